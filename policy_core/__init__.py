@@ -1,0 +1,21 @@
+"""What training and the robot share. Importing this package does not import torch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from policy_core.camera import Camera, Intrinsics
+from policy_core.errors import CggtError
+
+if TYPE_CHECKING:
+    from policy_core.policy import Policy
+
+__all__ = ["Camera", "CggtError", "Intrinsics", "load_policy"]
+
+
+def load_policy(checkpoint: str | Path, device: str = "cpu") -> Policy:
+    """Load a checkpoint file, a run folder, or the shipped checkpoint of a named task."""
+    from policy_core.policy import Policy
+
+    return Policy.load(checkpoint, device)

@@ -1,0 +1,117 @@
+"""The checkpoint file: safetensors, with a format version, the spec and how it was trained."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from policy_core.errors import CheckpointError, InputError, unknown
+from policy_core.files import write_atomically
+from policy_core.records import validate
+from policy_core.spec import PolicySpec
+
+FORMAT = "cggt-policy"
+VERSION = 1
+FILE_IN_RUN = "policy.safetensors"
+SHIPPED = Path(__file__).with_name("checkpoints")
+MAX_BYTES = 2**31
+
+
+def write_tensors(
+    path: Path,
+    kind: str,
+    version: int,
+    arrays: dict[str, np.ndarray],
+    notes: dict[str, Any],
+    *,
+    durable: bool = True,
+) -> None:
+    """Write arrays under a format name and version. Each note is stored as JSON."""
+    metadata = {"format": kind, "format_version": str(version)}
+    metadata |= {key: json.dumps(note) for key, note in notes.items()}
+    packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    write_atomically(path, safetensors.numpy.save(packed, metadata), durable=durable)
+
+
+def read_tensors(
+    path: Path, kind: str, version: int
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Read what `write_tensors` wrote, or say what else the file is."""
+    if path.stat().st_size > MAX_BYTES:
+        raise CheckpointError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = dict(file.metadata() or {})
+            if metadata.pop("format", None) != kind:
+                raise CheckpointError(f"{path} is a safetensors file, but not a {kind} checkpoint")
+            found = int(metadata.pop("format_version"))
+            if found > version:
+                raise CheckpointError(
+                    f"{path} has format version {found}, newer than the version {version} "
+                    "that this cggt reads. Upgrade cggt"
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            return arrays, {key: json.loads(note) for key, note in metadata.items()}
+    except safetensors.SafetensorError:
+        raise CheckpointError(f"{path} {_what_is_wrong(path)}") from None
+    except (KeyError, ValueError, TypeError) as error:
+        raise CheckpointError(f"{path} has damaged metadata: {error}") from None
+
+
+def _what_is_wrong(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(9)
+    if len(start) < 9 or start.endswith(b"{"):
+        return f"is truncated or damaged ({path.stat().st_size} bytes). Copy it again"
+    if start.startswith((b"PK", b"\x80")):
+        return "is a pickle or a zip archive, not a cggt checkpoint. cggt never unpickles"
+    return "is not a safetensors file, so not a cggt checkpoint"
+
+
+def locate(checkpoint: str | Path) -> Path:
+    """The file meant by a path, a run folder or a task's name."""
+    path = Path(checkpoint).expanduser()
+    if path.is_file():
+        return path
+    if (path / FILE_IN_RUN).is_file():
+        return path / FILE_IN_RUN
+    shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.safetensors"))}
+    for task, file in shipped.items():
+        if task.lower() == str(checkpoint).lower():
+            return file
+    if path.is_dir():
+        raise CheckpointError(f"{path} is a folder without a {FILE_IN_RUN}")
+    if path.suffix or len(path.parts) > 1:
+        raise CheckpointError(f"checkpoint {path} does not exist")
+    complaint = unknown("task", str(checkpoint), shipped)
+    raise CheckpointError(f"no such file, run folder or shipped checkpoint: {complaint}")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    spec: PolicySpec
+    weights: dict[str, np.ndarray]
+    training: dict[str, Any]
+
+    @staticmethod
+    def read(checkpoint: str | Path) -> Checkpoint:
+        path = locate(checkpoint)
+        weights, notes = read_tensors(path, FORMAT, VERSION)
+        try:
+            spec = validate(PolicySpec, notes.get("spec"), f"{path} has a damaged spec")
+        except InputError as error:
+            raise CheckpointError(str(error)) from None
+        for name, weight in weights.items():
+            if not np.isfinite(weight).all():
+                raise CheckpointError(f"{path} is damaged: {name} holds NaN or infinity")
+        return Checkpoint(spec, weights, notes.get("training", {}))
+
+    def write(self, path: Path) -> None:
+        notes = {"spec": self.spec.model_dump(mode="json"), "training": self.training}
+        write_tensors(path, FORMAT, VERSION, self.weights, notes)

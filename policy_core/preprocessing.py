@@ -1,0 +1,106 @@
+"""The one path from any camera's frame to the training camera's."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from policy_core.camera import Intrinsics
+from policy_core.errors import InputError
+
+MAX_DEPTH_METRES = 20.0
+
+
+class Frame(NamedTuple):
+    """What the training camera sees: uint8 RGB, and uint16 millimetres with 0 for no reading."""
+
+    rgb: np.ndarray
+    depth_mm: np.ndarray
+
+
+def prepare(
+    rgb: np.ndarray,
+    depth: np.ndarray,
+    training: Intrinsics,
+    intrinsics: Intrinsics | ArrayLike | None = None,
+) -> Frame:
+    """Check a frame and map it to the `training` camera."""
+    rgb, depth = _checked(np.asarray(rgb), np.asarray(depth))
+    height, width = depth.shape
+    if intrinsics is None:
+        if (width, height) != (training.width, training.height):
+            raise InputError(
+                f"the image's shape is {rgb.shape}, but the policy was trained on "
+                f"{training.width}x{training.height}. Pass intrinsics= to map another camera to it"
+            )
+        return Frame(rgb.copy(), to_millimetres(depth))
+    if not isinstance(intrinsics, Intrinsics):
+        intrinsics = Intrinsics.from_matrix(intrinsics, width, height)
+    if (width, height) != (intrinsics.width, intrinsics.height):
+        raise InputError(
+            f"the image is {width}x{height}, but the intrinsics are for "
+            f"{intrinsics.width}x{intrinsics.height}"
+        )
+    rows, columns = _sample_points(intrinsics, training)
+    # Colour is averaged over four points. Depth is not: that would invent surfaces at edges.
+    corners = [rgb[rows[i]][:, columns[j]] for i in (0, 2) for j in (0, 2)]
+    mean = (np.sum(corners, axis=0, dtype=np.uint16) + 2) // 4
+    return Frame(mean.astype(np.uint8), to_millimetres(depth[rows[1]][:, columns[1]]))
+
+
+def to_millimetres(depth: np.ndarray) -> np.ndarray:
+    """Metres to uint16 millimetres. NaN, infinite and negative readings become 0."""
+    readings = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32)
+    if (readings > MAX_DEPTH_METRES).sum() > max(0, np.count_nonzero(readings) / 2):
+        raise InputError(
+            f"the median depth is {np.median(readings[readings > 0]):.0f}, which looks like "
+            "millimetres. Depth must be in metres: divide by 1000"
+        )
+    return np.rint(np.minimum(readings, MAX_DEPTH_METRES) * 1000).astype(np.uint16)
+
+
+def _checked(rgb: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise InputError(f"rgb must have shape height x width x 3, not {rgb.shape}")
+    if rgb.dtype != np.uint8:
+        raise InputError(f"rgb must be uint8 (0 to 255), not {rgb.dtype}")
+    if depth.ndim == 3 and depth.shape[2] == 1:
+        depth = depth[..., 0]
+    if depth.shape != rgb.shape[:2]:
+        raise InputError(
+            f"depth has shape {depth.shape} and rgb {rgb.shape}: depth must be aligned to colour"
+        )
+    if depth.dtype.kind != "f":
+        raise InputError(
+            f"depth is {depth.dtype}, which looks like millimetres. "
+            "Depth must be floats in metres: divide by 1000"
+        )
+    return rgb, depth
+
+
+@functools.lru_cache(maxsize=8)
+def _sample_points(live: Intrinsics, training: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
+    """Live rows and columns at a quarter, a half and three quarters of each training pixel."""
+    steps = np.arange(training.width) + np.array([[-0.25], [0], [0.25]])
+    slopes = (steps - training.cx) / training.fx
+    rows, columns = slopes * live.fy + live.cy, slopes * live.fx + live.cx
+    for points, size in ((rows, live.height), (columns, live.width)):
+        slack = 0.03 * size
+        if points.min() < -slack or points.max() > size - 1 + slack:
+            raise InputError(
+                f"the camera does not cover the policy's view: it spans {_span(live)} degrees "
+                f"about pixel ({live.cx:.0f}, {live.cy:.0f}), and training {_span(training)}"
+            )
+    return (
+        np.rint(rows).clip(0, live.height - 1).astype(int),
+        np.rint(columns).clip(0, live.width - 1).astype(int),
+    )
+
+
+def _span(camera: Intrinsics) -> str:
+    halves = (camera.width / 2 / camera.fx, camera.height / 2 / camera.fy)
+    return " x ".join(f"{math.degrees(2 * math.atan(half)):.0f}" for half in halves)

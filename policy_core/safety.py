@@ -1,0 +1,121 @@
+"""From a normalised action to a target that is safe to command. No ROS and no torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+from scipy.spatial.transform import Rotation
+
+from policy_core.errors import CggtError
+from policy_core.geometry import Pose, shortened
+from policy_core.records import Record, Vector
+
+# In robosuite an action of 1 sets a spring's target this far from the gripper.
+METRES_PER_ACTION = 0.05
+RADIANS_PER_ACTION = 0.5
+STIFFNESS_PER_KG = 150.0
+# A critically damped spring whose target stays ahead by d settles at this speed times d.
+SPEED_PER_OFFSET = STIFFNESS_PER_KG**0.5 / 2
+ARM_ACTIONS = 7
+
+
+class UnsafeError(CggtError):
+    """An action, or the arm's state, after which the arm must hold."""
+
+
+class Limits(Record):
+    table_clearance: float = Field(0.012, ge=0, le=0.2)
+    """Metres from the table to the lowest target of the grip point."""
+    max_speed: float = Field(0.2, gt=0, le=0.5)
+    """Metres a second."""
+    max_descent_speed: float = Field(0.1, gt=0, le=0.5)
+    """Metres a second downwards, which is what bounds the force of a landing."""
+    max_turn_speed: float = Field(1.0, gt=0, le=3)
+    """Radians a second."""
+    max_turn: float = Field(1.6, gt=0, le=3)
+    """Radians from the orientation in which the episode began."""
+    yield_force: float = Field(8.0, gt=0, le=100)
+    """Newtons. Above this, the target no longer pushes into the contact."""
+    max_force: float = Field(25.0, gt=0, le=100)
+    """Newtons. Above this, the arm holds. Keep it under the robot's reflex threshold."""
+    gripper_debounce: int = Field(3, ge=1, le=20)
+    """Actions in a row that must agree before the gripper changes."""
+
+
+@dataclass(frozen=True)
+class Target:
+    pose: Pose
+    gripper_closed: bool
+
+
+class SafetyFilter:
+    """Works in any frame whose z points up. Poses are those of robosuite's grip site."""
+
+    def __init__(self, limits: Limits, workspace: tuple[Vector, Vector], table_z: float) -> None:
+        self.limits = limits
+        self.low, self.high = np.array(workspace, float)
+        self.low[2] = max(self.low[2], table_z + limits.table_clearance)
+        self.reset(Pose())
+
+    def reset(self, start: Pose, gripper_closed: bool = False) -> None:
+        self._start = self._latched = start
+        self._closed, self._disagreements = gripper_closed, 0
+
+    def inside(self, position: np.ndarray) -> np.ndarray:
+        """The nearest point of the workspace."""
+        return np.clip(position, self.low, self.high)
+
+    def check_force(self, force: np.ndarray) -> None:
+        newtons = float(np.linalg.norm(force))
+        if not newtons <= self.limits.max_force:
+            raise UnsafeError(
+                f"external force of {newtons:.0f} N is over the limit of {self.limits.max_force:g} N"
+            )
+
+    def target(self, action: np.ndarray, measured: Pose, force: np.ndarray) -> Target:
+        """`force` is what the world exerts on the gripper."""
+        action = np.asarray(action, float)
+        if action.shape != (ARM_ACTIONS,):
+            raise UnsafeError(f"an action has {ARM_ACTIONS} values, and this one {action.size}")
+        if not np.isfinite(action).all():
+            raise UnsafeError("the action holds NaN or infinity")
+        if np.abs(action).max() > 1.001:
+            raise UnsafeError(
+                f"an action lies in [-1, 1], and this one reaches {np.abs(action).max():.3g}"
+            )
+        self.check_force(force)
+        position = self._position(action[:3] * METRES_PER_ACTION, measured, force)
+        rotation = self._rotation(action[3:6] * RADIANS_PER_ACTION, measured)
+        return Target(Pose(position, rotation), self._gripper(action[6]))
+
+    def _position(self, offset: np.ndarray, measured: Pose, force: np.ndarray) -> np.ndarray:
+        limits, newtons = self.limits, float(np.linalg.norm(force))
+        if newtons > limits.yield_force:
+            offset = offset - min(0.0, offset @ force) * force / newtons**2
+        offset[2] = max(offset[2], -limits.max_descent_speed / SPEED_PER_OFFSET)
+        offset = shortened(offset, limits.max_speed / SPEED_PER_OFFSET)
+        return self.inside(measured.position + offset)
+
+    def _rotation(self, turn: np.ndarray, measured: Pose) -> np.ndarray:
+        # The latched orientation moves only as commanded. Read back from the arm, it would sag.
+        if turn.any():
+            reach = self.limits.max_turn_speed / SPEED_PER_OFFSET
+            commanded = turn != 0
+            step = np.where(commanded, self._latched.turn_to(measured) + shortened(turn, reach), 0)
+            turned = Pose(rotation=_matrix(shortened(step, reach)) @ self._latched.rotation)
+            from_start = shortened(self._start.turn_to(turned), self.limits.max_turn)
+            self._latched = Pose(rotation=_matrix(from_start) @ self._start.rotation)
+        return self._latched.rotation
+
+    def _gripper(self, command: float) -> bool:
+        wants_change = command != 0 and (command > 0) != self._closed
+        self._disagreements = self._disagreements + 1 if wants_change else 0
+        if self._disagreements >= self.limits.gripper_debounce:
+            self._closed, self._disagreements = not self._closed, 0
+        return self._closed
+
+
+def _matrix(rotvec: np.ndarray) -> np.ndarray:
+    return Rotation.from_rotvec(rotvec).as_matrix()

@@ -1,0 +1,101 @@
+"""Everything that a checkpoint must say for its weights to be used."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from policy_core.camera import Camera
+from policy_core.geometry import Pose, Quaternion
+from policy_core.records import Record, Vector
+
+CONTROL_HZ = 20
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Architecture(Record):
+    """What the networks see, and their sizes."""
+
+    image_size: int = Field(84, ge=32, le=256, multiple_of=4)
+    """Side of the square image, in pixels."""
+    frames: int = Field(3, ge=1, le=8)
+    """Frames stacked."""
+    action_repeat: int = Field(2, ge=1, le=8)
+    """Control steps for which each action is held."""
+    action_history: int = Field(0, ge=0, le=16)
+    """Own past actions that the actor sees."""
+    depth_to_encoder: bool = False
+    """Give the encoder the mask and the masked depth beside the masked RGB."""
+    masker: Literal["plain", "pyramid"] = "plain"
+    """Three full-size convolutions, or two levels with a wide view."""
+    convolutions: tuple[tuple[Width, Width, Width], ...] = Field(
+        ((32, 3, 2), (32, 3, 1), (32, 3, 1), (32, 3, 1)), min_length=1, max_length=16
+    )
+    """The encoder: channels, kernel and stride of each layer."""
+    bottleneck: Width = 50
+    """Width of the actor's bottleneck, which the concept head reads."""
+    hidden: Width = 1024
+    """Width of the hidden layers of the actor and the critic."""
+    layer_norm: bool = False
+    """LayerNorm in those hidden layers."""
+
+    @property
+    def feature_side(self) -> int:
+        side = self.image_size
+        for _, kernel, stride in self.convolutions:
+            side = max(0, (side - kernel) // stride + 1)
+        return side
+
+    @model_validator(mode="after")
+    def _leaves_features(self) -> Architecture:
+        if self.feature_side < 1:
+            raise ValueError(f"these convolutions leave nothing of {self.image_size} pixels")
+        return self
+
+
+class Mounting(Record):
+    """How one arm stands at its table, in robosuite's world frame."""
+
+    base_xy: tuple[float, float]
+    table_z: float
+    home_position: Vector
+    home_quaternion_wxyz: Quaternion
+    workspace: tuple[Vector, Vector]
+
+    @property
+    def home(self) -> Pose:
+        return Pose.from_wxyz(self.home_position, self.home_quaternion_wxyz)
+
+
+class Tolerance(Record):
+    """How far training moved the cell about, and so how far a real one may differ."""
+
+    camera_metres: float = 0.0
+    camera_degrees: float = 0.0
+    base_above_table: tuple[float, float] = (0.112, 0.112)
+
+
+class PolicySpec(Record):
+    task: str
+    camera: Camera
+    depth_range: tuple[float, float]
+    concepts: tuple[str, ...]
+    action_size: int
+    free_actions: tuple[int, ...]
+    """The entries of robosuite's action that the policy drives. The rest stay zero."""
+    architecture: Architecture
+    mounting: Mounting | None = None
+    """None for a task that no real cell can run."""
+    tolerance: Tolerance = Tolerance()
+
+    @property
+    def image_size(self) -> int:
+        return self.architecture.image_size
+
+    @model_validator(mode="after")
+    def _actions_fit(self) -> PolicySpec:
+        if not all(0 <= index < self.action_size for index in self.free_actions):
+            raise ValueError(f"free_actions must lie within the {self.action_size} actions")
+        return self
