@@ -1,0 +1,1 @@
+"""robosuite tasks, the fast simulator, the learner and evaluation: the `cggt` command."""

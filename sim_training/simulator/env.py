@@ -1,0 +1,162 @@
+"""A task as a Gymnasium environment, in the fast simulator or in stock robosuite."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import Any, NamedTuple
+
+import gymnasium
+import mujoco
+import numpy as np
+from gymnasium.spaces import Box, Dict, MultiBinary
+
+from policy_core.camera import Camera
+from policy_core.errors import CggtError, InputError, choose
+from policy_core.geometry import Pose
+from policy_core.preprocessing import MAX_DEPTH_METRES
+from sim_training.looks import Look, find_look
+from sim_training.looks.depth_sensor import DepthSensor
+from sim_training.looks.painter import Painter
+from sim_training.looks.real_arm import BASE_ABOVE_TABLE, REFLEX_NEWTONS, RealArm
+from sim_training.simulator.controller import FastController
+from sim_training.simulator.renderers import FastRenderer, StockRenderer
+from sim_training.simulator.scene import Scene
+from sim_training.tasks import Task, find_task
+
+HORIZON = 500
+STEPS_TO_HOLD = 10
+
+Observation = dict[str, np.ndarray]
+
+
+class Outcome(NamedTuple):
+    reward: float
+    succeeded: bool
+    """robosuite's success test has held for ten steps in a row in this episode."""
+    reflex: bool
+    """A contact would have stopped a real arm, which ends the episode."""
+
+
+class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
+    """Observes `rgb`, `depth` in metres, the concept `mask` and the `concepts`' coordinates.
+
+    An episode is a function of its seed and its actions. `reset` takes `options={"look": ...}`.
+    """
+
+    def __init__(
+        self,
+        task: str | Task,
+        look: str | Look = "train",
+        simulator: str = "fast",
+        *,
+        camera: Camera | None = None,
+        image_size: int = 84,
+        spawn: float | None = None,
+        horizon: int = HORIZON,
+        base_above_table: tuple[float, float] = BASE_ABOVE_TABLE,
+    ) -> None:
+        self.task = find_task(task) if isinstance(task, str) else task
+        self.look = find_look(look) if isinstance(look, str) else look
+        self.camera, self.image_size, self.horizon = camera or self.task.camera, image_size, horizon
+        self._base_above_table = base_above_table
+        stock = choose("simulator", simulator, ("fast", "stock")) == "stock"
+        if stock and not hasattr(mujoco, "GLContext"):
+            raise CggtError(
+                f"stock robosuite needs OpenGL, and MUJOCO_GL is '{os.environ['MUJOCO_GL']}'. "
+                "Run: sudo apt-get install libosmesa6"
+            )
+        self.scene = scene = Scene(self.task, opengl=stock, spawn=spawn)
+        self.controller = None if stock else FastController(scene)
+        self.renderer = StockRenderer(scene) if stock else FastRenderer(scene.model, scene.data)
+        self._painter = Painter(scene)
+        self._is_concept = np.append(scene.is_concept_geom, False)
+        side = (image_size, image_size)
+        self.action_space = Box(-1, 1, (scene.action_size,), np.float32)
+        self.observation_space = Dict(
+            rgb=Box(0, 255, (*side, 3), np.uint8),
+            depth=Box(0, MAX_DEPTH_METRES, side, np.float32),
+            mask=MultiBinary(side),
+            concepts=Box(-20, 20, (len(self.task.spatial_concepts), 3), np.float32),
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        look = (options or {}).get("look", self.look)
+        look = find_look(look) if isinstance(look, str) else look
+        # Separate streams, so that a seed places the objects alike in every look.
+        placing, painting, arm, self._sensing = (
+            np.random.default_rng(each) for each in self.np_random.integers(2**63, size=4)
+        )
+        textures = self._painter.apply(look, painting)
+        self.scene.reset(placing)
+        self.renderer.refresh(textures)
+        self._camera = _misplaced(self.camera, look, painting)
+        self._sensor = DepthSensor.draw(self._sensing) if look.real_depth else None
+        self._real_arm = None
+        if look.real_arm and self.scene.mounting is not None:
+            self.scene.set_base_height(arm.uniform(*self._base_above_table))
+            self._real_arm = RealArm(self.scene, arm)
+        self.steps, self._held, self._force = 0, 0, np.zeros(3)
+        self._succeeded = False
+        return self.observe(), {}
+
+    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        reward, succeeded, reflex = self.advance(action)
+        return self.observe(), reward, reflex, self.steps >= self.horizon, {"success": succeeded}
+
+    def advance(self, action: np.ndarray) -> Outcome:
+        """One control step, without drawing anything."""
+        action = np.asarray(action, float)
+        if action.shape != self.action_space.shape or not np.isfinite(action).all():
+            raise InputError(f"an action is {self.scene.action_size} finite numbers, not {action}")
+        robosuite = self.scene.env
+        if self._real_arm is not None:
+            action = self._real_arm.command(action, self._force)
+        if self.controller is None:
+            reward = robosuite.step(action)[1]
+        else:
+            self.controller.step(action)
+            reward = robosuite.reward(action)
+        if self._real_arm is not None:
+            self._force = self.scene.external_force()
+        self.steps += 1
+        self._held = self._held + 1 if robosuite._check_success() else 0
+        reflex = bool(np.linalg.norm(self._force) > REFLEX_NEWTONS)
+        self._succeeded = (self._succeeded or self._held >= STEPS_TO_HOLD) and not reflex
+        return Outcome(float(reward), self._succeeded, reflex)
+
+    def observe(self, *, mask: bool = True) -> Observation:
+        """Stock robosuite draws twice for a mask; without `mask`, it may come back empty."""
+        rgb, depth, geoms = self.renderer.render(self._camera, self.image_size, geoms=mask)
+        if self._sensor is not None:
+            focal = self._camera.intrinsics(self.image_size).fx
+            depth = self._sensor.filtered(self._sensor.measure(depth, focal, self._sensing))
+        return {
+            "rgb": rgb,
+            "depth": depth.clip(0, MAX_DEPTH_METRES),
+            "mask": self._is_concept[geoms].astype(np.int8),
+            "concepts": self.scene.concepts(),
+        }
+
+    def close(self) -> None:
+        self.scene.env.close()
+
+
+def shaken(look: Look, camera_metres: float) -> Look:
+    """The look, with its camera moved by at least this much."""
+    return dataclasses.replace(look, camera_metres=max(look.camera_metres, camera_metres))
+
+
+def _misplaced(camera: Camera, look: Look, rng: np.random.Generator) -> Camera:
+    if not (look.camera_metres or look.camera_degrees or look.fovy_degrees):
+        return camera
+    shift, turn = rng.normal(size=(2, 3))
+    error = Pose.from_rotvec(
+        shift / np.linalg.norm(shift) * rng.uniform(0, look.camera_metres),
+        turn / np.linalg.norm(turn) * np.radians(rng.uniform(0, look.camera_degrees)),
+    )
+    fovy = camera.fovy + rng.uniform(-1, 1) * look.fovy_degrees
+    return Camera.from_optical(camera.optical_pose @ error, fovy)

@@ -1,0 +1,141 @@
+"""Two ways to draw a scene: our rasteriser, and robosuite's own OpenGL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+from policy_core.camera import Camera, Intrinsics
+from policy_core.geometry import Pose
+from sim_training.simulator import meshes, rasteriser
+from sim_training.simulator.scene import Scene
+
+_VISUAL_GROUPS = (1, 2)
+_RGB_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB)
+_NOTHING_THERE = 10.0
+
+
+class Picture(NamedTuple):
+    rgb: np.ndarray
+    depth: np.ndarray
+    geoms: np.ndarray
+    """The geom seen at each pixel, or -1."""
+
+
+def texture_pixels(model: mujoco.MjModel, texture: int) -> np.ndarray:
+    """A view of a texture in the model. A cube map's faces lie one under another."""
+    shape = (model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture])
+    start = model.tex_adr[texture]
+    return model.tex_data[start : start + np.prod(shape)].reshape(shape)
+
+
+class FastRenderer:
+    """Draws any MuJoCo model. It casts no shadows and leaves out what is transparent."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        self._model, self._data = model, data
+        self._geoms = np.flatnonzero(np.isin(model.geom_group, _VISUAL_GROUPS))
+        self._geom_or_none = np.append(self._geoms, -1)
+        self._triangles = meshes.triangulate(model, self._geoms)
+        side = rasteriser.TEXTURE_SIDE
+        self._texels = np.zeros(
+            (max(model.ntex, 1), rasteriser.TEXTURE_LEVELS, side, side, 3), "u1"
+        )
+        self.refresh(range(model.ntex))
+
+    def refresh(self, textures: Iterable[int] = ()) -> None:
+        """Read sizes and colours from the model again, and these textures."""
+        model, geoms = self._model, self._geoms
+        for texture in textures:
+            pixels = texture_pixels(model, texture)
+            image = Image.fromarray(pixels[: pixels.shape[1], :, :3])
+            for level in range(rasteriser.TEXTURE_LEVELS):
+                side = rasteriser.TEXTURE_SIDE >> level
+                image = image.resize((side, side), Image.Resampling.BOX)
+                self._texels[texture, level, :side, :side] = image
+        materials = model.geom_matid[geoms]
+        has_material = materials >= 0
+        own_colour = (model.geom_rgba[geoms] != (0.5, 0.5, 0.5, 1)).any(1) | ~has_material
+        rgba = np.where(own_colour[:, None], model.geom_rgba[geoms], model.mat_rgba[materials])
+        shown = np.where(has_material, model.mat_texid[materials, _RGB_ROLE], -1)
+        self._surfaces = rasteriser.Surfaces(
+            rgba.astype(float),
+            np.where(has_material, model.mat_specular[materials], 0.5).astype(float),
+            128 * np.where(has_material, model.mat_shininess[materials], 0.5).astype(float),
+            shown,
+            model.tex_type[shown] == mujoco.mjtTexture.mjTEXTURE_CUBE.value,
+            self._texels,
+        )
+        self._scales = meshes.scales(model, geoms)
+        radii = np.maximum(model.geom_rbound[geoms], np.linalg.norm(model.geom_size[geoms], axis=1))
+        self._radii = np.where(rgba[:, 3] < 1, -1.0, radii)
+
+    def render(self, camera: Camera, size: int, *, geoms: bool = True) -> Picture:
+        return self.render_from(camera.optical_pose, camera.intrinsics(size))
+
+    def render_from(self, optical: Pose, intrinsics: Intrinsics) -> Picture:
+        data, shape = self._data, (intrinsics.height, intrinsics.width)
+        placed = rasteriser.Placed(
+            (data.geom_xpos[self._geoms] - optical.position) @ optical.rotation,
+            optical.rotation.T @ data.geom_xmat[self._geoms].reshape(-1, 3, 3),
+            self._scales,
+            self._radii,
+        )
+        hits = rasteriser.Hits(
+            np.empty(shape, np.float32),
+            np.empty(shape, np.int32),
+            np.empty(shape, np.int32),
+            np.empty((*shape, 2)),
+        )
+        lens = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy])
+        rgb = np.empty((*shape, 3), np.uint8)
+        rasteriser.rasterise(self._triangles, placed, lens, hits)
+        lights = self._lights(optical)
+        rasteriser.shade(self._triangles, placed, self._surfaces, lights, intrinsics.fx, hits, rgb)
+        return Picture(rgb, np.minimum(hits.depth, _NOTHING_THERE), self._geom_or_none[hits.geom])
+
+    def _lights(self, optical: Pose) -> np.ndarray:
+        model, head = self._model, self._model.vis.headlight
+        directions = -self._data.light_xdir @ optical.rotation
+        placed = np.stack(
+            [directions, model.light_ambient, model.light_diffuse, model.light_specular], 1
+        )
+        return np.concatenate([[[(0, 0, -1), head.ambient, head.diffuse, head.specular]], placed])
+
+
+class StockRenderer:
+    """robosuite's offscreen renderer, untouched, through its `agentview` camera."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._context = scene.env.sim._render_context_offscreen
+        # robosuite hides its sites by making them clear, which a segmentation would ignore.
+        self._context.vopt.sitegroup[:] = 0
+
+    def refresh(self, textures: Iterable[int] = ()) -> None:
+        self._context.gl_ctx.make_current()
+        for texture in textures:
+            mujoco.mjr_uploadTexture(self._scene.model, self._context.con, texture)
+
+    def render(self, camera: Camera, size: int, *, geoms: bool = True) -> Picture:
+        """Geoms take a second pass, so they are left at -1 unless asked for."""
+        model, sim = self._scene.model, self._scene.env.sim
+        view = model.camera("agentview")
+        view.pos, view.fovy = camera.position, camera.fovy
+        view.quat = camera.quaternion_wxyz / np.linalg.norm(camera.quaternion_wxyz)
+        mujoco.mj_camlight(model, self._scene.data)
+        self._context.gl_ctx.make_current()
+        rgb, buffer = sim.render(size, size, camera_name="agentview", depth=True)
+        near, far = (
+            model.stat.extent * plane for plane in (model.vis.map.znear, model.vis.map.zfar)
+        )
+        depth = np.minimum(near / (1 - buffer.astype(float) * (1 - near / far)), _NOTHING_THERE)
+        seen = np.full((size, size), -1)
+        if geoms:
+            ids = sim.render(size, size, camera_name="agentview", segmentation=True)
+            seen = np.where(ids[..., 0] == mujoco.mjtObj.mjOBJ_GEOM.value, ids[..., 1], -1)
+        return Picture(rgb[::-1].copy(), depth[::-1].astype(np.float32), seen[::-1])

@@ -1,0 +1,217 @@
+"""One robosuite environment, with the places in its model that the rest of the simulator needs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+import robosuite
+
+from policy_core.errors import InputError
+from policy_core.geometry import Pose
+from policy_core.spec import CONTROL_HZ, Mounting
+from sim_training.tasks import AXES, Axis, Task
+
+PAINTS = 12
+PAINT_SIDE = 64
+PROPS = 8
+_HIDDEN_BELOW_FLOOR = "0 0 -2"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Indices into the MuJoCo model and into robosuite's action."""
+
+    site: int
+    base: int
+    bodies: np.ndarray
+    joints: np.ndarray
+    dofs: np.ndarray
+    motors: np.ndarray
+    fingers: np.ndarray
+    finger_motors: np.ndarray
+    first_action: int
+    gripper: Any
+    controller_owner: Any
+
+
+@contextlib.contextmanager
+def _numpy_seeded(seed: int) -> Iterator[None]:
+    """robosuite draws from numpy's global generator; borrow it and give it back."""
+    state = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
+
+
+def _with_paints_and_props(xml: str) -> str:
+    """Add spare materials and shapes, unused until a look wants them."""
+    root = ElementTree.fromstring(xml)
+    assets, world = root.findall("asset")[0], root.findall("worldbody")[0]
+    side = str(PAINT_SIDE)
+    for index in range(PAINTS):
+        name = f"paint{index}"
+        kind = "2d" if index == 0 else "cube"  # The first is for the floor, a plane.
+        ElementTree.SubElement(
+            assets, "texture", name=name, type=kind, builtin="flat", width=side, height=side
+        )
+        ElementTree.SubElement(assets, "material", name=name, texture=name, specular="0.2")
+    for index in range(PROPS):
+        shape = {"type": ("box", "cylinder")[index % 2], "size": "0.2 0.2 0.2", "euler": "0 0 1"}
+        unfelt = {"contype": "0", "conaffinity": "0", "group": "1", "pos": _HIDDEN_BELOW_FLOOR}
+        ElementTree.SubElement(world, "geom", {"name": f"prop{index}", **shape, **unfelt})
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _make(task: Task, opengl: bool) -> Any:
+    stock = robosuite.environments.base.REGISTERED_ENVS[task.name]
+
+    def initialize_sim(self: Any, xml_string: str | None = None) -> None:
+        stock._initialize_sim(self, _with_paints_and_props(xml_string or self.model.get_xml()))
+
+    return type(f"Cggt{task.name}", (stock,), {"_initialize_sim": initialize_sim})(
+        robots=["Panda"] * task.arms,
+        has_renderer=False,
+        has_offscreen_renderer=opengl,
+        use_camera_obs=False,
+        use_object_obs=True,
+        reward_shaping=True,
+        control_freq=CONTROL_HZ,
+        ignore_done=True,
+        hard_reset=False,
+    )
+
+
+class Scene:
+    def __init__(self, task: Task, *, opengl: bool = False, spawn: float | None = None) -> None:
+        self.task = task
+        with _numpy_seeded(0):
+            self.env = _make(task, opengl)
+        self.model: mujoco.MjModel = self.env.sim.model._model
+        self.data: mujoco.MjData = self.env.sim.data._data
+        self.arms = [self._find_arm(index) for index in range(task.arms)]
+        self.action_size = sum(robot.action_dim for robot in self.env.robots)
+        kept = np.concatenate([self.subtree(name) for name in task.visual_concepts])
+        self.is_concept_geom = np.isin(self.model.geom_bodyid, kept)
+        self._concept_views = [
+            getattr(self.data, point.kind)(point.name).xpos
+            for point in task.spatial_concepts.values()
+        ]
+        self._stock_base_z = float(self.model.body_pos[self.arms[0].base, 2])
+        self.mounting = self._measure_mounting()
+        if spawn is not None:
+            self._set_spawn(spawn)
+        if task.box_sizes:
+            # Collision bounds were compiled for one size, and must hold the largest.
+            self.model.geom_rbound[:] *= 1.1
+            self.model.geom_aabb[:, 3:] *= 1.1
+            self.model.bvh_aabb[: self.model.nbvhstatic, 3:] *= 1.1
+
+    def reset(self, rng: np.random.Generator) -> None:
+        """robosuite's own reset, as a function of `rng` alone."""
+        self.model.body_pos[self.arms[0].base, 2] = self._stock_base_z
+        for name, (smallest, largest) in self.task.box_sizes.items():
+            geoms = self.model.geom_bodyid == self.model.body(name).id
+            self.model.geom_size[geoms] = rng.uniform(smallest, largest, 3)
+        with _numpy_seeded(int(rng.integers(2**32))):
+            self.env.reset()
+
+    def subtree(self, body_name: str) -> np.ndarray:
+        bodies = [self.model.body(body_name).id]
+        for body in range(bodies[0] + 1, self.model.nbody):
+            if self.model.body_parentid[body] in bodies:
+                bodies.append(body)
+        return np.array(bodies)
+
+    def free_actions(self, frozen: tuple[Axis, ...]) -> tuple[int, ...]:
+        still = {arm.first_action + AXES.index(axis) for arm in self.arms for axis in frozen}
+        return tuple(index for index in range(self.action_size) if index not in still)
+
+    def concepts(self) -> np.ndarray:
+        return np.array(self._concept_views, np.float32)
+
+    def grip_pose(self, arm: int = 0) -> Pose:
+        site = self.arms[arm].site
+        return Pose(
+            self.data.site_xpos[site].copy(), self.data.site_xmat[site].reshape(3, 3).copy()
+        )
+
+    def grip_jacobian(self, arm: int = 0) -> np.ndarray:
+        jacobian = np.zeros((6, self.model.nv))
+        mujoco.mj_jacSite(self.model, self.data, jacobian[:3], jacobian[3:], self.arms[arm].site)
+        return jacobian[:, self.arms[arm].dofs]
+
+    def finger_gap(self, arm: int = 0) -> float:
+        return float(np.abs(self.data.qpos[self.arms[arm].fingers]).sum())
+
+    def external_force(self, arm: int = 0) -> np.ndarray:
+        """The net force of all contacts on an arm, in the world frame."""
+        mujoco.mj_rnePostConstraint(self.model, self.data)
+        return self.data.cfrc_ext[self.arms[arm].bodies, 3:].sum(0)
+
+    def open_gripper(self) -> None:
+        arm = self.arms[0]
+        self.data.qpos[arm.fingers] = (0.04, -0.04)
+        arm.gripper.current_action = np.array([1.0, -1.0])
+        mujoco.mj_forward(self.model, self.data)
+
+    def set_base_height(self, above_table: float) -> None:
+        """Move the base up or down, and bend the arm so that the gripper stays where it is."""
+        assert self.mounting is not None
+        arm, wanted = self.arms[0], self.grip_pose()
+        self.model.body_pos[arm.base, 2] = self.mounting.table_z + above_table
+        for _ in range(8):
+            mujoco.mj_fwdPosition(self.model, self.data)
+            pose = self.grip_pose()
+            error = np.concatenate([wanted.position - pose.position, pose.turn_to(wanted)])
+            self.data.qpos[arm.joints] += np.linalg.pinv(self.grip_jacobian()) @ error
+        mujoco.mj_forward(self.model, self.data)
+        arm.controller_owner.part_controllers["right"].update_initial_joints(
+            self.data.qpos[arm.joints]
+        )
+
+    def _find_arm(self, index: int) -> Arm:
+        robot = self.env.robots[index]
+        gripper = robot.gripper["right"]
+        joints = [self.model.joint(name) for name in robot.robot_model.joints]
+        return Arm(
+            site=self.model.site(gripper.important_sites["grip_site"]).id,
+            base=self.model.body(robot.robot_model.root_body).id,
+            bodies=self.subtree(f"robot{index}_link1"),
+            joints=np.array([joint.qposadr[0] for joint in joints], int),
+            dofs=np.array([joint.dofadr[0] for joint in joints], int),
+            motors=np.array([self.model.actuator(n).id for n in robot.robot_model.actuators], int),
+            fingers=np.array([self.model.joint(n).qposadr[0] for n in gripper.joints], int),
+            finger_motors=np.array([self.model.actuator(n).id for n in gripper.actuators], int),
+            first_action=sum(earlier.action_dim for earlier in self.env.robots[:index]),
+            gripper=gripper,
+            controller_owner=robot,
+        )
+
+    def _measure_mounting(self) -> Mounting | None:
+        if self.task.workspace is None:
+            return None
+        arm = self.arms[0]
+        self.data.qpos[arm.joints] = self.env.robots[0].init_qpos
+        mujoco.mj_forward(self.model, self.data)
+        home = self.grip_pose()
+        return Mounting(
+            base_xy=tuple(self.model.body_pos[arm.base, :2]),
+            table_z=self.data.site("table_top").xpos[2],
+            home_position=tuple(home.position),
+            home_quaternion_wxyz=tuple(home.wxyz),
+            workspace=self.task.workspace,
+        )
+
+    def _set_spawn(self, metres: float) -> None:
+        if self.task.workspace is None:
+            raise InputError(f"{self.task.name} has no settable spawn range")
+        sampler = self.env.placement_initializer
+        sampler.x_range = sampler.y_range = (-metres, metres)
