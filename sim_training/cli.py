@@ -1,0 +1,29 @@
+"""The `cggt` command."""
+
+import importlib
+import sys
+
+from policy_core.errors import choose, run_command
+
+_COMMANDS = {
+    "train": ("train", "train a policy, or resume training one"),
+    "evaluate": ("evaluate", "measure a checkpoint's success, return, masks and concepts"),
+    "list": ("listing", "list the tasks, looks and shipped checkpoints"),
+}
+
+
+def _dispatch(arguments: list[str]) -> int | None:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        lines = [f"  {name:10}{summary}" for name, (_, summary) in _COMMANDS.items()]
+        print("usage: cggt COMMAND [--help]", "", *lines, sep="\n")
+        return 0 if arguments else 2
+    module, _ = _COMMANDS[choose("command", arguments[0], _COMMANDS)]
+    return importlib.import_module(f"sim_training.commands.{module}").run(arguments[1:])
+
+
+def main(arguments: list[str] | None = None) -> int:
+    return run_command(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

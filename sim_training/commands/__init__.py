@@ -1,0 +1,1 @@
+"""The subcommands of `cggt`. Each imports torch and robosuite only once its input is checked."""

@@ -1,0 +1,26 @@
+"""`cggt list`."""
+
+import argparse
+
+from rich.console import Console
+from rich.table import Table
+
+from policy_core.checkpoint import SHIPPED
+from sim_training.looks import LOOKS
+from sim_training.tasks import TASKS
+from sim_training.teachers import TEACHERS
+
+
+def run(arguments: list[str]) -> None:
+    argparse.ArgumentParser("cggt list", description="List tasks and looks.").parse_args(arguments)
+    tasks = Table("task", "teacher", "checkpoint", "spatial concepts", box=None)
+    for name, task in TASKS.items():
+        shipped = (SHIPPED / f"{name}.safetensors").exists()
+        teacher = "scripted" if name in TEACHERS else "-"
+        tasks.add_row(
+            name, teacher, "shipped" if shipped else "-", ", ".join(task.spatial_concepts)
+        )
+    looks = Table("look", "", box=None)
+    for look in LOOKS.values():
+        looks.add_row(look.name, look.summary)
+    Console().print(tasks, "", looks)

@@ -1,0 +1,126 @@
+"""`cggt train`: settings come from the recipe, then a YAML file, then flags."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import yaml
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from policy_core.errors import InputError, choose, unknown
+from policy_core.records import merged, parse_yaml, read_yaml
+from sim_training.learning.plan import Plan
+from sim_training.settings import RECIPES, Settings, resolve
+from sim_training.tasks import find_task
+
+_SHOWN_ROUNDS = 10
+
+
+def _add_settings(
+    parser: argparse.ArgumentParser, model: type[pydantic.BaseModel], prefix: str = ""
+) -> None:
+    """A flag for each setting. Values stay text, so flags and files are checked by the same code."""
+    group = parser.add_argument_group(
+        prefix.rstrip(".") or "settings", model.__doc__ if prefix else None
+    )
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, pydantic.BaseModel):
+            _add_settings(parser, type(field.default), f"{name}.")
+        else:
+            flag = f"--{prefix}{name}".replace("_", "-")
+            text = (field.description or "").replace("%", "%%")
+            group.add_argument(flag, dest=f"set.{prefix}{name}", metavar="X", help=text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "cggt train",
+        usage="cggt train TASK [options]",
+        description="Train a policy. The same command resumes it. Lists are written [a,b].",
+        allow_abbrev=False,
+    )
+    parser.add_argument("task", help="robosuite's name for it; see `cggt list`")
+    parser.add_argument("--recipe", help="fast (the default) or paper")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="settings as YAML")
+    parser.add_argument("--cell", type=Path, metavar="FILE", help="train for this real cell")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: runs/TASK-RECIPE-seedN")
+    parser.add_argument("--save-seconds", type=float, default=30, help="time between checkpoints")
+    parser.add_argument("--dry-run", action="store_true", help="print the settings and stop")
+    _add_settings(parser, Settings)
+    return parser
+
+
+def _flag_changes(options: argparse.Namespace) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for key, text in vars(options).items():
+        if key.startswith("set.") and text is not None:
+            is_structured = text.startswith("[") or text == "null"
+            value = parse_yaml(text, key.removeprefix("set.")) if is_structured else text
+            for name in reversed(key.split(".")[1:]):
+                value = {name: value}
+            changes = merged(changes, value)
+    return changes
+
+
+def make_plan(options: argparse.Namespace) -> Plan:
+    task = find_task(options.task)
+    from_file = read_yaml(options.config) if options.config else {}
+    in_file = from_file.pop("recipe", "fast")
+    recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
+    source = f"{options.config} or flags" if options.config else "flags"
+    return Plan(
+        task, recipe, resolve(task, recipe, merged(from_file, _flag_changes(options)), source)
+    )
+
+
+def run(arguments: list[str]) -> None:
+    parser = _parser()
+    options, strays = parser.parse_known_args(arguments)
+    if strays:
+        flags = [flag for action in parser._actions for flag in action.option_strings]
+        raise InputError(unknown("flag", strays[0], flags).partition(" Choose from")[0])
+    plan = make_plan(options)
+    if options.dry_run:
+        print(
+            yaml.safe_dump(
+                {"recipe": plan.recipe, **plan.settings.model_dump(mode="json")},
+                sort_keys=False,
+                default_flow_style=None,
+            ),
+            end="",
+        )
+        return
+    out = options.out or Path("runs", f"{plan.task.name}-{plan.recipe}-seed{plan.settings.seed}")
+    print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")
+
+
+def _train_with_progress(plan: Plan, out: Path, save_seconds: float) -> Path:
+    from sim_training.learning.trainer import train
+
+    console, total = Console(stderr=True), plan.rounds * plan.steps_per_round
+    columns = (
+        BarColumn(),
+        TextColumn("{task.description}"),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+    )
+    rows: list[dict[str, float]] = []
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("starting", total=total)
+
+        def report(row: dict[str, float]) -> None:
+            rows.append(row)
+            recent = rows[-_SHOWN_ROUNDS:]
+            success = sum(each["success"] for each in recent) / len(recent)
+            line = f"{row['steps']:,}/{total:,} steps, {success:.0%} success while exploring"
+            progress.update(bar, completed=row["steps"], description=line)
+            if not console.is_terminal and len(rows) % _SHOWN_ROUNDS == 0:
+                pace = (row["seconds"] - recent[0]["seconds"]) / (row["steps"] - recent[0]["steps"])
+                print(f"{line}, ETA {(total - row['steps']) * pace / 60:.1f} min", file=sys.stderr)
+
+        return train(plan, out, report, save_seconds)

@@ -1,0 +1,16 @@
+"""Names the machine beside every figure."""
+
+import os
+import platform
+import re
+from pathlib import Path
+
+import torch
+
+
+def describe_hardware(device: torch.device | None = None) -> str:
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cpu = f"{len(os.sched_getaffinity(0))} cores of {named[1] if named else platform.machine()}"
+    return (
+        f"{cpu}, {torch.cuda.get_device_name(device)}" if device and device.type == "cuda" else cpu
+    )

@@ -1,0 +1,79 @@
+"""The strong augmentation: colour jitter, then an overlaid image. Depth is left alone."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+from torch.nn import functional
+
+from policy_core.errors import InputError
+from sim_training.settings import Augmentation
+
+MAX_OVERLAY_IMAGES = 4096
+MAX_FILES_LISTED = 2_000_000
+_GENERATED_IMAGES = 512
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
+
+
+def generated_images(count: int, size: int, rng: np.random.Generator) -> Tensor:
+    """Coloured clouds with detail at every scale, as photographs have."""
+    images = torch.zeros(count, 3, size, size)
+    for cells in (2, 4, 8, 16, 32):
+        layer = rng.normal(size=(count, 3, cells, cells)) * rng.random((count, 1, 1, 1))
+        images += functional.interpolate(torch.from_numpy(layer).float(), size, mode="bilinear")
+    return (images.mul(1.5).sigmoid() * 255).byte().permute(0, 2, 3, 1).contiguous()
+
+
+def folder_images(folder: Path, size: int, rng: np.random.Generator) -> Tensor:
+    """A sample of the images anywhere under a folder."""
+    if not folder.is_dir():
+        raise InputError(f"augmentation.overlay_folder: {folder} is not a folder")
+    listed = itertools.islice(folder.rglob("[!.]*"), MAX_FILES_LISTED)
+    files = sorted(file for file in listed if file.suffix.lower() in _SUFFIXES)
+    if not files:
+        raise InputError(f"augmentation.overlay_folder: no {', '.join(_SUFFIXES)} under {folder}")
+    images = []
+    for index in rng.permutation(len(files))[:MAX_OVERLAY_IMAGES]:
+        try:
+            with Image.open(files[index]) as image:
+                images.append(np.array(ImageOps.fit(image.convert("RGB"), (size, size))))
+        except (OSError, Image.DecompressionBombError) as error:
+            raise InputError(f"cannot read the overlay image {files[index]}: {error}") from None
+    return torch.from_numpy(np.stack(images))
+
+
+def colour_matrices(saturation: Tensor, hue: Tensor) -> Tensor:
+    """Scale and turn colours about the grey axis."""
+    grey = torch.full((3, 3), 1 / 3)
+    quarter_turn = torch.tensor([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqrt(3)
+    saturation, hue = saturation.view(-1, 1, 1), hue.view(-1, 1, 1)
+    return grey + saturation * (hue.cos() * (torch.eye(3) - grey) + hue.sin() * quarter_turn)
+
+
+class Augmenter:
+    """One draw for each sample, shared by its stacked frames."""
+
+    def __init__(self, settings: Augmentation, size: int, rng: np.random.Generator) -> None:
+        self._settings = settings
+        if settings.overlay_folder is None:
+            self._images = generated_images(_GENERATED_IMAGES, size, rng)
+        else:
+            self._images = folder_images(Path(settings.overlay_folder).expanduser(), size, rng)
+
+    def __call__(self, rgb: Tensor) -> Tensor:
+        """rgb is (B, frames, H, W, 3) in [0, 1]."""
+        count, spread = len(rgb), self._settings.jitter
+        brightness, contrast, saturation = 1 + spread * (2 * torch.rand(3, count, 1, 1) - 1)
+        hue = torch.rand(count) * (2 * math.pi if spread else 0)
+        matrices = (brightness * contrast * colour_matrices(saturation, hue)).to(rgb.device)
+        pixels = rgb.reshape(count, -1, 3)
+        offset = pixels.mean((1, 2), keepdim=True) * (brightness * (1 - contrast)).to(rgb.device)
+        jittered = torch.baddbmm(offset, pixels, matrices).clamp_(0, 1).view_as(rgb)
+        overlays = self._images[torch.randint(len(self._images), (count,))].to(rgb.device)
+        return jittered.lerp_(overlays[:, None] / 255, self._settings.overlay)

@@ -1,0 +1,105 @@
+"""From replay to tensors: one shift moves a sample's colour, depth and masks together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sim_training.learning.augment import Augmenter
+from sim_training.learning.replay import Replay
+from sim_training.settings import Settings
+
+
+@dataclass(frozen=True)
+class View:
+    """Stacks of frames, shaped (B, frames, H, W), with colour's 3 last."""
+
+    rgb: Tensor
+    depth_mm: Tensor
+    stored_mask: Tensor | None
+    past_actions: Tensor
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """What the critic learns from."""
+
+    state: Tensor
+    action: Tensor
+    returns: Tensor
+    discount: Tensor
+    next_state: Tensor
+    stored_next_action: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: np.ndarray
+    now: View
+    augmented_rgb: Tensor
+    """Copies of the first few of `now.rgb`."""
+    later: View
+    true_mask: Tensor
+    concepts: Tensor
+    state: Tensor
+    teacher_action: Tensor
+    transitions: Transitions
+
+
+class Sampler:
+    def __init__(self, replay: Replay, settings: Settings, device: torch.device) -> None:
+        self._replay, self._settings, self._device = replay, settings, device
+        rng = np.random.default_rng(settings.seed)
+        self._augment = Augmenter(settings.augmentation, settings.architecture.image_size, rng)
+
+    def sample(self, rng: np.random.Generator) -> Batch:
+        replay, learning, reach = (
+            self._replay,
+            self._settings.learning,
+            self._settings.augmentation.shift,
+        )
+        rows = replay.sample(learning.batch, rng)
+        shifts, later_shifts = rng.integers(-reach, reach + 1, (2, learning.batch, 2))
+        now = self._view(rows, shifts)
+        on_state = learning.critic_input == "state"
+        # A critic on state needs no next images, which then serve only as InfoNCE's negatives.
+        later_rows = replay.following(rows[: learning.augmented] if on_state else rows)
+        return Batch(
+            rows=rows,
+            now=now,
+            augmented_rgb=self._augment(now.rgb[: learning.augmented]),
+            later=self._view(later_rows, later_shifts),
+            true_mask=self._images("true_mask", rows[: learning.masker_batch], shifts),
+            concepts=self._column("concepts", rows),
+            state=self._column("state", rows),
+            teacher_action=self._column("teacher_action", rows),
+            transitions=self._transitions(
+                replay.sample(learning.state_batch, rng) if on_state else rows
+            ),
+        )
+
+    def _transitions(self, rows: np.ndarray) -> Transitions:
+        later = self._replay.following(rows)
+        return Transitions(
+            *(self._column(name, rows) for name in ("state", "action", "return", "discount")),
+            next_state=self._column("state", later),
+            stored_next_action=self._column("policy_action", later),
+        )
+
+    def _view(self, rows: np.ndarray, shifts: np.ndarray) -> View:
+        has_masks = "mask" in self._replay.columns
+        return View(
+            self._images("rgb", rows, shifts).mul_(1 / 255),
+            self._images("depth_mm", rows, shifts),
+            self._images("mask", rows, shifts).mul_(1 / 255) if has_masks else None,
+            self._column("past_actions", rows),
+        )
+
+    def _images(self, name: str, rows: np.ndarray, shifts: np.ndarray) -> Tensor:
+        return torch.from_numpy(self._replay.stack(name, rows, shifts)).to(self._device).float()
+
+    def _column(self, name: str, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(self._replay.columns[name][rows]).to(self._device)

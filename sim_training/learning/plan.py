@@ -1,0 +1,75 @@
+"""What one run trains, and its schedule."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from policy_core.camera import Camera
+from sim_training.settings import Settings, departures
+from sim_training.tasks import Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    recipe: str
+    settings: Settings
+    camera: Camera | None = None
+    """A real cell's camera, in place of the task's."""
+    base_above_table: tuple[float, float] | None = None
+
+    @property
+    def steps_per_round(self) -> int:
+        return self.settings.collection.episodes_per_round * self.settings.collection.episode_steps
+
+    @property
+    def rounds(self) -> int:
+        return math.ceil(self.settings.steps / self.steps_per_round)
+
+    @property
+    def most_frames(self) -> int:
+        collection, repeat = self.settings.collection, self.settings.architecture.action_repeat
+        return (
+            self.rounds * collection.episodes_per_round * (collection.episode_steps // repeat + 2)
+        )
+
+    @property
+    def depth_range(self) -> tuple[float, float]:
+        """The task's range, moved by as much as the camera is further from the workspace."""
+        near, far = self.task.depth_range
+        if self.camera is None or self.task.workspace is None:
+            return near, far
+        centre = np.mean(self.task.workspace, axis=0)
+        further = math.dist(self.camera.position, centre) - math.dist(
+            self.task.camera.position, centre
+        )
+        return max(0.1, near + further), far + further
+
+    def progress(self, steps: int) -> float:
+        return min(1.0, steps / self.settings.collection.noise_steps)
+
+    def noise(self, steps: int) -> float:
+        first, last = self.settings.collection.first_noise, self.settings.collection.last_noise
+        return first + (last - first) * self.progress(steps)
+
+    def updates(self, number: int) -> int:
+        """How many updates run while round `number` is collected."""
+        collection = self.settings.collection
+        if number * self.steps_per_round < collection.random_steps:
+            return 0
+        per_round = self.steps_per_round / collection.steps_per_update
+        return int((number + 1) * per_round) - int(number * per_round)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "task": self.task.name,
+            "recipe": self.recipe,
+            "settings": self.settings.model_dump(mode="json"),
+            "departures_from_paper": departures(self.task, self.settings),
+            "cell_camera": self.camera and self.camera.model_dump(mode="json"),
+            "cell_base_above_table": self.base_above_table and list(self.base_above_table),
+        }

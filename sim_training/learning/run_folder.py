@@ -1,0 +1,116 @@
+"""A run on disk. The resume file is written last and names what it needs, so it is always whole."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from policy_core.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
+from policy_core.errors import CheckpointError, InputError
+from policy_core.files import write_atomically
+from sim_training.learning.replay import Episode
+from sim_training.settings import flatten
+
+VERSION = 1
+
+
+class RunFolder:
+    def __init__(self, path: Path, description: dict[str, Any]) -> None:
+        """Claim a folder that is empty, or that holds this very run."""
+        self.path = path
+        self.policy = path / FILE_IN_RUN
+        self._resume, self._record = path / "resume.safetensors", path / "run.json"
+        self._description = description
+        if path.is_file():
+            raise InputError(f"{path} is a file. --out names a folder")
+        path.mkdir(parents=True, exist_ok=True)
+        self._lock = os.open(path, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._check_is_ours()
+        except BlockingIOError:
+            self.close()
+            raise InputError(f"another `cggt train` is running in {path}") from None
+        except Exception:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+    def begin(self) -> None:
+        record = {"format_version": VERSION, **self._description}
+        write_atomically(self._record, json.dumps(record, indent=2) + "\n")
+        (self.path / "replay").mkdir(exist_ok=True)
+
+    def save_round(self, number: int, episodes: list[Episode]) -> None:
+        arrays = {
+            f"{i}/{name}": a for i, episode in enumerate(episodes) for name, a in episode.items()
+        }
+        write_tensors(
+            self._round_file(number), "cggt-replay", VERSION, arrays, {"episodes": len(episodes)}
+        )
+
+    def load_rounds(self, numbers: range) -> Iterator[Episode]:
+        for number in numbers:
+            if not self._round_file(number).exists():
+                raise CheckpointError(f"cannot resume: {self._round_file(number)} is missing")
+            arrays, notes = read_tensors(self._round_file(number), "cggt-replay", VERSION)
+            for index in range(notes["episodes"]):
+                yield under(f"{index}/", arrays)
+
+    def save_state(
+        self, arrays: dict[str, np.ndarray], notes: dict[str, Any], first_round: int
+    ) -> None:
+        """Rounds before `first_round` have left replay, and now leave the disk."""
+        write_tensors(self._resume, "cggt-resume", VERSION, arrays, notes)
+        for file in self.path.glob("replay/round-*.safetensors"):
+            if file.name < self._round_file(first_round).name:
+                file.unlink()
+
+    def load_state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]] | None:
+        if self._resume.exists():
+            return read_tensors(self._resume, "cggt-resume", VERSION)
+        if self.policy.exists():
+            raise InputError(
+                f"{self.path} has a policy but no {self._resume.name}. Choose another --out"
+            )
+        return None
+
+    def _round_file(self, number: int) -> Path:
+        return self.path / "replay" / f"round-{number:09d}.safetensors"
+
+    def _check_is_ours(self) -> None:
+        if not self._record.exists():
+            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+                raise InputError(f"{self.path} is not empty and not a run. Choose another --out")
+            return
+        try:
+            stored = json.loads(self._record.read_bytes())
+            version = int(stored["format_version"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self._record} is damaged, or is not from cggt") from None
+        if version > VERSION:
+            raise InputError(
+                f"{self.path} is from a newer cggt (run format {version}). Upgrade cggt"
+            )
+        then, now = flatten(stored), flatten(self._description)
+        for key in then.keys() | now.keys():
+            derived = key.startswith("departures") or key in ("format_version", "settings.steps")
+            # A setting that the stored run does not name was added to cggt after it.
+            added = key.startswith("settings.") and key not in then
+            if not (derived or added) and then.get(key) != now.get(key):
+                raise InputError(
+                    f"{self.path} holds another run: its {key.removeprefix('settings.')} is "
+                    f"{then.get(key)}, not {now.get(key)}. Choose another --out"
+                )
+
+
+def under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -1,0 +1,201 @@
+"""The training loop. One core collects a round with the last weights while the rest learn.
+
+The two meet only between rounds, and each round seeds itself, so a run repeats under its seed
+whatever the machine's load, and whether or not it was interrupted.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import resource
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from policy_core.checkpoint import Checkpoint
+from policy_core.errors import CggtError
+from policy_core.networks import PolicyNetworks
+from sim_training.hardware import describe_hardware
+from sim_training.learning.batches import Sampler
+from sim_training.learning.collector_process import CollectorProcess
+from sim_training.learning.curves import Curves, Row
+from sim_training.learning.learner import Learner, blend
+from sim_training.learning.plan import Plan
+from sim_training.learning.replay import Episode, Replay
+from sim_training.learning.run_folder import RunFolder, under
+
+_LEAST_CONCEPT_SCALE = 0.05
+
+
+def train(
+    plan: Plan,
+    out: Path,
+    report: Callable[[Row], None] = lambda row: None,
+    save_seconds: float = 30,
+) -> Path:
+    """Train, or carry on training, and return the checkpoint's path."""
+    with (
+        contextlib.closing(RunFolder(out, plan.describe())) as folder,
+        contextlib.closing(CollectorProcess(plan)) as collector,
+    ):
+        _prepare_process()
+        trainer = Trainer(plan, folder, collector)
+        saved = time.monotonic()
+        while trainer.round < plan.rounds:
+            report(trainer.run_round())
+            if time.monotonic() - saved >= save_seconds and trainer.round < plan.rounds:
+                trainer.save()
+                saved = time.monotonic()
+        trainer.save()
+    return folder.policy
+
+
+def _prepare_process() -> None:
+    torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) - 1))
+    torch.set_flush_denormal(True)  # Masked pixels shrink into denormals, which are slow.
+    torch.backends.cudnn.deterministic = True
+    # glibc returns large blocks to the system, and every update would fault them in again.
+    with contextlib.suppress(AttributeError):
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
+def _arrays(module: torch.nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy() for name, value in module.state_dict().items()}
+
+
+class Trainer:
+    def __init__(self, plan: Plan, folder: RunFolder, collector: CollectorProcess) -> None:
+        self._plan, self._folder, self._collector = plan, folder, collector
+        self._started = time.monotonic()
+        settings, learning = plan.settings, plan.settings.learning
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._replay = Replay(
+            settings.collection.replay_gigabytes,
+            plan.most_frames,
+            settings.architecture.frames,
+            learning.return_steps,
+            learning.discount,
+        )
+        self._sampler = Sampler(self._replay, settings, self._device)
+        stored = folder.load_state()
+        spec, state_size = collector.describe()
+        torch.manual_seed(settings.seed)
+        self._learner = Learner(PolicyNetworks(spec).to(self._device), settings, state_size)
+        self.round, self._updates, self._first_round = 0, 0, 0
+        self._round_lengths: list[int] = []
+        rows = self._restore(*stored) if stored else []
+        folder.begin()
+        self._curves = Curves(folder.path, rows)
+
+    def run_round(self) -> Row:
+        plan, learner = self._plan, self._learner
+        self._collector.begin(self.round, _arrays(learner.networks))
+        losses = self._learn(plan.updates(self.round))
+        episodes = self._collector.finish()
+        self._folder.save_round(self.round, episodes)
+        self._remember(episodes)
+        self.round += 1
+        row = {
+            "steps": self.round * plan.steps_per_round,
+            "updates": self._updates,
+            "seconds": round(time.monotonic() - self._started, 1),
+            "success": float(np.mean([episode["succeeded"][-1] for episode in episodes])),
+            "reward": round(float(np.mean([e["reward"][:-1].mean() for e in episodes])), 4),
+        } | losses
+        self._curves.add(row)
+        return row
+
+    def _learn(self, updates: int) -> Row:
+        if updates == 0:
+            return {}
+        plan, learner, replay = self._plan, self._learner, self._replay
+        if self._updates == 0:
+            self._standardise_concepts()
+        rng = np.random.default_rng([plan.settings.seed, self.round])
+        torch.manual_seed(int(rng.integers(2**62)))
+        learner.noise = plan.noise(self.round * plan.steps_per_round)
+        history = []
+        for _ in range(updates):
+            batch = self._sampler.sample(rng)
+            replay.columns["policy_action"][batch.rows] = learner.update(batch).cpu().numpy()
+            history.append(torch.stack(list(learner.losses.values())))
+        self._updates += updates
+        blend(learner.averaged, learner.networks, 1 - plan.settings.learning.averaging)
+        means = torch.stack(history).mean(0)
+        if not means.isfinite().all():
+            raise CggtError("a loss is no longer finite. Lower learning.rate")
+        return {
+            name: float(f"{mean:.4g}") for name, mean in zip(learner.losses, means, strict=True)
+        }
+
+    def _standardise_concepts(self) -> None:
+        concepts = torch.from_numpy(self._replay.columns["concepts"][self._replay.rows])
+        for networks in (self._learner.networks, self._learner.averaged):
+            networks.concept_mean.copy_(concepts.mean(0))
+            networks.concept_scale.copy_(concepts.std(0).clamp(min=_LEAST_CONCEPT_SCALE))
+
+    def _remember(self, episodes: list[Episode]) -> None:
+        for episode in episodes:
+            self._replay.add(episode)
+        self._round_lengths.append(sum(len(episode["reward"]) for episode in episodes))
+        while sum(self._round_lengths[1:]) >= self._replay.written - self._replay.oldest:
+            self._round_lengths.pop(0)
+            self._first_round += 1
+
+    def save(self) -> None:
+        learner, replay = self._learner, self._replay
+        arrays = {f"learner/{name}": value for name, value in _arrays(learner).items()}
+        for name, optimiser in learner.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                arrays |= {f"{name}/{index}/{k}": v.cpu().numpy() for k, v in moments.items()}
+        arrays["policy_action"] = replay.columns["policy_action"][replay.rows]
+        notes = {
+            "round": self.round,
+            "first_round": self._first_round,
+            "round_lengths": self._round_lengths,
+            "frames": replay.written,
+            "curves": self._curves.rows,
+        }
+        self._folder.save_state(arrays, notes, self._first_round)
+        last = self._curves.rows[-1]
+        training = self._plan.describe() | {
+            key: last[key] for key in ("steps", "updates", "seconds")
+        }
+        training["hardware"] = describe_hardware(self._device)
+        training["learner_peak_megabytes"] = (
+            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+        )
+        Checkpoint(learner.networks.spec, _arrays(learner.averaged), training).write(
+            self._folder.policy
+        )
+
+    def _restore(self, arrays: dict[str, np.ndarray], notes: dict) -> list[Row]:
+        learner, replay = self._learner, self._replay
+        learner.load_state_dict(
+            {k: torch.from_numpy(v) for k, v in under("learner/", arrays).items()}
+        )
+        for name, optimiser in learner.optimisers.items():
+            state: dict[int, dict[str, torch.Tensor]] = {}
+            for key, value in under(f"{name}/", arrays).items():
+                index, moment = key.split("/")
+                state.setdefault(int(index), {})[moment] = torch.from_numpy(value)
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        self.round, self._first_round = notes["round"], notes["first_round"]
+        self._round_lengths = notes["round_lengths"]
+        replay.written = notes["frames"] - sum(self._round_lengths)
+        for episode in self._folder.load_rounds(range(self._first_round, self.round)):
+            replay.add(episode)
+        refreshed = arrays["policy_action"]
+        replay.columns["policy_action"][replay.rows[-len(refreshed) :]] = refreshed[
+            -len(replay.rows) :
+        ]
+        self._updates = notes["curves"][-1]["updates"]
+        self._started -= notes["curves"][-1]["seconds"]
+        return notes["curves"]

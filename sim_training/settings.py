@@ -1,0 +1,206 @@
+"""A training run's settings. The defaults are the `paper` recipe, and `fast` lists its departures."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from policy_core.errors import InputError, choose
+from policy_core.records import Record, merged, validate
+from policy_core.spec import Architecture
+from sim_training.looks import LOOKS
+from sim_training.tasks import Axis, Task
+from sim_training.teachers import TEACHERS
+
+
+class Learning(Record):
+    """The update."""
+
+    batch: int = Field(256, ge=2, le=4096)
+    augmented: int = Field(256, ge=2, le=4096)
+    """How many of a batch also get a jittered, overlaid copy."""
+    rate: float = Field(1e-4, gt=0, le=1)
+    masker_rate: float = Field(1e-4, gt=0, le=1)
+    contrastive_rate: float = Field(1e-5, ge=0, le=1)
+    """InfoNCE's own Adam rate. In a joint step its weight is this over `rate`."""
+    discount: float = Field(0.99, gt=0, lt=1)
+    return_steps: int = Field(3, ge=1, le=20)
+    target_rate: float = Field(0.01, gt=0, le=1)
+    clean_weight: float = Field(0.5, ge=0)
+    """Alpha of equation 10."""
+    augmented_weight: float = Field(0.5, ge=0)
+    """Beta of equation 10."""
+    temperature: float = Field(0.1, gt=0)
+    critic_input: Literal["image", "state"] = "image"
+    """A critic on the simulator's state lets the actor's loss train the encoder."""
+    state_batch: int = Field(256, ge=2, le=4096)
+    """Batch of a critic on state, which reads the actor's next actions from replay."""
+    joint_step: bool = False
+    """One step on the sum of the losses, where Algorithm 1 takes four."""
+    masker_batch: int | None = Field(None, ge=1, le=4096)
+    """Train the masker on this many images, and read the batch's masks from replay."""
+    masker_warmup_steps: int = Field(0, ge=0)
+    """Until then, replay stores the simulator's masks in place of the untrained masker's."""
+    spatial_weight: float = Field(1.0, ge=0)
+    offset_weight: float = Field(0.0, ge=0)
+    """Weight of each concept's error relative to the first, which image shifts do not blur."""
+    saturation_weight: float = Field(0.0, ge=0)
+    """Keeps the actor's tanh from saturating."""
+    value_weight: float = Field(0.02, ge=0)
+    """Weight of the critic's opinion beside a teacher's. Without a teacher it is 1."""
+    averaging: float = Field(0.0, ge=0, lt=1)
+    """The saved policy is a running mean of weights, which keeps this share each round."""
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Learning:
+        if max(self.augmented, self.masker_batch or 0) > self.batch:
+            raise ValueError(f"augmented and masker_batch cannot exceed batch, {self.batch}")
+        return self
+
+
+class Collection(Record):
+    """Episodes and replay. Every count of steps is in 20 Hz control steps."""
+
+    episode_steps: int = Field(500, ge=8, le=5000)
+    episodes_per_round: int = Field(1, ge=1, le=64)
+    """One core collects a round while the other learns from the rounds before."""
+    steps_per_update: float = Field(4.0, gt=0)
+    random_steps: int = Field(4000, ge=1)
+    """Steps before the first update, acted at random or by the teacher."""
+    first_noise: float = Field(1.0, ge=0, le=2)
+    last_noise: float = Field(0.1, ge=0, le=2)
+    noise_steps: int = Field(1_000_000, ge=1)
+    """Steps over which exploration noise falls, and a teacher hands over control."""
+    plain_share: float = Field(0.25, ge=0, le=1)
+    """Share of episodes in the `train` look, whatever the run's look."""
+    camera_shake: float = Field(0.006, ge=0, le=0.1)
+    """Metres. A camera that never moves lets a policy learn one renderer's exact pixels."""
+    replay_gigabytes: float = Field(16.0, gt=0, le=1024)
+    """Cap on replay, in memory and again on disk. The oldest episodes go first."""
+
+
+class Augmentation(Record):
+    """What the learner does to images."""
+
+    shift: int = Field(4, ge=0, le=16)
+    """Pixels."""
+    jitter: float = Field(0.6, ge=0, le=1)
+    """Range of brightness, contrast and saturation about 1. Any hue is reached unless it is 0."""
+    overlay: float = Field(0.5, ge=0, le=1)
+    """Opacity of the overlaid image."""
+    overlay_folder: str | None = None
+    """A folder of images, such as Places365. Without one, images are generated."""
+    depth_noise: float = Field(1.0, ge=0, le=10)
+    """Each episode draws a strength up to this. 1 is the paper's."""
+
+
+class Settings(Record):
+    method: Literal["cggt"] = "cggt"
+    teacher: Literal["none", "scripted"] = "none"
+    """A script on the simulator's state that labels the student's frames."""
+    look: str = "train"
+    """See `cggt list`."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    steps: int = Field(ge=1, le=10**9)
+    """20 Hz control steps. Raise it to carry on a finished run."""
+    spawn: float | None = Field(None, ge=0, le=0.12)
+    """Objects start within this many metres of the table's centre. None keeps robosuite's."""
+    frozen: tuple[Axis, ...] = ()
+    """Degrees of freedom that the policy does not drive."""
+    architecture: Architecture = Architecture()
+    learning: Learning = Learning()
+    collection: Collection = Collection()
+    augmentation: Augmentation = Augmentation()
+
+
+RECIPES = ("fast", "paper")
+
+_FAST: dict[str, Any] = {
+    "look": "deploy",
+    "steps": 50_000,
+    "architecture": {
+        "frames": 1,
+        "action_history": 4,
+        "depth_to_encoder": True,
+        "masker": "pyramid",
+        "convolutions": ((24, 4, 4), (32, 3, 2), (32, 3, 1)),
+        "bottleneck": 96,
+        "hidden": 192,
+        "layer_norm": True,
+    },
+    "learning": {
+        "batch": 48,
+        "augmented": 16,
+        "rate": 7e-4,
+        "masker_rate": 2e-3,
+        "discount": 0.93,
+        "target_rate": 0.02,
+        "critic_input": "state",
+        "joint_step": True,
+        "masker_batch": 4,
+        "masker_warmup_steps": 4000,
+        "offset_weight": 1.0,
+        "saturation_weight": 0.003,
+        "averaging": 0.8,
+    },
+    "collection": {
+        "episodes_per_round": 4,
+        "steps_per_update": 5.0,
+        "random_steps": 2000,
+        "first_noise": 0.7,
+        "last_noise": 0.25,
+        "noise_steps": 25_000,
+        "replay_gigabytes": 2.0,
+    },
+    "augmentation": {"shift": 2},
+}
+# A teacher needs no exploration, reaches further, and moves at a real arm's speed.
+_TAUGHT: dict[str, Any] = {
+    "steps": 240_000,
+    "spawn": 0.1,
+    "collection": {"first_noise": 0.3, "last_noise": 0.1, "episode_steps": 100},
+}
+
+
+def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
+    """The recipe's settings for a task, with the user's changes on top."""
+    changes = _in_lower_case(changes)
+    values: dict[str, Any] = {"steps": task.paper_steps, "frozen": task.frozen}
+    if choose("recipe", recipe, RECIPES) == "fast":
+        values = merged(
+            merged(values, _FAST), {"collection": {"episode_steps": task.episode_steps}}
+        )
+        values["teacher"] = "scripted" if task.name in TEACHERS else "none"
+        if changes.get("teacher", values["teacher"]) != "none":
+            values = merged(values, _TAUGHT)
+    settings = validate(Settings, merged(values, changes), source)
+    choose("look", settings.look, LOOKS)
+    if settings.teacher != "none" and task.name not in TEACHERS:
+        raise InputError(f"{task.name} has no teacher. Tasks with one: {', '.join(TEACHERS)}")
+    return settings
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        flat |= (
+            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def departures(task: Task, settings: Settings) -> dict[str, Any]:
+    """Every setting that differs from the paper's."""
+    paper = flatten(resolve(task, "paper", {}, "paper").model_dump(mode="json"))
+    own = flatten(settings.model_dump(mode="json"))
+    return {key: value for key, value in own.items() if value != paper[key] and key != "seed"}
+
+
+def _in_lower_case(value: Any) -> Any:
+    """Every word among the settings is a choice, except for a folder's name."""
+    if isinstance(value, dict):
+        return {k: v if k.endswith("_folder") else _in_lower_case(v) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_lower_case(each) for each in value]
+    return value.lower() if isinstance(value, str) else value
