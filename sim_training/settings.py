@@ -118,7 +118,7 @@ RECIPES = ("fast", "paper")
 
 _FAST: dict[str, Any] = {
     "look": "deploy",
-    "steps": 50_000,
+    "steps": 32_000,
     "architecture": {
         "frames": 1,
         "action_history": 4,
@@ -157,7 +157,7 @@ _FAST: dict[str, Any] = {
 }
 # A teacher needs no exploration, reaches further, and moves at a real arm's speed.
 _TAUGHT: dict[str, Any] = {
-    "steps": 240_000,
+    "steps": 120_000,
     "spawn": 0.1,
     "collection": {"first_noise": 0.3, "last_noise": 0.1, "episode_steps": 100},
 }
