@@ -81,7 +81,6 @@ def _evaluate(options: argparse.Namespace, looks: list[str]) -> dict[str, Any]:
             for seed in shown
         )
         results[look] = summarise(episodes, until_success=short)
-    env.close()
     return {
         "task": spec.task,
         "policy": "blind script" if options.blind else options.checkpoint,

@@ -141,9 +141,6 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
             "concepts": self.scene.concepts(),
         }
 
-    def close(self) -> None:
-        self.scene.env.close()
-
 
 def shaken(look: Look, camera_metres: float) -> Look:
     """The look, with its camera moved by at least this much."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -115,6 +116,7 @@ class StockRenderer:
         self._context = scene.env.sim._render_context_offscreen
         # robosuite hides its sites by making them clear, which a segmentation would ignore.
         self._context.vopt.sitegroup[:] = 0
+        weakref.finalize(self, _free, self._context)
 
     def refresh(self, textures: Iterable[int] = ()) -> None:
         self._context.gl_ctx.make_current()
@@ -139,3 +141,11 @@ class StockRenderer:
             ids = sim.render(size, size, camera_name="agentview", segmentation=True)
             seen = np.where(ids[..., 0] == mujoco.mjtObj.mjOBJ_GEOM.value, ids[..., 1], -1)
         return Picture(rgb[::-1].copy(), depth[::-1].astype(np.float32), seen[::-1])
+
+
+def _free(context: Any) -> None:
+    """Left to robosuite, this would free objects of whichever context is current, or fail at exit."""
+    if hasattr(context, "con"):
+        context.gl_ctx.make_current()
+        context.con.free()
+        context.gl_ctx.free()

@@ -1,0 +1,1 @@
+"""Driving the arm. Nothing here imports ROS or torch."""

@@ -1,0 +1,35 @@
+"""The slow way home: straight up, then across."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from policy_core.geometry import Pose, shortened
+
+SPEED = 0.08
+TURN_SPEED = 0.4
+_LEASH = 0.025
+
+
+class HomingPath:
+    def __init__(self, start: Pose, home: Pose) -> None:
+        self.target, self._home = start, home
+
+    @property
+    def has_arrived(self) -> bool:
+        metres, degrees = self.target.distance_to(self._home)
+        return metres < 1e-6 and degrees < 1e-3
+
+    def advance(self, seconds: float, measured: Pose) -> Pose:
+        """The target waits for an arm that is held back, so the spring cannot wind up."""
+        if np.linalg.norm(self.target.position - measured.position) < _LEASH:
+            move, turn = self._home.position - self.target.position, self.target.turn_to(self._home)
+            if move[2] > 1e-6:
+                move, turn = move * (0, 0, 1), np.zeros(3)
+            step = Pose.from_rotvec(
+                shortened(move, SPEED * seconds), shortened(turn, TURN_SPEED * seconds)
+            )
+            self.target = Pose(
+                self.target.position + step.position, step.rotation @ self.target.rotation
+            )
+        return self.target

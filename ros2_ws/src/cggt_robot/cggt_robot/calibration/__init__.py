@@ -1,0 +1,1 @@
+"""Measuring a cell. Nothing here imports ROS."""

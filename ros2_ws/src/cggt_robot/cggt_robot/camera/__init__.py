@@ -1,0 +1,1 @@
+"""Camera frames: their sources, filters and pairing. Nothing here imports ROS."""

@@ -1,0 +1,90 @@
+"""librealsense's own depth filters, fed through a software device, so any source will do."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+import pyrealsense2 as rs
+
+from policy_core.camera import Intrinsics
+
+FILTERS = ("spatial", "temporal", "hole_filling")
+_DEPTH_UNIT = 0.001
+_BASELINE_MM = 50.0
+
+
+class SoftwareStream:
+    """One stream of a software RealSense."""
+
+    def __init__(self, device: rs.software_device, intrinsics: Intrinsics, is_depth: bool) -> None:
+        lens = rs.intrinsics()
+        lens.width, lens.height, lens.model = (
+            intrinsics.width,
+            intrinsics.height,
+            rs.distortion.none,
+        )
+        lens.fx, lens.fy, lens.ppx, lens.ppy = (
+            intrinsics.fx,
+            intrinsics.fy,
+            intrinsics.cx,
+            intrinsics.cy,
+        )
+        stream = rs.video_stream()
+        stream.type, stream.fmt, stream.bpp, stream.uid = (
+            (rs.stream.depth, rs.format.z16, 2, 0)
+            if is_depth
+            else (rs.stream.color, rs.format.rgb8, 3, 1)
+        )
+        stream.width, stream.height, stream.fps, stream.intrinsics = (
+            lens.width,
+            lens.height,
+            30,
+            lens,
+        )
+        self.sensor = device.add_sensor("Depth" if is_depth else "Color")
+        self.profile = self.sensor.add_video_stream(stream, True)
+        if is_depth:
+            self.sensor.add_read_only_option(rs.option.depth_units, _DEPTH_UNIT)
+            # Without a baseline the disparity block silently does nothing.
+            self.sensor.add_read_only_option(rs.option.stereo_baseline, _BASELINE_MM)
+        self._frames = 0
+
+    def push(self, pixels: np.ndarray) -> None:
+        self._frames += 1
+        pixels = np.ascontiguousarray(pixels)
+        frame = rs.software_video_frame()
+        frame.stride, frame.bpp = pixels.strides[:2]
+        frame.pixels, frame.depth_units = pixels, _DEPTH_UNIT
+        frame.frame_number, frame.timestamp = self._frames, self._frames * 1000 / 30
+        frame.domain, frame.profile = (
+            rs.timestamp_domain.hardware_clock,
+            self.profile.as_video_stream_profile(),
+        )
+        self.sensor.on_video_frame(frame)
+
+
+class DepthFilter:
+    """realsense-ros's order: to disparity, spatial, temporal, hole filling, back to depth."""
+
+    def __init__(self, intrinsics: Intrinsics, filters: Collection[str] = FILTERS) -> None:
+        self.intrinsics, self.filters = (
+            intrinsics,
+            tuple(name for name in FILTERS if name in filters),
+        )
+        self._device = rs.software_device()
+        self._stream = SoftwareStream(self._device, intrinsics, is_depth=True)
+        self._queue = rs.frame_queue(2)
+        self._stream.sensor.open(self._stream.profile)
+        self._stream.sensor.start(self._queue)
+        chosen = [getattr(rs, f"{name}_filter")() for name in self.filters]
+        self._blocks = [rs.disparity_transform(True), *chosen, rs.disparity_transform(False)]
+
+    def __call__(self, depth_mm: np.ndarray) -> np.ndarray:
+        if not self.filters:
+            return depth_mm
+        self._stream.push(depth_mm)
+        frame = self._queue.wait_for_frame()
+        for block in self._blocks:
+            frame = block.process(frame)
+        return np.array(frame.get_data())  # A copy: views would exhaust the frame pool.

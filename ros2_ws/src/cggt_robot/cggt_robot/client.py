@@ -1,0 +1,129 @@
+"""Talks to a running graph from an ordinary, blocking program."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from std_srvs.srv import Trigger
+
+from cggt_robot import names
+from cggt_robot.arm.supervisor import Mode, RefusedError
+from cggt_robot.graph import network_environment
+from cggt_robot.nodes.base import RECENT
+from policy_core.errors import CggtError
+
+Found = TypeVar("Found")
+
+
+class GraphClient:
+    def __init__(self, namespace: str = "", domain: int | None = None) -> None:
+        os.environ.update(network_environment())
+        self._context = rclpy.Context()
+        self._context.init([], domain_id=domain, initialize_logging=False)
+        self.node = rclpy.create_node(
+            f"cggt_client_{os.getpid()}",
+            context=self._context,
+            namespace=namespace,
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        self.latest: dict[str, Any] = {}
+        """The newest message of each watched topic."""
+        self.status: dict[str, dict[str, str]] = {}
+        """Each node's newest diagnostic values, and its `message`."""
+        self.check: Callable[[], None] = lambda: None
+        """Called while waiting. It may raise."""
+        self._services: dict[str, Any] = {}
+        self._failure: Exception | None = None
+        self.node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, 50)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.try_shutdown()
+
+    @property
+    def arm(self) -> dict[str, str]:
+        return self.status.get("cggt_arm", {})
+
+    def watch(
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None] | None = None,
+        qos: QoSProfile | int = RECENT,
+    ) -> None:
+        def receive(message: Any) -> None:
+            self.latest[topic] = message
+            if callback is not None:
+                callback(message)
+
+        self.node.create_subscription(kind, topic, receive, qos)
+
+    def wait_for(self, what: str, found: Callable[[], Found | None], seconds: float) -> Found:
+        deadline = time.monotonic() + seconds
+        while not (result := found()):
+            self.check()
+            if self._failure is not None:
+                raise self._failure
+            if time.monotonic() > deadline:
+                raise CggtError(f"gave up waiting for {what} after {seconds:g} s")
+            time.sleep(0.01)
+        return result
+
+    def call(self, service: str, seconds: float = 10) -> str:
+        """Call a Trigger. A refusal raises, with the reason."""
+        if service not in self._services:
+            self._services[service] = self.node.create_client(Trigger, service)
+        client = self._services[service]
+        self.wait_for(
+            f"{client.service_name} (is the graph running?)", client.service_is_ready, seconds
+        )
+        future = client.call_async(Trigger.Request())
+        response = self.wait_for(f"an answer from {client.service_name}", future.result, seconds)
+        if not response.success:
+            raise RefusedError(response.message)
+        return response.message
+
+    def request(self, service: str, seconds: float = 10) -> None:
+        """Call a service that changes the arm's mode, and wait until `arm` shows the change."""
+        self.wait_for("the arm node (is the graph running?)", lambda: self.arm, seconds)
+        before = self.arm["since"]
+        self.call(service, seconds)
+        self.wait_for("the arm's new mode", lambda: self.arm["since"] != before, seconds)
+
+    def home(self, seconds: float = 40) -> None:
+        self.request(names.HOME)
+        self.wait_for("the arm to reach home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
+        if self.arm["mode"] != Mode.READY:
+            raise CggtError(f"homing ended early: {self.arm['cause']}")
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            values = {pair.key: pair.value for pair in status.values}
+            self.status[status.name] = values | {"message": status.message}
+
+    def _spin(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._executor.spin_once(0.05)
+            except Exception as error:  # Raised again in the thread that waits.
+                self._failure = error

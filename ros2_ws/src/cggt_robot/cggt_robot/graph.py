@@ -1,0 +1,108 @@
+"""Which nodes run, with which parameters. The launch files and `cggt-demo` both start from here."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from policy_core.cell import Cell
+from policy_core.checkpoint import Checkpoint
+from policy_core.errors import InputError, choose
+from policy_core.spec import PolicySpec
+
+CAMERAS = ("pyrealsense2", "realsense-ros", "bag")
+OPEN_NETWORK = "CGGT_OPEN_NETWORK"
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    package: str
+    executable: str
+    name: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    namespace: str = ""
+
+    @property
+    def module(self) -> str:
+        return f"{self.package}.nodes.{self.executable}"
+
+
+def network_environment(is_open: bool | None = None) -> dict[str, str]:
+    """Environment variables that keep ROS on this machine, unless the user has opened it."""
+    if is_open is None:
+        is_open = os.environ.get(OPEN_NETWORK) == "1"
+    if is_open:
+        return {OPEN_NETWORK: "1"}
+    return {
+        OPEN_NETWORK: "0",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("fastdds.xml")),
+    }
+
+
+def load_cell(checkpoint: str, cell_file: str) -> tuple[PolicySpec, Cell]:
+    """A checkpoint's spec and a cell that it fits. With no file, the cell it was trained for."""
+    spec = Checkpoint.read(checkpoint).spec
+    cell = Cell.read(Path(cell_file).expanduser()) if cell_file else Cell.trained_for(spec)
+    cell.check_fits(spec)
+    return spec, cell
+
+
+def perception_nodes(shared: dict[str, Any]) -> list[NodeSpec]:
+    """Everything between the camera's topics and the arm."""
+    return [
+        NodeSpec("cggt_robot", name, f"cggt_{name}", shared)
+        for name in ("depth", "policy", "watchdog")
+    ]
+
+
+def real_graph(
+    *,
+    checkpoint: str,
+    cell: str,
+    robot_ip: str,
+    camera: str = "pyrealsense2",
+    serial: str = "",
+    bag: str = "",
+    dry_run: bool = False,
+    calibrating: bool = False,
+    realtime: bool = True,
+) -> list[NodeSpec]:
+    camera = choose("camera", camera, CAMERAS)
+    if not robot_ip:
+        raise InputError("robot_ip is required: the address of the Franka's control unit")
+    if camera == "bag" and not (bag and dry_run):
+        raise InputError(
+            "camera:=bag needs bag:=FOLDER and dry_run:=true: a recording is blind to the arm"
+        )
+    if not (cell or calibrating):
+        raise InputError("cell is required. To measure one, launch with calibrating:=true")
+    shared = {"checkpoint": checkpoint, "cell": "" if calibrating else cell}
+    load_cell(checkpoint, shared["cell"])
+    arm = {"robot_ip": robot_ip, "dry_run": dry_run or calibrating, "realtime": realtime}
+    return [
+        _camera_node(camera, serial, bag),
+        *([] if calibrating else perception_nodes(shared)),
+        NodeSpec("cggt_robot", "arm", "cggt_arm", shared | arm),
+    ]
+
+
+def _camera_node(camera: str, serial: str, bag: str) -> NodeSpec:
+    if camera == "bag":
+        return NodeSpec("cggt_robot", "bag", "cggt_bag", {"bag": bag})
+    if camera == "pyrealsense2":
+        return NodeSpec("cggt_robot", "camera", "cggt_camera", {"serial": serial})
+    parameters = {
+        "serial_no": serial,
+        "align_depth.enable": True,
+        "enable_sync": True,
+        "enable_infra1": False,
+        "enable_infra2": False,
+        "publish_tf": False,
+        "rgb_camera.color_profile": "424x240x30",
+        "depth_module.depth_profile": "480x270x30",
+    }
+    return NodeSpec("realsense2_camera", "realsense2_camera_node", "camera", parameters, "camera")

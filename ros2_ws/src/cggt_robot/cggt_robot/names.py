@@ -1,0 +1,28 @@
+"""Every ROS name. They are relative, so a namespace moves them all."""
+
+CAMERA_NODE = "camera/camera"
+COLOUR = f"{CAMERA_NODE}/color/image_raw"
+COLOUR_INFO = f"{CAMERA_NODE}/color/camera_info"
+RAW_DEPTH = f"{CAMERA_NODE}/aligned_depth_to_color/image_raw"
+RAW_DEPTH_INFO = f"{CAMERA_NODE}/aligned_depth_to_color/camera_info"
+CAMERA_TOPICS = (COLOUR_INFO, RAW_DEPTH_INFO, COLOUR, RAW_DEPTH)
+
+DEPTH = "cggt/depth"
+ACTION = "cggt/action"
+MASK = "cggt/mask"
+MASKED = "cggt/masked"
+OVERLAY = "cggt/overlay"
+CONCEPTS = "cggt/concepts"
+WATCHDOG = "cggt/watchdog"
+WORKSPACE = "cggt/workspace"
+EE_POSE = "cggt/ee_pose"
+TARGET = "cggt/target"
+JOINT_STATES = "joint_states"
+DIAGNOSTICS = "diagnostics"
+
+START, STOP, HOME, RECOVER = "cggt/start", "cggt/stop", "cggt/home", "cggt/recover"
+RESET_POLICY = "cggt/reset_policy"
+
+BASE_FRAME = "base"
+OPTICAL_FRAME = "camera_color_optical_frame"
+JOINTS = (*(f"joint{number}" for number in range(1, 8)), "finger_joint1", "finger_joint2")

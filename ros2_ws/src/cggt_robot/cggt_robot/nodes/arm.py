@@ -1,0 +1,144 @@
+"""Drives the arm. It never imports torch or touches an image, so nothing delays libfranka."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from rclpy.clock import Clock, ClockType
+from sensor_msgs.msg import JointState, Joy
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from cggt_robot import messages, names
+from cggt_robot.arm.driver import ArmState, Driver
+from cggt_robot.arm.supervisor import Mode, Supervisor, Timing
+from cggt_robot.camera.images import nanoseconds
+from cggt_robot.nodes.base import LATCHED, NEWEST, RECENT, CggtNode, run_node
+from policy_core.cell import Cell, mounting_of
+from policy_core.errors import CggtError, InputError
+
+_TICK_SECONDS = 0.01
+_STATE_SECONDS = 0.019
+_REPORT_SECONDS = 0.25
+
+
+class ArmNode(CggtNode):
+    def __init__(self) -> None:
+        super().__init__("cggt_arm")
+        spec, cell = self.load_cell()
+        mounting = mounting_of(spec)
+        timing = Timing(
+            **{name: self.parameter(name, value) for name, value in vars(Timing()).items()}
+        )
+        dry_run = self.parameter("dry_run", False)
+        self._driver = self.connect(cell, dry_run)
+        home = cell.world_in_base(mounting) @ mounting.home
+        self.supervisor = supervisor = Supervisor(self._driver, cell, home, timing, dry_run=dry_run)
+        self._reported = (supervisor.mode, -np.inf)
+        self._published_time = -np.inf
+        self._pose = self.create_publisher(PoseStamped, names.EE_POSE, 5)
+        self._target = self.create_publisher(PoseStamped, names.TARGET, 5)
+        self._joints = self.create_publisher(JointState, names.JOINT_STATES, 5)
+        self._workspace = self.create_publisher(MarkerArray, names.WORKSPACE, LATCHED)
+        self._workspace.publish(messages.box_marker(supervisor.filter.low, supervisor.filter.high))
+        self._reset_policy = self.create_client(Trigger, names.RESET_POLICY)
+        self.listen(Joy, names.ACTION, self.on_action, RECENT)
+        self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog, NEWEST)
+        self._serve(names.START, self._start)
+        self._serve(names.STOP, supervisor.stop)
+        self._serve(names.HOME, supervisor.home)
+        self._serve(names.RECOVER, supervisor.recover)
+        # On the steady clock: deadlines must pass even when a simulated clock has stopped.
+        self.create_timer(_TICK_SECONDS, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        gc.freeze()
+
+    def connect(self, cell: Cell, dry_run: bool) -> Driver:
+        address = self.parameter("robot_ip", "")
+        if not address:
+            raise InputError("the parameter robot_ip is required")
+        if not (self.cell_file or dry_run):
+            raise InputError("the parameter cell is required, unless dry_run is set")
+        from cggt_robot.arm.franka import Franka
+
+        return Franka(address, cell, self.parameter("realtime", True))
+
+    def close(self) -> None:
+        self.supervisor.stop("the node is shutting down")
+        self._report()
+        self._driver.close()
+
+    def on_action(self, message: Joy) -> None:
+        age = (self.now_ns() - nanoseconds(message)) / 1e9
+        self.supervisor.on_action(np.array(message.axes), age)
+        self._report()
+
+    def tick(self) -> None:
+        self.supervisor.tick()
+        self._report()
+        state = self.supervisor.state
+        if state is not None and abs(state.time - self._published_time) >= _STATE_SECONDS:
+            self._published_time = state.time
+            self._publish(state, self.stamp_of(state))
+
+    def stamp_of(self, state: ArmState) -> int:
+        return self.now_ns()
+
+    def _publish(self, state: ArmState, stamp: int) -> None:
+        self._pose.publish(messages.pose_stamped(state.grip, stamp))
+        positions = [*state.joints.tolist(), state.finger_gap / 2, state.finger_gap / 2]
+        self._joints.publish(
+            JointState(header=messages.header(stamp, ""), name=names.JOINTS, position=positions)
+        )
+        if self.supervisor.target is not None and self._target.get_subscription_count():
+            self._target.publish(messages.pose_stamped(self.supervisor.target.pose, stamp))
+
+    def _on_watchdog(self, message: DiagnosticArray) -> None:
+        alarms = [
+            status.message or "alarm" for status in message.status if status.level != messages.OK
+        ]
+        self.supervisor.on_watchdog(alarms[0] if alarms else None)
+
+    def _start(self) -> None:
+        self.supervisor.start()
+        reset = self._reset_policy.call_async(Trigger.Request())
+        reset.add_done_callback(lambda _: self.supervisor.policy_was_reset())
+
+    def _serve(self, name: str, act: Callable[[], None]) -> None:
+        def serve(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                act()
+                response.success, response.message = True, str(self.supervisor.mode)
+            except CggtError as error:
+                response.success, response.message = False, str(error)
+            self._report()
+            return response
+
+        self.create_service(Trigger, name, serve)
+
+    def _report(self) -> None:
+        arm, (mode, reported_at) = self.supervisor, self._reported
+        if arm.mode == mode and time.monotonic() - reported_at < _REPORT_SECONDS:
+            return
+        self._reported = (arm.mode, time.monotonic())
+        self.report(
+            messages.ERROR if arm.mode == Mode.FAULT else messages.OK,
+            f"{arm.mode}: {arm.cause}" if arm.cause else str(arm.mode),
+            mode=arm.mode,
+            cause=arm.cause,
+            since=arm.changed_at,
+            dry_run=arm.dry_run,
+        )
+
+
+def main() -> int:
+    return run_node(ArmNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""Plays a bag's camera topics at their recorded pace, over and over, stamped as now."""
+
+from __future__ import annotations
+
+import sys
+import time
+from pathlib import Path
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.serialization import deserialize_message
+
+from cggt_robot import messages
+from cggt_robot.camera.bags import read_camera
+from cggt_robot.camera.images import nanoseconds
+from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
+from policy_core.errors import InputError
+
+
+class BagNode(CggtNode):
+    def __init__(self) -> None:
+        super().__init__("cggt_bag")
+        self._path = Path(self.parameter("bag", "")).expanduser()
+        self._publishers = CameraPublisher(self).publishers
+        self._records = read_camera(self._path)
+        self._shift: int | None = None
+
+    def work(self, executor: SingleThreadedExecutor) -> None:
+        record = next(self._records, None)
+        if record is None:
+            if self._shift is None:
+                raise InputError(f"the bag {self._path} holds no frames")
+            self._records, self._shift = read_camera(self._path), None
+            return
+        publisher = self._publishers[record.topic]
+        message = deserialize_message(record.data, publisher.msg_type)
+        if self._shift is None:
+            self._shift = self.now_ns() - nanoseconds(message)
+        stamp = nanoseconds(message) + self._shift
+        time.sleep(min(max(0, stamp - self.now_ns()) / 1e9, 1))
+        message.header = messages.header(stamp, message.header.frame_id)
+        publisher.publish(message)
+        executor.spin_once(0)
+
+
+def main() -> int:
+    return run_node(BagNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,134 @@
+"""What every node shares: parameters, diagnostics, and a clean way to start and end."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import InvalidParameterTypeException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from cggt_robot import messages, names
+from cggt_robot.graph import load_cell, network_environment
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
+from policy_core.errors import InputError, run_command
+from policy_core.spec import PolicySpec
+
+# A best-effort subscriber matches every publisher, and a short queue never serves an old frame.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+RECENT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+Value = TypeVar("Value", str, int, float, bool)
+
+_ending = threading.Event()
+
+
+class CggtNode(Node):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._diagnostics = self.create_publisher(messages.DiagnosticArray, names.DIAGNOSTICS, 20)
+        self._last_report: tuple[bytes, str] | None = None
+
+    def parameter(self, name: str, default: Value) -> Value:
+        """A parameter that is read once, at start."""
+        try:
+            return self.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
+        except InvalidParameterTypeException:
+            raise InputError(
+                f"the parameter {name} must be a {type(default).__name__}, like {default!r}"
+            ) from None
+
+    def load_cell(self) -> tuple[PolicySpec, Cell]:
+        self.checkpoint, self.cell_file = (
+            self.parameter("checkpoint", "Lift"),
+            self.parameter("cell", ""),
+        )
+        return load_cell(self.checkpoint, self.cell_file)
+
+    def is_ending(self) -> bool:
+        return _ending.is_set()
+
+    def now_ns(self) -> int:
+        return self.get_clock().now().nanoseconds
+
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = NEWEST
+    ) -> None:
+        """Subscribe. A message that cannot be used becomes a diagnostic, and the node lives on."""
+
+        def guarded(message: Any) -> None:
+            try:
+                callback(message)
+            except InputError as error:
+                self.report(messages.ERROR, f"{topic}: {error}")
+
+        self.create_subscription(kind, topic, guarded, qos)
+
+    def report(self, level: bytes, text: str, **values: object) -> None:
+        if level != messages.OK and (level, text) != self._last_report:
+            self.get_logger().warning(text)
+        self._last_report = (level, text)
+        self._diagnostics.publish(
+            messages.diagnostics(self.get_name(), level, text, self.now_ns(), **values)
+        )
+
+    def work(self, executor: SingleThreadedExecutor) -> None:
+        """One turn of the main loop."""
+        executor.spin_once(0.1)
+
+    def close(self) -> None:
+        """Runs before the node is destroyed, however the process ends."""
+
+
+class CameraPublisher:
+    """Publishes colour and aligned depth as realsense-ros does."""
+
+    def __init__(self, node: Node) -> None:
+        kinds = (messages.CameraInfo, messages.CameraInfo, messages.Image, messages.Image)
+        self.publishers = {
+            topic: node.create_publisher(kind, topic, 5)
+            for topic, kind in zip(names.CAMERA_TOPICS, kinds, strict=True)
+        }
+
+    def publish(
+        self, rgb: np.ndarray, depth_mm: np.ndarray, lens: Intrinsics, stamp_ns: int
+    ) -> None:
+        stamped = messages.header(stamp_ns, names.OPTICAL_FRAME)
+        self.publishers[names.RAW_DEPTH].publish(messages.image(depth_mm, stamped))
+        self.publishers[names.COLOUR].publish(messages.image(rgb, stamped))
+        info = messages.camera_info(lens, stamped)
+        self.publishers[names.COLOUR_INFO].publish(info)
+        self.publishers[names.RAW_DEPTH_INFO].publish(info)
+
+
+def run_node(make_node: Callable[[], CggtNode]) -> int:
+    """Signals only set a flag: rclpy's own handler can raise from the middle of a callback."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: _ending.set())
+
+    def run() -> None:
+        os.environ.update(network_environment())
+        with contextlib.ExitStack() as cleanup:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            cleanup.callback(rclpy.try_shutdown)
+            node = make_node()
+            cleanup.callback(node.destroy_node)
+            cleanup.callback(node.close)
+            executor = SingleThreadedExecutor()
+            executor.add_node(node)
+            while not node.is_ending():
+                node.work(executor)
+
+    return run_command(run)

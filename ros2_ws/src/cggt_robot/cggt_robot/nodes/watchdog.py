@@ -1,0 +1,63 @@
+"""Gives a verdict on every depth frame. The arm holds on a bad one, and on none."""
+
+from __future__ import annotations
+
+import sys
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, Image
+from visualization_msgs.msg import MarkerArray
+
+from cggt_robot import messages, names
+from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
+from cggt_robot.nodes.base import RECENT, CggtNode, run_node
+from cggt_robot.watchdog import Watchdog
+from policy_core.camera import Intrinsics
+
+
+class WatchdogNode(CggtNode):
+    def __init__(self) -> None:
+        super().__init__("cggt_watchdog")
+        self._watchdog = Watchdog(self.load_cell()[1])
+        self._intrinsics: Intrinsics | None = None
+        self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
+        self.listen(PoseStamped, names.EE_POSE, self._on_pose, RECENT)
+        self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
+        self.listen(MarkerArray, names.CONCEPTS, self._on_concepts)
+        self.listen(Image, names.RAW_DEPTH, self._on_depth)
+        self.create_timer(1.0, self._every_second)
+
+    def _on_pose(self, message: PoseStamped) -> None:
+        self._watchdog.see_pose(nanoseconds(message), messages.to_pose(message))
+
+    def _on_info(self, message: CameraInfo) -> None:
+        self._intrinsics = to_intrinsics(message)
+
+    def _on_concepts(self, message: MarkerArray) -> None:
+        gripper = messages.to_concepts(message).get("gripper")
+        if gripper is not None:
+            self._watchdog.see_concept(nanoseconds(message.markers[0]), gripper)
+
+    def _on_depth(self, message: Image) -> None:
+        if self._intrinsics is not None:
+            self._watchdog.see_depth(nanoseconds(message), to_metres(message), self._intrinsics)
+            alarm = self._watchdog.alarm
+            level = messages.ERROR if alarm else messages.OK
+            self._verdict.publish(
+                messages.diagnostics("watchdog", level, alarm or "", nanoseconds(message))
+            )
+
+    def _every_second(self) -> None:
+        alarm, error = self._watchdog.alarm, round(self._watchdog.concept_error * 1000)
+        self.report(
+            messages.WARN if alarm else messages.OK, alarm or "watching", gripper_error_mm=error
+        )
+
+
+def main() -> int:
+    return run_node(WatchdogNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

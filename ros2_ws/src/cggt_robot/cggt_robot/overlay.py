@@ -1,0 +1,53 @@
+"""Draws what the policy sees on the camera's own image."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from policy_core.camera import Intrinsics
+from policy_core.geometry import Pose
+
+CONCEPT_COLOURS = ((255, 170, 0), (0, 140, 255), (230, 60, 200), (250, 250, 80))
+_MASK_COLOUR = np.array([0, 220, 110], np.uint8)
+
+
+def draw_mask(
+    rgb: np.ndarray, mask: np.ndarray, live: Intrinsics, training: Intrinsics
+) -> np.ndarray:
+    """Tint what the mask keeps, and dim what lies outside the policy's view."""
+    to_live, size = (live.matrix @ np.linalg.inv(training.matrix))[:2], (live.width, live.height)
+    weight = cv2.warpAffine(mask * np.float32(0.45), to_live, size)
+    rgb = np.ascontiguousarray(rgb)
+    tinted = cv2.blendLinear(
+        rgb, np.broadcast_to(_MASK_COLOUR, rgb.shape).copy(), 1 - weight, weight
+    )
+    corners = to_live @ [[-0.5, training.width - 0.5], [-0.5, training.height - 0.5], [1, 1]]
+    (left, right), (top, bottom) = np.rint(corners).clip(0).astype(int)
+    picture = rgb // 2
+    picture[top:bottom, left:right] = tinted[top:bottom, left:right]
+    return picture
+
+
+def draw_concepts(
+    picture: np.ndarray, concepts: dict[str, np.ndarray], camera: Pose, live: Intrinsics
+) -> None:
+    """`camera` is the optical frame's pose in the concepts' frame."""
+    for index, (name, position) in enumerate(concepts.items()):
+        colour = CONCEPT_COLOURS[index % len(CONCEPT_COLOURS)]
+        seen = camera.inverse().apply(position)
+        if seen[2] > 0.05:
+            column, row = (round(value) for value in live.project(seen))
+            cv2.circle(picture, (column, row), 4, (0, 0, 0), -1, cv2.LINE_AA)
+            cv2.circle(picture, (column, row), 3, colour, -1, cv2.LINE_AA)
+        cv2.circle(picture, (10, 13 + 16 * index), 3, colour, -1, cv2.LINE_AA)
+        cv2.putText(
+            picture,
+            name,
+            (18, 17 + 16 * index),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            0.4,
+            (255, 255, 255),
+            1,
+            cv2.LINE_AA,
+        )

@@ -1,0 +1,125 @@
+"""Compares what the camera and the policy see with what the arm and the calibration know."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, deque
+
+import numpy as np
+
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
+from policy_core.geometry import Pose
+
+# The Franka Hand's housing as a box in the grip frame, where the fingers slide along x.
+_HAND_LOW, _HAND_HIGH = np.array([-0.1, -0.022, -0.1]), np.array([0.1, 0.022, -0.031])
+_HAND_ENDS = np.array(
+    [
+        list(
+            itertools.product(
+                side * np.linspace(0.06, 0.088, 5), (-0.008, 0, 0.008), (-0.07, -0.06, -0.05)
+            )
+        )
+        for side in (-1, 1)
+    ]
+)
+_HAND_TOLERANCE = 0.02
+_TABLE_TOLERANCE = 0.015
+_CONCEPT_TOLERANCE = 0.06
+_LEAST_SHARE_READ = 0.5
+_FRAMES_TO_ALARM = {"frozen": 2, "depth": 5, "concept": 5}
+_POSE_REACH_NS = 100_000_000
+
+
+class Watchdog:
+    """Poses are in the base frame. `alarm` is the complaint that has lasted several frames."""
+
+    def __init__(self, cell: Cell) -> None:
+        self._cell, self._camera = cell, cell.camera.pose
+        self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
+        self._last_depth = np.empty(0)
+        self._streaks: Counter[str] = Counter()
+        self._complaints: dict[str, str] = {}
+        self.concept_error = 0.0
+        low, high = cell.workspace.low, cell.workspace.high
+        xs, ys = np.linspace(low[0], high[0], 16), np.linspace(low[1], high[1], 16)
+        self._table = np.array(list(itertools.product(xs, ys, [cell.table_height])))
+
+    @property
+    def alarm(self) -> str | None:
+        lasting = (
+            check for check, frames in _FRAMES_TO_ALARM.items() if self._streaks[check] >= frames
+        )
+        return next((self._complaints[check] for check in lasting), None)
+
+    def see_pose(self, stamp_ns: int, grip: Pose) -> None:
+        self._poses.append((stamp_ns, grip))
+
+    def see_depth(self, stamp_ns: int, depth: np.ndarray, intrinsics: Intrinsics) -> None:
+        """`depth` is unfiltered, since hole filling would paint over a covered lens."""
+        sample = depth[::4, ::4]
+        frozen = bool((sample > 0).any()) and np.array_equal(
+            sample, self._last_depth, equal_nan=True
+        )
+        self._last_depth = sample.copy()
+        self._note("frozen", "the camera is frozen: it repeats one image" if frozen else None)
+        self._note(
+            "depth",
+            self._check_table(depth, intrinsics) or self._check_hand(stamp_ns, depth, intrinsics),
+        )
+
+    def see_concept(self, stamp_ns: int, predicted_grip: np.ndarray) -> None:
+        grip = self._pose_at(stamp_ns)
+        if grip is not None:
+            self.concept_error = float(np.linalg.norm(predicted_grip - grip.position))
+            complaint = f"the policy sees the gripper {self.concept_error * 1000:.0f} mm from where the arm has it"
+            self._note("concept", None if self.concept_error <= _CONCEPT_TOLERANCE else complaint)
+
+    def _note(self, check: str, complaint: str | None) -> None:
+        self._streaks[check] = self._streaks[check] + 1 if complaint else 0
+        self._complaints[check] = complaint or ""
+
+    def _pose_at(self, stamp_ns: int) -> Pose | None:
+        nearest = min(self._poses, key=lambda pose: abs(pose[0] - stamp_ns), default=None)
+        return nearest[1] if nearest and abs(nearest[0] - stamp_ns) <= _POSE_REACH_NS else None
+
+    def _read(
+        self, points: np.ndarray, depth: np.ndarray, lens: Intrinsics
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the points that are in view, and the depth read along the ray to each."""
+        seen = self._camera.inverse().apply(points)
+        pixels = np.rint(lens.project(np.maximum(seen, (-np.inf, -np.inf, 1e-3)))).astype(int)
+        in_view = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(1)
+        read = np.nan_to_num(depth[pixels[in_view, 1], pixels[in_view, 0]], posinf=0)
+        return seen[in_view], read
+
+    def _check_table(self, depth: np.ndarray, lens: Intrinsics) -> str | None:
+        seen, read = self._read(self._table, depth, lens)
+        if len(read) < len(self._table) / 4:
+            return "the calibrated camera does not see the workspace"
+        if np.mean(read > 0) < _LEAST_SHARE_READ:
+            return f"the lens is covered: only {np.mean(read > 0):.0%} of the table gives depth"
+        points = self._camera.apply((seen * (read / seen[:, 2])[:, None])[read > 0])
+        # The arm and the objects only ever stand above the table, so its lowest part is the table.
+        height = float(np.quantile(points[:, 2], 0.2)) - self._cell.table_height
+        if abs(height) > _TABLE_TOLERANCE:
+            return f"the table is {height * 1000:+.0f} mm from its calibrated height: the camera has moved or is blocked"
+        return None
+
+    def _check_hand(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> str | None:
+        """A camera that slides along the table sees the same table, but not the same hand."""
+        grip = self._pose_at(stamp_ns)
+        if grip is None:
+            return "the arm's pose at this frame is unknown"
+        camera = grip.inverse() @ self._camera
+        for end in _HAND_ENDS:
+            seen, read = self._read(grip.apply(end), depth, lens)
+            rays = (seen / seen[:, 2:]) @ camera.rotation.T + 1e-12
+            faces = np.where(rays > 0, _HAND_LOW, _HAND_HIGH)
+            errors = np.abs(read - ((faces - camera.position) / rays).max(1))[read > 0]
+            if len(errors) >= len(end) / 3 and np.median(errors) > _HAND_TOLERANCE:
+                return (
+                    f"the hand's depth is {np.median(errors) * 1000:.0f} mm from where the arm has it: "
+                    "the camera has moved, or the calibration is wrong"
+                )
+        return None

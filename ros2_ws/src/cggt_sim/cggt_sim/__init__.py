@@ -1,0 +1,1 @@
+"""A simulated cell behind the same topics as the real one, and the `cggt-demo` command."""

@@ -1,0 +1,51 @@
+"""A simulated D435i, with the faults that a real one has."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cggt_sim.worlds import World
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
+from policy_core.geometry import Pose
+from policy_core.preprocessing import to_millimetres
+from sim_training.looks.depth_sensor import DepthSensor
+
+FRAME_SECONDS = 1 / 30
+_JITTER_SECONDS = 0.002
+_SHIFT_METRES = 0.05
+
+
+class SimulatedCamera:
+    def __init__(self, cell: Cell, seed: int) -> None:
+        self.intrinsics: Intrinsics = cell.camera.intrinsics
+        self._calibrated = self._pose = cell.camera.pose
+        self._rng, self._sensor = np.random.default_rng(seed), DepthSensor()
+        self._fault, self._jitter = "none", 0.0
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
+
+    def inject(self, fault: str) -> None:
+        """A shift is 5 cm in a random direction."""
+        self._fault, direction = fault, self._rng.normal(size=3)
+        shift = direction / np.linalg.norm(direction) * _SHIFT_METRES * (fault == "shifted_camera")
+        self._pose = self._calibrated @ Pose(shift)
+
+    def next_interval(self) -> float:
+        """Each frame is a little early or late, and the rate does not drift."""
+        before, self._jitter = self._jitter, self._rng.uniform(-_JITTER_SECONDS, _JITTER_SECONDS)
+        return FRAME_SECONDS + self._jitter - before
+
+    def capture(self, world: World) -> tuple[np.ndarray, np.ndarray] | None:
+        """Colour, and raw depth in millimetres."""
+        if self._fault == "dead_camera":
+            return None
+        if self._fault == "covered_lens":
+            shape = (self.intrinsics.height, self.intrinsics.width)
+            return self._rng.integers(0, 12, (*shape, 3), np.uint8), np.zeros(shape, np.uint16)
+        if self._fault != "frozen_camera" or self._last is None:
+            rgb, depth, _ = world.render(self._pose, self.intrinsics)
+            self._last = (
+                rgb,
+                to_millimetres(self._sensor.measure(depth, self.intrinsics.fx, self._rng)),
+            )
+        return self._last

@@ -1,0 +1,113 @@
+"""The `cggt-demo` command."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from policy_core.arguments import within
+from policy_core.errors import run_command
+from policy_core.intervals import describe_rate
+
+if TYPE_CHECKING:
+    from cggt_sim.episodes import EpisodeResult, Operator
+    from cggt_sim.video import Video
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "cggt-demo", description="Run a checkpoint through the ROS 2 graph, on this machine alone."
+    )
+    add = parser.add_argument
+    add("--checkpoint", default="Lift", help="a file, a run folder or a task (default: Lift)")
+    add(
+        "--arm",
+        type=str.lower,
+        choices=("sim", "franky"),
+        default="sim",
+        help="franky drives franky-sim's FR3",
+    )
+    add("--episodes", type=within(int, 1, 10_000), default=10)
+    add("--out", type=Path, default=Path("demo"), metavar="DIR", help="for the video and the logs")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--cell", default="", metavar="FILE", help="default: the cell that the checkpoint expects")
+    add("--spawn", type=within(float, 0, 0.12), default=0.1, metavar="METRES", help="default: 0.1")
+    add("--seed", type=within(int, 0, 2**31), default=0, help="of the first placement")
+    add("--realtime", action="store_true", help="keep to the wall clock, in place of lockstep")
+    add(
+        "--domain",
+        type=within(int, 0, 101),
+        help="ROS domain. Default: a random one, away from real arms",
+    )
+    return parser
+
+
+def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult]:
+    from sensor_msgs.msg import Image
+
+    from cggt_robot import names
+    from cggt_robot.camera.images import to_rgb
+
+    client, results = operator.client, []
+
+    def record(overlay: Image) -> None:
+        if client.arm["mode"] == "running" and names.MASKED in client.latest:
+            video.add(
+                to_rgb(overlay), to_rgb(client.latest[names.MASKED]), f"episode {len(results) + 1}"
+            )
+
+    client.watch(Image, names.MASKED)
+    client.watch(Image, names.OVERLAY, record)
+    client.wait_for("the overlay", lambda: names.OVERLAY in client.latest, 30)
+    for number in range(1, episodes + 1):
+        result = operator.run_episode()
+        results.append(result)
+        outcome = "success" if result.success else f"failure: {client.arm['cause']}"
+        print(f"episode {number}: {outcome}", file=sys.stderr)
+    return results
+
+
+def _demo(arguments: list[str] | None) -> None:
+    options = _parser().parse_args(arguments)
+    from cggt_sim.graph import sim_graph
+
+    nodes = sim_graph(
+        checkpoint=options.checkpoint,
+        cell=options.cell,
+        arm=options.arm,
+        lockstep=not options.realtime,
+        spawn=options.spawn,
+        seed=options.seed,
+    )
+    from cggt_sim.episodes import operate
+    from cggt_sim.video import Video
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print("starting the graph (a first run compiles the simulator)", file=sys.stderr)
+    video = Video(options.out / "demo.mp4")
+    with (
+        contextlib.closing(video),
+        operate(nodes, options.out / "logs", options.domain) as operator,
+    ):
+        results = _play(operator, video, options.episodes)
+    successes = sum(result.success for result in results)
+    if not options.json:
+        print(f"successes: {describe_rate(successes, len(results))}\nvideo: {video.path}")
+        return
+    report = {"episodes": len(results), "successes": successes, "video": str(video.path)}
+    report |= {key: getattr(options, key) for key in ("checkpoint", "arm", "spawn", "seed")}
+    print(json.dumps(report | {"results": [dataclasses.asdict(r) for r in results]}, indent=2))
+
+
+def main(arguments: list[str] | None = None) -> int:
+    return run_command(lambda: _demo(arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,115 @@
+"""Runs episodes in a simulated graph, through the services that an operator would call."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import String
+
+from cggt_robot import messages, names
+from cggt_robot.arm.supervisor import Mode, RefusedError
+from cggt_robot.client import GraphClient
+from cggt_robot.graph import NodeSpec, network_environment
+from cggt_sim import names as sim_names
+from cggt_sim.processes import RunningGraph, private_domain
+from policy_core.errors import CggtError
+
+_START_SECONDS = 300.0  # A first run compiles the simulator.
+_EPISODE_SECONDS = 600.0
+
+
+@dataclass(frozen=True)
+class EpisodeResult:
+    success: bool
+    fault: str | None
+    peak_contact_force: float
+    peak_table_force: float
+
+
+class Operator:
+    def __init__(self, graph: RunningGraph, client: GraphClient) -> None:
+        self.graph, self.client = graph, client
+        self._faults = client.node.create_publisher(String, sim_names.FAULT, 5)
+        client.check = graph.check
+        client.watch(DiagnosticArray, names.WATCHDOG)
+
+    @property
+    def cell(self) -> dict[str, str]:
+        return self.client.status.get("cggt_cell", {})
+
+    def wait_until_up(self) -> None:
+        client = self.client
+
+        def is_up() -> bool:
+            stepping = client.status.get("cggt_policy", {}).get("message") == "stepping"
+            return bool(client.arm and self.cell and stepping and names.WATCHDOG in client.latest)
+
+        client.wait_for("the graph to start", is_up, _START_SECONDS)
+        if client.node.count_publishers(names.JOINT_STATES) > 1:
+            raise CggtError(
+                "another arm is on this ROS domain, and might obey. Choose another domain"
+            )
+
+    def inject(self, fault: str) -> None:
+        self.client.wait_for("the cell", self._faults.get_subscription_count, 10)
+        self._faults.publish(String(data=fault))
+        self.client.wait_for(f"the fault {fault}", lambda: self.cell["fault"] == fault, 10)
+
+    def prepare(self) -> None:
+        """Home the arm, and place the objects anew."""
+        client = self.client
+        if client.arm["mode"] == Mode.FAULT:
+            client.request(names.RECOVER)
+        client.home(_EPISODE_SECONDS)
+        placements = client.call(sim_names.PLACE)
+        client.wait_for("the objects", lambda: self.cell["placements"] == placements, 30)
+
+    def start(self) -> None:
+        """A refusal is waited out for a moment, since the last fault may still be clearing."""
+        for _ in range(20):
+            seen = self.cell["stamp"]
+            with contextlib.suppress(RefusedError):
+                if self.client.latest[names.WATCHDOG].status[0].level == messages.OK:
+                    self.client.request(names.START)
+                    return
+            self.client.wait_for("the cell", lambda seen=seen: self.cell["stamp"] != seen, 30)  # type: ignore[misc]
+        self.client.request(names.START)
+
+    def finish(self) -> EpisodeResult:
+        client = self.client
+
+        def is_over() -> bool:
+            return self.cell["success"] == "True" or client.arm["mode"] != Mode.RUNNING
+
+        client.wait_for("the episode's end", is_over, _EPISODE_SECONDS)
+        client.call(names.STOP)
+        client.wait_for("the arm to stop", lambda: client.arm["mode"] != Mode.RUNNING, 10)
+        fault = client.arm["cause"] if client.arm["mode"] == Mode.FAULT else None
+        forces = (round(float(self.cell[f"peak_{kind}_force"]), 1) for kind in ("contact", "table"))
+        return EpisodeResult(self.cell["success"] == "True" and not fault, fault, *forces)
+
+    def run_episode(self) -> EpisodeResult:
+        self.prepare()
+        self.start()
+        return self.finish()
+
+
+@contextlib.contextmanager
+def operate(
+    nodes: list[NodeSpec], logs: Path, domain: int | None = None, namespace: str = ""
+) -> Iterator[Operator]:
+    """Start a graph on this machine alone, and end it afterwards."""
+    domain = private_domain() if domain is None else domain
+    os.environ.update(network_environment(is_open=False))
+    with (
+        RunningGraph(nodes, logs, domain, namespace) as graph,
+        GraphClient(namespace, domain) as client,
+    ):
+        operator = Operator(graph, client)
+        operator.wait_until_up()
+        yield operator

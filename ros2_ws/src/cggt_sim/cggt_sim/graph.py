@@ -1,0 +1,40 @@
+"""The simulated graph: the robot's own nodes around a simulated cell."""
+
+from __future__ import annotations
+
+from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
+from policy_core.errors import InputError, choose
+
+ARMS = ("sim", "franky")
+FRANKY_SIM_ADDRESS = "127.0.0.1"
+# Only a cell in real time keeps to the wall clock. The others wait for a slow machine.
+_PATIENT_SECONDS = 5.0
+
+
+def sim_graph(
+    *,
+    checkpoint: str = "Lift",
+    cell: str = "",
+    arm: str = "sim",
+    lockstep: bool = False,
+    spawn: float = 0.1,
+    seed: int = 0,
+    stale_seconds: float | None = None,
+) -> list[NodeSpec]:
+    arm = choose("arm", arm, ARMS)
+    task = load_cell(checkpoint, cell)[0].task
+    if arm == "franky" and task != "Lift":
+        raise InputError(
+            f"franky-sim's cell has one cube to lift, and the checkpoint is for {task}"
+        )
+    shared = {"checkpoint": checkpoint, "cell": cell}
+    timed = shared | {"use_sim_time": True}
+    if stale_seconds is None and (lockstep or arm == "franky"):
+        stale_seconds = _PATIENT_SECONDS
+    patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
+    world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed}
+    return [
+        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world),
+        *perception_nodes(timed),
+        NodeSpec("cggt_sim", "arm", "cggt_arm", timed | patience | {"arm": arm}),
+    ]

@@ -1,0 +1,145 @@
+"""The simulated cell: a camera on realsense-ros's topics, the clock, and an arm that obeys.
+
+In real time it keeps to the wall clock, and stamps each frame as it leaves. In lockstep it waits
+for the graph's answer to each frame, so a slow machine changes nothing. franky-sim cannot wait,
+and sets the pace itself.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from cggt_robot import messages, names
+from cggt_robot.camera.images import nanoseconds
+from cggt_robot.camera.pairing import control_slot
+from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
+from cggt_sim import names as sim_names
+from cggt_sim import wire
+from cggt_sim.camera import SimulatedCamera
+from cggt_sim.graph import ARMS
+from cggt_sim.worlds import World
+from policy_core.errors import choose
+from policy_core.safety import Target
+
+_LOCKSTEP_PATIENCE = 1.0
+_LONGEST_STEP = 0.1
+
+
+class CellNode(CggtNode):
+    def __init__(self) -> None:
+        super().__init__("cggt_cell")
+        spec, cell = self.load_cell()
+        self._is_franky = choose("arm", self.parameter("arm", "sim"), ARMS) == "franky"
+        self._lockstep = self.parameter("lockstep", False) and not self._is_franky
+        self._seed, spawn = self.parameter("seed", 0), self.parameter("spawn", 0.1)
+        if self._is_franky:
+            from cggt_sim.worlds.franky_world import FrankyWorld
+
+            self._world: World = FrankyWorld(spec, cell, spawn)
+        else:
+            from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+
+            self._world = RobosuiteWorld(spec, cell, spawn)
+        self._camera = SimulatedCamera(cell, self._seed)
+        self._target: Target | None = None
+        self._answered = dict.fromkeys(("arm", "watchdog", "depth"), 0)
+        self._stamp, self._due, self._frames, self._placements = (
+            time.time_ns(),
+            time.monotonic(),
+            0,
+            0,
+        )
+        self._fault, self._fault_at, self._fault_stamp = "none", 0.0, 0
+        self._publisher = CameraPublisher(self)
+        self._clock_out = self.create_publisher(Clock, sim_names.CLOCK, 5)
+        self._state_out = self.create_publisher(JointState, sim_names.STATE, 5)
+        self.create_subscription(JointState, sim_names.COMMAND, self._on_command, 1)
+        self.create_service(Trigger, sim_names.PLACE, self._on_place)
+        self.listen(String, sim_names.FAULT, self._on_fault, QoSProfile(depth=5))
+        if self._lockstep:
+            self.listen(Image, names.DEPTH, lambda m: self._answered.update(depth=nanoseconds(m)))
+            self.listen(
+                DiagnosticArray,
+                names.WATCHDOG,
+                lambda m: self._answered.update(watchdog=nanoseconds(m)),
+            )
+
+    def work(self, executor: SingleThreadedExecutor) -> None:
+        interval, before = self._camera.next_interval(), self._stamp
+        in_real_time = not (self._lockstep or self._is_franky)
+        if in_real_time:
+            self._due = max(self._due + interval, time.monotonic() - interval)
+            while (left := self._due - time.monotonic()) > 0:
+                executor.spin_once(left)
+        for _ in range(3):
+            executor.spin_once(0)
+        seconds = self._world.advance(interval, self._target)
+        frame = self._camera.capture(self._world)
+        self._stamp = time.time_ns() if in_real_time else before + round(seconds * 1e9)
+        self._clock_out.publish(Clock(clock=messages.header(self._stamp).stamp))
+        if (state := self._world.arm_state()) is not None and self._fault != "link_loss":
+            self._state_out.publish(wire.from_state(state, self._stamp))
+        if frame is not None:
+            self._publisher.publish(*frame, self._camera.intrinsics, self._stamp)
+        self._frames += 1
+        if self._frames % 3 == 0:
+            self._report()
+        if self._lockstep:
+            is_answered = control_slot(self._stamp) != control_slot(before)
+            self._await(executor, ("arm", "watchdog") if is_answered else ("depth", "watchdog"))
+
+    def close(self) -> None:
+        self._world.close()
+
+    def _await(self, executor: SingleThreadedExecutor, nodes: tuple[str, ...]) -> None:
+        deadline = time.monotonic() + _LOCKSTEP_PATIENCE
+        while (
+            any(self._answered[node] < self._stamp for node in nodes)
+            and time.monotonic() < deadline
+        ):
+            executor.spin_once(0.05)
+
+    def _on_command(self, message: JointState) -> None:
+        self._target = wire.to_target(message) or self._target
+        self._answered["arm"] = nanoseconds(message)
+
+    def _on_place(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._world.place(self._seed + self._placements)
+        self._placements += 1
+        response.success, response.message = True, str(self._placements)
+        return response
+
+    def _on_fault(self, message: String) -> None:
+        self._fault = choose("fault", message.data, sim_names.FAULTS)
+        self._fault_at, self._fault_stamp = time.monotonic(), self._stamp
+        self._world.inject(self._fault)
+        self._camera.inject(self._fault)
+
+    def _report(self) -> None:
+        self.report(
+            messages.OK,
+            "simulating",
+            placements=self._placements,
+            stamp=self._stamp,
+            fault=self._fault,
+            fault_since=self._fault_at,
+            fault_stamp=self._fault_stamp,
+            **vars(self._world.score()),
+        )
+
+
+def main() -> int:
+    return run_node(CellNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,77 @@
+"""Watches franky-sim, which runs in a process of its own at whatever pace it can."""
+
+from __future__ import annotations
+
+import multiprocessing
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from cggt_sim.worlds import Score, franky_server
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell, mounting_of
+from policy_core.errors import CggtError
+from policy_core.geometry import Pose
+from policy_core.safety import Target
+from policy_core.spec import PolicySpec
+from sim_training.simulator.renderers import FastRenderer, Picture
+
+
+class FrankyWorld:
+    def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
+        mounting, self._spawn = mounting_of(spec), spawn
+        centre = cell.world_in_base(mounting).apply((0, 0, mounting.table_z))
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        arguments = (far_end, centre, cell.dynamics.reflex_force)
+        self._process = context.Process(target=franky_server.serve, args=arguments, daemon=True)
+        self._process.start()
+        far_end.close()
+        xml = ElementTree.tostring(franky_server.build_simulator(centre).scene, encoding="unicode")
+        self._model = mujoco.MjModel.from_xml_string(xml)
+        self._data = mujoco.MjData(self._model)
+        self._renderer = FastRenderer(self._model, self._data)
+        self._receive()
+
+    def advance(self, seconds: float, target: Target | None) -> float:
+        before = self._time
+        self._pipe.send(("snapshot_at", before + seconds))
+        self._receive()
+        return self._time - before
+
+    def arm_state(self) -> None:
+        return None
+
+    def render(self, camera: Pose, intrinsics: Intrinsics) -> Picture:
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_camlight(self._model, self._data)
+        return self._renderer.render_from(camera, intrinsics)
+
+    def place(self, seed: int) -> None:
+        self._pipe.send(
+            (
+                "place",
+                np.random.default_rng(seed).uniform(-1, 1, 3) * (self._spawn, self._spawn, np.pi),
+            )
+        )
+        self._score = Score(False, 0.0, 0.0)
+
+    def inject(self, fault: str) -> None:
+        self._pipe.send(("inject", fault))
+
+    def score(self) -> Score:
+        return self._score
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+    def _receive(self) -> None:
+        try:
+            answer = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            raise CggtError("franky-sim's process has died") from None
+        if isinstance(answer, str):
+            raise CggtError(answer)
+        self._time, self._data.qpos[:], self._score = answer

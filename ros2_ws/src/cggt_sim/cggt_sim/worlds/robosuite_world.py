@@ -1,0 +1,98 @@
+"""robosuite's scene and arm, in the fast simulator."""
+
+from __future__ import annotations
+
+import mujoco
+import numpy as np
+
+from cggt_robot.arm.driver import ArmState
+from cggt_sim.worlds import HOLD_SECONDS, LOAD_NEWTONS, PUSH_NEWTONS, Score
+from cggt_sim.worlds.contacts import table_force
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell, mounting_of
+from policy_core.geometry import Pose
+from policy_core.safety import Target
+from policy_core.spec import CONTROL_HZ, PolicySpec
+from sim_training.looks.real_arm import action_towards
+from sim_training.simulator.controller import FastController
+from sim_training.simulator.renderers import FastRenderer, Picture
+from sim_training.simulator.scene import Scene
+from sim_training.tasks import find_task
+
+_SETTLE_SECONDS = 0.15  # robosuite drops its objects from a centimetre up.
+
+
+class RobosuiteWorld:
+    def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
+        self._scene = scene = Scene(find_task(spec.task), spawn=spawn)
+        self._controller = FastController(scene)
+        self._renderer = FastRenderer(scene.model, scene.data)
+        self._to_base = cell.world_in_base(mounting_of(spec))
+        self._base_height = -cell.table_height
+        self._table = scene.model.geom("table_collision").id
+        self._time, self._gripper_time = 0.0, 0.0
+        self._reset(0)
+        self._target = Target(self._to_base @ scene.grip_pose(), False)
+
+    def advance(self, seconds: float, target: Target | None) -> float:
+        scene, self._target = self._scene, target or self._target
+        # robosuite's fingers move by a fixed amount for each command, so they get 20 a second.
+        self._gripper_time += seconds * CONTROL_HZ
+        moves, self._gripper_time = min(1, int(self._gripper_time)), self._gripper_time % 1
+        grip = moves * (1 if self._target.gripper_closed else -1)
+        action = action_towards(
+            self._to_base.inverse() @ self._target.pose, scene.grip_pose(), grip
+        )
+        self._controller.step(action, seconds * CONTROL_HZ)
+        self._time += seconds
+        self._force = scene.external_force()
+        self._held = self._held + seconds if scene.env._check_success() else 0.0
+        settled = self._time > self._placed_at + _SETTLE_SECONDS
+        self._score = Score(
+            self._score.success or self._held >= HOLD_SECONDS,
+            max(self._score.peak_contact_force, float(np.linalg.norm(self._force))),
+            max(
+                self._score.peak_table_force,
+                settled * table_force(scene.model, scene.data, self._table),
+            ),
+        )
+        return seconds
+
+    def arm_state(self) -> ArmState:
+        scene = self._scene
+        joints = scene.data.qpos[scene.arms[0].joints]
+        return ArmState(
+            self._time, joints, self._to_base @ scene.grip_pose(), self._force, scene.finger_gap()
+        )
+
+    def render(self, camera: Pose, intrinsics: Intrinsics) -> Picture:
+        return self._renderer.render_from(self._to_base.inverse() @ camera, intrinsics)
+
+    def place(self, seed: int) -> None:
+        scene, arm = self._scene, self._scene.arms[0]
+        kept = np.concatenate([arm.joints, arm.fingers])
+        positions, gripper = scene.data.qpos[kept], arm.gripper.current_action
+        self._reset(seed)
+        scene.data.qpos[kept], arm.gripper.current_action = positions, gripper
+        mujoco.mj_forward(scene.model, scene.data)
+
+    def inject(self, fault: str) -> None:
+        newtons = {"push": (0, PUSH_NEWTONS, 0), "load": (0, 0, -LOAD_NEWTONS)}.get(
+            fault, (0, 0, 0)
+        )
+        scene = self._scene
+        scene.data.xfrc_applied[scene.model.site_bodyid[scene.arms[0].site], :3] = newtons
+
+    def score(self) -> Score:
+        return self._score
+
+    def close(self) -> None:
+        """Nothing runs outside this process."""
+
+    def _reset(self, seed: int) -> None:
+        self._scene.reset(np.random.default_rng(seed))
+        self._scene.set_base_height(self._base_height)
+        self._scene.open_gripper()
+        self._renderer.refresh()
+        self._score, self._held, self._placed_at = Score(False, 0.0, 0.0), 0.0, self._time
+        self._force = np.zeros(3)
