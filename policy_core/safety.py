@@ -31,7 +31,11 @@ class Limits(Record):
     max_speed: float = Field(0.2, gt=0, le=0.5)
     """Metres a second."""
     max_descent_speed: float = Field(0.1, gt=0, le=0.5)
-    """Metres a second downwards, which is what bounds the force of a landing."""
+    """Metres a second downwards."""
+    landing_speed: float = Field(0.05, gt=0, le=0.5)
+    """Metres a second downwards below `landing_height`. It bounds the blow of a landing."""
+    landing_height: float = Field(0.08, ge=0, le=1)
+    """Metres above the table. Keep it 3 cm above the tallest object."""
     max_turn_speed: float = Field(1.0, gt=0, le=3)
     """Radians a second."""
     max_turn: float = Field(1.6, gt=0, le=3)
@@ -54,7 +58,7 @@ class SafetyFilter:
     """Works in any frame whose z points up. Poses are those of robosuite's grip site."""
 
     def __init__(self, limits: Limits, workspace: tuple[Vector, Vector], table_z: float) -> None:
-        self.limits = limits
+        self.limits, self._table_z = limits, table_z
         self.low, self.high = np.array(workspace, float)
         self.low[2] = max(self.low[2], table_z + limits.table_clearance)
         self.reset(Pose())
@@ -94,7 +98,9 @@ class SafetyFilter:
         limits, newtons = self.limits, float(np.linalg.norm(force))
         if newtons > limits.yield_force:
             offset = offset - min(0.0, offset @ force) * force / newtons**2
-        offset[2] = max(offset[2], -limits.max_descent_speed / SPEED_PER_OFFSET)
+        is_landing = measured.position[2] < self._table_z + limits.landing_height
+        descent = min(limits.max_descent_speed, limits.landing_speed if is_landing else np.inf)
+        offset[2] = max(offset[2], -descent / SPEED_PER_OFFSET)
         offset = shortened(offset, limits.max_speed / SPEED_PER_OFFSET)
         return self.inside(measured.position + offset)
 

@@ -159,7 +159,7 @@ _FAST: dict[str, Any] = {
 _TAUGHT: dict[str, Any] = {
     "steps": 120_000,
     "spawn": 0.1,
-    "collection": {"first_noise": 0.3, "last_noise": 0.1, "episode_steps": 100},
+    "collection": {"first_noise": 0.2, "last_noise": 0.1, "episode_steps": 110},
 }
 
 

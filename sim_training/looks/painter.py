@@ -8,7 +8,7 @@ from sim_training.looks import Look
 from sim_training.simulator.renderers import texture_pixels
 from sim_training.simulator.scene import PAINT_SIDE, PAINTS, PROPS, Scene
 
-_RESTORED = ("geom_rgba", "geom_matid", "light_dir", "light_diffuse")
+_RESTORED = ("geom_rgba", "geom_matid", "geom_quat", "light_dir", "light_diffuse")
 
 
 def pattern(rng: np.random.Generator, side: int) -> np.ndarray:
@@ -33,6 +33,7 @@ class Painter:
         self._hidden = self._props[0].pos.copy()
         self._materials = np.array([model.material(f"paint{i}").id for i in range(PAINTS)])
         self._textures = [model.texture(f"paint{index}").id for index in range(PAINTS)]
+        self._pedestal = np.isin(model.geom_bodyid, scene.subtree("fixed_mount0_base"))
         self._opaque = np.flatnonzero(model.geom_rgba[:, 3] == 1)
 
     def apply(self, look: Look, rng: np.random.Generator) -> list[int]:
@@ -47,6 +48,8 @@ class Painter:
         if look.paint == "tints":
             self._tint(rng)
         self._place_props(rng, rng.integers(PROPS + 1) if look.props else 0)
+        if look.props and rng.random() < 0.5:
+            self._bolt_to_table(rng)
         return self._texture(rng) if look.paint == "textures" else []
 
     def _tint(self, rng: np.random.Generator) -> None:
@@ -67,6 +70,16 @@ class Painter:
         model.geom_matid[model.geom("floor").id] = self._materials[0]
         model.geom_rgba[self._opaque] = 1
         return self._textures
+
+    def _bolt_to_table(self, rng: np.random.Generator) -> None:
+        """In most labs there is no pedestal, and the table runs on under the base."""
+        mounting, model = self._scene.mounting, self._scene.model
+        if mounting is not None:
+            model.geom_rgba[self._pedestal, 3] = 0
+            board = self._props[0]
+            board.size = (rng.uniform(0.05, 0.3), 0.4, 0.01)
+            board.pos = (-0.4 - board.size[0], 0, mounting.table_z - 0.011)
+            board.quat, board.rgba = (1, 0, 0, 0), (*rng.random(3), 1)
 
     def _place_props(self, rng: np.random.Generator, count: int) -> None:
         """Props stand outside the workspace, beside and behind it, and are never touched."""

@@ -55,6 +55,11 @@ class Operator:
                 "another arm is on this ROS domain, and might obey. Choose another domain"
             )
 
+    def wait_seconds(self, seconds: float) -> None:
+        """Let simulated time pass."""
+        until = int(self.cell["stamp"]) + seconds * 1e9
+        self.client.wait_for("the cell", lambda: int(self.cell["stamp"]) >= until, _EPISODE_SECONDS)
+
     def inject(self, fault: str) -> None:
         self.client.wait_for("the cell", self._faults.get_subscription_count, 10)
         self._faults.publish(String(data=fault))
@@ -72,12 +77,11 @@ class Operator:
     def start(self) -> None:
         """A refusal is waited out for a moment, since the last fault may still be clearing."""
         for _ in range(20):
-            seen = self.cell["stamp"]
             with contextlib.suppress(RefusedError):
                 if self.client.latest[names.WATCHDOG].status[0].level == messages.OK:
                     self.client.request(names.START)
                     return
-            self.client.wait_for("the cell", lambda seen=seen: self.cell["stamp"] != seen, 30)  # type: ignore[misc]
+            self.wait_seconds(0.1)
         self.client.request(names.START)
 
     def finish(self) -> EpisodeResult:
@@ -89,6 +93,7 @@ class Operator:
         client.wait_for("the episode's end", is_over, _EPISODE_SECONDS)
         client.call(names.STOP)
         client.wait_for("the arm to stop", lambda: client.arm["mode"] != Mode.RUNNING, 10)
+        self.wait_seconds(0.15)  # The cell's last report may be from before the end.
         fault = client.arm["cause"] if client.arm["mode"] == Mode.FAULT else None
         forces = (round(float(self.cell[f"peak_{kind}_force"]), 1) for kind in ("contact", "table"))
         return EpisodeResult(self.cell["success"] == "True" and not fault, fault, *forces)

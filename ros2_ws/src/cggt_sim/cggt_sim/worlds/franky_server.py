@@ -56,6 +56,7 @@ class Server:
     def __init__(self, table_centre: np.ndarray, reflex_force: float) -> None:
         self._table_centre, self._reflex_force = table_centre, reflex_force
         self._simulator = build_simulator(table_centre)
+        self._simulator.init()
         self._server = SimulationServer(self._simulator, [FRANKY_SIM_ADDRESS])
         self._server.init()
         self._model, self._data = self._simulator.model, self._simulator.data
