@@ -39,6 +39,14 @@ class Intrinsics(Record):
     def matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
+    def resized(self, width: int, height: int) -> Intrinsics:
+        """As a RealSense changes resolution: scaled to the height, and cropped about the centre."""
+        scale = height / self.height
+        cx = (self.cx - (self.width - 1) / 2) * scale + (width - 1) / 2
+        cy = (self.cy + 0.5) * scale - 0.5
+        fx, fy, cx, cy = (round(value, 3) for value in (self.fx * scale, self.fy * scale, cx, cy))
+        return Intrinsics(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
+
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (column, row) of points in the optical frame."""
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)

@@ -139,7 +139,7 @@ class Cell(Record):
             raise InputError(
                 f"the cell's camera is {metres * 1000:.0f} mm and {degrees:.1f} degrees from the "
                 f"checkpoint's, which was trained for {tolerance.camera_metres * 1000:.0f} mm and "
-                f"{tolerance.camera_degrees:.1f} degrees. Move it with `cggt-robot calibrate --guide`, {mend}"
+                f"{tolerance.camera_degrees:.1f} degrees. Move it with `cggt-robot calibrate`, {mend}"
             )
         lowest, highest = tolerance.base_above_table
         if not lowest - _BASE_SLACK <= -self.table_height <= highest + _BASE_SLACK:

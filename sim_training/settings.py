@@ -157,7 +157,7 @@ _FAST: dict[str, Any] = {
 }
 # A teacher needs no exploration, reaches further, and moves at a real arm's speed.
 _TAUGHT: dict[str, Any] = {
-    "steps": 120_000,
+    "steps": 80_000,
     "spawn": 0.1,
     "collection": {"first_noise": 0.2, "last_noise": 0.1, "episode_steps": 110},
 }

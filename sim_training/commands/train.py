@@ -12,6 +12,7 @@ import yaml
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
 from policy_core.records import merged, parse_yaml, read_yaml
 from sim_training.learning.plan import Plan
@@ -73,9 +74,9 @@ def make_plan(options: argparse.Namespace) -> Plan:
     in_file = from_file.pop("recipe", "fast")
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
     source = f"{options.config} or flags" if options.config else "flags"
-    return Plan(
-        task, recipe, resolve(task, recipe, merged(from_file, _flag_changes(options)), source)
-    )
+    settings = resolve(task, recipe, merged(from_file, _flag_changes(options)), source)
+    plan = Plan(task, recipe, settings)
+    return plan.for_cell(Cell.read(options.cell)) if options.cell else plan
 
 
 def run(arguments: list[str]) -> None:

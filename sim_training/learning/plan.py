@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +10,13 @@ from typing import Any
 import numpy as np
 
 from policy_core.camera import Camera
+from policy_core.cell import Cell
+from policy_core.errors import InputError
+from sim_training.looks import find_look
 from sim_training.settings import Settings, departures
 from sim_training.tasks import Task
+
+_BASE_HEIGHTS = (-0.05, 0.25)
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,37 @@ class Plan:
     camera: Camera | None = None
     """A real cell's camera, in place of the task's."""
     base_above_table: tuple[float, float] | None = None
+
+    def for_cell(self, cell: Cell) -> Plan:
+        """The same run, for a real cell's camera and table."""
+        from sim_training.simulator.scene import Scene
+
+        mounting = Scene(self.task).mounting
+        if mounting is None:
+            raise InputError(
+                f"{self.task.name} has no workspace for one arm at a table, so takes no --cell"
+            )
+        if not find_look(self.settings.look).real_arm:
+            raise InputError(
+                "--cell needs --look deploy, which moves the base to the cell's height"
+            )
+        if not _BASE_HEIGHTS[0] <= -cell.table_height <= _BASE_HEIGHTS[1]:
+            raise InputError(
+                f"table_height must lie between {-_BASE_HEIGHTS[1]} and {-_BASE_HEIGHTS[0]}"
+            )
+        camera = cell.camera_in_world(mounting, self.task.camera.fovy)
+        lens = camera.intrinsics(100)
+        for name, point in {
+            "home pose": mounting.home_position,
+            "table's centre": (0, 0, mounting.table_z),
+        }.items():
+            seen = camera.optical_pose.inverse().apply(point)
+            if seen[2] < 0.2 or np.abs(lens.project(seen) - lens.cx).max() > 50:
+                raise InputError(
+                    f"the cell's camera does not have the {name} in its central {camera.fovy:g} degrees"
+                )
+        base = (round(-cell.table_height - 0.005, 4), round(-cell.table_height + 0.005, 4))
+        return dataclasses.replace(self, camera=camera, base_above_table=base)
 
     @property
     def steps_per_round(self) -> int:

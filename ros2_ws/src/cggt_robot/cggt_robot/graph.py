@@ -12,7 +12,7 @@ from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError, choose
 from policy_core.spec import PolicySpec
 
-CAMERAS = ("pyrealsense2", "realsense-ros", "bag")
+CAMERAS = ("pyrealsense2", "realsense-ros", "bag", "external")
 OPEN_NETWORK = "CGGT_OPEN_NETWORK"
 
 
@@ -84,17 +84,17 @@ def real_graph(
     load_cell(checkpoint, shared["cell"])
     arm = {"robot_ip": robot_ip, "dry_run": dry_run or calibrating, "realtime": realtime}
     return [
-        _camera_node(camera, serial, bag),
+        *([] if camera == "external" else [_camera_node(camera, serial, bag, sharp=calibrating)]),
         *([] if calibrating else perception_nodes(shared)),
         NodeSpec("cggt_robot", "arm", "cggt_arm", shared | arm),
     ]
 
 
-def _camera_node(camera: str, serial: str, bag: str) -> NodeSpec:
+def _camera_node(camera: str, serial: str, bag: str, *, sharp: bool) -> NodeSpec:
     if camera == "bag":
         return NodeSpec("cggt_robot", "bag", "cggt_bag", {"bag": bag})
     if camera == "pyrealsense2":
-        return NodeSpec("cggt_robot", "camera", "cggt_camera", {"serial": serial})
+        return NodeSpec("cggt_robot", "camera", "cggt_camera", {"serial": serial, "sharp": sharp})
     parameters = {
         "serial_no": serial,
         "align_depth.enable": True,
@@ -102,7 +102,7 @@ def _camera_node(camera: str, serial: str, bag: str) -> NodeSpec:
         "enable_infra1": False,
         "enable_infra2": False,
         "publish_tf": False,
-        "rgb_camera.color_profile": "424x240x30",
+        "rgb_camera.color_profile": "1280x720x30" if sharp else "424x240x30",
         "depth_module.depth_profile": "480x270x30",
     }
     return NodeSpec("realsense2_camera", "realsense2_camera_node", "camera", parameters, "camera")

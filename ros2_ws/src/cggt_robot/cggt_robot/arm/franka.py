@@ -39,6 +39,10 @@ _WRONG_WHEEL = (
 )
 
 
+class WrongWheelError(ArmError):
+    """franky was built for another system version."""
+
+
 def grip_pose(end_effector: franky.Affine) -> Pose:
     return (
         Pose(end_effector.matrix[:3, 3].copy(), end_effector.matrix[:3, :3].copy())
@@ -66,7 +70,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except franky.IncompatibleVersionException as error:
-        raise ArmError(f"{_WRONG_WHEEL} ({error})") from None
+        raise WrongWheelError(f"{_WRONG_WHEEL} ({error})") from None
     except franky.RealtimeException as error:
         raise ArmError(f"no real-time scheduling; run `cggt-robot doctor` ({error})") from None
     except franky.NetworkException as error:

@@ -43,6 +43,11 @@ class Timing:
     max_frame_age: float = 0.15
     episode_seconds: float = 25.0
 
+    def __post_init__(self) -> None:
+        for name, seconds in vars(self).items():
+            if not 0 < seconds <= 3600:
+                raise InputError(f"{name} must lie between 0 and 3600 seconds, not {seconds}")
+
 
 class Supervisor:
     def __init__(

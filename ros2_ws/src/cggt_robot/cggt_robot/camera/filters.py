@@ -8,6 +8,7 @@ import numpy as np
 import pyrealsense2 as rs
 
 from policy_core.camera import Intrinsics
+from policy_core.errors import InputError
 
 FILTERS = ("spatial", "temporal", "hole_filling")
 _DEPTH_UNIT = 0.001
@@ -81,6 +82,12 @@ class DepthFilter:
         self._blocks = [rs.disparity_transform(True), *chosen, rs.disparity_transform(False)]
 
     def __call__(self, depth_mm: np.ndarray) -> np.ndarray:
+        lens = self.intrinsics
+        if depth_mm.shape != (lens.height, lens.width):
+            height, width = depth_mm.shape
+            raise InputError(
+                f"depth is {width}x{height}, and colour {lens.width}x{lens.height}: align it"
+            )
         if not self.filters:
             return depth_mm
         self._stream.push(depth_mm)

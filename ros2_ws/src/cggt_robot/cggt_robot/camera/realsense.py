@@ -30,7 +30,11 @@ class CameraFrame(NamedTuple):
 
 
 class RealSense:
-    def __init__(self, serial: str = "", context: rs.context | None = None) -> None:
+    def __init__(
+        self, serial: str = "", *, sharp: bool = False, context: rs.context | None = None
+    ) -> None:
+        """`sharp` gives 1280x720, at which a calibration board's markers can be read."""
+        self._colour_size = (1280, 720) if sharp else (424, 240)
         self._serial, self._context = serial, context
         self._pipeline: rs.pipeline | None = None
         self._align = rs.align(rs.stream.color)
@@ -81,7 +85,7 @@ class RealSense:
             raise CameraLostError(f"{wanted}. Plugged in: {', '.join(serials) or 'none'}")
         config = rs.config()
         config.enable_device(self._serial)
-        config.enable_stream(rs.stream.color, 424, 240, rs.format.rgb8, 30)
+        config.enable_stream(rs.stream.color, *self._colour_size, rs.format.rgb8, 30)
         config.enable_stream(rs.stream.depth, 480, 270, rs.format.z16, 30)
         pipeline = rs.pipeline(self._context)
         pipeline.start(config)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import os
 import signal
 import threading
@@ -22,7 +23,7 @@ from cggt_robot import messages, names
 from cggt_robot.graph import load_cell, network_environment
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
-from policy_core.errors import InputError, run_command
+from policy_core.errors import InputError, run_command, unknown
 from policy_core.spec import PolicySpec
 
 # A best-effort subscriber matches every publisher, and a short queue never serves an old frame.
@@ -49,6 +50,13 @@ class CggtNode(Node):
             raise InputError(
                 f"the parameter {name} must be a {type(default).__name__}, like {default!r}"
             ) from None
+
+    def refuse_misspelt_parameters(self) -> None:
+        """ROS ignores a parameter that no one declares. Only a near miss is surely meant for us."""
+        known = list(self._parameters)
+        for name in self._parameter_overrides:
+            if name not in known and difflib.get_close_matches(name.lower(), known, cutoff=0.8):
+                raise InputError(unknown("parameter", name, known))
 
     def load_cell(self) -> tuple[PolicySpec, Cell]:
         self.checkpoint, self.cell_file = (
@@ -126,6 +134,7 @@ def run_node(make_node: Callable[[], CggtNode]) -> int:
             node = make_node()
             cleanup.callback(node.destroy_node)
             cleanup.callback(node.close)
+            node.refuse_misspelt_parameters()
             executor = SingleThreadedExecutor()
             executor.add_node(node)
             while not node.is_ending():

@@ -15,7 +15,7 @@ from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
 class CameraNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_camera")
-        self._camera = RealSense(self.parameter("serial", ""))
+        self._camera = RealSense(self.parameter("serial", ""), sharp=self.parameter("sharp", False))
         self._publisher = CameraPublisher(self)
         self._reported_at = 0.0
 

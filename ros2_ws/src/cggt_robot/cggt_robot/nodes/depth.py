@@ -13,7 +13,6 @@ from cggt_robot.camera.filters import FILTERS, DepthFilter
 from cggt_robot.camera.images import to_intrinsics, to_metres
 from cggt_robot.nodes.base import CggtNode, run_node
 from policy_core.camera import Intrinsics
-from policy_core.errors import InputError
 from policy_core.preprocessing import to_millimetres
 
 
@@ -38,10 +37,6 @@ class DepthNode(CggtNode):
         lens, filters = self._intrinsics, tuple(f for f in self._wanted if f not in self._upstream)
         if lens is None:
             return
-        if (message.width, message.height) != (lens.width, lens.height):
-            raise InputError(
-                f"depth is {message.width}x{message.height} and colour {lens.width}x{lens.height}"
-            )
         if self._filter is None or (self._filter.intrinsics, self._filter.filters) != (
             lens,
             filters,

@@ -1,0 +1,12 @@
+FROM ros:jazzy
+SHELL ["/bin/bash", "-c"]
+WORKDIR /cggt
+COPY tools/system-packages tools/
+RUN tools/system-packages && apt-get update && apt-get install -y --no-install-recommends \
+        ros-jazzy-rviz2 ros-jazzy-robot-state-publisher ros-jazzy-xacro ros-jazzy-cv-bridge \
+        ros-jazzy-realsense2-camera \
+    && rm -rf /var/lib/apt/lists/*
+COPY . .
+RUN source /opt/ros/jazzy/setup.bash && make workspace
+WORKDIR /data
+ENTRYPOINT ["/cggt/tools/with-workspace"]

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# A sourced ROS brings its own rclpy, so the community wheels stay out.
+ifdef ROS_DISTRO
+VENV_FLAGS := --system-site-packages
+EXTRAS ?= sim,dev
+else
+EXTRAS ?= all,dev
+endif
+
+.PHONY: demo test lint bench workspace setup
+
+demo: setup
+	$(BIN)/cggt-demo
+
+test: setup
+	@PYTHON=$(PYTHON) tools/system-packages --test
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m benchmarks.speed
+
+workspace: setup
+	cd ros2_ws && ../$(BIN)/python -m colcon build
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@PYTHON=$(PYTHON) tools/system-packages
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "error: cggt needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$(EXTRAS)]'
+	touch $@

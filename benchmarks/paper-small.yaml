@@ -1,0 +1,32 @@
+# The paper's own path at sizes that two cores can train: masked RGB alone, a critic on the image
+# features with its two streams, and the four separate steps of Algorithm 1.
+recipe: paper
+steps: 50000
+architecture:
+  frames: 1
+  masker: pyramid
+  convolutions: [[16, 4, 4], [32, 3, 2], [32, 3, 1]]
+  hidden: 192
+  layer_norm: true
+learning:
+  batch: 48
+  augmented: 12
+  rate: 6e-4
+  masker_rate: 2e-3
+  discount: 0.9
+  target_rate: 0.02
+  masker_batch: 4
+  masker_warmup_steps: 4000
+  saturation_weight: 0.003
+  averaging: 0.8
+collection:
+  episode_steps: 72
+  episodes_per_round: 4
+  steps_per_update: 5
+  random_steps: 2000
+  first_noise: 0.7
+  last_noise: 0.25
+  noise_steps: 25000
+  replay_gigabytes: 2
+augmentation:
+  shift: 2

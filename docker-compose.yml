@@ -1,0 +1,58 @@
+# Runs, cell files and trials live in ./data. See docs/deploy.md.
+x-cggt: &cggt
+  build: .
+  image: cggt:local
+  volumes: ["./data:/data"]
+  init: true
+
+# ROS stays on the host's loopback, and images cross by shared memory.
+x-ros: &ros
+  <<: *cggt
+  network_mode: host
+  ipc: host
+  environment: &ros-environment
+    ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
+    FASTRTPS_DEFAULT_PROFILES_FILE: /cggt/ros2_ws/src/cggt_robot/cggt_robot/fastdds.xml
+
+services:
+  train: &train
+    <<: *cggt
+    profiles: [train]
+    command: [cggt, train, "${TASK:-Lift}"]
+
+  train-gpu:
+    <<: *train
+    profiles: [gpu]
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+  sim:
+    <<: *ros
+    command: [ros2, launch, cggt_bringup, sim.launch.py, "rviz:=false", "checkpoint:=${CHECKPOINT:-Lift}"]
+
+  robot:
+    <<: *ros
+    profiles: [robot]
+    command:
+      - ros2
+      - launch
+      - cggt_bringup
+      - real.launch.py
+      - rviz:=false
+      - checkpoint:=${CHECKPOINT:-Lift}
+      - robot_ip:=${ROBOT_IP:-}
+    # The whole bus, so that a camera which is plugged in again is found again.
+    volumes: ["./data:/data", "/dev/bus/usb:/dev/bus/usb"]
+    device_cgroup_rules: ["c 189:* rmw"]
+    cap_add: [SYS_NICE]
+    ulimits: {rtprio: 99, memlock: -1}
+
+  rviz:
+    <<: *ros
+    command: [rviz2, -d, /cggt/ros2_ws/src/cggt_bringup/config/cggt.rviz]
+    volumes: ["/tmp/.X11-unix:/tmp/.X11-unix:ro"]
+    environment:
+      <<: *ros-environment
+      DISPLAY: ${DISPLAY:-:0}

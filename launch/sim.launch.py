@@ -1,0 +1,18 @@
+"""The graph around a simulated cell. `ros2 launch cggt_bringup sim.launch.py -s` lists the arguments."""
+
+from cggt_bringup.actions import describe
+from cggt_sim.graph import sim_graph
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(
+        sim_graph,
+        {
+            "cell": ("", "A cell file. Without one, the cell that the checkpoint was trained for"),
+            "arm": ("sim", "sim for robosuite's arm, or franky for franky-sim's FR3"),
+            "lockstep": (False, "Wait for the graph after each frame, in place of real time"),
+            "spawn": (0.1, "Objects start within this many metres of the table's centre"),
+            "seed": (0, "Of the first placement"),
+        },
+    )

@@ -1,0 +1,1 @@
+"""Turns a graph's description into `ros2 launch` actions."""

@@ -1,0 +1,91 @@
+"""Finds a fixed camera's pose from views of a board that the gripper holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.optimize import least_squares
+
+from cggt_robot.calibration.board import Corners
+from policy_core.camera import Intrinsics
+from policy_core.errors import InputError
+from policy_core.geometry import Pose
+
+LEAST_VIEWS = 10
+_LEAST_SPREAD_DEGREES = 6.0
+_WORST_PIXELS = 3.0
+
+
+class View(NamedTuple):
+    grip: Pose
+    corners: Corners
+
+
+@dataclass(frozen=True)
+class HandEye:
+    camera: Pose
+    """The optical frame in the base frame."""
+    board_in_grip: Pose
+    pixel_errors: np.ndarray
+    """Each view's root mean square."""
+
+    def camera_from(self, view: View) -> Pose:
+        """Where the camera is now, roughly, from one view of the same board in the same grip."""
+        return view.grip @ self.board_in_grip @ view.corners.board_in_camera.inverse()
+
+
+def solve(views: list[View], lens: Intrinsics) -> HandEye:
+    """OpenCV's closed form, then least squares on the pixels, which is what the noise is in."""
+    _check_spread(views)
+    bases = [view.grip.inverse() for view in views]
+    boards = [view.corners.board_in_camera for view in views]
+    rotation, position = cv2.calibrateHandEye(
+        [pose.rotation for pose in bases],
+        [pose.position for pose in bases],
+        [pose.rotation for pose in boards],
+        [pose.position for pose in boards],
+        method=cv2.CALIB_HAND_EYE_PARK,
+    )
+    if not np.isfinite(rotation).all():
+        raise InputError("the views contradict each other. Has the board slipped in the gripper?")
+    rough_camera = Pose(position.ravel(), rotation)
+    rough_board = bases[0] @ rough_camera @ boards[0]
+
+    def poses(change: np.ndarray) -> tuple[Pose, Pose]:
+        camera = rough_camera @ Pose.from_rotvec(change[:3], change[3:6])
+        return camera, rough_board @ Pose.from_rotvec(change[6:9], change[9:])
+
+    def errors(change: np.ndarray) -> list[np.ndarray]:
+        camera, board = poses(change)
+        return [
+            (
+                lens.project((camera.inverse() @ grip @ board).apply(seen.on_board)) - seen.pixels
+            ).ravel()
+            for grip, seen in views
+        ]
+
+    best = least_squares(
+        lambda change: np.concatenate(errors(change)), np.zeros(12), loss="soft_l1"
+    ).x
+    pixel_errors = np.array([np.sqrt(2 * np.mean(each**2)) for each in errors(best)])
+    if pixel_errors.max() > _WORST_PIXELS:
+        raise InputError(
+            f"view {pixel_errors.argmax() + 1} is {pixel_errors.max():.1f} pixels from the solution. "
+            "The board has slipped, the arm was moving, or the squares are not the stated size"
+        )
+    return HandEye(*poses(best), pixel_errors)
+
+
+def _check_spread(views: list[View]) -> None:
+    if len(views) < LEAST_VIEWS:
+        raise InputError(f"{len(views)} views are too few: at least {LEAST_VIEWS} are needed")
+    turns = np.array([views[0].grip.turn_to(view.grip) for view in views])
+    spreads = np.degrees(np.linalg.svd(turns - turns.mean(0), compute_uv=False)) / len(views) ** 0.5
+    if spreads[1] < _LEAST_SPREAD_DEGREES:
+        raise InputError(
+            f"the poses are degenerate: they turn about one axis at most ({spreads[1]:.1f} degrees "
+            f"about the second, of {_LEAST_SPREAD_DEGREES:g} needed). Tilt the board both ways"
+        )

@@ -1,0 +1,98 @@
+"""The doctor's checks. Each says what it found and, if that is bad, how to mend it."""
+
+from __future__ import annotations
+
+import resource
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cggt_robot.arm.driver import ArmError
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
+from policy_core.geometry import Pose
+
+_HAND_KG = 0.73
+_HAND_FRAME = Pose.from_rotvec((0, 0, 0.1034), (0, 0, -np.pi / 4))
+_IN_DESK = "In Desk, under Settings, End-Effector, choose the Franka Hand with its defaults"
+ROBOT_CHECKS = ("link", "firmware", "load", "end-effector frame")
+
+
+class Finding(NamedTuple):
+    name: str
+    passed: bool | None
+    """None if the check could not run."""
+    found: str
+    mend: str = ""
+
+
+def check_realtime(kernel_flag: Path = Path("/sys/kernel/realtime")) -> Iterator[Finding]:
+    is_realtime = kernel_flag.exists() and kernel_flag.read_text().strip() == "1"
+    found = "PREEMPT_RT" if is_realtime else "not PREEMPT_RT"
+    yield Finding("real-time kernel", is_realtime, found, "Install and boot a PREEMPT_RT kernel")
+    priority = resource.getrlimit(resource.RLIMIT_RTPRIO)[0]
+    allowed = priority >= 99 or priority == resource.RLIM_INFINITY
+    mend = "Add 'YOUR_USER - rtprio 99' to /etc/security/limits.conf, and log in again"
+    yield Finding("real-time priority", allowed, f"rtprio limit {priority}", mend)
+
+
+def check_thresholds(cell: Cell) -> Finding:
+    """FCI cannot read thresholds back, so the arm node sets them from the cell file."""
+    ours, reflex = cell.limits.max_force, cell.dynamics.reflex_force
+    mend = "In the cell file, keep dynamics.reflex_force at most 50 and 3 or more above limits.max_force"
+    return Finding(
+        "collision thresholds",
+        ours + 3 <= reflex <= 50,
+        f"hold at {ours:g} N, reflex at {reflex:g} N",
+        mend,
+    )
+
+
+def check_rate(frames_per_second: float) -> Finding:
+    mend = "Use a USB 3 port and cable, and add light: in the dark the colour camera slows down"
+    return Finding(
+        "rates", frames_per_second >= 25, f"{frames_per_second:.0f} frames a second", mend
+    )
+
+
+def check_lens(cell: Cell, live: Intrinsics) -> Finding:
+    stored = cell.camera.intrinsics
+    live = live.resized(stored.width, stored.height)
+    pixels = float(np.abs(live.matrix - stored.matrix).max())
+    mend = "This is not the camera that was calibrated. Run `cggt-robot calibrate`"
+    return Finding("intrinsics", pixels < 5, f"{pixels:.1f} pixels from the cell file's", mend)
+
+
+def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
+    """Connects and reads. Nothing moves."""
+    from cggt_robot.arm.franka import WrongWheelError, connect, explained
+
+    try:
+        robot = connect(address, cell, realtime=False)
+        with explained():
+            state = robot.state
+    except WrongWheelError as error:
+        yield Finding("link", True, f"{address} answers")
+        yield Finding("firmware", False, "does not match franky", str(error))
+        return
+    except ArmError as error:
+        mend = "Plug into the control unit's own port, unlock the joints and activate FCI in Desk"
+        yield Finding("link", False, str(error), mend)
+        return
+    yield Finding("link", True, f"{address} answers")
+    yield Finding("firmware", True, "matches franky's libfranka")
+    force = float(np.linalg.norm(state.O_F_ext_hat_K[:3]))
+    balanced = abs(state.m_total - _HAND_KG) < 0.5 and force < cell.limits.yield_force / 2
+    found = f"{state.m_total:.2f} kg declared, {force:.1f} N unexplained"
+    yield Finding(
+        "load",
+        balanced,
+        found,
+        f"Let go of the arm. {_IN_DESK}, and add the mass of anything on it",
+    )
+    matrix = state.F_T_EE.matrix
+    metres, degrees = Pose(matrix[:3, 3], matrix[:3, :3]).distance_to(_HAND_FRAME)
+    found = f"{metres * 1000:.1f} mm and {degrees:.1f} degrees from the Franka Hand's"
+    yield Finding("end-effector frame", metres < 0.001 and degrees < 0.5, found, _IN_DESK)

@@ -1,0 +1,86 @@
+"""The `cggt-robot` command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import re
+import sys
+from pathlib import Path
+
+from policy_core.arguments import within
+from policy_core.errors import run_command
+
+_SERVICES = {
+    "start": "start an episode, from home",
+    "stop": "hold the arm where it is",
+    "home": "rise, move slowly to the home pose and open the fingers",
+    "recover": "clear a fault. The arm stays where it is",
+}
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", text, re.ASCII):
+        raise argparse.ArgumentTypeError(
+            "a namespace is words of letters, digits and _, joined by /"
+        )
+    return text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("cggt-robot", description="Operate a cell.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *, checkpoint: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        if name != "replay":
+            sub.add_argument("--namespace", type=_namespace, default="", help="of the graph")
+        if checkpoint:
+            sub.add_argument("--checkpoint", default="Lift", help="default: the shipped Lift")
+        return sub
+
+    add = command("calibrate", "measure the camera and the table", checkpoint=True).add_argument
+    add("--out", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")
+    add("--replace", action="store_true", help="update an existing file, and keep its limits")
+    add("--robot", type=str.lower, choices=("fr3", "panda"), help="default: fr3")
+    add("--print-board", type=Path, metavar="PDF", help="write the board, and stop")
+    add(
+        "--square",
+        type=within(float, 0.01, 0.1),
+        default=0.025,
+        metavar="METRES",
+        help="as printed",
+    )
+    add("--import-handeye", type=Path, metavar="FILE", help="easy_handeye2's .calib file")
+    add("--import-camera-info", type=Path, metavar="FILE", help="camera_info YAML")
+    add("--table-height", type=within(float, -1, 1), metavar="METRES", help="in the base frame")
+
+    add = command("doctor", "check the cell, and say how to mend it", checkpoint=True).add_argument
+    add("--cell", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")
+    add("--robot-ip", metavar="ADDRESS", help="of the Franka's control unit")
+    add("--serial", default="", help="of the camera, if there are several")
+
+    for name, summary in _SERVICES.items():
+        command(name, summary)
+
+    add = command("trials", "run, record and score trials. The same command resumes").add_argument
+    add("--scenarios", nargs="+", default=["plain"], metavar="NAME")
+    add("--trials", type=within(int, 1, 1000), default=5, help="in each scenario (default 5)")
+    add("--out", type=Path, default=Path("trials"), metavar="DIR", help="default: trials")
+
+    add = command("replay", "run a checkpoint over a recorded bag", checkpoint=True).add_argument
+    add("bag", type=Path)
+    add("--out", type=Path, default=Path("replay"), metavar="DIR", help="default: replay")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    module = "service" if options.command in _SERVICES else options.command
+    return run_command(
+        lambda: importlib.import_module(f"cggt_robot.commands.{module}").run(options)
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,94 @@
+"""`cggt-robot doctor`. Beside a running graph it reads the topics; otherwise, the devices."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import time
+from collections.abc import Iterator
+
+from cggt_robot import checks
+from cggt_robot.camera.realsense import RealSense
+from cggt_robot.checks import Finding
+from cggt_robot.client import GraphClient
+from cggt_robot.observer import Observer
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
+from policy_core.checkpoint import Checkpoint
+from policy_core.errors import CggtError
+
+_DISCOVERY_SECONDS = 4
+
+
+def run(options: argparse.Namespace) -> int:
+    failed = False
+    with GraphClient(options.namespace) as client:
+        for name, passed, found, mend in _examine(options, client):
+            print(f"{ {True: 'ok', False: 'FAIL', None: 'skip'}[passed]:5}{name}: {found}")
+            if not passed and mend:
+                print(f"     {mend}.")
+            failed |= passed is False
+    return int(failed)
+
+
+def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Finding]:
+    yield from checks.check_realtime()
+    with contextlib.suppress(CggtError):
+        client.wait_for("a graph", lambda: client.arm, _DISCOVERY_SECONDS)
+    lens = None
+    try:
+        lens, rate = _camera_by_topic(client) if client.arm else _camera_by_usb(options.serial)
+        yield Finding("camera", True, f"{lens.width}x{lens.height}")
+        yield checks.check_rate(rate)
+    except CggtError as error:
+        yield Finding(
+            "camera", False, str(error), "Plug it into USB 3, and close other programs that use it"
+        )
+    try:
+        cell = Cell.read(options.cell)
+    except CggtError as error:
+        yield Finding(
+            "calibration",
+            False,
+            str(error),
+            "Run `cggt-robot calibrate`. The other checks need its file",
+        )
+        return
+    yield Finding("calibration", True, str(options.cell))
+    if lens is not None:
+        yield checks.check_lens(cell, lens)
+    try:
+        cell.check_fits(Checkpoint.read(options.checkpoint).spec)
+        yield Finding("checkpoint", True, f"{options.checkpoint} fits the cell")
+    except CggtError as error:
+        yield Finding("checkpoint", False, str(error))
+    yield checks.check_thresholds(cell)
+    yield from _examine_arm(options.robot_ip, cell, client)
+
+
+def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterator[Finding]:
+    if client.arm:
+        yield Finding(
+            "arm", client.arm["mode"] != "fault", client.arm["message"], "Run `cggt-robot recover`"
+        )
+        if watchdog := client.status.get("cggt_watchdog"):
+            mend = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
+            yield Finding("watchdog", watchdog["message"] == "watching", watchdog["message"], mend)
+    if client.arm or not address:
+        why = "a robot takes one client: stop the launch" if client.arm else "give --robot-ip"
+        yield Finding(", ".join(checks.ROBOT_CHECKS), None, why)
+    else:
+        yield from checks.check_robot(address, cell)
+
+
+def _camera_by_topic(client: GraphClient) -> tuple[Intrinsics, float]:
+    observer = Observer(client)
+    return observer.look().lens, observer.frame_rate()
+
+
+def _camera_by_usb(serial: str) -> tuple[Intrinsics, float]:
+    with contextlib.closing(RealSense(serial)) as camera:
+        lens, began = camera.read().intrinsics, time.monotonic()
+        for _ in range(60):
+            camera.read()
+        return lens, 60 / (time.monotonic() - began)

@@ -1,0 +1,21 @@
+"""`cggt-robot start`, `stop`, `home` and `recover`."""
+
+import argparse
+
+from cggt_robot import names
+from cggt_robot.client import GraphClient
+
+_SERVICES = {"start": names.START, "stop": names.STOP, "recover": names.RECOVER}
+
+
+def run(options: argparse.Namespace) -> None:
+    with GraphClient(options.namespace) as client:
+        if options.command != "home":
+            print(client.call(_SERVICES[options.command]))
+            return
+        try:
+            client.home()
+        except KeyboardInterrupt:
+            client.call(names.STOP)
+            raise
+        print(client.arm["mode"])
