@@ -1,4 +1,4 @@
-"""The graph on a real cell. `ros2 launch cggt_bringup real.launch.py -s` lists the arguments."""
+"""The graph on a real cell. `ros2 launch` lists the arguments when given -s."""
 
 from cggt_bringup.actions import describe
 from cggt_robot.graph import real_graph

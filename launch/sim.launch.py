@@ -1,4 +1,4 @@
-"""The graph around a simulated cell. `ros2 launch cggt_bringup sim.launch.py -s` lists the arguments."""
+"""The graph around a simulated cell. `ros2 launch` lists the arguments when given -s."""
 
 from cggt_bringup.actions import describe
 from cggt_sim.graph import sim_graph

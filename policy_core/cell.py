@@ -139,12 +139,14 @@ class Cell(Record):
             raise InputError(
                 f"the cell's camera is {metres * 1000:.0f} mm and {degrees:.1f} degrees from the "
                 f"checkpoint's, which was trained for {tolerance.camera_metres * 1000:.0f} mm and "
-                f"{tolerance.camera_degrees:.1f} degrees. Move it with `cggt-robot calibrate`, {mend}"
+                f"{tolerance.camera_degrees:.1f} degrees. "
+                f"Move it with `cggt-robot calibrate`, {mend}"
             )
         lowest, highest = tolerance.base_above_table
         if not lowest - _BASE_SLACK <= -self.table_height <= highest + _BASE_SLACK:
             raise InputError(
-                f"the base is {0 - self.table_height * 1000:.0f} mm above the table, and the checkpoint "
+                f"the base is {0 - self.table_height * 1000:.0f} mm above the table, "
+                "and the checkpoint "
                 f"was trained for {lowest * 1000:.0f} to {highest * 1000:.0f} mm. Move it, {mend}"
             )
 

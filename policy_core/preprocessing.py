@@ -49,7 +49,7 @@ def prepare(
     # Colour is averaged over four points. Depth is not: that would invent surfaces at edges.
     corners = [rgb[rows[i]][:, columns[j]] for i in (0, 2) for j in (0, 2)]
     mean = (np.sum(corners, axis=0, dtype=np.uint16) + 2) // 4
-    return Frame(mean.astype(np.uint8), to_millimetres(depth[rows[1]][:, columns[1]]))
+    return Frame(np.asarray(mean, np.uint8), to_millimetres(depth[rows[1]][:, columns[1]]))
 
 
 def to_millimetres(depth: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ def _check_shape(text: str, source: object) -> None:
     for event in yaml.parse(text, Loader=yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        where = f"{source}, line {event.start_mark.line + 1}"
+        where = f"{source}, line {event.start_mark.line + 1}" if event.start_mark else source
         if depth > MAX_NESTING:
             raise InputError(f"{where}: nested deeper than the limit of {MAX_NESTING}")
         if isinstance(event, yaml.AliasEvent):

@@ -75,7 +75,7 @@ class SafetyFilter:
         newtons = float(np.linalg.norm(force))
         if not newtons <= self.limits.max_force:
             raise UnsafeError(
-                f"external force of {newtons:.0f} N is over the limit of {self.limits.max_force:g} N"
+                f"external force of {newtons:.0f} N is over the {self.limits.max_force:g} N limit"
             )
 
     def target(self, action: np.ndarray, measured: Pose, force: np.ndarray) -> Target:

@@ -1,4 +1,4 @@
-"""A training run's settings. The defaults are the `paper` recipe, and `fast` lists its departures."""
+"""A training run's settings. The defaults are the `paper` recipe; `fast` lists its changes."""
 
 from __future__ import annotations
 
@@ -182,7 +182,7 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
 
 
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= (
             flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

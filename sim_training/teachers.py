@@ -18,7 +18,7 @@ Teacher = Callable[["Scene"], np.ndarray]
 
 
 def _move(offset: np.ndarray, gripper: float) -> np.ndarray:
-    """Stay inside the safety filter's speeds, so that an action does the same with or without it."""
+    """Stay within the safety filter's top speeds, so that a label holds with or without it."""
     offset[2] = max(offset[2], -0.016)
     return np.concatenate([shortened(offset, 0.032) / METRES_PER_ACTION, np.zeros(3), [gripper]])
 

@@ -25,7 +25,7 @@ _SHOWN_ROUNDS = 10
 def _add_settings(
     parser: argparse.ArgumentParser, model: type[pydantic.BaseModel], prefix: str = ""
 ) -> None:
-    """A flag for each setting. Values stay text, so flags and files are checked by the same code."""
+    """A flag for each setting. Values stay text, so one check serves flags and files."""
     group = parser.add_argument_group(
         prefix.rstrip(".") or "settings", model.__doc__ if prefix else None
     )

@@ -84,9 +84,12 @@ class Sampler:
     def _transitions(self, rows: np.ndarray) -> Transitions:
         later = self._replay.following(rows)
         return Transitions(
-            *(self._column(name, rows) for name in ("state", "action", "return", "discount")),
-            next_state=self._column("state", later),
-            stored_next_action=self._column("policy_action", later),
+            self._column("state", rows),
+            self._column("action", rows),
+            self._column("return", rows),
+            self._column("discount", rows),
+            self._column("state", later),
+            self._column("policy_action", later),
         )
 
     def _view(self, rows: np.ndarray, shifts: np.ndarray) -> View:

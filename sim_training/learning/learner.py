@@ -120,7 +120,7 @@ class Learner(nn.Module):
         return loss - self.settings.value_weight * value + 4 * imitation
 
     def critic_loss(self, seen: Encoded) -> Tensor:
-        """Equation 10: clean and augmented streams against one target, from the clean next state."""
+        """Equation 10: both streams against one target, from the clean next state."""
         step = seen.batch.transitions
         with torch.no_grad():
             if self.on_state:

@@ -54,7 +54,7 @@ class Plan:
             seen = camera.optical_pose.inverse().apply(point)
             if seen[2] < 0.2 or np.abs(lens.project(seen) - lens.cx).max() > 50:
                 raise InputError(
-                    f"the cell's camera does not have the {name} in its central {camera.fovy:g} degrees"
+                    f"the {name} is outside the central {camera.fovy:g} degrees of the camera"
                 )
         base = (round(-cell.table_height - 0.005, 4), round(-cell.table_height + 0.005, 4))
         return dataclasses.replace(self, camera=camera, base_above_table=base)

@@ -63,7 +63,7 @@ class Replay:
         return (rows + self.columns["ahead"][rows]) % self.capacity
 
     def stack(self, name: str, rows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-        """Frame stacks of an image column, each moved by its (rows, columns) with edges repeated."""
+        """Frame stacks of an image column, each shifted (down, right) with its edges repeated."""
         behind = np.minimum(np.arange(self._frames)[::-1], self.columns["age"][rows, None])
         column = self.columns[name]
         flat = column.reshape(*column.shape[:2], -1)

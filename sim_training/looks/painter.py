@@ -47,7 +47,7 @@ class Painter:
             model.light_diffuse[:] = rng.uniform(0.3, 0.9) * rng.uniform(0.8, 1.2, 3)
         if look.paint == "tints":
             self._tint(rng)
-        self._place_props(rng, rng.integers(PROPS + 1) if look.props else 0)
+        self._place_props(rng, int(rng.integers(PROPS + 1)) if look.props else 0)
         if look.props and rng.random() < 0.5:
             self._bolt_to_table(rng)
         return self._texture(rng) if look.paint == "textures" else []

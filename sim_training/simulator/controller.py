@@ -1,8 +1,9 @@
-"""robosuite's operational-space controller, compiled, so that a control step never enters Python."""
+"""robosuite's operational-space controller, compiled, so that a step never enters Python."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import llvmlite.binding
 import mujoco
@@ -19,10 +20,10 @@ _POSTURE_STIFFNESS = 10.0
 # Linked by name rather than by address, so that numba can cache what it compiles.
 llvmlite.binding.load_library_permanently(str(next(Path(mujoco.__path__[0]).glob("libmujoco*"))))
 _ADDRESS = types.intp
-_step1 = types.ExternalFunction("mj_step1", types.void(_ADDRESS, _ADDRESS))
-_step2 = types.ExternalFunction("mj_step2", types.void(_ADDRESS, _ADDRESS))
-_full_mass = types.ExternalFunction("mj_fullM", types.void(_ADDRESS, _ADDRESS, _ADDRESS))
-_site_jacobian = types.ExternalFunction("mj_jacSite", types.void(*[_ADDRESS] * 4, types.int32))
+_step1: Any = types.ExternalFunction("mj_step1", types.void(_ADDRESS, _ADDRESS))
+_step2: Any = types.ExternalFunction("mj_step2", types.void(_ADDRESS, _ADDRESS))
+_full_mass: Any = types.ExternalFunction("mj_fullM", types.void(_ADDRESS, _ADDRESS, _ADDRESS))
+_site_jacobian: Any = types.ExternalFunction("mj_jacSite", types.void(*[_ADDRESS] * 4, types.int32))
 
 
 class FastController:

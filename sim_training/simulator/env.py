@@ -73,7 +73,7 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self._is_concept = np.append(scene.is_concept_geom, False)
         side = (image_size, image_size)
         self.action_space = Box(-1, 1, (scene.action_size,), np.float32)
-        self.observation_space = Dict(
+        self.observation_space: gymnasium.Space[Any] = Dict(
             rgb=Box(0, 255, (*side, 3), np.uint8),
             depth=Box(0, MAX_DEPTH_METRES, side, np.float32),
             mask=MultiBinary(side),

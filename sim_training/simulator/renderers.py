@@ -128,7 +128,7 @@ class StockRenderer:
         model, sim = self._scene.model, self._scene.env.sim
         view = model.camera("agentview")
         view.pos, view.fovy = camera.position, camera.fovy
-        view.quat = camera.quaternion_wxyz / np.linalg.norm(camera.quaternion_wxyz)
+        view.quat = np.divide(camera.quaternion_wxyz, np.linalg.norm(camera.quaternion_wxyz))
         mujoco.mj_camlight(model, self._scene.data)
         self._context.gl_ctx.make_current()
         rgb, buffer = sim.render(size, size, camera_name="agentview", depth=True)
@@ -144,7 +144,7 @@ class StockRenderer:
 
 
 def _free(context: Any) -> None:
-    """Left to robosuite, this would free objects of whichever context is current, or fail at exit."""
+    """robosuite would free the objects of whichever context is current, or fail at exit."""
     if hasattr(context, "con"):
         context.gl_ctx.make_current()
         context.con.free()

@@ -41,7 +41,7 @@ def check_realtime(kernel_flag: Path = Path("/sys/kernel/realtime")) -> Iterator
 def check_thresholds(cell: Cell) -> Finding:
     """FCI cannot read thresholds back, so the arm node sets them from the cell file."""
     ours, reflex = cell.limits.max_force, cell.dynamics.reflex_force
-    mend = "In the cell file, keep dynamics.reflex_force at most 50 and 3 or more above limits.max_force"
+    mend = "In the cell file, keep reflex_force at most 50, and 3 or more above max_force"
     return Finding(
         "collision thresholds",
         ours + 3 <= reflex <= 50,

@@ -72,7 +72,10 @@ class Watchdog:
         grip = self._pose_at(stamp_ns)
         if grip is not None:
             self.concept_error = float(np.linalg.norm(predicted_grip - grip.position))
-            complaint = f"the policy sees the gripper {self.concept_error * 1000:.0f} mm from where the arm has it"
+            complaint = (
+                f"the policy sees the gripper {self.concept_error * 1000:.0f} mm "
+                "from where the arm has it"
+            )
             self._note("concept", None if self.concept_error <= _CONCEPT_TOLERANCE else complaint)
 
     def _note(self, check: str, complaint: str | None) -> None:
@@ -103,7 +106,10 @@ class Watchdog:
         # The arm and the objects only ever stand above the table, so its lowest part is the table.
         height = float(np.quantile(points[:, 2], 0.2)) - self._cell.table_height
         if abs(height) > _TABLE_TOLERANCE:
-            return f"the table is {height * 1000:+.0f} mm from its calibrated height: the camera has moved or is blocked"
+            return (
+                f"the table is {height * 1000:+.0f} mm from its calibrated height: "
+                "the camera has moved or is blocked"
+            )
         return None
 
     def _check_hand(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> str | None:
@@ -119,7 +125,7 @@ class Watchdog:
             errors = np.abs(read - ((faces - camera.position) / rays).max(1))[read > 0]
             if len(errors) >= len(end) / 3 and np.median(errors) > _HAND_TOLERANCE:
                 return (
-                    f"the hand's depth is {np.median(errors) * 1000:.0f} mm from where the arm has it: "
+                    f"the hand is seen {np.median(errors) * 1000:.0f} mm from where the arm is: "
                     "the camera has moved, or the calibration is wrong"
                 )
         return None

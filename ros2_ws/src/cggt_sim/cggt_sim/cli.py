@@ -54,7 +54,8 @@ def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult
     from cggt_robot import names
     from cggt_robot.camera.images import to_rgb
 
-    client, results = operator.client, []
+    client = operator.client
+    results: list[EpisodeResult] = []
 
     def record(overlay: Image) -> None:
         if client.arm["mode"] == "running" and names.MASKED in client.latest:

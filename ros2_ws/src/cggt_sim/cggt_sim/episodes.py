@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.publisher import Publisher
 from std_msgs.msg import String
 
 from cggt_robot import messages, names
@@ -34,7 +35,7 @@ class EpisodeResult:
 class Operator:
     def __init__(self, graph: RunningGraph, client: GraphClient) -> None:
         self.graph, self.client = graph, client
-        self._faults = client.node.create_publisher(String, sim_names.FAULT, 5)
+        self._publishers: dict[str, Publisher] = {}
         client.check = graph.check
         client.watch(DiagnosticArray, names.WATCHDOG)
 
@@ -49,20 +50,24 @@ class Operator:
             stepping = client.status.get("cggt_policy", {}).get("message") == "stepping"
             return bool(client.arm and self.cell and stepping and names.WATCHDOG in client.latest)
 
+        client.latest.pop(names.WATCHDOG, None)
         client.wait_for("the graph to start", is_up, _START_SECONDS)
-        if client.node.count_publishers(names.JOINT_STATES) > 1:
-            raise CggtError(
-                "another arm is on this ROS domain, and might obey. Choose another domain"
-            )
 
     def wait_seconds(self, seconds: float) -> None:
         """Let simulated time pass."""
         until = int(self.cell["stamp"]) + seconds * 1e9
         self.client.wait_for("the cell", lambda: int(self.cell["stamp"]) >= until, _EPISODE_SECONDS)
 
+    def publisher(self, kind: type, topic: str) -> Publisher:
+        """A publisher that has found its reader, so that its first message is not lost."""
+        if topic not in self._publishers:
+            self._publishers[topic] = publisher = self.client.node.create_publisher(kind, topic, 5)
+            self.client.wait_for(f"a reader of {topic}", publisher.get_subscription_count, 10)
+            self.wait_seconds(0.2)  # The reader's side of the match may come later than ours.
+        return self._publishers[topic]
+
     def inject(self, fault: str) -> None:
-        self.client.wait_for("the cell", self._faults.get_subscription_count, 10)
-        self._faults.publish(String(data=fault))
+        self.publisher(String, sim_names.FAULT).publish(String(data=fault))
         self.client.wait_for(f"the fault {fault}", lambda: self.cell["fault"] == fault, 10)
 
     def prepare(self) -> None:
@@ -117,4 +122,6 @@ def operate(
     ):
         operator = Operator(graph, client)
         operator.wait_until_up()
+        if client.node.count_publishers(names.JOINT_STATES) > 1:
+            raise CggtError("another arm is on this ROS domain, and might obey. Choose another")
         yield operator

@@ -95,7 +95,8 @@ class RunningGraph:
                 last = self._log(name).read_text(errors="replace").strip().rpartition("\n")[2]
                 cause = last.removeprefix("error: ")
                 raise CggtError(
-                    f"{name} ended with status {process.returncode}: {cause} (see {self._log(name)})"
+                    f"{name} ended with status {process.returncode}: {cause} "
+                    f"(see {self._log(name)})"
                 )
 
     def _log(self, name: str) -> Path:

@@ -156,14 +156,14 @@ class Franka:
     def _connect(self) -> None:
         self._link_lost = "the arm is not connected"
         # A robot takes one client at a time, so the old connection must go first.
-        self._robot = None
+        self._robot: franky.Robot = None
         self._robot = connect(self._address, self._cell, self._realtime)
         with explained():
             self._hand = Hand(self._address, self._cell.dynamics.grasp_force)
         self._link_lost = None
 
     def _gains(self) -> franky.CartesianImpedanceGains:
-        """robosuite scales its spring by the task's inertia, where franky takes newtons per metre."""
+        """robosuite scales its spring by the task's inertia; franky takes newtons per metre."""
         state, model = self._robot.state, self._robot.model
         mass = np.reshape(model.mass(state), (7, 7)) + np.diag(self._cell.dynamics.rotor_inertia)
         inertia = task_inertia(

@@ -174,7 +174,8 @@ class Supervisor:
         if "arm" in silent:
             return "the link to the arm is lost: its state has stopped"
         if silent:
-            return f"stale: nothing from the {' or the '.join(silent)}. A node has died, or the camera has stopped"
+            who = " or the ".join(silent)
+            return f"stale: nothing from the {who}. A node has died, or the camera has stopped"
         return None
 
     def _idle_state(self) -> ArmState:

@@ -45,7 +45,7 @@ class Board:
         page.paste(
             picture, ((page.width - picture.width) // 2, (page.height - picture.height) // 2)
         )
-        caption = f"Print at 100%: the pattern is {SQUARES[0] * millimetres} mm wide. Glue it to something stiff."
+        caption = f"Print at 100%: the pattern is {SQUARES[0] * millimetres} mm wide."
         ImageDraw.Draw(page).text(
             (page.width / 2, page.height - 240), caption, 0, anchor="mm", font_size=54
         )
@@ -62,7 +62,7 @@ class Board:
             raise InputError(
                 f"the camera sees {count} of the board's corners, and needs {_LEAST_CORNERS}"
             )
-        on_board = np.array(self._board.getChessboardCorners(), float)[ids.ravel()]
+        on_board = np.array(self._board.getChessboardCorners(), float)[ids.ravel().astype(int)]
         # OpenCV 4 gives corners as (N, 1, 2), and OpenCV 5 as (N, 2).
         pixels = cv2.undistortPoints(
             found.reshape(-1, 1, 2), lens.matrix, distortion, P=lens.matrix

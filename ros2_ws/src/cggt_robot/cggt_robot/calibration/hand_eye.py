@@ -73,7 +73,7 @@ def solve(views: list[View], lens: Intrinsics) -> HandEye:
     pixel_errors = np.array([np.sqrt(2 * np.mean(each**2)) for each in errors(best)])
     if pixel_errors.max() > _WORST_PIXELS:
         raise InputError(
-            f"view {pixel_errors.argmax() + 1} is {pixel_errors.max():.1f} pixels from the solution. "
+            f"view {pixel_errors.argmax() + 1} is off by {pixel_errors.max():.1f} pixels. "
             "The board has slipped, the arm was moving, or the squares are not the stated size"
         )
     return HandEye(*poses(best), pixel_errors)

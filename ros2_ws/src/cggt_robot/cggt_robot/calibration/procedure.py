@@ -1,4 +1,4 @@
-"""The dialogue in which a user measures a cell, and moves its camera to where a checkpoint wants it."""
+"""The dialogue in which a user measures a cell, and moves its camera to suit a checkpoint."""
 
 from __future__ import annotations
 
@@ -80,7 +80,8 @@ class Procedure:
 
     def _collect(self) -> HandEye:
         self.say(
-            f"Guide the arm through {LEAST_VIEWS + 5} or more poses, tilting the board by 20 degrees every way."
+            f"Guide the arm through {LEAST_VIEWS + 5} or more poses, "
+            "tilting the board by 20 degrees every way."
         )
         views: list[View] = []
         lens = D435I_COLOUR
@@ -102,7 +103,8 @@ class Procedure:
                 self.say(f"Refused: {error}.")
         errors = hand_eye.pixel_errors
         self.say(
-            f"Residuals over {len(views)} views: {errors.mean():.2f} pixels, at worst {errors.max():.2f}."
+            f"Residuals over {len(views)} views: {errors.mean():.2f} pixels, "
+            f"at worst {errors.max():.2f}."
         )
         return hand_eye
 
@@ -118,7 +120,8 @@ class Procedure:
                 self.say(f"Refused: {error}.")
                 continue
             self.say(
-                f"The table is at {table.height * 1000:+.1f} mm, tilted by {table.tilt_degrees:.2f} degrees, "
+                f"The table is at {table.height * 1000:+.1f} mm, "
+                f"tilted by {table.tilt_degrees:.2f} degrees, "
                 f"with a residual of {table.roughness * 1000:.1f} mm."
             )
             return measured_cell(self.spec, hand_eye.camera, seen.lens, table.height)

@@ -43,6 +43,6 @@ def fit_table(depth: np.ndarray, lens: Intrinsics, camera: Pose, workspace: Work
     tilt = float(np.degrees(np.arctan(np.hypot(*plane[:2]))))
     if tilt > _MOST_TILT_DEGREES:
         raise InputError(
-            f"the table seems tilted by {tilt:.1f} degrees from the base. Is the camera's pose right?"
+            f"the table seems tilted by {tilt:.1f} degrees. Is the camera's pose right?"
         )
     return Table(float(plane[2]), tilt, float(np.std(terms[near] @ plane - points[near, 2])))

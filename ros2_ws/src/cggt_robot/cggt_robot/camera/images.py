@@ -41,7 +41,8 @@ def to_rgb(message: Any) -> np.ndarray:
         from cv_bridge import CvBridge, CvBridgeError
     except ImportError:
         raise InputError(
-            f"the encoding '{message.encoding}' needs cv_bridge. Install it, or publish one of: {', '.join(_COLOUR)}"
+            f"the encoding '{message.encoding}' needs cv_bridge. "
+            f"Install it, or publish one of: {', '.join(_COLOUR)}"
         ) from None
     try:
         return CvBridge().imgmsg_to_cv2(message, "rgb8")

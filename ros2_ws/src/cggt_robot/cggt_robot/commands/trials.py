@@ -35,9 +35,7 @@ def run_trials(
                 client.request(names.RECOVER)
             ask("Stand clear. Enter sends the arm home, where it opens its fingers: ")
             client.home()
-            ask(
-                f"{scenario}, trial {done + 1} of {trials}. Set the scene, stand clear, then Enter: "
-            )
+            ask(f"{scenario}, trial {done + 1} of {trials}. Set the scene, stand clear, Enter: ")
             bag = log.next_bag()
             try:
                 client.request(names.START)

@@ -20,7 +20,7 @@ class BagNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_bag")
         self._path = Path(self.parameter("bag", "")).expanduser()
-        self._publishers = CameraPublisher(self).publishers
+        self._by_topic = CameraPublisher(self).publishers
         self._records = read_camera(self._path)
         self._shift: int | None = None
 
@@ -31,7 +31,7 @@ class BagNode(CggtNode):
                 raise InputError(f"the bag {self._path} holds no frames")
             self._records, self._shift = read_camera(self._path), None
             return
-        publisher = self._publishers[record.topic]
+        publisher = self._by_topic[record.topic]
         message = deserialize_message(record.data, publisher.msg_type)
         if self._shift is None:
             self._shift = self.now_ns() - nanoseconds(message)

@@ -22,7 +22,7 @@ _START_SECONDS = 180.0
 
 
 class TopicArm:
-    """Reaches the cell's arm by topic. Each command carries the stamp of the last frame answered."""
+    """Reaches the cell's arm by topic. A command is stamped as the last frame answered."""
 
     def __init__(self, node: CggtNode) -> None:
         self._state: ArmState | None = None

@@ -31,7 +31,6 @@ from policy_core.errors import choose
 from policy_core.safety import Target
 
 _LOCKSTEP_PATIENCE = 1.0
-_LONGEST_STEP = 0.1
 
 
 class CellNode(CggtNode):

@@ -53,6 +53,9 @@ def build_simulator(table_centre: np.ndarray) -> MujocoSimulator:
 
 
 class Server:
+    _score: Score
+    _held: float
+
     def __init__(self, table_centre: np.ndarray, reflex_force: float) -> None:
         self._table_centre, self._reflex_force = table_centre, reflex_force
         self._simulator = build_simulator(table_centre)

@@ -23,6 +23,10 @@ _SETTLE_SECONDS = 0.15  # robosuite drops its objects from a centimetre up.
 
 
 class RobosuiteWorld:
+    _score: Score
+    _held: float
+    _placed_at: float
+
     def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
         self._scene = scene = Scene(find_task(spec.task), spawn=spawn)
         self._controller = FastController(scene)

@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from policy_core.cell import Cell
+from policy_core.checkpoint import Checkpoint
+
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread_and_no_litter(tmp_path_factory):
+    import torch
+
+    torch.set_num_threads(1)
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros"))
+
+
+@pytest.fixture(scope="session")
+def spec():
+    return Checkpoint.read("Lift").spec
+
+
+@pytest.fixture(scope="session")
+def cell(spec):
+    return Cell.trained_for(spec)
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs one of the installed commands, which must never print a traceback."""
+
+    def run(name, *arguments, **options):
+        program = Path(sys.executable).with_name(name)
+        done = subprocess.run(
+            [program, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,72 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from policy_core import CggtError, load_policy
+from policy_core.checkpoint import FORMAT, VERSION, Checkpoint, locate, write_tensors
+
+SHIPPED = locate("Lift")
+
+
+def test_round_trip_by_file_and_by_run_folder(tmp_path):
+    shipped = Checkpoint.read("lIfT")
+    shipped.write(tmp_path / "policy.safetensors")
+    again = Checkpoint.read(tmp_path)
+    assert (again.spec, again.training) == (shipped.spec, shipped.training)
+    assert all(np.array_equal(again.weights[name], w) for name, w in shipped.weights.items())
+
+
+def test_shipped_checkpoint_is_small_and_says_how_it_was_trained():
+    assert SHIPPED.stat().st_size <= 3_000_000
+    assert Checkpoint.read("Lift").training["departures_from_paper"]["teacher"] == "scripted"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "truncated"),
+        (SHIPPED.read_bytes()[:100], "truncated"),
+        (SHIPPED.read_bytes()[:-1], "truncated"),
+        (pickle.dumps({"weights": [1, 2, 3]}), "never unpickles"),
+        (b"just some text, and more of it", "not a safetensors file"),
+        (safetensors.numpy.save({"w": np.ones(3)}), "not a cggt-policy checkpoint"),
+    ],
+    ids=["empty", "header", "last byte", "pickle", "text", "foreign"],
+)
+def test_bad_file_names_the_cause(tmp_path, content, cause):
+    (tmp_path / "bad").write_bytes(content)
+    with pytest.raises(CggtError, match=cause):
+        load_policy(tmp_path / "bad")
+
+
+def test_newer_version_is_refused(tmp_path):
+    write_tensors(tmp_path / "new", FORMAT, VERSION + 1, {}, {})
+    with pytest.raises(CggtError, match=r"newer.*Upgrade"):
+        load_policy(tmp_path / "new")
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"), [(np.ones(2), "do not fit"), (np.full((2, 3), np.nan), "NaN")]
+)
+def test_damaged_weights_are_refused(tmp_path, weight, cause):
+    stored = Checkpoint.read("Lift")
+    stored.weights["concept_mean"] = weight
+    stored.write(tmp_path / "damaged")
+    with pytest.raises(CggtError, match=cause):
+        load_policy(tmp_path / "damaged")
+
+
+def test_unknown_task_gets_a_suggestion():
+    with pytest.raises(CggtError, match="Did you mean 'Lift'"):
+        load_policy("Lfit")
+
+
+def test_the_arm_process_imports_no_torch():
+    modules = "cggt_robot.nodes.arm, cggt_robot.arm.franka, cggt_sim.nodes.arm"
+    code = f"import sys, {modules}; cggt_robot.graph.load_cell('Lift', '')"
+    code += "; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from policy_core import CggtError, Intrinsics, load_policy
+from policy_core.camera import D435I_COLOUR
+from policy_core.networks import PolicyNetworks
+from policy_core.policy import Policy
+from policy_core.preprocessing import prepare
+from policy_core.spec import Architecture
+
+
+def frame(seed, shape=(84, 84)):
+    rng = np.random.default_rng(seed)
+    return rng.integers(0, 256, (*shape, 3), np.uint8), rng.uniform(0.4, 0.9, shape).astype("f4")
+
+
+@pytest.fixture
+def policy():
+    return load_policy("Lift")
+
+
+def test_output_contract(policy):
+    out = policy.step(*frame(0))
+    assert out.action.shape == (7,)
+    assert out.action[:3].all()
+    assert not out.action[3:6].any()
+    assert out.mask.shape == (84, 84)
+    assert 0 <= out.mask.min() <= out.mask.max() <= 1
+    assert {name: xyz.shape for name, xyz in out.concepts.items()} == {
+        "gripper": (3,),
+        "cube": (3,),
+    }
+
+
+def test_action_is_repeated_while_perception_stays_fresh(policy):
+    first, second, third = (policy.step(*frame(seed)) for seed in range(3))
+    assert np.array_equal(first.action, second.action)
+    assert not np.array_equal(first.mask, second.mask)
+    assert not np.array_equal(first.action, third.action)
+    policy.reset()
+    assert np.array_equal(policy.step(*frame(0)).action, first.action)
+
+
+def test_frame_stack_holds_only_the_frames_that_chose_actions(spec):
+    policy = Policy(
+        PolicyNetworks(spec.model_copy(update={"architecture": Architecture(hidden=8)}))
+    )
+
+    def last_action(*seeds):
+        policy.reset()
+        return [policy.step(*frame(seed)) for seed in seeds][-1].action
+
+    assert np.array_equal(last_action(0, 1, 2), last_action(0, 9, 2))
+    assert not np.array_equal(last_action(0, 1, 2), last_action(9, 1, 2))
+
+
+@pytest.mark.parametrize("hole", [np.nan, np.inf, -np.inf, -1.0])
+@pytest.mark.parametrize("rows", [20, 84])
+def test_every_kind_of_hole_reads_as_zero(policy, hole, rows):
+    rgb, depth = frame(0)
+    depth[:rows] = 0
+    expected = policy.step(rgb, depth).action
+    policy.reset()
+    depth[:rows] = hole
+    assert np.isfinite(expected).all()
+    assert np.array_equal(policy.step(rgb, depth).action, expected)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rgb, depth: (rgb, depth * 1000), "millimetres"),
+        (lambda rgb, depth: (rgb, (depth * 1000).astype("u2")), "millimetres"),
+        (lambda rgb, depth: (rgb.transpose(2, 0, 1), depth), "height x width x 3"),
+        (lambda rgb, depth: (rgb[:64, :64], depth[:64, :64]), "trained on 84x84"),
+        (lambda rgb, depth: (rgb, depth[:64]), "aligned"),
+        (lambda rgb, depth: (rgb / 255, depth), "uint8"),
+        (lambda rgb, depth: (rgb, depth, D435I_COLOUR), "intrinsics are for 424x240"),
+        (
+            lambda rgb, depth: (rgb, depth, [[400, 0, 42], [0, 400, 42], [0, 0, 1]]),
+            "does not cover",
+        ),
+        (lambda rgb, depth: (rgb, depth, np.zeros(9)), "fx"),
+    ],
+)
+def test_bad_frame_names_the_cause(policy, spoil, cause):
+    with pytest.raises(CggtError, match=cause):
+        policy.step(*spoil(*frame(0)))
+
+
+@pytest.mark.parametrize(
+    "live", [D435I_COLOUR, Intrinsics(width=640, height=480, fx=612, fy=600, cx=330, cy=245)]
+)
+def test_mapping_keeps_each_ray(spec, live):
+    training = spec.camera.intrinsics(84)
+    slant = np.array([0.5, 0.8, 1])
+    depth = (live.rays() @ slant).astype("f4")
+    mapped = prepare(np.zeros((*depth.shape, 3), "u1"), depth, training, live)
+    assert np.abs(mapped.depth_mm / 1000 - training.rays() @ slant).max() < 0.003

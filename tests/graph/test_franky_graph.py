@@ -1,0 +1,68 @@
+"""The real franky client against franky-sim's FR3, through the running graph."""
+
+import signal
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped
+
+from cggt_robot import checks, messages, names
+from cggt_sim.episodes import operate
+from cggt_sim.graph import FRANKY_SIM_ADDRESS, sim_graph
+
+
+@pytest.fixture(scope="module")
+def operator(tmp_path_factory):
+    with operate(sim_graph(arm="franky"), tmp_path_factory.mktemp("logs")) as running:
+        running.client.watch(PoseStamped, names.EE_POSE)
+        yield running
+
+
+def grip_after(operator, seconds):
+    operator.wait_seconds(seconds)
+    return messages.to_pose(operator.client.latest[names.EE_POSE])
+
+
+def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator):
+    result = operator.run_episode()
+    assert result.success, result
+    assert result.peak_table_force < 30
+    operator.inject("load")
+    first, second = grip_after(operator, 0.7), grip_after(operator, 1.0)
+    assert np.less(first.distance_to(second), (0.001, 0.2)).all()
+    operator.inject("none")
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("push", "external force"), ("reflex", "reflex"), ("link_loss", "link")]
+)
+def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause):
+    client = operator.client
+    operator.prepare()
+    operator.start()
+    operator.inject(fault)
+    client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
+    assert cause in client.arm["cause"]
+    operator.inject("none")
+    operator.wait_seconds(0.3)
+    assert client.arm["mode"] == "fault"
+    client.request(names.RECOVER, 30)
+    client.home(120)
+
+
+def test_ctrl_c_stops_the_arm_and_then_the_doctor_can_read_it(operator, cell):
+    operator.prepare()
+    operator.start()
+    operator.client.check = lambda: None
+    operator.graph.processes["cggt_arm"].send_signal(signal.SIGINT)
+    assert operator.graph.processes["cggt_arm"].wait(30) == 0
+    findings = list(checks.check_robot(FRANKY_SIM_ADDRESS, cell))
+    assert [(each.name, each.passed) for each in findings] == [
+        (name, True) for name in checks.ROBOT_CHECKS
+    ]
+    operator.inject("load")
+    operator.wait_seconds(0.1)
+    strict = cell.model_copy(update={"limits": cell.limits.model_copy(update={"yield_force": 4})})
+    assert [
+        each.name for each in checks.check_robot(FRANKY_SIM_ADDRESS, strict) if not each.passed
+    ] == ["load"]

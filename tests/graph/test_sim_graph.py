@@ -1,0 +1,188 @@
+"""One graph of real processes, in lockstep and under a namespace. The last tests end it."""
+
+import csv
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
+from visualization_msgs.msg import MarkerArray
+
+from cggt_robot import messages, names
+from cggt_robot.arm.supervisor import RefusedError
+from cggt_robot.camera.images import nanoseconds
+from cggt_robot.cli import main as cggt_robot
+from cggt_robot.commands.trials import run_trials
+from cggt_robot.nodes.base import LATCHED
+from cggt_robot.trial_log import TrialLog
+from cggt_sim import wire
+from cggt_sim.episodes import operate
+from cggt_sim.graph import sim_graph
+from cggt_sim.processes import private_domain
+from cggt_sim.sabotage import SABOTAGES, mend, sabotage
+
+ROOT, DOMAIN = Path(__file__).parents[2], private_domain()
+RVIZ_TYPES = {
+    "Image": "sensor_msgs/msg/Image",
+    "MarkerArray": "visualization_msgs/msg/MarkerArray",
+    "Pose": "geometry_msgs/msg/PoseStamped",
+}
+
+
+@pytest.fixture(scope="module")
+def operator(tmp_path_factory):
+    nodes = sim_graph(lockstep=True, stale_seconds=2.5)
+    with operate(nodes, tmp_path_factory.mktemp("logs"), DOMAIN, "left") as running:
+        yield running
+
+
+def receive(operator, kind, topic, count=1, **options):
+    got, node = [], operator.client.node
+    subscription = node.create_subscription(kind, topic, got.append, options.get("qos", 30))
+    operator.client.wait_for(topic, lambda: len(got) >= count, 60)
+    subscription.callback = lambda _: None
+    return got[:count]
+
+
+def test_the_camera_publishes_as_realsense_ros_does(operator):
+    colour, (depth,) = (
+        receive(operator, Image, names.COLOUR, 30),
+        receive(operator, Image, names.RAW_DEPTH),
+    )
+    (info,) = receive(operator, CameraInfo, names.RAW_DEPTH_INFO)
+    assert (colour[0].encoding, depth.encoding) == ("rgb8", "16UC1")
+    for each in (colour[0], depth, info):
+        assert (each.width, each.height, each.header.frame_id) == (
+            424,
+            240,
+            "camera_color_optical_frame",
+        )
+    assert info.k[0] == info.p[0] == 306
+    gaps = np.diff([nanoseconds(each) for each in colour]) / 1e9
+    assert gaps.mean() == pytest.approx(1 / 30, rel=0.01)
+    assert gaps.std() > 0.0005
+
+
+def test_the_policy_answers_at_20_hz_and_shows_what_it_sees(operator):
+    actions = receive(operator, Joy, names.ACTION, 21)
+    assert (nanoseconds(actions[-1]) - nanoseconds(actions[0])) / 1e9 == pytest.approx(1, abs=0.04)
+    assert len(actions[0].axes) == 7
+    pictures = [
+        receive(operator, Image, topic)[0] for topic in (names.MASK, names.MASKED, names.OVERLAY)
+    ]
+    assert [(p.encoding, p.width) for p in pictures] == [("mono8", 84), ("rgb8", 84), ("rgb8", 424)]
+    concepts = messages.to_concepts(receive(operator, MarkerArray, names.CONCEPTS)[0])
+    grip = messages.to_pose(receive(operator, PoseStamped, names.EE_POSE)[0])
+    assert np.linalg.norm(concepts["gripper"] - grip.position) < 0.04
+    assert concepts["cube"][2] == pytest.approx(0.021, abs=0.02)
+    assert list(receive(operator, JointState, names.JOINT_STATES)[0].name) == list(names.JOINTS)
+    assert (
+        len(receive(operator, MarkerArray, names.WORKSPACE, qos=LATCHED)[0].markers[0].points) == 24
+    )
+
+
+def test_every_topic_in_the_rviz_config_is_published_and_namespaced(operator):
+    config = yaml.safe_load((ROOT / "ros2_ws/src/cggt_bringup/config/cggt.rviz").read_text())[
+        "Visualization Manager"
+    ]
+    node, displays = operator.client.node, [each for each in config["Displays"] if "Topic" in each]
+    assert len(displays) == 5
+    assert config["Global Options"]["Fixed Frame"] == names.BASE_FRAME
+    for display in displays:
+        (publisher,) = node.get_publishers_info_by_topic(f"/left/{display['Topic']['Value']}")
+        assert publisher.topic_type == RVIZ_TYPES[display["Class"].rpartition("/")[2]]
+        assert publisher.qos_profile.durability.name == display["Topic"][
+            "Durability Policy"
+        ].upper().replace(" ", "_")
+    outside = {
+        name for name, _ in node.get_topic_names_and_types() if not name.startswith("/left/")
+    }
+    assert outside <= {"/clock", "/rosout", "/parameter_events"}
+
+
+def test_the_commands_reach_the_services(operator, command):
+    def run(*arguments):
+        return command(
+            "cggt-robot",
+            *arguments,
+            "--namespace",
+            "left",
+            env=os.environ | {"ROS_DOMAIN_ID": str(DOMAIN)},
+        )
+
+    refused = run("start")
+    assert (refused.returncode, "only from home" in refused.stderr) == (1, True)
+    assert run("home").stdout == "ready\n"
+    report = run("doctor", "--cell", ROOT / "calibration/example.yaml").stdout
+    assert all(
+        f"ok   {name}" in report
+        for name in ("camera", "rates", "intrinsics", "checkpoint", "watchdog")
+    )
+
+
+def test_a_trial_is_recorded_scored_and_replayed(operator, tmp_path):
+    def ask(question):
+        if not question.startswith("Running"):
+            return ""
+        operator.client.wait_for("the lift", lambda: operator.cell["success"] == "True", 120)
+        return "y"
+
+    operator.prepare()
+    run_trials(operator.client, TrialLog(tmp_path), ["=red, cube"], 1, ask)
+    assert TrialLog(tmp_path).summary().splitlines()[0] == "=red, cube: 1/1 (21% to 100%)"
+    assert list((tmp_path / "trial-001").glob("*.mcap"))
+    assert (
+        cggt_robot(["replay", str(tmp_path / "trial-001"), "--out", str(tmp_path / "replay")]) == 0
+    )
+    heights = [
+        float(row["z_cube"]) for row in csv.DictReader((tmp_path / "replay/steps.csv").open())
+    ]
+    assert heights[-1] > heights[0] + 0.03
+
+
+@pytest.mark.parametrize("name", SABOTAGES)
+def test_a_fault_holds_the_arm_names_its_cause_and_lasts(operator, name):
+    client = operator.client
+    operator.prepare()
+    operator.start()
+    sabotage(operator, name)
+    client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
+    assert SABOTAGES[name] in client.arm["cause"]
+    mend(operator)
+    held = [
+        messages.to_pose(each).position for each in receive(operator, PoseStamped, names.TARGET, 8)
+    ]
+    assert not np.ptp(held, axis=0).any()
+    with pytest.raises(RefusedError, match="recover first"):
+        client.call(names.START)
+
+
+def test_a_killed_arm_node_leaves_the_arm_in_the_box_and_returns_disarmed(operator, cell):
+    operator.prepare()
+    operator.start()
+    operator.wait_seconds(0.3)
+    sabotage(operator, "kill_arm")
+    operator.graph.processes["cggt_arm"].wait()
+    mend(operator)
+    assert operator.client.arm["mode"] == "disarmed"
+    last = [
+        wire.to_state(each).grip.position
+        for each in receive(operator, JointState, "cggt/sim/state", 30)
+    ][-5:]
+    assert np.ptp(last, axis=0).max() < 0.001
+    assert (np.clip(last, cell.workspace.low, cell.workspace.high) == last).all()
+
+
+def test_a_killed_cell_is_a_fault_and_ctrl_c_ends_every_node_cleanly(operator):
+    operator.prepare()
+    operator.start()
+    sabotage(operator, "kill_cell")
+    operator.client.wait_for("the hold", lambda: operator.client.arm["mode"] == "fault", 60)
+    others = [process for name, process in operator.graph.processes.items() if name != "cggt_cell"]
+    for process in others:
+        process.send_signal(signal.SIGINT)
+    assert [process.wait(30) for process in others] == [0] * 4

@@ -1,0 +1,151 @@
+import array
+import json
+import subprocess
+import threading
+from pathlib import Path
+
+import numpy as np
+import pyrealsense2 as rs
+import pytest
+from sensor_msgs.msg import Image
+
+from cggt_robot.camera.filters import DepthFilter, SoftwareStream
+from cggt_robot.camera.images import to_metres, to_rgb
+from cggt_robot.camera.pairing import Pairer
+from cggt_robot.camera.realsense import CameraLostError, RealSense
+from policy_core import CggtError
+from policy_core.camera import D435I_COLOUR
+
+RNG = np.random.default_rng(0)
+BRIDGE = ["/usr/bin/python3", "-I", str(Path(__file__).with_name("with_cv_bridge.py"))]
+
+
+def wall(millimetres=800, noise=3):
+    return RNG.normal(millimetres, noise, (240, 424)).astype(np.uint16)
+
+
+def test_the_filters_smooth_fill_holes_and_keep_edges():
+    depth_filter = DepthFilter(D435I_COLOUR)
+    for _ in range(40):  # More frames than librealsense's pool holds.
+        raw = wall()
+        raw[100:140, 200:240] -= 100
+        raw[50:54, 50:54] = 0
+        filtered = depth_filter(raw)
+    assert filtered[150:, 20:].std() < 1
+    assert filtered[50:54, 50:54] == pytest.approx(800, abs=6)
+    assert filtered[120, [199, 200]] == pytest.approx([800, 700], abs=6)
+
+
+def test_the_temporal_filter_alone_remembers():
+    depth_filter = DepthFilter(D435I_COLOUR, ["temporal"])
+    depth_filter(wall(800, 0))
+    assert depth_filter(wall(810, 0)).mean() == pytest.approx(804, abs=1)
+
+
+def test_pairs_match_by_stamp_at_20_hz_and_skip_a_lost_frame():
+    pairer, pairs = Pairer(), []
+    for frame in range(30):
+        stamp = frame * 33_333_334
+        pairs.append(pairer.add(stamp, frame, is_depth=False))
+        if frame != 3:
+            pairs.append(pairer.add(stamp + 2_000_000, frame, is_depth=True))
+    answered = [pair for pair in pairs if pair]
+    assert len(answered) == 20
+    assert answered[:4] == [(0, 0), (2, 2), (4, 4), (5, 5)]
+
+
+def message(encoding, pixel_bytes, padding=0, big_endian=False):
+    step = 6 * pixel_bytes + padding
+    data = RNG.integers(0, 60, 4 * step).tolist()
+    return {
+        "encoding": encoding,
+        "width": 6,
+        "height": 4,
+        "step": step,
+        "is_bigendian": int(big_endian),
+        "data": data,
+    }
+
+
+def as_ros(fields):
+    return Image(**fields | {"data": array.array("B", fields["data"])})
+
+
+def test_debians_cv_bridge_agrees_with_us_and_reads_what_we_do_not():
+    colour = [message(name, len(name) - 1) for name in ("rgb8", "bgr8", "rgba8", "bgra8")] + [
+        message("bgr8", 3, 6)
+    ]
+    depth = [message("16UC1", 2), message("16UC1", 2, big_endian=True), message("32FC1", 4)]
+    rare = [message("mono8", 1), message("bayer_rggb8", 1)]
+    done = subprocess.run(
+        BRIDGE, input=json.dumps([colour, depth, rare]), capture_output=True, text=True, env={}
+    )
+    assert done.returncode == 0, done.stderr
+    their_colour, their_depth, through_ours = json.loads(done.stdout)
+    assert [to_rgb(as_ros(each)).tolist() for each in colour] == their_colour
+    for each, theirs, scale in zip(depth, their_depth, (0.001, 0.001, 1), strict=True):
+        assert np.allclose(to_metres(as_ros(each)), np.array(theirs) * scale, atol=0)
+    assert np.shape(through_ours) == (2, 4, 6, 3)
+    assert np.array(through_ours[0])[..., 1].ravel().tolist() == rare[0]["data"]
+
+
+@pytest.mark.parametrize(
+    ("read", "fields", "cause"),
+    [
+        (to_rgb, message("yuv422", 2), "cv_bridge"),
+        (to_rgb, message("rgb8", 2), "cannot fit"),
+        (to_metres, message("mono8", 1), "16UC1"),
+    ],
+)
+def test_an_unreadable_image_names_the_cause(read, fields, cause):
+    with pytest.raises(CggtError, match=cause):
+        read(as_ros(fields))
+
+
+class SoftwareD435:
+    """A device of librealsense's own, which streams while `plugged` is set."""
+
+    def __init__(self, context, serial):
+        self.device, self.plugged, self.ended = (
+            rs.software_device(),
+            threading.Event(),
+            threading.Event(),
+        )
+        self.device.register_info(rs.camera_info.serial_number, serial)
+        self.depth = SoftwareStream(self.device, D435I_COLOUR.resized(480, 270), is_depth=True)
+        self.colour = SoftwareStream(self.device, D435I_COLOUR, is_depth=False)
+        same_place = rs.extrinsics()
+        same_place.rotation, same_place.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
+        self.depth.profile.register_extrinsics_to(self.colour.profile, same_place)
+        self.device.create_matcher(rs.matchers.default)
+        self.device.add_to(context)
+        self.thread = threading.Thread(target=self.stream)
+
+    def stream(self):
+        while not self.ended.wait(0.03):
+            if self.plugged.is_set():
+                self.depth.push(np.full((270, 480), 700, np.uint16))
+                self.colour.push(np.full((240, 424, 3), (9, 8, 7), np.uint8))
+
+
+def test_a_realsense_is_found_by_serial_aligned_and_found_again():
+    context = rs.context({"device-mask": 256})  # Software devices only, whatever is plugged in.
+    device = SoftwareD435(context, "0042")
+    with pytest.raises(CameraLostError, match=r"no RealSense has serial 7.*0042"):
+        RealSense("7", context=context).read()
+    camera = RealSense("0042", context=context)
+    device.thread.start()
+    try:
+        for _ in range(2):
+            device.plugged.set()
+            frame = camera.read()
+            assert frame.depth_mm.shape == (240, 424)
+            assert (frame.depth_mm[120, 200], *frame.rgb[0, 0]) == (700, 9, 8, 7)
+            assert frame.intrinsics.matrix == pytest.approx(D435I_COLOUR.matrix)
+            device.plugged.clear()
+            with pytest.raises(CameraLostError):
+                for _ in range(10):
+                    camera.read()
+    finally:
+        device.ended.set()
+        device.thread.join()

@@ -1,0 +1,131 @@
+"""The supervisor against robosuite's arm, on a clock that the test turns."""
+
+import numpy as np
+import pytest
+
+from cggt_robot.arm.supervisor import Mode, RefusedError, Supervisor, Timing
+from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+
+STILL = np.zeros(7)
+
+
+class Rig:
+    def __init__(self, world, cell, home, **options):
+        self.world, self.now, self.commands = world, 0.0, []
+        timing = Timing(episode_seconds=4)
+        self.arm = Supervisor(self, cell, home, timing, clock=lambda: self.now, **options)
+
+    def read(self):
+        return self.world.arm_state()
+
+    def command(self, target):
+        self.commands.append(target)
+
+    def recover(self):
+        pass
+
+    def run(self, seconds, action=STILL, watchdog=True):
+        for _ in range(round(seconds / 0.05)):
+            self.now += self.world.advance(0.05, self.commands[-1] if self.commands else None)
+            if watchdog:
+                self.arm.on_watchdog(None)
+            if action is not None:
+                self.arm.on_action(np.array(action, float), 0.01)
+            self.arm.tick()
+
+    def home(self):
+        self.arm.home()
+        while self.arm.mode == Mode.HOMING:
+            self.run(0.05)
+        assert self.arm.mode == Mode.READY
+
+    def start(self):
+        self.home()
+        self.arm.start()
+        self.arm.policy_was_reset()
+
+
+@pytest.fixture(scope="module")
+def make_rig(spec, cell):
+    world, home = (
+        RobosuiteWorld(spec, cell, 0.1),
+        cell.world_in_base(spec.mounting) @ spec.mounting.home,
+    )
+
+    def make(**options):
+        world._reset(0)
+        world._target = type(world._target)(world.arm_state().grip, False)
+        return Rig(world, cell, home, **options)
+
+    return make
+
+
+def test_it_starts_disarmed_and_an_episode_starts_only_from_home(make_rig):
+    rig = make_rig()
+    rig.run(0.2, np.ones(7))
+    assert (rig.arm.mode, rig.commands) == (Mode.DISARMED, [])
+    with pytest.raises(RefusedError, match="only from home"):
+        rig.arm.start()
+
+
+def test_actions_wait_for_the_policys_reset(make_rig):
+    rig = make_rig()
+    rig.home()
+    rig.arm.start()
+    sent = len(rig.commands)
+    rig.run(0.3, np.ones(7))
+    assert rig.arm.mode == Mode.FAULT
+    assert len(rig.commands) == sent + 1  # The hold.
+
+
+def test_an_episode_has_a_time_limit_and_homing_rises_first_and_slowly(make_rig):
+    rig = make_rig()
+    rig.start()
+    rig.run(4.2, [0.5, 0.5, -0.15, 0, 0, 0, 1])
+    assert rig.arm.mode == Mode.STOPPED
+    assert "limit of 4 s" in rig.arm.cause
+    rig.run(0.5)
+    rig.commands = rig.commands[-1:]
+    rig.home()
+    path = np.array([target.pose.position for target in rig.commands[1:]])
+    rising = path[:, 2] < path[-1, 2] - 1e-6
+    assert rising.sum() > 10
+    assert np.ptp(path[rising, :2], axis=0).max() == 0
+    assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() <= 0.08 * 0.05 + 1e-9
+    assert all(target.gripper_closed for target in np.array(rig.commands[1:])[rising])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rig: rig.run(0.2, None), "nothing from the policy"),
+        (lambda rig: rig.run(0.2, watchdog=False), "nothing from the watchdog"),
+        (lambda rig: rig.arm.on_action(STILL, 0.3), "stale frame"),
+        (lambda rig: rig.arm.on_watchdog("the lens is covered"), "watchdog: the lens"),
+    ],
+)
+def test_a_fault_holds_once_keeps_the_grip_and_never_resumes(make_rig, spoil, cause):
+    rig = make_rig()
+    rig.start()
+    rig.run(0.5, [0.5, 0, 0, 0, 0, 0, 1])
+    spoil(rig)
+    assert cause in rig.arm.cause
+    sent, held = len(rig.commands), rig.commands[-1]
+    assert held.gripper_closed
+    rig.run(1, np.ones(7))
+    assert (rig.arm.mode, len(rig.commands)) == (Mode.FAULT, sent)
+    assert held.pose.distance_to(rig.read().grip)[0] < 0.002
+    for request in (rig.arm.start, rig.arm.home):
+        with pytest.raises(RefusedError, match="recover first"):
+            request()
+    rig.arm.recover()
+    rig.run(0.2, np.ones(7))
+    assert (rig.arm.mode, len(rig.commands)) == (Mode.STOPPED, sent)
+
+
+def test_a_dry_run_does_everything_but_move(make_rig):
+    rig = make_rig(dry_run=True)
+    rig.start()
+    rig.run(0.3, [0.4, 0, 0, 0, 0, 0, 1])
+    assert (rig.arm.mode, rig.commands) == (Mode.RUNNING, [])
+    assert rig.arm.target.pose.position[0] == pytest.approx(rig.read().grip.position[0] + 0.02)

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from cggt_robot.watchdog import Watchdog
+from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+from policy_core.geometry import Pose
+from policy_core.safety import Target
+from sim_training.looks.depth_sensor import DepthSensor
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def world(spec, cell):
+    return RobosuiteWorld(spec, cell, 0.1)
+
+
+@pytest.fixture(scope="module", params=[(0.457, 0, 0.211), (0.64, 0.09, 0.03), (0.47, -0.09, 0.03)])
+def grip(request, world):
+    target = Target(Pose(np.array(request.param), world.arm_state().grip.rotation), False)
+    for _ in range(40):
+        world.advance(0.05, target)
+    return world.arm_state().grip
+
+
+def alarms(cell, grip, depth, frames=5):
+    watchdog, lens, seen = Watchdog(cell), cell.camera.intrinsics, []
+    for frame in range(frames):
+        watchdog.see_pose(frame, grip)
+        watchdog.see_depth(frame, DepthSensor().measure(depth, lens.fx, RNG), lens)
+        seen.append(watchdog.alarm)
+    return seen
+
+
+def depth_from(world, cell, shift):
+    return world.render(Pose(np.array(shift)) @ cell.camera.pose, cell.camera.intrinsics).depth
+
+
+def test_a_camera_within_calibration_error_is_let_be(world, cell, grip):
+    assert not any(alarms(cell, grip, depth_from(world, cell, (0.003, -0.003, 0.003))))
+
+
+@pytest.mark.parametrize("shift", [*(0.05 * np.eye(3)), *(-0.05 * np.eye(3))], ids=str)
+def test_a_bumped_camera_is_caught_after_several_frames(world, cell, grip, shift):
+    *early, last = alarms(cell, grip, depth_from(world, cell, shift))
+    assert not any(early)
+    assert "the camera has moved" in last
+
+
+@pytest.mark.parametrize(("metres", "cause"), [(0.05, "covered"), (0.25, "blocked")])
+def test_something_before_the_lens_is_caught(cell, metres, cause):
+    assert cause in alarms(cell, Pose(), np.full((240, 424), metres, "f4"))[-1]
+
+
+def test_the_concept_is_held_against_the_pose_at_its_own_stamp(cell):
+    watchdog = Watchdog(cell)
+    watchdog.see_pose(0, Pose())
+    watchdog.see_pose(90_000_000, Pose(np.array([0.1, 0, 0])))
+    for _ in range(5):
+        watchdog.see_concept(0, np.zeros(3))
+    assert watchdog.alarm is None
+    for _ in range(5):
+        watchdog.see_concept(90_000_000, np.zeros(3))
+    assert "100 mm from where the arm has it" in watchdog.alarm

@@ -1,0 +1,28 @@
+"""Runs under the system's Python, where Debian's cv_bridge is. Images come and go as JSON."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+
+from cv_bridge import CvBridge
+
+# That Python has no pydantic, which our reader needs only for camera info.
+for name, provided in (("camera", "Intrinsics"), ("errors", "InputError")):
+    sys.modules[f"policy_core.{name}"] = module = ModuleType(name)
+    setattr(module, provided, ValueError)
+ours = runpy.run_path(
+    str(Path(__file__).parents[2] / "ros2_ws/src/cggt_robot/cggt_robot/camera/images.py")
+)
+
+colour, depth, rare = (
+    [SimpleNamespace(**fields | {"data": bytes(fields["data"])}) for fields in group]
+    for group in json.load(sys.stdin)
+)
+answers = (
+    [CvBridge().imgmsg_to_cv2(message, "rgb8").tolist() for message in colour],
+    [CvBridge().imgmsg_to_cv2(message).tolist() for message in depth],
+    [ours["to_rgb"](message).tolist() for message in rare],
+)
+json.dump(answers, sys.stdout)

@@ -1,0 +1,190 @@
+"""`cggt train` as a user runs it, at tiny sizes."""
+
+import csv
+import json
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from policy_core import load_policy
+from policy_core.cell import CellCamera
+from policy_core.checkpoint import Checkpoint
+from policy_core.geometry import Pose
+from sim_training.cli import main
+
+TINY = """
+steps: 320
+architecture: {image_size: 32, convolutions: [[8, 4, 4]], hidden: 16}
+learning: {batch: 4, augmented: 2, masker_batch: 2, state_batch: 8, masker_warmup_steps: 40}
+collection: {episode_steps: 8, episodes_per_round: 2, random_steps: 16, replay_gigabytes: 2e-4}
+"""
+
+
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
+    config = tmp_path_factory.mktemp("config") / "tiny.yaml"
+    config.write_text(TINY)
+    return ["train", "lift", "--config", str(config), "--save-seconds", "0"]
+
+
+@pytest.fixture(scope="module")
+def finished(train, command, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    done = command("cggt", *train, "--out", out)
+    assert done.returncode == 0, done.stderr
+    assert "ETA" in done.stderr
+    return out
+
+
+def steps_logged(out):
+    file = out / "curves.csv"
+    return [int(row["steps"]) for row in csv.DictReader(file.open())] if file.exists() else []
+
+
+def test_a_run_logs_and_keeps_only_the_replay_that_it_needs(finished):
+    events = EventAccumulator(str(finished)).Reload()
+    assert (
+        [event.step for event in events.Scalars("reward")]
+        == steps_logged(finished)
+        == [*range(16, 321, 16)]
+    )
+    assert len(list((finished / "replay").iterdir())) <= 4
+    assert (
+        load_policy(finished).training["departures_from_paper"]["learning.critic_input"] == "state"
+    )
+
+
+def test_ctrl_c_sigkill_and_a_full_disk_change_nothing(train, finished, command, tmp_path):
+    arguments = [*train, "--out", str(tmp_path)]
+    for number, rounds, status in ((signal.SIGINT, 4, 130), (signal.SIGKILL, 10, -9)):
+        process = subprocess.Popen(
+            [Path(sys.executable).with_name("cggt"), *arguments],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while len(steps_logged(tmp_path)) < rounds:
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(number)
+        assert "Traceback" not in process.communicate(timeout=60)[1]  # Ends when the collector has.
+        assert process.returncode == status
+        saved = load_policy(tmp_path).training["steps"]
+        assert 0 < saved < 320
+
+    small = (150_000, 150_000)  # Room for a round of replay, and not for the resume file.
+    full = command(
+        "cggt", *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, small)
+    )
+    assert full.returncode == 1
+    assert "cannot write" in full.stderr
+    assert load_policy(tmp_path).training["steps"] == saved
+
+    assert command("cggt", *arguments).returncode == 0
+    ours, unbroken = Checkpoint.read(tmp_path).weights, Checkpoint.read(finished).weights
+    assert all(np.array_equal(ours[name], unbroken[name]) for name in unbroken)
+    assert steps_logged(tmp_path) == steps_logged(finished)
+
+
+def test_it_never_overwrites_another_run_or_folder(train, finished, tmp_path, capsys):
+    before = (finished / "policy.safetensors").read_bytes()
+    assert main([*train, "--seed", "1", "--out", str(finished)]) == 1
+    assert "its seed is 0, not 1" in capsys.readouterr().err
+    assert (finished / "policy.safetensors").read_bytes() == before
+    shutil.copy(finished / "policy.safetensors", tmp_path)
+    assert main([*train, "--out", str(tmp_path)]) == 1
+    assert "not a run" in capsys.readouterr().err
+
+
+def test_the_paper_recipe_trains_two_arms_and_evaluates(command, tmp_path, capsys):
+    sizes = "--architecture.image-size 32 --architecture.hidden 8"
+    sizes += " --learning.batch 2 --learning.augmented 2"
+    schedule = "--steps 24 --collection.episode-steps 8 --collection.random-steps 8"
+    done = command(
+        "cggt",
+        "train",
+        "TwoArmLift",
+        "--recipe",
+        "paper",
+        *f"{sizes} {schedule}".split(),
+        "--out",
+        tmp_path,
+    )
+    assert done.returncode == 0, done.stderr
+    assert load_policy(tmp_path).spec.free_actions == (0, 1, 2, 5, 6, 7, 8, 9, 12, 13)
+    assert main(["evaluate", str(tmp_path), "--episodes", "1", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)["looks"]["train"]
+    assert (result["successes"], result["mean_steps"]) == (0, 500)
+
+
+def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, command, tmp_path):
+    elsewhere = CellCamera.at(cell.camera.pose @ Pose.from_rotvec((0.1, 0, -0.1), (0, -0.12, 0)))
+    lab = cell.model_copy(update={"camera": elsewhere, "table_height": -0.02})
+    lab.write(tmp_path / "cell.yaml")
+    done = command(
+        "cggt", *train, "--steps", 32, "--cell", tmp_path / "cell.yaml", "--out", tmp_path / "run"
+    )
+    assert done.returncode == 0, done.stderr
+    trained = Checkpoint.read(tmp_path / "run").spec
+    lab.check_fits(trained)
+    assert trained.tolerance.base_above_table == (0.015, 0.025)
+
+
+def test_flags_win_over_the_file_which_wins_over_the_recipe(tmp_path, capsys):
+    (tmp_path / "s.yaml").write_bytes(
+        b"\xef\xbb\xbfRecipe: Paper\r\nSeed: 010\r\nlearning:\r\n\trate: 3e-4\r\n\tbatch: 300"
+    )
+    assert (
+        main(
+            [
+                "train",
+                "Door",
+                "--config",
+                str(tmp_path / "s.yaml"),
+                "--learning.batch",
+                "512",
+                "--dry-run",
+            ]
+        )
+        == 0
+    )
+    settings = yaml.safe_load(capsys.readouterr().out)
+    assert (settings["seed"], settings["steps"], settings["frozen"]) == (10, 1_000_000, [])
+    assert [settings["learning"][key] for key in ("rate", "batch", "discount")] == [3e-4, 512, 0.99]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train Lfit", "Did you mean 'Lift'"),
+        ("train Lift --look deplyo", "Did you mean 'deploy'"),
+        ("train Lift --sead 1", "Did you mean '--seed'"),
+        ("train Lift --steps 0", "steps"),
+        ("train Door --teacher scripted", "Door has no teacher"),
+        ("train Lift --config nowhere.yaml", "cannot read nowhere.yaml"),
+        ("evaluate nowhere.safetensors", "does not exist"),
+        ("evaluate Lift --looks purple", "unknown look"),
+        ("trian", "Did you mean 'train'"),
+    ],
+)
+def test_bad_input_names_the_cause(arguments, cause, capsys):
+    assert main(arguments.split()) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_the_shipped_checkpoint_lifts_in_stock_robosuite(capsys):
+    flags = "--simulator stock --looks repainted --spawn 0.1 --episodes 2 --until-success --json"
+    assert main(["evaluate", "Lift", *flags.split()]) == 0
+    result = json.loads(capsys.readouterr().out)["looks"]["repainted"]
+    assert result["successes"] == 2
+    assert result["mask_iou"] > 0.8
+    assert max(result["concept_error_mm"].values()) < 25
