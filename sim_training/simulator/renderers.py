@@ -18,6 +18,7 @@ from sim_training.simulator.scene import Scene
 _VISUAL_GROUPS = (1, 2)
 _RGB_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB)
 _NOTHING_THERE = 10.0
+_STOCK_SAMPLE = (0.375, -0.125)  # Rows and columns from the centre to the first of four samples.
 
 
 class Picture(NamedTuple):
@@ -32,6 +33,19 @@ def texture_pixels(model: mujoco.MjModel, texture: int) -> np.ndarray:
     shape = (model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture])
     start = model.tex_adr[texture]
     return model.tex_data[start : start + np.prod(shape)].reshape(shape)
+
+
+def _at_stock_sample(depth: np.ndarray) -> np.ndarray:
+    """Multisampled OpenGL reads depth off each pixel's centre: millimetres, on a slanted table."""
+    inverse = 1 / depth  # Across the image of a plane, this is linear.
+    moved = inverse.copy()
+    for source, target, offset in zip(
+        (inverse, inverse.T), (moved, moved.T), _STOCK_SAMPLE, strict=True
+    ):
+        before, after = source[1:-1] - source[:-2], source[2:] - source[1:-1]
+        # The gentler of the two slopes, so that an edge does not bleed.
+        target[1:-1] += offset * np.clip(before, np.minimum(after, 0), np.maximum(after, 0))
+    return 1 / moved
 
 
 class FastRenderer:
@@ -76,7 +90,9 @@ class FastRenderer:
         self._radii = np.where(rgba[:, 3] < 1, -1.0, radii)
 
     def render(self, camera: Camera, size: int, *, geoms: bool = True) -> Picture:
-        return self.render_from(camera.optical_pose, camera.intrinsics(size))
+        """As stock robosuite would draw it."""
+        picture = self.render_from(camera.optical_pose, camera.intrinsics(size))
+        return picture._replace(depth=_at_stock_sample(picture.depth))
 
     def render_from(self, optical: Pose, intrinsics: Intrinsics) -> Picture:
         data, shape = self._data, (intrinsics.height, intrinsics.width)

@@ -151,8 +151,8 @@ def test_a_fault_holds_the_arm_names_its_cause_and_lasts(operator, name):
     operator.start()
     sabotage(operator, name)
     client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
-    assert SABOTAGES[name] in client.arm["cause"]
     mend(operator)
+    assert SABOTAGES[name] in client.arm["cause"]
     held = [
         messages.to_pose(each).position for each in receive(operator, PoseStamped, names.TARGET, 8)
     ]

@@ -72,9 +72,7 @@ def as_ros(fields):
 
 
 def test_debians_cv_bridge_agrees_with_us_and_reads_what_we_do_not():
-    colour = [message(name, len(name) - 1) for name in ("rgb8", "bgr8", "rgba8", "bgra8")] + [
-        message("bgr8", 3, 6)
-    ]
+    colour = [message(name, len(name) - 1) for name in ("rgb8", "bgr8", "rgba8", "bgra8")]
     depth = [message("16UC1", 2), message("16UC1", 2, big_endian=True), message("32FC1", 4)]
     rare = [message("mono8", 1), message("bayer_rggb8", 1)]
     done = subprocess.run(
@@ -87,6 +85,11 @@ def test_debians_cv_bridge_agrees_with_us_and_reads_what_we_do_not():
         assert np.allclose(to_metres(as_ros(each)), np.array(theirs) * scale, atol=0)
     assert np.shape(through_ours) == (2, 4, 6, 3)
     assert np.array(through_ours[0])[..., 1].ravel().tolist() == rare[0]["data"]
+
+
+def test_padding_at_the_end_of_each_row_is_skipped():
+    fields = message("bgr8", 3, padding=5)
+    assert to_rgb(as_ros(fields))[2, 1].tolist() == fields["data"][2 * 23 + 3 :][:3][::-1]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +121,9 @@ class SoftwareD435:
         same_place.rotation, same_place.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
         self.depth.profile.register_extrinsics_to(self.colour.profile, same_place)
         self.device.create_matcher(rs.matchers.default)
+        # A context forgets a software device unless someone holds the list that announced it.
+        self.held = []
+        context.set_devices_changed_callback(lambda news: self.held.append(news.get_new_devices()))
         self.device.add_to(context)
         self.thread = threading.Thread(target=self.stream)
 

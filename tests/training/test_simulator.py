@@ -85,7 +85,7 @@ def test_an_episode_depends_on_its_seed_alone(pair):
 
 def test_deploy_moves_the_base_and_not_the_gripper(pair):
     env, heights = pair[0], []
-    for seed in range(12):
+    for seed in range(30):
         plain, _ = env.reset(seed=seed)
         deployed, _ = env.reset(seed=seed, options={"look": "deploy"})
         assert deployed["concepts"] == pytest.approx(plain["concepts"], abs=1e-4)

@@ -17,7 +17,7 @@ _HAND_ENDS = np.array(
     [
         list(
             itertools.product(
-                side * np.linspace(0.06, 0.088, 5), (-0.008, 0, 0.008), (-0.07, -0.06, -0.05)
+                side * np.linspace(0.06, 0.088, 5), (-0.008, 0, 0.008), (-0.065, -0.055, -0.045)
             )
         )
         for side in (-1, 1)
@@ -116,16 +116,17 @@ class Watchdog:
         """A camera that slides along the table sees the same table, but not the same hand."""
         grip = self._pose_at(stamp_ns)
         if grip is None:
-            return "the arm's pose at this frame is unknown"
+            return "the arm reports no pose: its node or its link is down"
         camera = grip.inverse() @ self._camera
         for end in _HAND_ENDS:
             seen, read = self._read(grip.apply(end), depth, lens)
             rays = (seen / seen[:, 2:]) @ camera.rotation.T + 1e-12
             faces = np.where(rays > 0, _HAND_LOW, _HAND_HIGH)
-            errors = np.abs(read - ((faces - camera.position) / rays).max(1))[read > 0]
+            errors = np.abs(read - ((faces - camera.position) / rays).max(1))
+            # No reading counts against it: that is the shadow beside a hand that is elsewhere.
             if len(errors) >= len(end) / 3 and np.median(errors) > _HAND_TOLERANCE:
                 return (
-                    f"the hand is seen {np.median(errors) * 1000:.0f} mm from where the arm is: "
+                    "the hand is not seen where the arm has it: "
                     "the camera has moved, or the calibration is wrong"
                 )
         return None

@@ -100,6 +100,7 @@ class Franka:
         self._most_kg = cell.limits.max_force / STIFFNESS_PER_KG / ERROR_CLIP.max()
         self._tracker: franky.CartesianImpedanceTracker | None = None
         self._link_lost: str | None = None
+        self._has_stopped = False
         self._gains_time = 0.0
         self._connect()
 
@@ -109,14 +110,14 @@ class Franka:
         with explained():
             try:
                 if self._tracker is not None and self._robot.poll_motion():
-                    self._tracker = None
+                    self._tracker, self._has_stopped = None, True
                     raise ArmError("the robot ended its motion")
                 state = self._robot.state
             except franky.NetworkException as error:
                 self._link_lost = f"the link to the arm is lost ({error})"
                 raise
             except franky.ControlException:
-                self._tracker = None
+                self._tracker, self._has_stopped = None, True
                 raise
         # libfranka counts force that the robot exerts as positive.
         force = -np.array(state.O_F_ext_hat_K[:3])
@@ -125,8 +126,8 @@ class Franka:
         )
 
     def command(self, target: Target) -> None:
-        if self._link_lost:
-            raise ArmError(self._link_lost)
+        if self._link_lost or self._has_stopped:
+            raise ArmError(self._link_lost or "the robot has stopped its motion")
         with explained():
             if self._tracker is None:
                 self._tracker = self._start_tracker()
@@ -145,6 +146,7 @@ class Franka:
         if self._tracker is None:
             with explained():
                 self._robot.recover_from_errors()
+        self._has_stopped = False
 
     def close(self) -> None:
         self._hand.close()
