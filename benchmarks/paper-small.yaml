@@ -1,7 +1,7 @@
-# The paper's own path at sizes that two cores can train: masked RGB alone, a critic on the image
-# features with its two streams, and the four separate steps of Algorithm 1.
+# The paper's own path at sizes that two cores can train: masked RGB alone, and a critic on the
+# image features with its two streams.
 recipe: paper
-steps: 50000
+steps: 70000
 architecture:
   frames: 1
   masker: pyramid
@@ -17,16 +17,18 @@ learning:
   target_rate: 0.02
   masker_batch: 4
   masker_warmup_steps: 4000
-  saturation_weight: 0.003
+  saturation_weight: 0.01
+  offset_weight: 1
+  joint_step: true
   averaging: 0.8
 collection:
   episode_steps: 72
   episodes_per_round: 4
-  steps_per_update: 5
+  steps_per_update: 4
   random_steps: 2000
-  first_noise: 0.7
-  last_noise: 0.25
-  noise_steps: 25000
+  first_noise: 0.8
+  last_noise: 0.45
+  noise_steps: 40000
   replay_gigabytes: 2
 augmentation:
   shift: 2

@@ -69,7 +69,8 @@ class Dynamics(Record):
     rotor_inertia: PerJoint = (0.195,) * 4 + (0.074,) * 3
     friction: PerJoint = (1.137,) * 4 + (0.763, 0.44, 0.248)
     reflex_force: float = Field(30.0, gt=0, le=100)
-    grasp_force: float = Field(20.0, gt=0, le=70)
+    grasp_force: float = Field(15.0, gt=0, le=70)
+    """Newtons. A finger that drags an object presses it on the table with up to 1.5 times this."""
 
 
 class Cell(Record):

@@ -26,8 +26,8 @@ class UnsafeError(CggtError):
 
 
 class Limits(Record):
-    table_clearance: float = Field(0.012, ge=0, le=0.2)
-    """Metres from the table to the lowest target of the grip point."""
+    table_clearance: float = Field(0.019, ge=0, le=0.2)
+    """Metres from the table to the grip point's lowest target. Fingertips reach 0.016 below it."""
     max_speed: float = Field(0.2, gt=0, le=0.5)
     """Metres a second."""
     max_descent_speed: float = Field(0.1, gt=0, le=0.5)

@@ -33,7 +33,7 @@ def test_the_example_is_the_cell_of_the_shipped_checkpoint(cell, tmp_path):
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n  ", "\n\t"),
         TEXT.upper(),
-        TEXT.replace("0.012", "12e-3").replace("table_height: 0.0", "Table-Height: '0'"),
+        TEXT.replace("0.019", "19e-3").replace("table_height: 0.0", "Table-Height: '0'"),
     ],
     ids=["bom", "utf-16", "crlf", "tabs", "upper case", "numbers"],
 )
