@@ -14,3 +14,9 @@ def describe_hardware(device: torch.device | None = None) -> str:
     return (
         f"{cpu}, {torch.cuda.get_device_name(device)}" if device and device.type == "cuda" else cpu
     )
+
+
+def peak_megabytes(pid: int) -> int:
+    """The most memory that a process has held, or 0 if it has ended."""
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) >> 10 if peak else 0

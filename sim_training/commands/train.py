@@ -97,6 +97,7 @@ def run(arguments: list[str]) -> None:
         )
         return
     out = options.out or Path("runs", f"{plan.task.name}-{plan.recipe}-seed{plan.settings.seed}")
+    print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
     print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")
 
 

@@ -27,6 +27,7 @@ class CollectorProcess:
         self._process.start()
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         far_end.close()
+        self.pid: int = self._process.pid or 0
 
     def describe(self) -> tuple[PolicySpec, int]:
         """The first thing that the collector says: the policy's spec and the size of the state."""

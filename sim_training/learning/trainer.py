@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-import resource
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,9 +17,9 @@ import numpy as np
 import torch
 
 from policy_core.checkpoint import Checkpoint
-from policy_core.errors import CggtError
+from policy_core.errors import CggtError, InputError
 from policy_core.networks import PolicyNetworks
-from sim_training.hardware import describe_hardware
+from sim_training.hardware import describe_hardware, peak_megabytes
 from sim_training.learning.batches import Sampler
 from sim_training.learning.collector_process import CollectorProcess
 from sim_training.learning.curves import Curves, Row
@@ -169,9 +168,7 @@ class Trainer:
             key: last[key] for key in ("steps", "updates", "seconds")
         }
         training["hardware"] = describe_hardware(self._device)
-        training["learner_peak_megabytes"] = (
-            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-        )
+        training["peak_megabytes"] = sum(map(peak_megabytes, (os.getpid(), self._collector.pid)))
         Checkpoint(learner.networks.spec, _arrays(learner.averaged), training).write(
             self._folder.policy
         )
@@ -188,6 +185,9 @@ class Trainer:
                 state.setdefault(int(index), {})[moment] = torch.from_numpy(value)
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         self.round, self._first_round = notes["round"], notes["first_round"]
+        if self.round > self._plan.rounds:
+            done = notes["curves"][-1]["steps"]
+            raise InputError(f"{self._folder.path} has run {done} steps already, more than --steps")
         self._round_lengths = notes["round_lengths"]
         replay.written = notes["frames"] - sum(self._round_lengths)
         for episode in self._folder.load_rounds(range(self._first_round, self.round)):

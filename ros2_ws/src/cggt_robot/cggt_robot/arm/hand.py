@@ -38,10 +38,13 @@ class Hand:
         self._thread.join(2)
 
     def _work(self) -> None:
-        sent, moving = None, None
+        sent: bool | None = None
+        moving: franky.BoolFuture | None = None
         try:
             while not self._closing.wait(_POLL_SECONDS):
                 wanted = self._wanted
+                if wanted and sent is None:
+                    sent = True  # Asked to keep a grip that we did not take: leave the fingers be.
                 if wanted != sent:
                     if moving is not None and not moving.wait(0):
                         self._gripper.stop()
