@@ -3,9 +3,9 @@
 recipe: paper
 steps: 70000
 architecture:
-  frames: 1
+  frames: 2
   masker: pyramid
-  convolutions: [[16, 4, 4], [32, 3, 2], [32, 3, 1]]
+  convolutions: [[24, 4, 4], [32, 3, 2], [32, 3, 1]]
   hidden: 192
   layer_norm: true
 learning:
@@ -13,22 +13,23 @@ learning:
   augmented: 12
   rate: 6e-4
   masker_rate: 2e-3
-  discount: 0.9
+  discount: 0.93
   target_rate: 0.02
   masker_batch: 4
   masker_warmup_steps: 4000
-  saturation_weight: 0.01
-  offset_weight: 1
+  saturation_weight: 0.015
+  offset_weight: 0.3
   joint_step: true
   averaging: 0.8
 collection:
-  episode_steps: 72
-  episodes_per_round: 4
-  steps_per_update: 4
+  episode_steps: 48
+  episodes_per_round: 6
+  steps_per_update: 5
+  camera_shake: 0.004
   random_steps: 2000
-  first_noise: 0.8
-  last_noise: 0.45
-  noise_steps: 40000
-  replay_gigabytes: 2
+  first_noise: 0.7
+  last_noise: 0.4
+  noise_steps: 25000
+  replay_gigabytes: 0.6
 augmentation:
-  shift: 2
+  shift: 1

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from policy_core.camera import D435I_COLOUR, Camera, Intrinsics
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from policy_core.geometry import Pose, Quaternion
-from policy_core.records import Record, read_yaml, validate
+from policy_core.records import Record, read_yaml, to_yaml, validate
 from policy_core.safety import Limits
 from policy_core.spec import Mounting, PolicySpec
 
@@ -102,9 +101,7 @@ class Cell(Record):
         return validate(Cell, values, path)
 
     def write(self, path: Path) -> None:
-        text = yaml.safe_dump(
-            self.model_dump(mode="json"), sort_keys=False, default_flow_style=None
-        )
+        text = to_yaml(self.model_dump(mode="json"))
         write_atomically(path, "# Metres, in the robot's base frame.\n" + text)
 
     @staticmethod

@@ -45,6 +45,20 @@ def parse_yaml(text: str, source: object) -> Any:
     return root and _plain(root, source)
 
 
+class _Dumper(yaml.SafeDumper):
+    """One key a line, for editing, and each list on one line."""
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def to_yaml(values: dict[str, Any]) -> str:
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False)
+
+
 def validate(model: type[RecordT], values: Any, source: object) -> RecordT:
     """Build a record, or say which value of `source` is wrong."""
     try:

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import pydantic
-import yaml
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
-from policy_core.records import merged, parse_yaml, read_yaml
+from policy_core.records import merged, parse_yaml, read_yaml, to_yaml
 from sim_training.learning.plan import Plan
 from sim_training.settings import RECIPES, Settings, resolve
 from sim_training.tasks import find_task
@@ -87,14 +86,7 @@ def run(arguments: list[str]) -> None:
         raise InputError(unknown("flag", strays[0], flags).partition(" Choose from")[0])
     plan = make_plan(options)
     if options.dry_run:
-        print(
-            yaml.safe_dump(
-                {"recipe": plan.recipe, **plan.settings.model_dump(mode="json")},
-                sort_keys=False,
-                default_flow_style=None,
-            ),
-            end="",
-        )
+        print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return
     out = options.out or Path("runs", f"{plan.task.name}-{plan.recipe}-seed{plan.settings.seed}")
     print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
