@@ -111,8 +111,13 @@ class GraphClient:
         self.wait_for("the arm's new mode", lambda: self.arm["since"] != before, seconds)
 
     def home(self, seconds: float = 40) -> None:
-        self.request(names.HOME)
-        self.wait_for("the arm to reach home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
+        """Ctrl-C stops the arm, and not only the waiting."""
+        try:
+            self.request(names.HOME)
+            self.wait_for("the arm to get home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
+        except KeyboardInterrupt:
+            self.call(names.STOP)
+            raise
         if self.arm["mode"] != Mode.READY:
             raise CggtError(f"homing ended early: {self.arm['cause']}")
 

@@ -10,12 +10,8 @@ _SERVICES = {"start": names.START, "stop": names.STOP, "recover": names.RECOVER}
 
 def run(options: argparse.Namespace) -> None:
     with GraphClient(options.namespace) as client:
-        if options.command != "home":
-            print(client.call(_SERVICES[options.command]))
-            return
-        try:
+        if options.command == "home":
             client.home()
-        except KeyboardInterrupt:
-            client.call(names.STOP)
-            raise
-        print(client.arm["mode"])
+            print(client.arm["mode"])
+        else:
+            print(client.call(_SERVICES[options.command]))
