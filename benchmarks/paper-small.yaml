@@ -22,14 +22,15 @@ learning:
   joint_step: true
   averaging: 0.8
 collection:
-  episode_steps: 48
-  episodes_per_round: 6
+  episode_steps: 60
+  episodes_per_round: 5
   steps_per_update: 5
   camera_shake: 0.004
   random_steps: 2000
-  first_noise: 0.7
-  last_noise: 0.4
+  first_noise: 0.6
+  last_noise: 0.3
   noise_steps: 25000
+  held_share: 0.2
   replay_gigabytes: 0.6
 augmentation:
   shift: 1

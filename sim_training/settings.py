@@ -72,6 +72,8 @@ class Collection(Record):
     last_noise: float = Field(0.1, ge=0, le=2)
     noise_steps: int = Field(1_000_000, ge=1)
     """Steps over which exploration noise falls, and a teacher hands over control."""
+    held_share: float = Field(0.0, ge=0, le=0.9)
+    """Share of the time that each action is held at a random value. It falls to a quarter."""
     plain_share: float = Field(0.25, ge=0, le=1)
     """Share of episodes in the `train` look, whatever the run's look."""
     camera_shake: float = Field(0.006, ge=0, le=0.1)
@@ -148,9 +150,10 @@ _FAST: dict[str, Any] = {
         "episodes_per_round": 4,
         "steps_per_update": 5.0,
         "random_steps": 2000,
-        "first_noise": 0.7,
+        "first_noise": 0.6,
         "last_noise": 0.25,
         "noise_steps": 25_000,
+        "held_share": 0.2,
         "replay_gigabytes": 2.0,
     },
     "augmentation": {"shift": 2},
@@ -159,7 +162,7 @@ _FAST: dict[str, Any] = {
 _TAUGHT: dict[str, Any] = {
     "steps": 80_000,
     "spawn": 0.1,
-    "collection": {"first_noise": 0.2, "last_noise": 0.1, "episode_steps": 110},
+    "collection": {"first_noise": 0.2, "last_noise": 0.1, "held_share": 0, "episode_steps": 110},
 }
 
 

@@ -11,6 +11,7 @@ import torch
 from policy_core.networks import PolicyNetworks
 from policy_core.policy import Policy
 from policy_core.spec import PolicySpec, Tolerance
+from sim_training.learning.exploration import HeldActions
 from sim_training.learning.plan import Plan
 from sim_training.learning.replay import Episode
 from sim_training.looks import find_look
@@ -78,6 +79,7 @@ class Collector:
         teacher_drives = rng.random() > self._plan.progress(steps)
         depth_noise = 0 if look.real_depth else rng.uniform(0, settings.augmentation.depth_noise)
         past = np.zeros((sizes.action_history, len(self._free)), np.float32)
+        hold = HeldActions(len(self._free), self._plan.held_share(steps), rng)
         rows: dict[str, list[Any]] = defaultdict(list)
         reward, succeeded, reflex = 0.0, False, False
         while True:
@@ -87,7 +89,7 @@ class Collector:
             out = policy.step(seen["rgb"], depth)
             own = out.action[self._free]
             taught = own if self._teacher is None else self._teacher(env.scene)[self._free]
-            action = self._explore(taught if teacher_drives else own, steps, rng)
+            action = hold(self._explore(taught if teacher_drives else own, steps, rng))
             row = {
                 "rgb": out.frame.rgb,
                 "depth_mm": out.frame.depth_mm.astype(np.int16),

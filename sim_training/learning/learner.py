@@ -144,7 +144,9 @@ class Learner(nn.Module):
         loss = self.settings.spatial_weight * (errors / self.networks.concept_scale).square().mean()
         if self.settings.offset_weight and errors.shape[1] > 1:
             offsets = (errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES
-            loss = loss + self.settings.offset_weight * offsets.square().mean()
+            # Linear beyond 3 cm, or a gripper that has left the view would drown all else.
+            robust = 2 * functional.smooth_l1_loss(offsets, torch.zeros_like(offsets))
+            loss = loss + self.settings.offset_weight * robust
         return loss
 
     def mask_loss(self, seen: Encoded) -> Tensor:

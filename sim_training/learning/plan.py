@@ -93,6 +93,9 @@ class Plan:
         first, last = self.settings.collection.first_noise, self.settings.collection.last_noise
         return first + (last - first) * self.progress(steps)
 
+    def held_share(self, steps: int) -> float:
+        return self.settings.collection.held_share * (1 - 0.75 * self.progress(steps))
+
     def updates(self, number: int) -> int:
         """How many updates run while round `number` is collected."""
         collection = self.settings.collection

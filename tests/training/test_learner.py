@@ -90,7 +90,9 @@ def test_spatial_loss(build, offset_weight):
     true = array(batch.concepts)[[*range(BATCH), *range(AUGMENTED)]]
     errors = predicted.reshape(-1, 2, 3) - true / scale
     offsets = (errors[:, 1] * scale[1] - errors[:, 0] * scale[0]) / 0.03
-    expected = np.mean(errors**2) + offset_weight * np.mean(offsets**2)
+    expected = np.mean(errors**2) + offset_weight * np.mean(
+        np.where(abs(offsets) < 1, offsets**2, 2 * abs(offsets) - 1)
+    )
     assert loss(learner, batch, "spatial_loss").item() == pytest.approx(expected, rel=1e-4)
 
 
