@@ -1,0 +1,19 @@
+"""Errors that users can cause."""
+
+import difflib
+from collections.abc import Collection
+
+
+class CrlError(ValueError):
+    """Something the user can mend. The message names the cause."""
+
+
+def choose(kind: str, name: str, choices: Collection[str]) -> str:
+    """The choice that `name` spells. Choices are in lower case; the name may be in any."""
+    wanted = name.strip().lower()
+    if wanted not in choices:
+        hint = "".join(
+            f" Did you mean '{c}'?" for c in difflib.get_close_matches(wanted, choices, 1)
+        )
+        raise CrlError(f"unknown {kind} '{name}'.{hint} Choose from: {', '.join(choices)}")
+    return wanted

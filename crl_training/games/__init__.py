@@ -1,0 +1,37 @@
+"""The games, by name."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+
+from crl_training.errors import CrlError, choose
+from crl_training.games.base import Game
+from crl_training.games.messenger import Messenger
+from crl_training.games.messenger_data import built_in_data, read_data
+from crl_training.games.rtfm import Rtfm
+
+_SWITCHES = ("10x10", "dyna", "groups", "nl")
+GAMES = (
+    *("-".join(("rtfm", *on)) for n in range(5) for on in itertools.combinations(_SWITCHES, n)),
+    *(f"messenger-s{stage}" for stage in (1, 2, 3)),
+)
+
+
+def make_game(
+    name: str,
+    batch: int = 1,
+    *,
+    split: str = "train",
+    seed: int = 0,
+    data: Path | None = None,
+    limit: int | None = None,
+) -> Game:
+    """`data` is a folder with the original Messenger's games.json and texts."""
+    family, *switches = choose("game", name, GAMES).split("-")
+    if family == "messenger":
+        texts = built_in_data() if data is None else read_data(data)
+        return Messenger(int(switches[0][1]), texts, batch, split, seed, limit)
+    if data is not None:
+        raise CrlError("only Messenger reads a data folder")
+    return Rtfm(frozenset(switches), batch, split, seed, limit)
