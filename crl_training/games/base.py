@@ -101,7 +101,7 @@ class Game(abc.ABC):
         return (self.rng.random(allowed.shape) + allowed).argmax(-1)
 
     def _is_floor(self, cells: np.ndarray) -> np.ndarray:
-        return ((cells >= self.floor.start) & (cells < self.floor.stop)).all(-1)
+        return np.asarray(((cells >= self.floor.start) & (cells < self.floor.stop)).all(-1))
 
     def _observation(
         self, entities: np.ndarray, cells: np.ndarray, agent: np.ndarray, text: np.ndarray
