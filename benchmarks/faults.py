@@ -41,4 +41,4 @@ def measure(tries: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, tries=3)
+    main(measure, tries=2)

@@ -45,11 +45,10 @@ def prepare(
             f"the image is {width}x{height}, but the intrinsics are for "
             f"{intrinsics.width}x{intrinsics.height}"
         )
-    rows, columns = _sample_points(intrinsics, training)
+    corners, centres = _sample_points(intrinsics, training)
     # Colour is averaged over four points. Depth is not: that would invent surfaces at edges.
-    corners = [rgb[rows[i]][:, columns[j]] for i in (0, 2) for j in (0, 2)]
-    mean = (np.sum(corners, axis=0, dtype=np.uint16) + 2) // 4
-    return Frame(np.asarray(mean, np.uint8), to_millimetres(depth[rows[1]][:, columns[1]]))
+    mean = (np.take(rgb.reshape(-1, 3), corners, axis=0).sum(0, dtype=np.uint16) + 2) >> 2
+    return Frame(np.asarray(mean, np.uint8), to_millimetres(np.take(depth, centres)))
 
 
 def to_millimetres(depth: np.ndarray) -> np.ndarray:
@@ -84,7 +83,7 @@ def _checked(rgb: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 @functools.lru_cache(maxsize=8)
 def _sample_points(live: Intrinsics, training: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
-    """Live rows and columns at a quarter, a half and three quarters of each training pixel."""
+    """Flat indices of the live pixels at four points within each training pixel, and its centre."""
     steps = np.arange(training.width) + np.array([[-0.25], [0], [0.25]])
     slopes = (steps - training.cx) / training.fx
     rows, columns = slopes * live.fy + live.cy, slopes * live.fx + live.cx
@@ -95,10 +94,9 @@ def _sample_points(live: Intrinsics, training: Intrinsics) -> tuple[np.ndarray, 
                 f"the camera does not cover the policy's view: it spans {_span(live)} degrees "
                 f"about pixel ({live.cx:.0f}, {live.cy:.0f}), and training {_span(training)}"
             )
-    return (
-        np.rint(rows).clip(0, live.height - 1).astype(int),
-        np.rint(columns).clip(0, live.width - 1).astype(int),
-    )
+    starts = np.rint(rows).clip(0, live.height - 1).astype(int)[..., None] * live.width
+    across = np.rint(columns).clip(0, live.width - 1).astype(int)
+    return np.array([starts[i] + across[j] for i in (0, 2) for j in (0, 2)]), starts[1] + across[1]
 
 
 def _span(camera: Intrinsics) -> str:

@@ -118,10 +118,8 @@ def test_the_commands_reach_the_services(operator, command):
     assert (refused.returncode, "only from home" in refused.stderr) == (1, True)
     assert run("home").stdout == "ready\n"
     report = run("doctor", "--cell", ROOT / "calibration/example.yaml").stdout
-    assert all(
-        f"ok   {name}" in report
-        for name in ("camera", "rates", "intrinsics", "checkpoint", "watchdog")
-    )
+    for name in ("camera", "rates", "intrinsics", "checkpoint", "watchdog"):
+        assert f"ok   {name}" in report, report
 
 
 def test_a_trial_is_recorded_scored_and_replayed(operator, tmp_path):

@@ -12,6 +12,7 @@ from cggt_robot import messages, names
 from cggt_robot.calibration.procedure import Sighting
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.client import GraphClient
+from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
 
 _FRAMES = 8
@@ -45,6 +46,10 @@ class Observer:
             np.array(info.d or [0.0] * 5),
             grip,
         )
+
+    def lens(self) -> Intrinsics:
+        self._wait_for(names.COLOUR_INFO)
+        return to_intrinsics(self._client.latest[names.COLOUR_INFO])
 
     def frame_rate(self) -> float:
         stamps = [nanoseconds(message) for message in self._fresh_depths()]

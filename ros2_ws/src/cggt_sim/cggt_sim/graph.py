@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
 from policy_core.errors import InputError, choose
 
@@ -27,9 +29,9 @@ def sim_graph(
         raise InputError(
             f"franky-sim's cell has one cube to lift, and the checkpoint is for {task}"
         )
-    shared = {"checkpoint": checkpoint, "cell": cell}
-    timed = shared | {"use_sim_time": True}
-    if stale_seconds is None and (lockstep or arm == "franky"):
+    shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}
+    timed = shared | {"use_sim_time": lockstep or arm == "franky"}
+    if stale_seconds is None and timed["use_sim_time"]:
         stale_seconds = _PATIENT_SECONDS
     patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
     world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed}

@@ -135,7 +135,7 @@ class Supervisor:
             self._hold(Mode.FAULT, str(error))
 
     def tick(self) -> None:
-        """Read the arm and enforce every deadline. Call it at 100 Hz."""
+        """Read the arm and enforce every deadline. Call it at 50 Hz."""
         try:
             state, earlier = self._driver.read(), self.state
             if earlier is None or state.time != earlier.time:

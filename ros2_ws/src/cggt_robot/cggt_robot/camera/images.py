@@ -8,6 +8,7 @@ import numpy as np
 
 from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
+from policy_core.preprocessing import to_millimetres
 
 # Encoding -> channels, and which of them are red, green and blue.
 _COLOUR = {
@@ -59,6 +60,12 @@ def to_metres(message: Any) -> np.ndarray:
     raise InputError(
         f"depth must be 16UC1 (millimetres) or 32FC1 (metres), not '{message.encoding}'"
     )
+
+
+def to_depth_mm(message: Any) -> np.ndarray:
+    if message.encoding == "16UC1":
+        return _view(message, "u2", 1)[..., 0].astype(np.uint16)
+    return to_millimetres(to_metres(message))
 
 
 def to_intrinsics(camera_info: Any) -> Intrinsics:

@@ -71,6 +71,8 @@ def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterat
         yield Finding(
             "arm", client.arm["mode"] != "fault", client.arm["message"], "Run `cggt-robot recover`"
         )
+        with contextlib.suppress(CggtError):  # A graph that is calibrating has none.
+            client.wait_for("it", lambda: "cggt_watchdog" in client.status, _DISCOVERY_SECONDS)
         if watchdog := client.status.get("cggt_watchdog"):
             mend = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
             yield Finding("watchdog", watchdog["message"] == "watching", watchdog["message"], mend)
@@ -83,7 +85,7 @@ def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterat
 
 def _camera_by_topic(client: GraphClient) -> tuple[Intrinsics, float]:
     observer = Observer(client)
-    return observer.look().lens, observer.frame_rate()
+    return observer.lens(), observer.frame_rate()
 
 
 def _camera_by_usb(serial: str) -> tuple[Intrinsics, float]:

@@ -14,14 +14,13 @@ import numpy as np
 from cggt_robot import names
 from cggt_robot.camera.bags import read_camera
 from cggt_robot.camera.filters import DepthFilter
-from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
+from cggt_robot.camera.images import nanoseconds, to_depth_mm, to_intrinsics, to_rgb
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.overlay import draw_concepts, draw_mask
 from policy_core import load_policy
 from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
-from policy_core.preprocessing import to_millimetres
 
 _STEPS_PER_PICTURE = 10
 
@@ -36,7 +35,7 @@ def frames(bag: Path) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]
         elif record.topic == names.COLOUR:
             pair = pairer.add(nanoseconds(message), message, is_depth=False)
         elif record.topic == names.RAW_DEPTH and depth_filter is not None:
-            depth = depth_filter(to_millimetres(to_metres(message))) * np.float32(0.001)
+            depth = depth_filter(to_depth_mm(message)) * np.float32(0.001)
             pair = pairer.add(nanoseconds(message), depth, is_depth=True)
         if pair is not None and depth_filter is not None:
             yield nanoseconds(pair[0]), to_rgb(pair[0]), pair[1], depth_filter.intrinsics

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import time
 from collections.abc import Callable
@@ -23,8 +22,8 @@ from cggt_robot.nodes.base import LATCHED, NEWEST, RECENT, CggtNode, run_node
 from policy_core.cell import Cell, mounting_of
 from policy_core.errors import CggtError, InputError
 
-_TICK_SECONDS = 0.01
-_STATE_SECONDS = 0.019
+_TICK_SECONDS = 0.02
+_STATE_SECONDS = 0.015
 _REPORT_SECONDS = 0.25
 
 
@@ -56,7 +55,6 @@ class ArmNode(CggtNode):
         self._serve(names.RECOVER, supervisor.recover)
         # On the steady clock: deadlines must pass even when a simulated clock has stopped.
         self.create_timer(_TICK_SECONDS, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        gc.freeze()
 
     def connect(self, cell: Cell, dry_run: bool) -> Driver:
         address = self.parameter("robot_ip", "")
@@ -76,7 +74,7 @@ class ArmNode(CggtNode):
     def on_action(self, message: Joy) -> None:
         age = (self.now_ns() - nanoseconds(message)) / 1e9
         self.supervisor.on_action(np.array(message.axes), age)
-        self._report()
+        self.tick()
 
     def tick(self) -> None:
         self.supervisor.tick()

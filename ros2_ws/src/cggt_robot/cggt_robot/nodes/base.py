@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import gc
 import os
 import signal
 import threading
@@ -135,6 +136,7 @@ def run_node(make_node: Callable[[], CggtNode]) -> int:
             cleanup.callback(node.destroy_node)
             cleanup.callback(node.close)
             node.refuse_misspelt_parameters()
+            gc.freeze()  # A full collection over torch's objects would outlast a control step.
             executor = SingleThreadedExecutor()
             executor.add_node(node)
             while not node.is_ending():

@@ -10,10 +10,9 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from cggt_robot import messages, names
 from cggt_robot.camera.filters import FILTERS, DepthFilter
-from cggt_robot.camera.images import to_intrinsics, to_metres
+from cggt_robot.camera.images import to_depth_mm, to_intrinsics
 from cggt_robot.nodes.base import CggtNode, run_node
 from policy_core.camera import Intrinsics
-from policy_core.preprocessing import to_millimetres
 
 
 class DepthNode(CggtNode):
@@ -42,7 +41,7 @@ class DepthNode(CggtNode):
             filters,
         ):
             self._filter = DepthFilter(lens, filters)
-        filtered = self._filter(to_millimetres(to_metres(message)))
+        filtered = self._filter(to_depth_mm(message))
         self._output.publish(messages.image(filtered, message.header))
         self._frames += 1
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import time
 
@@ -46,7 +45,6 @@ class PolicyNode(CggtNode):
         self.listen(Image, names.DEPTH, lambda image: self._on_image(image, True))
         self.create_service(Trigger, names.RESET_POLICY, self._on_reset)
         self.create_timer(1.0, self._every_second)
-        gc.freeze()  # A full collection over torch's objects would outlast a control step.
 
     def _on_info(self, message: CameraInfo) -> None:
         self._intrinsics = to_intrinsics(message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -19,6 +20,7 @@ from policy_core.camera import Intrinsics
 class WatchdogNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_watchdog")
+        os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
         self._watchdog = Watchdog(self.load_cell()[1])
         self._intrinsics: Intrinsics | None = None
         self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)

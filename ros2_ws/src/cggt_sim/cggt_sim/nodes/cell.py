@@ -7,6 +7,7 @@ and sets the pace itself.
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 
@@ -48,6 +49,8 @@ class CellNode(CggtNode):
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 
             self._world = RobosuiteWorld(spec, cell, spawn)
+        if not (self._lockstep or self._is_franky):
+            os.nice(10)  # A real camera takes no processor from the nodes that it feeds.
         self._camera = SimulatedCamera(cell, self._seed)
         self._target: Target | None = None
         self._answered = dict.fromkeys(("arm", "watchdog", "depth"), 0)
