@@ -1,7 +1,7 @@
 # The paper's own path at sizes that two cores can train: masked RGB alone, and a critic on the
 # image features with its two streams.
 recipe: paper
-steps: 70000
+steps: 52200
 architecture:
   frames: 2
   masker: pyramid

@@ -80,7 +80,7 @@ class RealSense:
             wanted = (
                 f"no RealSense has serial {self._serial}"
                 if self._serial
-                else "name one RealSense by serial"
+                else "expected one RealSense, or a serial"
             )
             raise CameraLostError(f"{wanted}. Plugged in: {', '.join(serials) or 'none'}")
         config = rs.config()
