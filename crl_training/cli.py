@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
-import argparse
-import secrets
+import importlib
 import sys
-from pathlib import Path
 
-from crl_training.errors import CrlError
-from crl_training.games import make_game
-from crl_training.play import play
+from crl_training.errors import CrlError, choose
+
+_COMMANDS = {
+    "train": "train an agent, or resume training one",
+    "evaluate": "measure a checkpoint's win rate",
+    "inspect": "write a page that shows a checkpoint's concepts and attention",
+    "play": "play an episode in the terminal",
+}
+_IN_EXTRA = ("torch", "rich", "tensorboard", "matplotlib", "sklearn", "jinja2", "transformers")
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("crl", description="The text games RTFM and Messenger.")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    add = commands.add_parser("play", help="play an episode in the terminal").add_argument
-    add("game", help="rtfm[-10x10][-dyna][-groups][-nl], or messenger-s1, -s2 or -s3")
-    add(
-        "--split",
-        default="train",
-        help="RTFM: train, held-out. Messenger: train, val, test, test-se",
-    )
-    add("--seed", type=int, default=secrets.randbits(32), help="default: a random one")
-    add("--data", type=Path, metavar="DIR", help="the original Messenger's games and texts")
-    options = parser.parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or arguments[0] in ("-h", "--help"):
+        lines = [f"  {name:10}{summary}" for name, summary in _COMMANDS.items()]
+        print("usage: crl COMMAND [--help]", "", *lines, sep="\n")
+        return 0 if arguments else 2
     try:
-        play(make_game(options.game, split=options.split, seed=options.seed, data=options.data))
-    except (CrlError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+        command = choose("command", arguments[0], _COMMANDS)
+        importlib.import_module(f"crl_training.commands.{command}").run(arguments[1:])
+        return 0
     except KeyboardInterrupt:
         return 130
-    return 0
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _IN_EXTRA:
+            raise
+        message = f"{error.name} is missing. In the checkout, run: pip install '.[crl]'"
+    except (CrlError, OSError) as error:
+        message = str(error)
+    print(f"error: {message}", file=sys.stderr)
+    return 1
 
 
 if __name__ == "__main__":

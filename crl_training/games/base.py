@@ -39,10 +39,16 @@ class Step(NamedTuple):
 
 class Game(abc.ABC):
     actions: tuple[str, ...]
+    roles: tuple[str, ...]
+    entities: np.ndarray
+    """By role, which is for analysis only: an observation hides it."""
+    cells: np.ndarray
     names: list[str]
     sentences: list[str]
     side: int
     floor: range
+    opens_with_goal = False
+    """Whether the text's first sentence is a goal, which the original shows apart."""
 
     def __init__(self, batch: int, seed: int, limit: int) -> None:
         if not 1 <= batch <= MAX_BATCH or limit < 1 or seed < 0:
@@ -76,6 +82,11 @@ class Game(abc.ABC):
         if restart and done.any():
             self._restart(np.flatnonzero(done))
         return Step(self.observe(), reward, done, won, timed_out)
+
+    def true_roles(self, first: Observation) -> np.ndarray:
+        """The role of each entity in an observation that starts its episodes."""
+        is_same = (first.positions[:, :, None] == self.cells[:, None]).all(-1)
+        return np.array(self.roles)[is_same.argmax(-1)]
 
     @abc.abstractmethod
     def observe(self) -> Observation: ...

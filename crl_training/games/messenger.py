@@ -37,6 +37,7 @@ class Messenger(Game):
     """Positions are kept in half cells: entities move one a step, and the agent two."""
 
     actions = ("up", "down", "left", "right", "stay")
+    roles = (*ROLES, "enemy", "enemy")
     side, floor = 10, range(10)
 
     def __init__(
@@ -61,13 +62,13 @@ class Messenger(Game):
         self.names = ["", *(f"symbol {index + 2}" for index in range(len(ENTITIES))), "message"]
         self._index_manuals(data.manuals[split], split)
         count = self._assignments.shape[1]
-        # By role, which is for analysis only: an observation hides it.
         self.entities, self.movements = np.zeros((2, batch, count), int)
         self.units = np.zeros((batch, count, 2), int)
         self._text = np.zeros((batch, 6 if stage == 3 else 3), int)
 
     def observe(self) -> Observation:
-        return self._observation(self.entities, self.units // 2, self.agent // 2, self._text)
+        self.cells = self.units // 2
+        return self._observation(self.entities, self.cells, self.agent // 2, self._text)
 
     def _index_manuals(self, manuals: Manuals, split: str) -> None:
         lists = [manuals.get(key, []) for key in itertools.product(ENTITIES, ROLES, MOVEMENTS)]

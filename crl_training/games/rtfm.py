@@ -49,6 +49,8 @@ class Rtfm(Game):
     """The text is the goal, then seven statements. It is drawn once an episode, and never cut."""
 
     actions = ("stay", "up", "down", "left", "right")
+    roles = ("target", "other monster", "right weapon", "wrong weapon")
+    opens_with_goal = True
 
     def __init__(
         self, switches: frozenset[str], batch: int, split: str, seed: int, limit: int | None
@@ -78,7 +80,6 @@ class Rtfm(Game):
         self._memberships = _Statements(
             self.sentences, memberships, words.TEAMS, monsters, len(monsters) // 3
         )
-        # By role, which is for analysis only: an observation hides it.
         self.entities, self.cells = np.zeros((batch, 4), int), np.zeros((batch, 4, 2), int)
         self._is_armed_rightly = np.zeros(batch, bool)
         self._text = np.zeros((batch, 8), int)

@@ -1,0 +1,5 @@
+"""The runs behind docs/crl-results.md, and the page's tables."""
+
+from pathlib import Path
+
+RESULTS = Path(__file__).parents[1] / "results" / "crl"

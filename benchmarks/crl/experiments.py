@@ -1,0 +1,65 @@
+"""Each run: its name, and the arguments of `crl train`. Settings were chosen on seed 100."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+VARIANTS = ("dyna", "groups", "nl", "dyna-groups", "groups-nl", "dyna-nl", "dyna-groups-nl")
+STAGES = ("s1", "s2", "s3")
+SEEDS = (0, 1, 2)
+EQUAL_MINUTES = 1.5
+"""For each cell of Table 1 that compares the two models."""
+EMMA_MINUTES = {"s1": 1, "s2": 3, "s3": 5}
+"""No less than CRL takes."""
+LOSSES = {"no-mi": "--club 0 --vib 0", "club-only": "--vib 0", "vib-only": "--club 0"}
+
+
+class Run(NamedTuple):
+    row: str
+    game: str
+    flags: str = ""
+    seed: int = 0
+    source: str | None = None
+    """The name of the run to transfer from."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.game}.{self.row}.{self.seed}"
+
+
+def _headlines() -> Iterator[Run]:
+    for game in ("rtfm", *(f"messenger-{stage}" for stage in STAGES)):
+        yield from (Run("crl", game, seed=seed) for seed in SEEDS)
+    for variant in reversed(VARIANTS):
+        yield Run("crl-transfer", f"rtfm-{variant}", source="rtfm.crl.0")
+
+
+def _plain_and_ablated() -> Iterator[Run]:
+    for seed in SEEDS:
+        for game in ("rtfm", *(f"messenger-{stage}" for stage in STAGES)):
+            yield Run("plain", game, "--recipe paper", seed)
+        for name, flags in LOSSES.items():
+            yield Run(f"plain-{name}", "messenger-s1", f"--recipe paper {flags}", seed)
+        for game in ("rtfm", "messenger-s1"):
+            yield Run("crl-no-mi", game, LOSSES["no-mi"], seed)
+    yield from (Run(f"crl-{name}", "rtfm", LOSSES[name]) for name in ("club-only", "vib-only"))
+    yield from (Run(f"crl-m{count}", "rtfm", f"--concepts {count}") for count in (1, 3, 4))
+    yield Run("crl-no-mi", "messenger-s2", LOSSES["no-mi"])
+    yield Run("plain-curriculum", "messenger-s2", "--recipe paper --curriculum messenger-s1")
+
+
+def _at_equal_budgets() -> Iterator[Run]:
+    yield Run("txt2pi", "rtfm", "--model txt2pi --minutes 10")
+    for index, (stage, minutes) in enumerate(EMMA_MINUTES.items()):
+        source = f"messenger-{STAGES[index - 1]}.emma.0" if index else None
+        yield Run("emma", f"messenger-{stage}", f"--model emma --minutes {minutes}", source=source)
+    for model in ("crl", "txt2pi"):
+        flags = f"--model {model} --minutes {EQUAL_MINUTES}"
+        yield Run(f"{model}-equal", "rtfm", flags)
+        for variant in VARIANTS:
+            yield Run(f"{model}-equal", f"rtfm-{variant}", flags)
+            yield Run(f"{model}-equal-transfer", f"rtfm-{variant}", flags, source=f"rtfm.{model}.0")
+
+
+RUNS = {run.name: run for run in (*_headlines(), *_plain_and_ablated(), *_at_equal_budgets())}

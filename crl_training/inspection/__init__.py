@@ -1,0 +1,1 @@
+"""What an agent's concepts hold, and where it reads."""

@@ -1,0 +1,1 @@
+"""One batched PPO, for every model and game."""

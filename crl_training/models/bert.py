@@ -1,0 +1,61 @@
+"""A frozen BERT's last layer for each sentence, computed once and kept on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from crl_training.errors import CrlError
+from crl_training.storage import read_tensors, write_tensors
+
+_MAX_TOKENS, _BATCH = 36, 64
+
+
+@functools.lru_cache(3)
+def bert_features(model: str, sentences: tuple[str, ...]) -> tuple[Tensor, Tensor]:
+    """Features shaped (sentences, tokens, width), and which tokens are not padding."""
+    digest = hashlib.sha256(json.dumps([model, sentences]).encode()).hexdigest()[:24]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cggt")
+    file = cache / f"bert-{digest}.safetensors"
+    try:
+        stored, _ = read_tensors(file, "crl-bert")
+    except (CrlError, OSError):
+        stored = _encode(model, sentences)
+        with contextlib.suppress(OSError):  # Without a cache it is only slower.
+            cache.mkdir(parents=True, exist_ok=True)
+            write_tensors(file, "crl-bert", stored, {})
+    features = torch.zeros(*stored["is_token"].shape, stored["features"].shape[1])
+    features[stored["is_token"]] = stored["features"].float()
+    return features, stored["is_token"]
+
+
+@torch.no_grad()
+def _encode(model: str, sentences: tuple[str, ...]) -> dict[str, Tensor]:
+    import transformers
+
+    print(f"reading {len(sentences):,} sentences with {model}, once", file=sys.stderr)
+    transformers.logging.set_verbosity_error()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+        with torch.random.fork_rng():
+            network = transformers.AutoModel.from_pretrained(model).eval()
+    except (OSError, ValueError) as error:
+        raise CrlError(f"cannot load the model '{model}': {str(error).splitlines()[0]}") from None
+    tokens = tokenizer(
+        list(sentences), padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt"
+    )
+    is_token = tokens["attention_mask"].bool()
+    features = torch.zeros(*is_token.shape, network.config.hidden_size, dtype=torch.half)
+    for rows in is_token.sum(1).argsort().split(_BATCH):
+        length = int(is_token[rows].sum(1).max())
+        batch = {name: values[rows, :length] for name, values in tokens.items()}
+        features[rows, :length] = network(**batch).last_hidden_state.half()
+    return {"features": features[is_token], "is_token": is_token}

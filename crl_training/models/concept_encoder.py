@@ -1,0 +1,169 @@
+"""CRL's multi-level attention encoder: from entities and text to each entity's concepts."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from crl_training.models.base import Episodes, Pool, mlp, weigh
+from crl_training.models.grus import Grus
+from crl_training.settings import Settings
+from crl_training.text import PAD, UNKNOWN
+from crl_training.tracking import MOTION_SIZE
+
+_MOTION_KEY = 8
+_FIRST_LOG_VARIANCE = -3  # Unit noise would drown a concept before it had a use.
+
+
+class Passage(NamedTuple):
+    """Each episode's entities and text, ready for attention. Places are tokens or sentences."""
+
+    entities: Tensor
+    noise: Tensor
+    goal: Tensor
+    is_place: Tensor
+    first_scores: Tensor
+    """Level 1's attention scores, before any motion is seen."""
+    keys: list[Tensor]
+    """By level. Level 1's own are spent on `first_scores`, and these are for motion."""
+    values: list[Tensor]
+
+    def select(self, rows: Tensor) -> Passage:
+        plain = (part.index_select(0, rows) for part in self[:-2])
+        listed = ([each.index_select(0, rows) for each in part] for part in self[-2:])
+        return Passage._make([*plain, *listed])
+
+
+class Concepts(NamedTuple):
+    """Each is shaped (scenes, entities, levels, ...)."""
+
+    sample: Tensor
+    mean: Tensor
+    log_variance: Tensor
+    attention: Tensor
+
+
+def _fit(queries: Tensor, keys: Tensor) -> Tensor:
+    return queries @ keys.mT * keys.shape[-1] ** -0.5
+
+
+class Level(nn.Module):
+    """Equation 1 or 2, and the bottleneck after it."""
+
+    def __init__(self, depth: int, settings: Settings) -> None:
+        super().__init__()
+        width, self._shortcuts = settings.width, settings.shortcuts
+        known = width + depth * settings.concept_size
+        self.among_entities = nn.Linear(known, 3 * width) if depth else None
+        self.ask = mlp(known + (width if depth else 0), 2 * width, width)
+        self.key_pool, self.value_pool = Pool(width), Pool(width)
+        self.norm = nn.LayerNorm(width)
+        self.bottleneck = mlp(width * (1 + self._shortcuts), 2 * width, 2 * settings.concept_size)
+
+    def query(self, entities: Tensor, earlier: list[Tensor], goal: Tensor) -> tuple[Tensor, Tensor]:
+        """The query, and what its answer is to be compared with."""
+        known, context = torch.cat([entities, *earlier], -1), goal
+        if self.among_entities is not None:
+            asks, keys, values = self.among_entities(known).chunk(3, -1)
+            context = _fit(asks, keys).softmax(-1) @ values
+            known = torch.cat([known, context], -1)
+        return self.ask(known) + (entities if self._shortcuts else 0), context
+
+    def distil(self, answer: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        """The concept's mean and log variance."""
+        answer = self.norm(answer)
+        if self._shortcuts:
+            answer = torch.cat([answer, answer * context], -1)
+        mean, log_variance = self.bottleneck(answer).chunk(2, -1)
+        return mean, log_variance + _FIRST_LOG_VARIANCE
+
+
+class ConceptEncoder(nn.Module):
+    def __init__(self, words: int, settings: Settings) -> None:
+        super().__init__()
+        self._settings, width = settings, settings.width
+        self.words = nn.Embedding(words, width, padding_idx=PAD)
+        self.words.weight.data *= settings.word_scale
+        self.grus = Grus(2 * settings.concepts, width)
+        self.levels = nn.ModuleList(Level(depth, settings) for depth in range(settings.concepts))
+        self.goal_pool = Pool(width)
+        self.motion_query = mlp(MOTION_SIZE, width, _MOTION_KEY)
+        self.motion_pool, self.motion_key = Pool(width), nn.Linear(width, _MOTION_KEY)
+
+    def read(self, episodes: Episodes) -> tuple[Passage, dict[str, Tensor]]:
+        """Each distinct sentence goes through the GRUs once."""
+        corpus, losses = episodes.corpus, {}
+        distinct, text = episodes.text.unique(return_inverse=True)
+        words, is_word = self._embed(corpus.sentences[distinct])
+        names = self.words(corpus.names).sum(1)
+        goal = self.goal_pool(words[text[:, 0]], is_word[text[:, 0]])[:, None]
+        is_place, motion_keys, keys, values = self._places(words, is_word)
+
+        def laid_out(by_sentence: Tensor) -> Tensor:
+            return by_sentence.index_select(0, text.ravel()).unflatten(0, text.shape).flatten(1, 2)
+
+        queries, _ = self.levels[0].query(names, [], goal)
+        if self._settings.cooccurrence:
+            # Each place shares itself out among all names, and should favour those on the board.
+            shares = _fit(queries, laid_out(keys[0])).log_softmax(1)
+            rows = torch.arange(len(text))[:, None]
+            is_absent = torch.ones(len(text), len(names), 1, dtype=torch.bool)
+            is_absent[rows, episodes.names] = False
+            losses["cooccurrence"] = -shares.masked_fill(is_absent, -1e9).logsumexp(1).mean()
+            scores = shares[rows, episodes.names]
+        else:
+            scores = _fit(embedding(episodes.names, queries), laid_out(keys[0]))
+        return Passage(
+            embedding(episodes.names, names),
+            episodes.noise.view(*episodes.names.shape, len(self.levels), -1),
+            goal * corpus.opens_with_goal,
+            laid_out(is_place[..., None]).mT,
+            scores,
+            [laid_out(each) for each in (motion_keys, *keys[1:])],
+            [laid_out(each) for each in values],
+        ), losses
+
+    def forward(self, passage: Passage, motion: Tensor | None = None) -> Concepts:
+        samples: list[Tensor] = []
+        found = []
+        for depth, level in enumerate(self.levels):
+            if depth == 0:
+                scores, context = passage.first_scores, passage.goal
+                if motion is not None:
+                    scores = scores + self.motion_query(motion) @ passage.keys[0].mT
+            else:
+                query, context = level.query(passage.entities, samples, passage.goal)
+                scores = _fit(query, passage.keys[depth])
+            attention = weigh(scores, passage.is_place)
+            mean, log_variance = level.distil(attention @ passage.values[depth], context)
+            samples.append(mean + passage.noise[:, :, depth] * (log_variance / 2).exp())
+            found.append((samples[-1], mean, log_variance, attention))
+        return Concepts(*(torch.stack(parts, 2) for parts in zip(*found, strict=True)))
+
+    def _embed(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        tokens = tokens[:, : int((tokens != PAD).sum(1).max())]
+        is_word = tokens != PAD
+        if self.training and self._settings.word_dropout:
+            is_dropped = is_word & (torch.rand(tokens.shape) < self._settings.word_dropout)
+            tokens = tokens.masked_fill(is_dropped, UNKNOWN)
+        return self.words(tokens), is_word
+
+    def _places(
+        self, words: Tensor, is_word: Tensor
+    ) -> tuple[Tensor, Tensor, list[Tensor], list[Tensor]]:
+        """Of each sentence: its places, their motion keys, and their keys and values by level."""
+        read = self.grus(words, is_word)
+        keys, values = list(read[::2]), list(read[1::2])
+        if self._settings.shortcuts:
+            gist = words.sum(1, keepdim=True) * is_word.sum(1)[:, None, None] ** -0.5
+            keys, values = [key + words for key in keys], [value + gist for value in values]
+        if self._settings.attention == "tokens":
+            return is_word, words[..., :0].detach(), keys, values
+        motion_keys = self.motion_key(self.motion_pool(keys[0], is_word))[:, None]
+        for depth, level in enumerate(self.levels):
+            keys[depth] = level.key_pool(keys[depth], is_word)[:, None]
+            values[depth] = level.value_pool(values[depth], is_word)[:, None]
+        return is_word[:, :1], motion_keys, keys, values

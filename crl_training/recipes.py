@@ -1,0 +1,105 @@
+"""The settings for each game. `paper` is plain CRL, and `fast` turns on our additions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pydantic
+
+from crl_training.errors import CrlError, choose
+from crl_training.settings import Settings
+
+_RTFM_STEPS = {"dyna": 2_000_000, "dyna-groups": 1_500_000, "groups": 800_000, "nl": 600_000}
+_RTFM_STEPS |= {"groups-nl": 700_000, "dyna-nl": 1_000_000, "dyna-groups-nl": 2_000_000}
+_MESSENGER = {
+    "attention": "sentences",
+    "concepts": 1,
+    "concept_size": 3,
+    "episodes": 256,
+    "episode_limit": 40,
+    "rate": 5e-3,
+    "entropy": 0.03,
+}
+_BY_STAGE: dict[str, dict[str, Any]] = {
+    "s1": {"steps": 200_000, "entropy": 0.2, "club": 0.03, "vib": 0.003},
+    "s2": {"steps": 2_000_000},
+    "s3": {"steps": 2_400_000, "curriculum_share": 0.3},
+}
+_FAST_RTFM = {"shortcuts": True, "mirror": True}
+_FAST_MESSENGER = {
+    "shortcuts": True,
+    "cooccurrence": 0.3,
+    "word_dropout": 0.1,
+    "word_scale": 0.3,
+    "club": 0.003,
+    "vib": 0.0003,
+}
+_FAST_BY_STAGE: dict[str, dict[str, Any]] = {
+    "s1": {"club": 0.01, "vib": 0.001},
+    "s2": {},
+    "s3": {"motion": True, "curriculum": ("messenger-s2",)},
+}
+_BY_BASELINE: dict[str, dict[str, Any]] = {
+    "txt2pi": {"episodes": 64, "minibatches": 2, "rate": 2e-3, "entropy": 0.02},
+    "emma": {"episodes": 128, "rate": 2e-3},
+}
+_FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
+_SHAPE = (
+    *("model", "concepts", "concept_size", "width", "policy_width"),
+    *("attention", "shortcuts", "mirror", "scale", "bert"),
+)
+
+
+def _defaults(game: str, is_fast: bool) -> dict[str, Any]:
+    family, _, variant = game.partition("-")
+    if family == "messenger":
+        fast = _FAST_MESSENGER | _FAST_BY_STAGE[variant] if is_fast else {}
+        return _MESSENGER | _BY_STAGE[variant] | fast
+    values: dict[str, Any] = dict(_FAST_RTFM) if is_fast else {}
+    if variant in _RTFM_STEPS:
+        values["steps"] = _RTFM_STEPS[variant]
+    if "dyna" in variant:
+        values |= {"episodes": 1024, "episode_limit": 20, "entropy": 0.15}
+    if "10x10" in variant:
+        values |= {"steps": 4_000_000, "episode_limit": 40}
+    return values
+
+
+def resolve(
+    game: str,
+    recipe: str = "fast",
+    changes: dict[str, Any] | None = None,
+    source: Settings | None = None,
+) -> Settings:
+    """`source` is the settings of an agent to transfer from, whose shape is kept."""
+    kept = {name: getattr(source, name) for name in _SHAPE} if source else {}
+    changes = kept | (changes or {})
+    model = choose("model", changes.get("model", "crl"), ("crl", *_BY_BASELINE))
+    is_fast = choose("recipe", recipe, ("fast", "paper")) == "fast" and model == "crl"
+    values = _defaults(game, is_fast) | _BY_BASELINE.get(model, {})
+    if source:
+        values["curriculum"] = ()
+    settings = _validate(values | changes)
+    for name, value in kept.items():
+        if getattr(settings, name) != value:
+            raise CrlError(f"{_flag(name)} must stay {value}, as in the checkpoint of --from")
+    family = game.partition("-")[0]
+    if _FAMILIES.get(model, family) != family:
+        raise CrlError(f"{model} plays only {_FAMILIES[model]}")
+    if not all(earlier.startswith(family) for earlier in settings.curriculum):
+        raise CrlError(f"a curriculum for {game} can hold only {family} games")
+    return settings
+
+
+def _flag(name: object) -> str:
+    return f"--{name}".replace("_", "-")
+
+
+def _validate(values: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+    if problem["type"] == "value_error":
+        raise CrlError(problem["msg"].removeprefix("Value error, "))
+    raise CrlError(f"{_flag(problem['loc'][0])}: {problem['msg']}, not {problem['input']!r:.60}")

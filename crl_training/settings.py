@@ -1,0 +1,89 @@
+"""A run's settings. The defaults are plain CRL on RTFM; `recipes` has the changes to them."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from crl_training.errors import choose
+from crl_training.games import GAMES
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    model: Literal["crl", "txt2pi", "emma"] = "crl"
+    """crl, or a baseline: txt2pi for RTFM, emma for Messenger."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    steps: int = Field(1_500_000, ge=1, le=10**10)
+    """Raise it to carry on a finished run."""
+    minutes: float | None = Field(None, gt=0, le=10**5)
+    """Train for this much CPU time in place of --steps. Such a run does not repeat exactly."""
+    curriculum: tuple[str, ...] = ()
+    """Games to play first, with commas between them, or none."""
+    curriculum_share: float = Field(0.1, gt=0, lt=1)
+    """The share of the run that each of those takes."""
+
+    episodes: int = Field(512, ge=1, le=16384)
+    """Played for each round of updates."""
+    minibatches: int = Field(4, ge=1, le=256)
+    episode_limit: int = Field(12, ge=1, le=1000)
+    """A training episode is lost after this many steps. Evaluation has the game's own limit."""
+    rate: float = Field(3e-3, gt=0, le=1)
+    entropy: float = Field(0.1, ge=0, le=10)
+    discount: float = Field(0.99, gt=0, le=1)
+    trace: float = Field(0.9, ge=0, le=1)
+    """Lambda of the advantage estimate."""
+    clip: float = Field(0.2, gt=0, le=1)
+
+    concepts: int = Field(2, ge=1, le=8)
+    """The paper's m."""
+    concept_size: int = Field(4, ge=1, le=64)
+    width: int = Field(32, ge=2, le=512, multiple_of=2)
+    """Of words, keys and values."""
+    policy_width: int = Field(64, ge=2, le=512)
+    attention: Literal["tokens", "sentences"] = "tokens"
+    """What the encoder attends over: tokens or sentences."""
+    word_scale: float = Field(1.0, gt=0, le=10)
+    """The spread of word vectors before training."""
+    club: float = Field(0.01, ge=0, le=10)
+    """Alpha 1 of equation 8. 0 turns the loss off."""
+    vib: float = Field(0.001, ge=0, le=10)
+    """Alpha 2 of equation 8. 0 turns the loss off."""
+
+    shortcuts: bool = False
+    """An addition: word vectors also go straight to queries, keys and values."""
+    cooccurrence: float = Field(0.0, ge=0, le=10)
+    """An addition: the weight of a loss for sentences that favour no symbol on the board."""
+    motion: bool = False
+    """An addition: how an entity has moved is part of its query."""
+    mirror: bool = False
+    """An addition: the policy sees the board turned. Only RTFM's rules are symmetric."""
+    word_dropout: float = Field(0.0, ge=0, le=0.9)
+    """An addition: the share of words that an update reads as unknown."""
+
+    scale: float = Field(0.25, gt=0, le=4)
+    """The widths of a baseline, as a share of its published ones."""
+    bert: str = "google-bert/bert-base-uncased"
+    """EMMA's frozen text model: a name on the Hugging Face hub, or a folder."""
+
+    def scaled(self, published: int) -> int:
+        return max(1, round(published * self.scale))
+
+    @field_validator("curriculum", mode="before")
+    @classmethod
+    def _read_games(cls, games: Any) -> Any:
+        if not isinstance(games, str):
+            return games
+        return [choose("game", g, GAMES) for g in games.split(",") if g.strip() not in ("", "none")]
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Settings:
+        if len(self.curriculum) * self.curriculum_share >= 1:
+            raise ValueError("the curriculum leaves no time for the game. Lower --curriculum-share")
+        if self.motion and self.attention != "sentences":
+            raise ValueError("--motion needs --attention sentences")
+        return self
