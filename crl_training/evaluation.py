@@ -27,10 +27,13 @@ class Trial:
     episodes: int = 2000
     seed: int = 0
     data: Path | None = None
+    limit: int | None = None
 
     def make_game(self) -> Game:
         batch = min(self.episodes, _BATCH)
-        return make_game(self.game, batch, split=self.split, seed=self.seed, data=self.data)
+        return make_game(
+            self.game, batch, split=self.split, seed=self.seed, data=self.data, limit=self.limit
+        )
 
 
 def evaluate(checkpoint: Checkpoint, trial: Trial) -> dict[str, Any]:
@@ -47,6 +50,7 @@ def evaluate(checkpoint: Checkpoint, trial: Trial) -> dict[str, Any]:
         "split": trial.split,
         "used_data_folder": trial.data is not None,
         "seed": trial.seed,
+        "limit": game.limit,
         "episodes": trial.episodes,
         "wins": wins,
         "win_rate": wins / trial.episodes,

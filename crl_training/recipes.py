@@ -9,8 +9,12 @@ import pydantic
 from crl_training.errors import CrlError, choose
 from crl_training.settings import Settings
 
-_RTFM_STEPS = {"dyna": 2_000_000, "dyna-groups": 1_500_000, "groups": 800_000, "nl": 600_000}
-_RTFM_STEPS |= {"groups-nl": 700_000, "dyna-nl": 1_000_000, "dyna-groups-nl": 2_000_000}
+_RTFM_STEPS = {
+    "dyna": 2_000_000,
+    "groups-nl": 700_000,
+    "dyna-nl": 1_000_000,
+    "dyna-groups-nl": 2_000_000,
+}
 _MESSENGER = {
     "attention": "sentences",
     "concepts": 1,
@@ -21,14 +25,15 @@ _MESSENGER = {
     "entropy": 0.03,
 }
 _BY_STAGE: dict[str, dict[str, Any]] = {
-    "s1": {"steps": 200_000, "entropy": 0.2, "club": 0.03, "vib": 0.003},
-    "s2": {"steps": 2_000_000},
-    "s3": {"steps": 2_400_000, "curriculum_share": 0.3},
+    "s1": {"steps": 150_000, "entropy": 0.2, "club": 0.03, "vib": 0.003},
+    "s2": {"steps": 1_600_000, "curriculum_share": 0.06},
+    "s3": {"steps": 2_000_000, "curriculum_share": (0.05, 0.2)},
 }
 _FAST_RTFM = {"shortcuts": True, "mirror": True}
 _FAST_MESSENGER = {
     "shortcuts": True,
     "cooccurrence": 0.3,
+    "hide_names": True,
     "word_dropout": 0.1,
     "word_scale": 0.3,
     "club": 0.003,
@@ -36,8 +41,8 @@ _FAST_MESSENGER = {
 }
 _FAST_BY_STAGE: dict[str, dict[str, Any]] = {
     "s1": {"club": 0.01, "vib": 0.001},
-    "s2": {},
-    "s3": {"motion": True, "curriculum": ("messenger-s2",)},
+    "s2": {"curriculum": ("messenger-s1",)},
+    "s3": {"motion": True, "curriculum": ("messenger-s1", "messenger-s2")},
 }
 _BY_BASELINE: dict[str, dict[str, Any]] = {
     "txt2pi": {"episodes": 64, "minibatches": 2, "rate": 2e-3, "entropy": 0.02},
@@ -46,7 +51,7 @@ _BY_BASELINE: dict[str, dict[str, Any]] = {
 _FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
 _SHAPE = (
     *("model", "concepts", "concept_size", "width", "policy_width"),
-    *("attention", "shortcuts", "mirror", "scale", "bert"),
+    *("attention", "shortcuts", "mirror", "hide_names", "scale", "bert"),
 )
 
 

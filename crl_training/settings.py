@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from crl_training.errors import choose
 from crl_training.games import GAMES
@@ -24,8 +25,8 @@ class Settings(BaseModel):
     """Train for this much CPU time in place of --steps. Such a run does not repeat exactly."""
     curriculum: tuple[str, ...] = ()
     """Games to play first, with commas between them, or none."""
-    curriculum_share: float = Field(0.1, gt=0, lt=1)
-    """The share of the run that each of those takes."""
+    curriculum_share: tuple[PositiveFloat, ...] = Field((0.1,), min_length=1)
+    """The share of the run that each of those takes, with commas. The last holds for the rest."""
 
     episodes: int = Field(512, ge=1, le=16384)
     """Played for each round of updates."""
@@ -62,6 +63,8 @@ class Settings(BaseModel):
     """An addition: how an entity has moved is part of its query."""
     mirror: bool = False
     """An addition: the policy sees the board turned. Only RTFM's rules are symmetric."""
+    hide_names: bool = False
+    """An addition: values are read without the words that go with one symbol."""
     word_dropout: float = Field(0.0, ge=0, le=0.9)
     """An addition: the share of words that an update reads as unknown."""
 
@@ -73,6 +76,16 @@ class Settings(BaseModel):
     def scaled(self, published: int) -> int:
         return max(1, round(published * self.scale))
 
+    @property
+    def curriculum_ends(self) -> list[float]:
+        shares = itertools.chain(self.curriculum_share, itertools.repeat(self.curriculum_share[-1]))
+        return list(itertools.accumulate(itertools.islice(shares, len(self.curriculum))))
+
+    @field_validator("curriculum_share", mode="before")
+    @classmethod
+    def _read_shares(cls, shares: Any) -> Any:
+        return shares if isinstance(shares, list | tuple) else str(shares).split(",")
+
     @field_validator("curriculum", mode="before")
     @classmethod
     def _read_games(cls, games: Any) -> Any:
@@ -82,7 +95,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Settings:
-        if len(self.curriculum) * self.curriculum_share >= 1:
+        if any(end >= 1 for end in self.curriculum_ends):
             raise ValueError("the curriculum leaves no time for the game. Lower --curriculum-share")
         if self.motion and self.attention != "sentences":
             raise ValueError("--motion needs --attention sentences")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 VARIANTS = ("dyna", "groups", "nl", "dyna-groups", "groups-nl", "dyna-nl", "dyna-groups-nl")
 STAGES = ("s1", "s2", "s3")
 SEEDS = (0, 1, 2)
-EQUAL_MINUTES = 1.5
+EQUAL_MINUTES = 1
 """For each cell of Table 1 that compares the two models."""
-EMMA_MINUTES = {"s1": 1, "s2": 3, "s3": 5}
+EMMA_MINUTES = {"s1": 1, "s2": 2.5, "s3": 4}
 """No less than CRL takes."""
 LOSSES = {"no-mi": "--club 0 --vib 0", "club-only": "--vib 0", "vib-only": "--club 0"}
 
@@ -50,7 +50,7 @@ def _plain_and_ablated() -> Iterator[Run]:
 
 
 def _at_equal_budgets() -> Iterator[Run]:
-    yield Run("txt2pi", "rtfm", "--model txt2pi --minutes 10")
+    yield Run("txt2pi", "rtfm", "--model txt2pi --minutes 5")
     for index, (stage, minutes) in enumerate(EMMA_MINUTES.items()):
         source = f"messenger-{STAGES[index - 1]}.emma.0" if index else None
         yield Run("emma", f"messenger-{stage}", f"--model emma --minutes {minutes}", source=source)

@@ -18,7 +18,6 @@ from crl_training import cli
 from policy_core.files import write_atomically
 
 _FOLDER = Path("runs", "crl")
-_EPISODES = 5000
 _SPLITS = {"rtfm": ("held-out",), "messenger": ("train", "val", "test")}
 
 
@@ -45,10 +44,12 @@ def train(run: Run, data: Path | None) -> Path:
 
 def judge(run: Run, out: Path) -> dict[str, Any]:
     splits = [*_SPLITS[run.game.partition("-")[0]], *["test-se"] * (run.game == "messenger-s2")]
+    # A baseline that dithers would take far longer to judge than to train.
+    is_brief = "--minutes" in run.flags
+    size = ["--episodes", 1000 if is_brief else 5000]
+    size += ["--limit", 40] if is_brief and run.game.startswith("rtfm") else []
     reports = {
-        split: json.loads(
-            _crl("evaluate", out, "--split", split, "--episodes", _EPISODES, "--json")
-        )
+        split: json.loads(_crl("evaluate", out, "--split", split, *size, "--json"))
         for split in splits
     }
     histories = [report.pop("training") for report in reports.values()]

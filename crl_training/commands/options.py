@@ -30,6 +30,7 @@ def add_trial(parser: argparse.ArgumentParser, episodes: int) -> None:
     add("--game", help="default: the one that it was trained on")
     add("--split", help=f"{SPLIT_HELP}. Default: held-out, or test")
     add("--episodes", type=int, default=episodes, help=f"default {episodes}")
+    add("--limit", type=int, help="steps before an episode is lost; default: the game's")
     add("--seed", type=int, default=0)
     add_data(parser)
 
@@ -50,7 +51,7 @@ def read_trial(options: argparse.Namespace) -> tuple[Checkpoint, Trial]:
         if data is None:
             raise CrlError("this checkpoint learned from a data folder. Name it with --data")
     split = (options.split or ("held-out" if game.startswith("rtfm") else "test")).lower()
-    return checkpoint, Trial(game, split, options.episodes, options.seed, data)
+    return checkpoint, Trial(game, split, options.episodes, options.seed, data, options.limit)
 
 
 def check_same_family(game: str, trained_on: str) -> None:

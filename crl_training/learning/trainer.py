@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 import time
 from collections.abc import Callable
@@ -111,7 +112,7 @@ class Trainer:
 
     def _run_round(self) -> Row:
         settings, started = self._plan.settings, time.process_time()
-        stage = min(int(self.progress / settings.curriculum_share), len(self._games) - 1)
+        stage = bisect.bisect(settings.curriculum_ends, self.progress)
         game = self._games[stage]
         game.rng = np.random.default_rng([settings.seed, self._round, 1])
         torch.manual_seed(int(game.rng.integers(2**62)))

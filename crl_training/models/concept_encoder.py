@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from torch.nn.functional import embedding
 
 from crl_training.models.base import Episodes, Pool, mlp, weigh
 from crl_training.models.grus import Grus
+from crl_training.models.name_filter import NameFilter
 from crl_training.settings import Settings
 from crl_training.text import PAD, UNKNOWN
 from crl_training.tracking import MOTION_SIZE
@@ -88,19 +90,24 @@ class ConceptEncoder(nn.Module):
         self.words = nn.Embedding(words, width, padding_idx=PAD)
         self.words.weight.data *= settings.word_scale
         self.grus = Grus(2 * settings.concepts, width)
-        self.levels = nn.ModuleList(Level(depth, settings) for depth in range(settings.concepts))
+        levels = nn.ModuleList(Level(depth, settings) for depth in range(settings.concepts))
+        self.levels = cast(Sequence[Level], levels)
         self.goal_pool = Pool(width)
         self.motion_query = mlp(MOTION_SIZE, width, _MOTION_KEY)
         self.motion_pool, self.motion_key = Pool(width), nn.Linear(width, _MOTION_KEY)
+        self.name_filter = NameFilter(words) if settings.hide_names else None
 
     def read(self, episodes: Episodes) -> tuple[Passage, dict[str, Tensor]]:
         """Each distinct sentence goes through the GRUs once."""
         corpus, losses = episodes.corpus, {}
         distinct, text = episodes.text.unique(return_inverse=True)
-        words, is_word = self._embed(corpus.sentences[distinct])
+        if self.training and self.name_filter:
+            self.name_filter.count(episodes)
+        tokens = self._with_dropout(corpus.sentences[distinct])
+        words, is_word = self.words(tokens), tokens != PAD
         names = self.words(corpus.names).sum(1)
         goal = self.goal_pool(words[text[:, 0]], is_word[text[:, 0]])[:, None]
-        is_place, motion_keys, keys, values = self._places(words, is_word)
+        is_place, motion_keys, keys, values = self._places(tokens, words)
 
         def laid_out(by_sentence: Tensor) -> Tensor:
             return by_sentence.index_select(0, text.ravel()).unflatten(0, text.shape).flatten(1, 2)
@@ -143,22 +150,25 @@ class ConceptEncoder(nn.Module):
             found.append((samples[-1], mean, log_variance, attention))
         return Concepts(*(torch.stack(parts, 2) for parts in zip(*found, strict=True)))
 
-    def _embed(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def _with_dropout(self, tokens: Tensor) -> Tensor:
         tokens = tokens[:, : int((tokens != PAD).sum(1).max())]
-        is_word = tokens != PAD
         if self.training and self._settings.word_dropout:
-            is_dropped = is_word & (torch.rand(tokens.shape) < self._settings.word_dropout)
+            is_dropped = (tokens != PAD) & (torch.rand(tokens.shape) < self._settings.word_dropout)
             tokens = tokens.masked_fill(is_dropped, UNKNOWN)
-        return self.words(tokens), is_word
+        return tokens
 
     def _places(
-        self, words: Tensor, is_word: Tensor
+        self, tokens: Tensor, words: Tensor
     ) -> tuple[Tensor, Tensor, list[Tensor], list[Tensor]]:
         """Of each sentence: its places, their motion keys, and their keys and values by level."""
-        read = self.grus(words, is_word)
+        is_word, for_values, inputs = tokens != PAD, words, words
+        if self.name_filter:
+            for_values = self.words(self.name_filter(tokens))
+            inputs = torch.cat([words, for_values] * len(self.levels), 2)
+        read = self.grus(inputs, is_word)
         keys, values = list(read[::2]), list(read[1::2])
         if self._settings.shortcuts:
-            gist = words.sum(1, keepdim=True) * is_word.sum(1)[:, None, None] ** -0.5
+            gist = for_values.sum(1, keepdim=True) * is_word.sum(1)[:, None, None] ** -0.5
             keys, values = [key + words for key in keys], [value + gist for value in values]
         if self._settings.attention == "tokens":
             return is_word, words[..., :0].detach(), keys, values

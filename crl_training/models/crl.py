@@ -53,7 +53,8 @@ class Crl(Agent):
             losses = losses | self.club(entities, concepts.sample[:1024].flatten(2).flatten(0, 1))
             losses["vib"] = vib(concepts.mean, concepts.log_variance)
         if not self._mirrors:
-            return Decision(*self.policy(shown.flatten(2), frames.cells[:, 0], frames), losses)
+            logits, value = self.policy(shown.flatten(2), frames.cells[:, 0], frames)
+            return Decision(logits, value, losses)
         cells, directions = mirrored(frames.cells[:, 0], side)
         logits, value = self.policy(shown.flatten(2), cells, frames)
         return Decision(logits.gather(1, directions), value, losses)

@@ -26,7 +26,10 @@ class Grus(nn.Module):
         self.hidden_bias = parameter(2 * count, gates, 1)
 
     def forward(self, words: Tensor, is_word: Tensor) -> tuple[Tensor, ...]:
-        """`words` is (sentences, length, width), padded at the end. So is each result."""
+        """`words` is (sentences, length, width), padded at the end. So is each result.
+
+        To give each GRU words of its own, join them along the last axis.
+        """
         sentences, length, _ = words.shape
         lengths, order = is_word.sum(1).sort(descending=True, stable=True)
         # Tokens in order of time, the longest sentences first, so each step's batch is a prefix.
@@ -51,7 +54,9 @@ class Grus(nn.Module):
 
     def _advance(self, tokens: Tensor, state: Tensor) -> Tensor:
         sizes = [2 * self.hidden, self.hidden]
-        heard = torch.baddbmm(self.input_bias, self.input_weight, tokens)
+        tokens = tokens.reshape(-1, self.input_weight.shape[2], tokens.shape[2])
+        weight = self.input_weight.view(len(tokens), -1, tokens.shape[1])
+        heard = torch.baddbmm(self.input_bias.view(len(tokens), -1, 1), weight, tokens)
         gates, new = heard.view(2 * self.count, 3 * self.hidden, -1).split(sizes, 1)
         own_gates, own = torch.baddbmm(self.hidden_bias, self.hidden_weight, state).split(sizes, 1)
         reset, keep = (gates + own_gates).sigmoid().chunk(2, 1)
