@@ -41,8 +41,8 @@ _FAST_MESSENGER = {
 }
 _FAST_BY_STAGE: dict[str, dict[str, Any]] = {
     "s1": {"club": 0.01, "vib": 0.001},
-    "s2": {"curriculum": ("messenger-s1",)},
-    "s3": {"motion": True, "curriculum": ("messenger-s1", "messenger-s2")},
+    "s2": {"rate": 4e-3, "curriculum": ("messenger-s1",)},
+    "s3": {"rate": 4e-3, "motion": True, "curriculum": ("messenger-s1", "messenger-s2")},
 }
 _BY_BASELINE: dict[str, dict[str, Any]] = {
     "txt2pi": {"episodes": 64, "minibatches": 2, "rate": 2e-3, "entropy": 0.02},

@@ -7,7 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from policy_core.keypoints import Keypoints, relations
 from policy_core.spec import Architecture, PolicySpec
+
+_CORRECTION_METRES = 0.02
 
 
 def mlp(inputs: int, outputs: int, architecture: Architecture) -> nn.Sequential:
@@ -94,12 +97,15 @@ class PolicyNetworks(nn.Module):
             self.encoder.extend([nn.Conv2d(channels, width, kernel, stride), nn.ReLU(inplace=True)])
             channels = width
         self.bottleneck = projector(sizes)
-        self.decision = mlp(sizes.bottleneck + sizes.action_history * actions, actions, sizes)
+        located = 3 * len(spec.concepts) ** 2 if sizes.keypoints else 0
+        inputs = sizes.bottleneck + sizes.action_history * actions + located
+        self.decision = mlp(inputs, actions, sizes)
         self.concept_head = nn.Sequential(
             nn.Linear(sizes.bottleneck, 128), nn.ReLU(), nn.Linear(128, 3 * len(spec.concepts))
         )
         self.register_buffer("concept_mean", torch.zeros(len(spec.concepts), 3))
         self.register_buffer("concept_scale", torch.ones(len(spec.concepts), 3))
+        self.keypoints = Keypoints(spec) if sizes.keypoints else None
         self.apply(initialise)
 
     def scaled_depth(self, depth_mm: Tensor) -> Tensor:
@@ -114,20 +120,43 @@ class PolicyNetworks(nn.Module):
 
     def encode(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> Tensor:
         """Equation 6 and the encoder. rgb is (B, frames, H, W, 3) in [0, 1]."""
-        mask = mask.unsqueeze(-1)
+        return self.look(rgb, depth_mm, mask)[0]
+
+    def look(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
+        """What `encode` gives, and the keypoints if there are any."""
+        # Plane by plane: a last axis of three or five is too short for the CPU's vectors.
         if self.spec.architecture.depth_to_encoder:
-            depth = self.scaled_depth(depth_mm).unsqueeze(-1)
-            images = torch.cat([rgb - 0.5, depth, torch.ones_like(depth)], -1) * mask
+            planes = [*((rgb - 0.5).unbind(-1)), self.scaled_depth(depth_mm)]
+            planes = [*(plane * mask for plane in planes), mask]
         else:
-            images = rgb * mask
-        stacked = images.permute(0, 2, 3, 1, 4).flatten(3).permute(0, 3, 1, 2)
-        return self.encoder(stacked).permute(0, 2, 3, 1).flatten(1)
+            planes = [plane * mask for plane in rgb.unbind(-1)]
+        layers = [
+            torch.stack(planes, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)
+        ]
+        for layer in self.encoder:
+            layers.append(layer(layers[-1]))
+        features = layers[-1].permute(0, 2, 3, 1).flatten(1)
+        if self.keypoints is None:
+            return features, None
+        return features, self.keypoints(layers[2], depth_mm[:, -1], mask[:, -1])
 
-    def decide(self, bottleneck: Tensor, past_actions: Tensor) -> Tensor:
+    def decide(
+        self, bottleneck: Tensor, past_actions: Tensor, keypoints: Tensor | None = None
+    ) -> Tensor:
         """Equation 8, before the tanh that bounds the action."""
-        return self.decision(torch.cat([bottleneck, past_actions.flatten(1)], 1))
+        inputs = [bottleneck, past_actions.flatten(1)]
+        if keypoints is not None:
+            with torch.no_grad():  # Concepts answer to the truth alone, so they stay readable.
+                concepts = self.concepts(bottleneck, keypoints)
+                inputs += [
+                    ((concepts - self.concept_mean) / self.concept_scale).flatten(1),
+                    relations(concepts),
+                ]
+        return self.decision(torch.cat(inputs, 1))
 
-    def concepts(self, bottleneck: Tensor) -> Tensor:
-        """Equation 9a, in metres."""
+    def concepts(self, bottleneck: Tensor, keypoints: Tensor | None = None) -> Tensor:
+        """Equation 9a, in metres. With keypoints, the head only corrects them."""
         standardised = self.concept_head(bottleneck).unflatten(1, (-1, 3))
+        if keypoints is not None:
+            return keypoints.detach() + standardised * _CORRECTION_METRES
         return standardised * self.concept_scale + self.concept_mean

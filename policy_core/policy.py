@@ -78,16 +78,18 @@ class Policy:
             mask = self.networks.mask_logits(depth_mm).sigmoid()
             seen, frames = (colour, depth_mm, mask), self.spec.architecture.frames
             stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
-            features = self.networks.encode(
+            features, keypoints = self.networks.look(
                 *(torch.stack(x)[None] for x in zip(*stack, strict=True))
             )
             bottleneck = self.networks.bottleneck(features)
-            concepts = self.networks.concepts(bottleneck)[0].cpu().numpy()
+            concepts = self.networks.concepts(bottleneck, keypoints)[0].cpu().numpy()
             if self.decides_next:
                 self._stack = stack
                 self._actions = np.roll(self._actions, 1, axis=0)
                 past = torch.from_numpy(self._actions[None, 1:]).to(self._device)
-                self._actions[0] = self.networks.decide(bottleneck, past)[0].tanh().cpu().numpy()
+                self._actions[0] = (
+                    self.networks.decide(bottleneck, past, keypoints)[0].tanh().cpu().numpy()
+                )
         named = dict(zip(self.spec.concepts, concepts, strict=True))
         return PolicyOutput(self.hold(), mask.cpu().numpy(), named, frame)
 

@@ -40,6 +40,8 @@ class Architecture(Record):
     """Width of the hidden layers of the actor and the critic."""
     layer_norm: bool = False
     """LayerNorm in those hidden layers."""
+    keypoints: bool = False
+    """Locate the concepts with heat maps and depth, and show them to the actor."""
 
     @property
     def feature_side(self) -> int:

@@ -8,6 +8,7 @@ from policy_core.errors import choose, run_command
 _COMMANDS = {
     "train": ("train", "train a policy, or resume training one"),
     "evaluate": ("evaluate", "measure a checkpoint's success, return, masks and concepts"),
+    "inspect": ("inspect", "write a page that shows what a policy saw and why it failed"),
     "list": ("listing", "list the tasks, looks and shipped checkpoints"),
 }
 

@@ -11,8 +11,13 @@ import numpy as np
 from policy_core.intervals import wilson_interval
 from policy_core.policy import Policy
 from policy_core.safety import METRES_PER_ACTION
+from policy_core.spec import CONTROL_HZ
+from sim_training.inspection.traces import Trace
+from sim_training.looks import Look
+from sim_training.settings import Settings
 from sim_training.simulator.env import TaskEnv
 
+_TRACE_EVERY = 4
 _MASK_EVERY = 10  # Steps. In stock robosuite a true mask doubles the cost of a frame.
 
 
@@ -28,7 +33,13 @@ class EpisodeResult:
 
 
 def play(
-    env: TaskEnv, policy: Policy, look: str, seed: int, *, until_success: bool
+    env: TaskEnv,
+    policy: Policy,
+    look: str | Look,
+    seed: int,
+    *,
+    until_success: bool,
+    trace: Trace | None = None,
 ) -> EpisodeResult:
     env.reset(seed=seed, options={"look": look})
     policy.reset()
@@ -40,12 +51,13 @@ def play(
         scored = env.steps % _MASK_EVERY == 0
         seen = env.observe(mask=scored)
         out = policy.step(seen["rgb"], seen["depth"])
-        errors.append(
-            np.linalg.norm(np.array(list(out.concepts.values())) - seen["concepts"], axis=1)
-        )
+        predicted = np.array(list(out.concepts.values()))
+        errors.append(np.linalg.norm(predicted - seen["concepts"], axis=1))
+        if trace is not None and env.steps % _TRACE_EVERY == 0:
+            trace.add(env.steps / CONTROL_HZ, seen["rgb"], out.mask, predicted, seen["concepts"])
         if scored:
-            predicted, true = out.mask > 0.5, seen["mask"] > 0
-            overlaps.append((predicted & true).sum() / max(1, (predicted | true).sum()))
+            kept, true = out.mask > 0.5, seen["mask"] > 0
+            overlaps.append((kept & true).sum() / max(1, (kept | true).sum()))
         return out.action
 
     outcome = _run(env, act, until_success)
@@ -53,7 +65,33 @@ def play(
     return EpisodeResult(seed, *outcome, float(np.mean(overlaps)), by_name)
 
 
-def play_blind(env: TaskEnv, look: str, seed: int, *, until_success: bool) -> EpisodeResult:
+def play_traced(env: TaskEnv, policy: Policy, look: Look, seed: int) -> Trace:
+    trace = Trace(f"{look.name}, seed {seed}", policy.spec.concepts, look.name)
+    result = play(env, policy, look, seed, until_success=False, trace=trace)
+    trace.success, trace.reflex, trace.total_reward = (
+        result.success,
+        result.reflex,
+        result.total_reward,
+    )
+    return trace
+
+
+def play_teacher(env: TaskEnv, look: Look, seed: int, settings: Settings) -> EpisodeResult:
+    """The teacher, held to a student's axes and pace. It is the ceiling of what can be taught."""
+    assert env.task.teacher is not None
+    env.reset(seed=seed, options={"look": look})
+    teacher, action = env.task.teacher, np.zeros(env.scene.action_size)
+    free = list(env.scene.free_actions(settings.frozen))
+
+    def act() -> np.ndarray:
+        if env.steps % settings.architecture.action_repeat == 0:
+            action[free] = teacher(env.scene)[free]
+        return action
+
+    return EpisodeResult(seed, *_run(env, act, until_success=True))
+
+
+def play_blind(env: TaskEnv, look: str | Look, seed: int, *, until_success: bool) -> EpisodeResult:
     """Grab at the table's centre and lift: the score of a Lift policy that sees nothing."""
     env.reset(seed=seed, options={"look": look})
     table = env.scene.env.table_offset
@@ -92,6 +130,8 @@ def summarise(episodes: Iterable[EpisodeResult], *, until_success: bool) -> dict
         "reflexes": sum(result.reflex for result in results),
         "mean_steps": _mean([result.steps for result in results], 1),
         "return": None if until_success else _mean([result.total_reward for result in results], 1),
+        "returns": None if until_success else [round(result.total_reward, 1) for result in results],
+        "mean_errors_mm": [_mean(list(each.values()), 1) for each in errors],
         "mask_iou": _mean(overlaps, 3) if overlaps else None,
         "concept_error_mm": {name: _mean([e[name] for e in errors], 1) for name in errors[0]}
         if errors

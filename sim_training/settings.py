@@ -9,9 +9,8 @@ from pydantic import Field, model_validator
 from policy_core.errors import InputError, choose
 from policy_core.records import Record, merged, validate
 from policy_core.spec import Architecture
-from sim_training.looks import LOOKS
+from sim_training.looks import find_look
 from sim_training.tasks import Axis, Task
-from sim_training.teachers import TEACHERS
 
 
 class Learning(Record):
@@ -119,7 +118,6 @@ class Settings(Record):
 RECIPES = ("fast", "paper")
 
 _FAST: dict[str, Any] = {
-    "look": "deploy",
     "steps": 32_000,
     "architecture": {
         "frames": 1,
@@ -158,11 +156,11 @@ _FAST: dict[str, Any] = {
     },
     "augmentation": {"shift": 2},
 }
-# A teacher needs no exploration, reaches further, and moves at a real arm's speed.
+# A teacher needs no exploration.
 _TAUGHT: dict[str, Any] = {
     "steps": 80_000,
-    "spawn": 0.1,
-    "collection": {"first_noise": 0.2, "last_noise": 0.1, "held_share": 0, "episode_steps": 110},
+    "architecture": {"keypoints": True},
+    "collection": {"first_noise": 0.2, "last_noise": 0.1, "held_share": 0},
 }
 
 
@@ -174,13 +172,18 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         values = merged(
             merged(values, _FAST), {"collection": {"episode_steps": task.episode_steps}}
         )
-        values["teacher"] = "scripted" if task.name in TEACHERS else "none"
+        values["frozen"] = tuple(axis for axis in task.frozen if axis not in task.freed)
+        values["look"] = "deploy" if task.workspace else "train"
+        values["teacher"] = "scripted" if task.teacher else "none"
         if changes.get("teacher", values["teacher"]) != "none":
-            values = merged(values, _TAUGHT)
+            values = merged(merged(values, _TAUGHT), task.taught)
     settings = validate(Settings, merged(values, changes), source)
-    choose("look", settings.look, LOOKS)
-    if settings.teacher != "none" and task.name not in TEACHERS:
-        raise InputError(f"{task.name} has no teacher. Tasks with one: {', '.join(TEACHERS)}")
+    if find_look(settings.look).is_for_evaluation:
+        raise InputError(
+            f"the look '{settings.look}' is for evaluation: training in it spoils the test"
+        )
+    if settings.teacher != "none" and task.teacher is None:
+        raise InputError(f"{task.name} has no teacher")
     return settings
 
 

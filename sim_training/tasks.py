@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Literal
+import functools
+import importlib.metadata
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from policy_core.camera import Camera
-from policy_core.errors import choose
+from policy_core.errors import InputError, choose
 from policy_core.records import Vector
+from policy_core.spec import PolicySpec
+from sim_training.teachers import TEACHERS, Teacher
 
 Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
 AXES: tuple[Axis, ...] = ("x", "y", "z", "roll", "pitch", "yaw")
@@ -15,16 +19,17 @@ AXES: tuple[Axis, ...] = ("x", "y", "z", "roll", "pitch", "yaw")
 
 @dataclass(frozen=True)
 class Point:
-    """A spatial concept: the origin of a MuJoCo body or site."""
+    """A spatial concept: the point fixed in a MuJoCo body or site."""
 
     kind: Literal["body", "site"]
     name: str
+    offset: Vector = (0, 0, 0)
 
 
 @dataclass(frozen=True)
 class Task:
     name: str
-    """The robosuite environment."""
+    """Also the robosuite environment's, unless `environment` is given."""
     camera: Camera
     depth_range: tuple[float, float]
     visual_concepts: tuple[str, ...]
@@ -40,6 +45,27 @@ class Task:
     """Corners of the box that a real arm's grip point stays in."""
     box_sizes: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Boxes whose half-sizes robosuite draws anew whenever it rebuilds the scene."""
+    has_table: bool = True
+    freed: tuple[Axis, ...] = ()
+    """Those of the paper's frozen axes that the fast recipe drives all the same."""
+    teacher: Teacher | None = None
+    taught: dict[str, Any] = field(default_factory=dict)
+    """Changes to the fast recipe's settings when the teacher is used."""
+    environment: str | None = None
+
+    def as_trained(self, spec: PolicySpec) -> Task:
+        """With the view and the concepts that a checkpoint has, which may be older than these."""
+        missing = [name for name in spec.concepts if name not in self.spatial_concepts]
+        if missing:
+            raise InputError(f"the checkpoint has a concept '{missing[0]}' that {self.name} lacks")
+        concepts = {name: self.spatial_concepts[name] for name in spec.concepts}
+        return replace(
+            self,
+            camera=spec.camera,
+            depth_range=spec.depth_range,
+            spatial_concepts=concepts,
+            workspace=self.workspace if spec.mounting else None,
+        )
 
 
 def _hand(arm: int = 0) -> str:
@@ -50,28 +76,42 @@ def _grip(arm: int = 0) -> Point:
     return Point("site", f"gripper{arm}_right_grip_site")
 
 
-def _nut_assembly(shape: str, peg: str) -> Task:
+def _knuckle(arm: int = 0) -> Point:
+    """One end of the hand, which shows how it is turned."""
+    return replace(_grip(arm), offset=(0.08, 0, -0.06))
+
+
+def _nut_assembly(shape: str, peg: str, side: int) -> Task:
     return Task(
         name=f"NutAssembly{shape}",
-        camera=Camera.looking_at((0.75, 0.0, 1.45), (0.03, 0.0, 0.88)),
-        depth_range=(0.5, 1.4),
+        camera=Camera.looking_at((0.58, 0.14 * side, 1.3), (0.05, 0.13 * side, 0.91)),
+        depth_range=(0.3, 1.1),
         visual_concepts=(_hand(), f"{shape}Nut_main", peg),
         spatial_concepts={
             "gripper": _grip(),
             "handle": Point("site", f"{shape}Nut_handle_site"),
             "nut": Point("body", f"{shape}Nut_main"),
             "peg": Point("body", peg),
+            "knuckle": _knuckle(),
         },
+        episode_steps=240,
+        workspace=((-0.22, -0.32, 0.82), (0.28, 0.32, 1.08)),
+        freed=("yaw",),
+        taught={"steps": 160_000, "collection": {"noise_steps": 60_000}},
     )
 
 
 def _pick_place(item: str) -> Task:
     return Task(
         name=f"PickPlace{item}",
-        camera=Camera.looking_at((0.95, 0.0, 1.9), (0.08, 0.0, 0.88)),
-        depth_range=(0.9, 1.8),
-        visual_concepts=(_hand(), f"{item}_main", "bin2"),
-        spatial_concepts={"gripper": _grip(), item.lower(): Point("body", f"{item}_main")},
+        # From a corner, so that the grasp is near and the drop, which is coarse, far.
+        camera=Camera.looking_at((0.68, -0.72, 1.45), (0.06, -0.1, 0.92)),
+        depth_range=(0.55, 1.55),
+        visual_concepts=(_hand(), f"{item}_main"),
+        spatial_concepts={"gripper": _grip(), item.lower(): Point("body", f"{item}_main")}
+        | ({"knuckle": _knuckle()} if item == "Cereal" else {}),
+        episode_steps=150,
+        freed=("yaw",) if item == "Cereal" else (),
     )
 
 
@@ -86,25 +126,33 @@ _DECLARED = [
         episode_steps=72,
         workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
         box_sizes={"cube_main": (0.020, 0.022)},
+        taught={
+            "spawn": 0.1,
+            "architecture": {"keypoints": False},
+            "collection": {"episode_steps": 110},
+        },
     ),
     Task(
         name="Door",
-        camera=Camera.looking_at((0.55, 0.45, 1.55), (-0.12, -0.2, 1.05)),
-        depth_range=(0.6, 1.5),
-        visual_concepts=(_hand(), "Door_door"),
+        camera=Camera.looking_at((0.5, 0.15, 1.35), (-0.1, -0.16, 1.05)),
+        depth_range=(0.4, 1.2),
+        visual_concepts=(_hand(), "Door_latch"),
         spatial_concepts={
             "gripper": _grip(),
             "handle": Point("site", "Door_handle"),
             "latch": Point("body", "Door_latch"),
             "door": Point("body", "Door_door"),
+            "knuckle": _knuckle(),
         },
         frozen=(),
         paper_steps=1_000_000,
+        episode_steps=120,
+        taught={"steps": 36_000, "collection": {"noise_steps": 16_000}},
     ),
     Task(
         name="TwoArmPegInHole",
-        camera=Camera.looking_at((0.95, 0.0, 1.55), (0.0, 0.0, 1.02)),
-        depth_range=(0.6, 1.6),
+        camera=Camera.looking_at((0.7, 0.3, 1.55), (-0.05, 0.0, 1.04)),
+        depth_range=(0.5, 1.5),
         visual_concepts=("peg_main", "hole_main"),
         spatial_concepts={
             "peg": Point("body", "peg_main"),
@@ -115,6 +163,9 @@ _DECLARED = [
         arms=2,
         frozen=(),
         paper_steps=1_000_000,
+        episode_steps=110,
+        has_table=False,
+        taught={"steps": 30_000, "collection": {"noise_steps": 14_000}},
     ),
     Task(
         name="Stack",
@@ -125,16 +176,20 @@ _DECLARED = [
             "gripper": _grip(),
             "small_cube": Point("body", "cubeA_main"),
             "large_cube": Point("body", "cubeB_main"),
+            "knuckle": _knuckle(),
         },
+        episode_steps=160,
         workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
+        freed=("yaw",),
+        taught={"spawn": 0.1},
     ),
-    _nut_assembly("Round", "peg2"),
-    _nut_assembly("Square", "peg1"),
+    _nut_assembly("Round", "peg2", -1),
+    _nut_assembly("Square", "peg1", 1),
     *(_pick_place(item) for item in ("Can", "Bread", "Cereal", "Milk")),
     Task(
         name="TwoArmLift",
-        camera=Camera.looking_at((0.7, 0.0, 1.4), (0.0, 0.0, 0.93)),
-        depth_range=(0.45, 1.3),
+        camera=Camera.looking_at((0.68, 0.0, 1.42), (0.0, 0.0, 0.99)),
+        depth_range=(0.4, 1.2),
         visual_concepts=(_hand(0), _hand(1), "pot_root"),
         spatial_concepts={
             "gripper": _grip(0),
@@ -144,11 +199,32 @@ _DECLARED = [
         },
         arms=2,
         frozen=("roll", "pitch"),
+        episode_steps=90,
+        taught={"steps": 45_000, "collection": {"noise_steps": 20_000}},
     ),
 ]
 
-TASKS = {task.name: task for task in _DECLARED}
+TASKS = {task.name: replace(task, teacher=TEACHERS[task.name]) for task in _DECLARED}
+
+
+@functools.cache
+def all_tasks() -> dict[str, Task]:
+    """Ours, and those that other packages declare as entry points of the group `cggt.tasks`."""
+    tasks = dict(TASKS)
+    for entry in importlib.metadata.entry_points(group="cggt.tasks"):
+        try:
+            task = entry.load()
+        except Exception as error:
+            raise InputError(f"cannot load the task {entry.value}: {error!r}") from None
+        if not isinstance(task, Task):
+            raise InputError(f"{entry.value} is not a sim_training.tasks.Task")
+        if task.name.lower() in map(str.lower, tasks):
+            raise InputError(f"{entry.value} declares {task.name}, which is taken")
+        tasks[task.name] = task
+    return tasks
 
 
 def find_task(name: str) -> Task:
-    return TASKS[choose("task", name, TASKS)]
+    """Another package's broken task does not stand in the way of ours."""
+    tasks = TASKS if name.strip().lower() in map(str.lower, TASKS) else all_tasks()
+    return tasks[choose("task", name, tasks)]

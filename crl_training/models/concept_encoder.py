@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, normalize
 
 from crl_training.models.base import Episodes, Pool, mlp, weigh
 from crl_training.models.grus import Grus
@@ -16,7 +16,7 @@ from crl_training.settings import Settings
 from crl_training.text import PAD, UNKNOWN
 from crl_training.tracking import MOTION_SIZE
 
-_MOTION_KEY = 8
+_MOTION_KEY, _SHARPNESS = 8, 6
 _FIRST_LOG_VARIANCE = -3  # Unit noise would drown a concept before it had a use.
 
 
@@ -115,7 +115,9 @@ class ConceptEncoder(nn.Module):
         queries, _ = self.levels[0].query(names, [], goal)
         if self._settings.cooccurrence:
             # Each place shares itself out among all names, and should favour those on the board.
-            shares = _fit(queries, laid_out(keys[0])).log_softmax(1)
+            # Cosines, since unbounded scores saturate, and then reward cannot mend a wrong match.
+            cosines = normalize(queries, dim=-1) @ normalize(laid_out(keys[0]), dim=-1).mT
+            shares = (_SHARPNESS * cosines).log_softmax(1)
             rows = torch.arange(len(text))[:, None]
             is_absent = torch.ones(len(text), len(names), 1, dtype=torch.bool)
             is_absent[rows, episodes.names] = False

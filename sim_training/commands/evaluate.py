@@ -4,29 +4,34 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
 from typing import Any
 
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 
 from policy_core.arguments import within
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
 from policy_core.intervals import describe_rate
-from sim_training.looks import find_look
+from sim_training.commands import episodes
+from sim_training.looks import BENCHMARK, SCENES, Look
+
+_PROTOCOLS = {"quick": (SCENES, ("train",)), "full": (10 * SCENES, BENCHMARK)}
+"""Episodes in each look, and the looks."""
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("cggt evaluate", description="Measure a checkpoint.")
+    episodes.add_arguments(parser)
     add = parser.add_argument
-    add("checkpoint", help="a file, a run folder, or a task's name for the shipped checkpoint")
-    add("--looks", nargs="+", default=["train"], metavar="LOOK", help="see `cggt list`")
-    add("--episodes", type=within(int, 1, 100_000), default=10, help="in each look (default 10)")
-    add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
-    add("--spawn", type=within(float, 0, 0.12), metavar="METRES", help="default: robosuite's")
-    add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
+    add(
+        "--protocol",
+        type=str.lower,
+        choices=_PROTOCOLS,
+        default="quick",
+        help="quick: 10 episodes, one a scene, in train. full: the paper's 100, in all looks",
+    )
+    add("--episodes", type=within(int, 1, 100_000), help="in each look; default: the protocol's")
     add("--until-success", action="store_true", help="end at success: quick, but gives no return")
     add("--blind", action="store_true", help="run the script that grabs at the centre instead")
     add("--json", action="store_true", help="print one JSON object")
@@ -35,54 +40,34 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
-    looks = [find_look(name).name for given in options.looks for name in given.split(",") if name]
+    count, default_looks = _PROTOCOLS[options.protocol]
+    looks = episodes.chosen_looks(options, default_looks)
     task = Checkpoint.read(options.checkpoint).spec.task
     if options.blind and task != "Lift":
         raise InputError(f"the blind script lifts a cube, and this checkpoint is for {task}")
-    report = _evaluate(options, looks)
+    report = _evaluate(options, looks, options.episodes or count)
     if options.json:
         print(json.dumps(report, indent=2))
     else:
         _print_table(report)
 
 
-def _evaluate(options: argparse.Namespace, looks: list[str]) -> dict[str, Any]:
-    import torch
-
-    from policy_core import load_policy
+def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dict[str, Any]:
     from sim_training.evaluation import play, play_blind, summarise
     from sim_training.hardware import describe_hardware
-    from sim_training.simulator.env import TaskEnv
 
-    torch.set_num_threads(1)
-    policy, short = load_policy(options.checkpoint), options.until_success
-    spec = policy.spec
-    env = TaskEnv(
-        spec.task,
-        simulator=options.simulator,
-        camera=spec.camera,
-        image_size=spec.image_size,
-        spawn=options.spawn,
-    )
+    (policy, env), short = episodes.prepare(options), options.until_success
     results = {}
     for look in looks:
-        seeds = range(options.seed, options.seed + options.episodes)
-        shown = track(
-            seeds,
-            look,
-            console=Console(stderr=True),
-            transient=True,
-            disable=not sys.stderr.isatty(),
-        )
-        episodes = (
+        played = (
             play_blind(env, look, seed, until_success=short)
             if options.blind
             else play(env, policy, look, seed, until_success=short)
-            for seed in shown
+            for seed in episodes.seeds(options.seed, count, look)
         )
-        results[look] = summarise(episodes, until_success=short)
+        results[look.name] = summarise(played, until_success=short)
     return {
-        "task": spec.task,
+        "task": policy.spec.task,
         "policy": "blind script" if options.blind else options.checkpoint,
         "simulator": options.simulator,
         "spawn": options.spawn,

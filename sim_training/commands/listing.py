@@ -7,16 +7,15 @@ from rich.table import Table
 
 from policy_core.checkpoint import SHIPPED
 from sim_training.looks import LOOKS
-from sim_training.tasks import TASKS
-from sim_training.teachers import TEACHERS
+from sim_training.tasks import all_tasks
 
 
 def run(arguments: list[str]) -> None:
     argparse.ArgumentParser("cggt list", description="List tasks and looks.").parse_args(arguments)
     tasks = Table("task", "teacher", "checkpoint", "spatial concepts", box=None)
-    for name, task in TASKS.items():
+    for name, task in all_tasks().items():
         shipped = (SHIPPED / f"{name}.safetensors").exists()
-        teacher = "scripted" if name in TEACHERS else "-"
+        teacher = "scripted" if task.teacher else "-"
         tasks.add_row(
             name, teacher, "shipped" if shipped else "-", ", ".join(task.spatial_concepts)
         )

@@ -14,6 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
 from policy_core.records import merged, parse_yaml, read_yaml, to_yaml
+from sim_training.learning.older_runs import as_begun
 from sim_training.learning.plan import Plan
 from sim_training.settings import RECIPES, Settings, resolve
 from sim_training.tasks import find_task
@@ -67,14 +68,20 @@ def _flag_changes(options: argparse.Namespace) -> dict[str, Any]:
     return changes
 
 
+def _folder(options: argparse.Namespace, plan: Plan) -> Path:
+    return options.out or Path("runs", f"{plan.task.name}-{plan.recipe}-seed{plan.settings.seed}")
+
+
 def make_plan(options: argparse.Namespace) -> Plan:
     task = find_task(options.task)
     from_file = read_yaml(options.config) if options.config else {}
     in_file = from_file.pop("recipe", "fast")
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
     source = f"{options.config} or flags" if options.config else "flags"
-    settings = resolve(task, recipe, merged(from_file, _flag_changes(options)), source)
-    plan = Plan(task, recipe, settings)
+    changes = merged(from_file, _flag_changes(options))
+    folder = _folder(options, Plan(task, recipe, resolve(task, recipe, changes, source)))
+    task, defaults = as_begun(folder, task, recipe)
+    plan = Plan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     return plan.for_cell(Cell.read(options.cell)) if options.cell else plan
 
 
@@ -88,7 +95,7 @@ def run(arguments: list[str]) -> None:
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return
-    out = options.out or Path("runs", f"{plan.task.name}-{plan.recipe}-seed{plan.settings.seed}")
+    out = _folder(options, plan)
     print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
     print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")
 

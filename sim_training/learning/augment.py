@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn import functional
 
-from policy_core.errors import InputError
+from sim_training.image_folder import list_images, read_image
 from sim_training.settings import Augmentation
 
 MAX_OVERLAY_IMAGES = 4096
-MAX_FILES_LISTED = 2_000_000
 _GENERATED_IMAGES = 512
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 
 
 def generated_images(count: int, size: int, rng: np.random.Generator) -> Tensor:
@@ -32,20 +28,9 @@ def generated_images(count: int, size: int, rng: np.random.Generator) -> Tensor:
 
 def folder_images(folder: Path, size: int, rng: np.random.Generator) -> Tensor:
     """A sample of the images anywhere under a folder."""
-    if not folder.is_dir():
-        raise InputError(f"augmentation.overlay_folder: {folder} is not a folder")
-    listed = itertools.islice(folder.rglob("[!.]*"), MAX_FILES_LISTED)
-    files = sorted(file for file in listed if file.suffix.lower() in _SUFFIXES)
-    if not files:
-        raise InputError(f"augmentation.overlay_folder: no {', '.join(_SUFFIXES)} under {folder}")
-    images = []
-    for index in rng.permutation(len(files))[:MAX_OVERLAY_IMAGES]:
-        try:
-            with Image.open(files[index]) as image:
-                images.append(np.array(ImageOps.fit(image.convert("RGB"), (size, size))))
-        except (OSError, Image.DecompressionBombError) as error:
-            raise InputError(f"cannot read the overlay image {files[index]}: {error}") from None
-    return torch.from_numpy(np.stack(images))
+    files = list_images(folder, "augmentation.overlay_folder")
+    chosen = rng.permutation(len(files))[:MAX_OVERLAY_IMAGES]
+    return torch.from_numpy(np.stack([read_image(files[index], size) for index in chosen]))
 
 
 def colour_matrices(saturation: Tensor, hue: Tensor) -> Tensor:

@@ -18,7 +18,6 @@ from sim_training.looks import find_look
 from sim_training.looks.depth_sensor import training_noise
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE
 from sim_training.simulator.env import TaskEnv, shaken
-from sim_training.teachers import TEACHERS
 
 # Evaluation's seeds are small numbers, so no training episode is one of its episodes.
 _FIRST_TRAINING_SEED = 2**32
@@ -58,7 +57,7 @@ class Collector:
             ),
         )
         self._policy = Policy(PolicyNetworks(self.spec))
-        self._teacher = None if settings.teacher == "none" else TEACHERS[task.name]
+        self._teacher = None if settings.teacher == "none" else task.teacher
         self._free = list(self.spec.free_actions)
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:

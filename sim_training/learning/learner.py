@@ -42,16 +42,28 @@ class Encoded:
         return self.networks.mask_logits(view.depth_mm).sigmoid()
 
     @cached_property
-    def features(self) -> Tensor:
+    def _now(self) -> tuple[Tensor, Tensor | None]:
         now = self.batch.now
         rgb = torch.cat([now.rgb, self.batch.augmented_rgb])
-        return self.networks.encode(rgb, self.both(now.depth_mm), self.both(self._mask(now)))
+        return self.networks.look(rgb, self.both(now.depth_mm), self.both(self._mask(now)))
+
+    @property
+    def features(self) -> Tensor:
+        return self._now[0]
+
+    @property
+    def keypoints(self) -> Tensor | None:
+        return self._now[1]
 
     @cached_property
     @torch.no_grad()
-    def later_features(self) -> Tensor:
+    def later(self) -> tuple[Tensor, Tensor | None]:
         later = self.batch.later
-        return self.networks.encode(later.rgb, later.depth_mm, self._mask(later))
+        return self.networks.look(later.rgb, later.depth_mm, self._mask(later))
+
+    @property
+    def later_features(self) -> Tensor:
+        return self.later[0]
 
     @cached_property
     def bottleneck(self) -> Tensor:
@@ -59,7 +71,9 @@ class Encoded:
 
     @cached_property
     def raw_action(self) -> Tensor:
-        return self.networks.decide(self.bottleneck, self.both(self.batch.now.past_actions))
+        return self.networks.decide(
+            self.bottleneck, self.both(self.batch.now.past_actions), self.keypoints
+        )
 
 
 Loss = Callable[[Encoded], Tensor]
@@ -78,8 +92,9 @@ class Learner(nn.Module):
         self.noise = 0.0
         self.losses: dict[str, Tensor] = {}
         actor = (networks.encoder, networks.bottleneck, networks.decision, networks.concept_head)
+        located = [networks.keypoints] if networks.keypoints else []
         self.optimisers = {
-            "main": _adam([*actor, self.critic], self.settings.rate),
+            "main": _adam([*actor, self.critic, *located], self.settings.rate),
             "masker": _adam([networks.masker], self.settings.masker_rate),
             "contrastive": _adam([networks.encoder], self.settings.contrastive_rate),
         }
@@ -105,8 +120,9 @@ class Learner(nn.Module):
             inputs, raw = seen.both(seen.batch.state), seen.raw_action
         else:
             inputs = seen.features[: seen.size].detach()
+            keypoints = None if seen.keypoints is None else seen.keypoints[: seen.size]
             raw = self.networks.decide(
-                self.networks.bottleneck(inputs), seen.batch.now.past_actions
+                self.networks.bottleneck(inputs), seen.batch.now.past_actions, keypoints
             )
         self.critic.requires_grad_(False)
         value = self.critic(inputs, noisy(raw.tanh(), self.noise)).amin(0).mean()
@@ -126,8 +142,10 @@ class Learner(nn.Module):
             if self.on_state:
                 later, action = step.next_state, step.stored_next_action
             else:
-                later, past = seen.later_features, seen.batch.later.past_actions
-                action = self.networks.decide(self.networks.bottleneck(later), past).tanh()
+                (later, keypoints), past = seen.later, seen.batch.later.past_actions
+                action = self.networks.decide(
+                    self.networks.bottleneck(later), past, keypoints
+                ).tanh()
             value = self.target_critic(later, noisy(action, self.noise)).amin(0)
             target = step.returns + step.discount * value
         if self.on_state:
@@ -140,7 +158,11 @@ class Learner(nn.Module):
 
     def spatial_loss(self, seen: Encoded) -> Tensor:
         """Equation 9b, on standardised coordinates."""
-        errors = self.networks.concepts(seen.bottleneck) - seen.both(seen.batch.concepts)
+        truth = seen.both(seen.batch.concepts)
+        loss = self._misplacement(self.networks.concepts(seen.bottleneck, seen.keypoints) - truth)
+        return loss if seen.keypoints is None else loss + self._misplacement(seen.keypoints - truth)
+
+    def _misplacement(self, errors: Tensor) -> Tensor:
         loss = self.settings.spatial_weight * (errors / self.networks.concept_scale).square().mean()
         if self.settings.offset_weight and errors.shape[1] > 1:
             offsets = (errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES

@@ -7,17 +7,34 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from policy_core.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
 from policy_core.errors import CheckpointError, InputError
 from policy_core.files import write_atomically
-from sim_training.learning.replay import Episode
 from sim_training.settings import flatten
 
+if TYPE_CHECKING:
+    from sim_training.learning.replay import Episode
+
 VERSION = 1
+RECORD_VERSION = 2
+_RECORD = "run.json"
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    if not (folder / _RECORD).exists():
+        return None
+    try:
+        stored = json.loads((folder / _RECORD).read_bytes())
+        version = int(stored["format_version"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder / _RECORD} is damaged, or is not from cggt") from None
+    if version > RECORD_VERSION:
+        raise InputError(f"{folder} is from a newer cggt (run format {version}). Upgrade cggt")
+    return dict(stored)
 
 
 class RunFolder:
@@ -25,8 +42,8 @@ class RunFolder:
         """Claim a folder that is empty, or that holds this very run."""
         self.path = path
         self.policy = path / FILE_IN_RUN
-        self._resume, self._record = path / "resume.safetensors", path / "run.json"
-        self._description = description
+        self._resume, self._record = path / "resume.safetensors", path / _RECORD
+        self._description, self._version = description, RECORD_VERSION
         if path.is_file():
             raise InputError(f"{path} is a file. --out names a folder")
         path.mkdir(parents=True, exist_ok=True)
@@ -45,7 +62,7 @@ class RunFolder:
         os.close(self._lock)
 
     def begin(self) -> None:
-        record = {"format_version": VERSION, **self._description}
+        record = {"format_version": self._version, **self._description}
         write_atomically(self._record, json.dumps(record, indent=2) + "\n")
         (self.path / "replay").mkdir(exist_ok=True)
 
@@ -87,19 +104,12 @@ class RunFolder:
         return self.path / "replay" / f"round-{number:09d}.safetensors"
 
     def _check_is_ours(self) -> None:
-        if not self._record.exists():
+        stored = read_record(self.path)
+        if stored is None:
             if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise InputError(f"{self.path} is not empty and not a run. Choose another --out")
             return
-        try:
-            stored = json.loads(self._record.read_bytes())
-            version = int(stored["format_version"])
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self._record} is damaged, or is not from cggt") from None
-        if version > VERSION:
-            raise InputError(
-                f"{self.path} is from a newer cggt (run format {version}). Upgrade cggt"
-            )
+        self._version = stored["format_version"]
         then, now = flatten(stored), flatten(self._description)
         for key in then.keys() | now.keys():
             derived = key.startswith("departures") or key in ("format_version", "settings.steps")

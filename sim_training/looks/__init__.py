@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from policy_core.errors import choose
+
+SCENES = 10
+"""A look with a pool of textures has this many fixed scenes, and seed n shows scene n modulo it."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,41 @@ class Look:
     real_depth: bool = False
     real_arm: bool = False
     """Any base height, the safety filter, latency, a slow gripper and the reflex."""
+    pool: Literal["easy", "medium", "hard"] | None = None
+    """The textures of everything but the robot."""
+    texture_folder: Path | None = None
+    """The pool's images. Without it, they are generated."""
+    robot_colour: bool = False
+    moving_light: bool = False
+    moving_background: bool = False
+    clutter: bool = False
+
+    @property
+    def is_for_evaluation(self) -> bool:
+        """A policy that had trained in it would no longer be tested by it."""
+        return self.pool is not None or self.clutter
 
 
 LOOKS = {
     look.name: look
     for look in (
         Look("train", "robosuite's own scene"),
+        Look("easy", "ten scenes of plain textures", pool="easy"),
+        Look(
+            "medium",
+            "patterned textures, a moving light, a recoloured arm",
+            pool="medium",
+            robot_colour=True,
+            moving_light=True,
+        ),
+        Look(
+            "hard",
+            "complex textures, a moving light, a moving background",
+            pool="hard",
+            moving_light=True,
+            moving_background=True,
+        ),
+        Look("clutter", "unseen objects on the table, which change depth too", clutter=True),
         Look("repainted", "a new texture on every surface, the robot's too", paint="textures"),
         Look(
             "deploy",
@@ -42,6 +75,7 @@ LOOKS = {
         ),
     )
 }
+BENCHMARK = ("train", "easy", "medium", "hard", "clutter")
 
 
 def find_look(name: str) -> Look:

@@ -15,10 +15,12 @@ from policy_core.camera import Camera
 from policy_core.errors import CggtError, InputError, choose
 from policy_core.geometry import Pose
 from policy_core.preprocessing import MAX_DEPTH_METRES
-from sim_training.looks import Look, find_look
+from sim_training.looks import SCENES, Look, find_look
 from sim_training.looks.depth_sensor import DepthSensor
 from sim_training.looks.painter import Painter
+from sim_training.looks.props import Props
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE, REFLEX_NEWTONS, RealArm
+from sim_training.looks.textures import MovingBackground
 from sim_training.simulator.controller import FastController
 from sim_training.simulator.renderers import FastRenderer, StockRenderer
 from sim_training.simulator.scene import Scene
@@ -69,7 +71,8 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self.scene = scene = Scene(self.task, opengl=stock, spawn=spawn)
         self.controller = None if stock else FastController(scene)
         self.renderer = StockRenderer(scene) if stock else FastRenderer(scene.model, scene.data)
-        self._painter = Painter(scene)
+        self._painter, self._props = Painter(scene), Props(scene)
+        self._is_background = np.append(scene.is_background_geom, True)
         self._is_concept = np.append(scene.is_concept_geom, False)
         side = (image_size, image_size)
         self.action_space = Box(-1, 1, (scene.action_size,), np.float32)
@@ -90,8 +93,15 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         placing, painting, arm, self._sensing = (
             np.random.default_rng(each) for each in self.np_random.integers(2**63, size=4)
         )
-        textures = self._painter.apply(look, painting)
+        scene_number = int(self.np_random.integers(SCENES)) if seed is None else seed % SCENES
+        scenery = np.random.default_rng([scene_number, *look.name.encode()])
+        textures = self._painter.apply(look, painting, scenery)
+        self._props.furnish(look, painting)
         self.scene.reset(placing)
+        if look.clutter:
+            self._props.scatter_clutter(self.camera, painting)
+        self._moves_light = look.moving_light
+        self._background = MovingBackground(scenery) if look.moving_background else None
         self.renderer.refresh(textures)
         self._camera = _misplaced(self.camera, look, painting)
         self._sensor = DepthSensor.draw(self._sensing) if look.real_depth else None
@@ -130,7 +140,13 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def observe(self, *, mask: bool = True) -> Observation:
         """Stock robosuite draws twice for a mask; without `mask`, it may come back empty."""
-        rgb, depth, geoms = self.renderer.render(self._camera, self.image_size, geoms=mask)
+        if self._moves_light:
+            self._painter.move_light(self.steps)
+        needs_geoms = mask or self._background is not None
+        rgb, depth, geoms = self.renderer.render(self._camera, self.image_size, geoms=needs_geoms)
+        if self._background is not None:
+            behind = self._is_background[geoms]
+            rgb[behind] = self._background.frame(self.steps, self.image_size)[behind]
         if self._sensor is not None:
             focal = self._camera.intrinsics(self.image_size).fx
             depth = self._sensor.filtered(self._sensor.measure(depth, focal, self._sensing))

@@ -18,6 +18,8 @@ from sim_training.simulator.scene import Scene
 _VISUAL_GROUPS = (1, 2)
 _RGB_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB)
 _NOTHING_THERE = 10.0
+_WORK_AREA = (0.0, 0.0, 0.85)
+_SHADOW_METRES, _SHADOW_SIDE, _SHADOW_SLACK = 0.7, 160, 0.025
 _STOCK_SAMPLE = (0.375, -0.125)  # Rows and columns from the centre to the first of four samples.
 
 
@@ -49,7 +51,7 @@ def _at_stock_sample(depth: np.ndarray) -> np.ndarray:
 
 
 class FastRenderer:
-    """Draws any MuJoCo model. It casts no shadows and leaves out what is transparent."""
+    """Draws any MuJoCo model. It leaves out what is transparent, and only a spot casts shadows."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self._model, self._data = model, data
@@ -95,6 +97,30 @@ class FastRenderer:
         return picture._replace(depth=_at_stock_sample(picture.depth))
 
     def render_from(self, optical: Pose, intrinsics: Intrinsics) -> Picture:
+        placed, hits = self._rasterise(optical, intrinsics)
+        lights = self._lights(optical)
+
+        def shaded() -> np.ndarray:
+            rgb = np.empty((*hits.depth.shape, 3), np.uint8)
+            rasteriser.shade(
+                self._triangles, placed, self._surfaces, lights, intrinsics.fx, hits, rgb
+            )
+            return rgb
+
+        rgb, depth = shaded(), np.minimum(hits.depth, _NOTHING_THERE)
+        for light in np.flatnonzero(self._is_spot & self._model.light_castshadow).tolist():
+            is_dark = self._in_shadow(light, optical.apply(intrinsics.rays() * depth[..., None]))
+            lights[1 + light, 2:] = 0
+            rgb[is_dark] = shaded()[is_dark]
+        return Picture(rgb, depth, self._geom_or_none[hits.geom])
+
+    @property
+    def _is_spot(self) -> np.ndarray:
+        return self._model.light_type == mujoco.mjtLightType.mjLIGHT_SPOT.value
+
+    def _rasterise(
+        self, optical: Pose, intrinsics: Intrinsics
+    ) -> tuple[rasteriser.Placed, rasteriser.Hits]:
         data, shape = self._data, (intrinsics.height, intrinsics.width)
         placed = rasteriser.Placed(
             (data.geom_xpos[self._geoms] - optical.position) @ optical.rotation,
@@ -109,17 +135,37 @@ class FastRenderer:
             np.empty((*shape, 2)),
         )
         lens = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy])
-        rgb = np.empty((*shape, 3), np.uint8)
         rasteriser.rasterise(self._triangles, placed, lens, hits)
-        lights = self._lights(optical)
-        rasteriser.shade(self._triangles, placed, self._surfaces, lights, intrinsics.fx, hits, rgb)
-        return Picture(rgb, np.minimum(hits.depth, _NOTHING_THERE), self._geom_or_none[hits.geom])
+        return placed, hits
+
+    def _in_shadow(self, light: int, points: np.ndarray) -> np.ndarray:
+        """From a depth map of the work area, as the light sees it."""
+        lamp = self._data.light_xpos[light]
+        degrees = np.degrees(2 * np.arctan(_SHADOW_METRES / np.linalg.norm(lamp - _WORK_AREA)))
+        view = Camera.looking_at(tuple(lamp), _WORK_AREA, degrees)
+        lens, seen = view.intrinsics(_SHADOW_SIDE), view.optical_pose.inverse().apply(points)
+        nearest = np.pad(
+            self._rasterise(view.optical_pose, lens)[1].depth, 1, constant_values=np.inf
+        )
+        columns, rows = (
+            np.rint(lens.project(seen)).clip(-1, _SHADOW_SIDE).astype(int) + 1
+        ).transpose(2, 0, 1)
+        return np.asarray(seen[..., 2] > nearest[rows, columns] + _SHADOW_SLACK)
 
     def _lights(self, optical: Pose) -> np.ndarray:
-        model, head = self._model, self._model.vis.headlight
-        directions = -self._data.light_xdir @ optical.rotation
-        placed = np.stack(
-            [directions, model.light_ambient, model.light_diffuse, model.light_specular], 1
+        """A spot lights everything as it lights the middle of the work area."""
+        model, head, aims = self._model, self._model.vis.headlight, self._data.light_xdir
+        beams = _WORK_AREA - self._data.light_xpos
+        beams = np.where(
+            self._is_spot[:, None], beams / np.linalg.norm(beams, axis=1, keepdims=True), aims
+        )
+        on_axis = (beams * aims).sum(1)
+        strengths = (on_axis > np.cos(np.radians(model.light_cutoff))) * np.abs(
+            on_axis
+        ) ** model.light_exponent
+        colours = np.stack([model.light_ambient, model.light_diffuse, model.light_specular], 1)
+        placed = np.hstack(
+            [-(beams @ optical.rotation)[:, None], colours * strengths[:, None, None]]
         )
         return np.concatenate([[[(0, 0, -1), head.ambient, head.diffuse, head.specular]], placed])
 

@@ -20,6 +20,7 @@ from sim_training.tasks import AXES, Axis, Task
 PAINTS = 12
 PAINT_SIDE = 64
 PROPS = 8
+CLUTTER = 6
 _HIDDEN_BELOW_FLOOR = "0 0 -2"
 
 
@@ -63,15 +64,18 @@ def _with_paints_and_props(xml: str) -> str:
             assets, "texture", name=name, type=kind, builtin="flat", width=side, height=side
         )
         ElementTree.SubElement(assets, "material", name=name, texture=name, specular="0.2")
-    for index in range(PROPS):
-        shape = {"type": ("box", "cylinder")[index % 2], "size": "0.2 0.2 0.2", "euler": "0 0 1"}
-        unfelt = {"contype": "0", "conaffinity": "0", "group": "1", "pos": _HIDDEN_BELOW_FLOOR}
-        ElementTree.SubElement(world, "geom", {"name": f"prop{index}", **shape, **unfelt})
+    shapes = {f"prop{index}": ("box", "cylinder")[index % 2] for index in range(PROPS)}
+    shapes |= {f"clutter{index}": "ellipsoid" for index in range(CLUTTER)}
+    unfelt = {"contype": "0", "conaffinity": "0", "group": "1", "pos": _HIDDEN_BELOW_FLOOR}
+    for name, kind in shapes.items():
+        ElementTree.SubElement(
+            world, "geom", unfelt, name=name, type=kind, size="0.2 0.2 0.2", euler="0 0 1"
+        )
     return ElementTree.tostring(root, encoding="unicode")
 
 
 def _make(task: Task, opengl: bool) -> Any:
-    stock = robosuite.environments.base.REGISTERED_ENVS[task.name]
+    stock = robosuite.environments.base.REGISTERED_ENVS[task.environment or task.name]
 
     def initialize_sim(self: Any, xml_string: str | None = None) -> None:
         stock._initialize_sim(self, _with_paints_and_props(xml_string or self.model.get_xml()))
@@ -100,14 +104,15 @@ class Scene:
         self.action_size = sum(robot.action_dim for robot in self.env.robots)
         kept = np.concatenate([self.subtree(name) for name in task.visual_concepts])
         self.is_concept_geom = np.isin(self.model.geom_bodyid, kept)
+        names = [self.model.geom(geom).name for geom in range(self.model.ngeom)]
+        self.is_background_geom = np.array([name.startswith(("floor", "wall")) for name in names])
         self._concept_views = [
-            getattr(self.data, point.kind)(point.name).xpos
-            for point in task.spatial_concepts.values()
+            getattr(self.data, point.kind)(point.name) for point in task.spatial_concepts.values()
         ]
         self._stock_base_z = float(self.model.body_pos[self.arms[0].base, 2])
         self.mounting = self._measure_mounting()
         if spawn is not None:
-            self._set_spawn(spawn)
+            self.set_spawn(spawn)
         if task.box_sizes:
             # Collision bounds were compiled for one size, and must hold the largest.
             self.model.geom_rbound[:] *= 1.1
@@ -135,7 +140,8 @@ class Scene:
         return tuple(index for index in range(self.action_size) if index not in still)
 
     def concepts(self) -> np.ndarray:
-        return np.array(self._concept_views, np.float32)
+        points = zip(self._concept_views, self.task.spatial_concepts.values(), strict=True)
+        return np.array([v.xpos + v.xmat.reshape(3, 3) @ p.offset for v, p in points], np.float32)
 
     def grip_pose(self, arm: int = 0) -> Pose:
         site = self.arms[arm].site
@@ -210,8 +216,14 @@ class Scene:
             workspace=self.task.workspace,
         )
 
-    def _set_spawn(self, metres: float) -> None:
-        if self.task.workspace is None:
+    @property
+    def has_spawn(self) -> bool:
+        return self.task.workspace is not None and hasattr(
+            self.env.placement_initializer, "x_range"
+        )
+
+    def set_spawn(self, metres: float) -> None:
+        if not self.has_spawn:
             raise InputError(f"{self.task.name} has no settable spawn range")
         sampler = self.env.placement_initializer
         sampler.x_range = sampler.y_range = (-metres, metres)

@@ -24,6 +24,8 @@ from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 from cggt_sim.sabotage import SABOTAGES, mend, sabotage
+from sim_training.cli import main as cggt
+from sim_training.inspection.trial import read_trial
 
 ROOT, DOMAIN = Path(__file__).parents[2], private_domain()
 RVIZ_TYPES = {
@@ -122,7 +124,7 @@ def test_the_commands_reach_the_services(operator, command):
         assert f"ok   {name}" in report, report
 
 
-def test_a_trial_is_recorded_scored_and_replayed(operator, tmp_path):
+def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):
     def ask(question):
         if not question.startswith("Running"):
             return ""
@@ -140,6 +142,14 @@ def test_a_trial_is_recorded_scored_and_replayed(operator, tmp_path):
         float(row["z_cube"]) for row in csv.DictReader((tmp_path / "replay/steps.csv").open())
     ]
     assert heights[-1] > heights[0] + 0.03
+    trace = read_trial(tmp_path / "trial-001", spec)
+    assert trace.predicted[-1][1, 2] > trace.predicted[0][1, 2] + 0.03
+    assert np.median(trace.errors_mm[:, 0]) < 25 and np.isnan(trace.errors_mm[:, 1]).all()
+    page = tmp_path / "trial.html"
+    assert (
+        cggt(["inspect", "Lift", "--trial", str(tmp_path / "trial-001"), "--out", str(page)]) == 0
+    )
+    assert "trial-001" in page.read_text()
 
 
 @pytest.mark.parametrize("name", SABOTAGES)

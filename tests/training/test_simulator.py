@@ -3,6 +3,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from policy_core import CggtError
+from sim_training.evaluation import play_teacher
+from sim_training.looks import LOOKS
+from sim_training.settings import resolve
 from sim_training.simulator.env import TaskEnv
 from sim_training.tasks import TASKS
 from sim_training.teachers import lift
@@ -22,7 +25,7 @@ def pair():
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_free_space_motion_reward_and_pictures_match_stock(task):
+def test_a_task_matches_stock_and_its_teacher_solves_it(task):
     fast, stock = TaskEnv(task), TaskEnv(task, simulator="stock")
     for env in (fast, stock):
         env.reset(seed=3)
@@ -36,6 +39,8 @@ def test_free_space_motion_reward_and_pictures_match_stock(task):
             assert fast.scene.grip_pose(arm).distance_to(stock.scene.grip_pose(arm))[0] < 0.001
         furthest = max(furthest, start.distance_to(fast.scene.grip_pose())[0])
     assert furthest > 0.015
+    settings = resolve(fast.task, "fast", {}, "test")
+    assert play_teacher(fast, LOOKS["train"], 3, settings).success
 
 
 @pytest.mark.parametrize("look", ["train", "deploy"])

@@ -25,7 +25,7 @@ from franky_sim.mujoco_simulator import MujocoSimulator
 
 from cggt_robot.arm.franka import HOME_POSTURE
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
-from cggt_sim.worlds import HOLD_SECONDS, LOAD_NEWTONS, PUSH_NEWTONS, Score
+from cggt_sim.worlds import Score, fault_force
 from cggt_sim.worlds.contacts import table_force
 
 CUBE_HALF_SIZE = 0.021
@@ -54,7 +54,6 @@ def build_simulator(table_centre: np.ndarray) -> MujocoSimulator:
 
 class Server:
     _score: Score
-    _held: float
 
     def __init__(self, table_centre: np.ndarray, reflex_force: float) -> None:
         self._table_centre, self._reflex_force = table_centre, reflex_force
@@ -90,29 +89,25 @@ class Server:
         newtons = float(np.linalg.norm(self._force))
         if newtons > self._reflex_force:
             self._reflex()
-        self._held = (
-            self._held + _STEP if self._cube.qpos[2] > self._table_centre[2] + _LIFTED else 0.0
-        )
-        self._score = Score(
-            self._score.success or self._held >= HOLD_SECONDS,
-            max(self._score.peak_contact_force, newtons),
-            max(self._score.peak_table_force, table_force(self._model, self._data, self._table)),
-        )
+        is_lifted = self._cube.qpos[2] > self._table_centre[2] + _LIFTED
+        on_table = table_force(self._model, self._data, self._table)
+        self._score = self._score.after(_STEP, is_lifted, newtons, on_table)
+
+    @property
+    def time(self) -> float:
+        return float(self._data.time)
 
     def snapshot(self) -> tuple[float, np.ndarray, Score]:
-        return self._data.time, self._data.qpos.copy(), self._score
+        return self.time, self._data.qpos.copy(), self._score
 
     def place(self, x_y_yaw: np.ndarray) -> None:
         x, y, yaw = x_y_yaw
         self._cube.qpos[:3] = self._table_centre + np.array([x, y, CUBE_HALF_SIZE])
         self._cube.qpos[3:], self._cube.qvel = (np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)), 0
-        self._score, self._held = Score(False, 0.0, 0.0), 0.0
+        self._score = Score()
 
     def inject(self, fault: str) -> None:
-        newtons = {"push": (0, PUSH_NEWTONS, 0), "load": (0, 0, -LOAD_NEWTONS)}.get(
-            fault, (0, 0, 0)
-        )
-        self._data.xfrc_applied[self._hand, :3] = newtons
+        self._data.xfrc_applied[self._hand, :3] = fault_force(fault)
         self._is_linked = fault != "link_loss"
         if fault == "reflex":
             self._reflex()
@@ -153,7 +148,7 @@ def serve(pipe: Connection, table_centre: np.ndarray, reflex_force: float) -> No
                     wanted_at = value
                 else:
                     getattr(server, request)(value)
-            if wanted_at is not None and server.snapshot()[0] >= wanted_at:
+            if wanted_at is not None and server.time >= wanted_at:
                 pipe.send(server.snapshot())
                 wanted_at = None
     except (EOFError, BrokenPipeError):

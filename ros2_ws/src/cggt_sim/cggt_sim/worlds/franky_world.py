@@ -55,7 +55,7 @@ class FrankyWorld:
                 np.random.default_rng(seed).uniform(-1, 1, 3) * (self._spawn, self._spawn, np.pi),
             )
         )
-        self._score = Score(False, 0.0, 0.0)
+        self._score = Score()
 
     def inject(self, fault: str) -> None:
         self._pipe.send(("inject", fault))

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from cggt_robot.arm.driver import ArmState
-from cggt_sim.worlds import HOLD_SECONDS, LOAD_NEWTONS, PUSH_NEWTONS, Score
+from cggt_sim.worlds import Score, fault_force
 from cggt_sim.worlds.contacts import table_force
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
@@ -24,11 +24,12 @@ _SETTLE_SECONDS = 0.15  # robosuite drops its objects from a centimetre up.
 
 class RobosuiteWorld:
     _score: Score
-    _held: float
     _placed_at: float
 
     def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
-        self._scene = scene = Scene(find_task(spec.task), spawn=spawn)
+        self._scene = scene = Scene(find_task(spec.task))
+        if scene.has_spawn:  # The nuts have places of their own.
+            scene.set_spawn(spawn)
         self._controller = FastController(scene)
         self._renderer = FastRenderer(scene.model, scene.data)
         self._to_base = cell.world_in_base(mounting_of(spec))
@@ -50,16 +51,10 @@ class RobosuiteWorld:
         self._controller.step(action, seconds * CONTROL_HZ)
         self._time += seconds
         self._force = scene.external_force()
-        self._held = self._held + seconds if scene.env._check_success() else 0.0
         settled = self._time > self._placed_at + _SETTLE_SECONDS
-        self._score = Score(
-            self._score.success or self._held >= HOLD_SECONDS,
-            max(self._score.peak_contact_force, float(np.linalg.norm(self._force))),
-            max(
-                self._score.peak_table_force,
-                settled * table_force(scene.model, scene.data, self._table),
-            ),
-        )
+        on_table = settled * table_force(scene.model, scene.data, self._table)
+        contact = float(np.linalg.norm(self._force))
+        self._score = self._score.after(seconds, scene.env._check_success(), contact, on_table)
         return seconds
 
     def arm_state(self) -> ArmState:
@@ -81,11 +76,10 @@ class RobosuiteWorld:
         mujoco.mj_forward(scene.model, scene.data)
 
     def inject(self, fault: str) -> None:
-        newtons = {"push": (0, PUSH_NEWTONS, 0), "load": (0, 0, -LOAD_NEWTONS)}.get(
-            fault, (0, 0, 0)
-        )
         scene = self._scene
-        scene.data.xfrc_applied[scene.model.site_bodyid[scene.arms[0].site], :3] = newtons
+        scene.data.xfrc_applied[scene.model.site_bodyid[scene.arms[0].site], :3] = fault_force(
+            fault
+        )
 
     def score(self) -> Score:
         return self._score
@@ -98,5 +92,5 @@ class RobosuiteWorld:
         self._scene.set_base_height(self._base_height)
         self._scene.open_gripper()
         self._renderer.refresh()
-        self._score, self._held, self._placed_at = Score(False, 0.0, 0.0), 0.0, self._time
+        self._score, self._placed_at = Score(), self._time
         self._force = np.zeros(3)

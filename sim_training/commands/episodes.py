@@ -1,0 +1,81 @@
+"""What `evaluate` and `inspect` share: which episodes to play, and where."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from policy_core.arguments import within
+from policy_core.errors import InputError
+from sim_training.looks import BENCHMARK, Look, find_look
+
+if TYPE_CHECKING:
+    from policy_core.policy import Policy
+    from sim_training.simulator.env import TaskEnv
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("checkpoint", help="a file, a run folder, or a task's name for the shipped checkpoint")
+    add(
+        "--looks", nargs="+", metavar="LOOK", help=f"see `cggt list`; all is {', '.join(BENCHMARK)}"
+    )
+    add("--textures", type=Path, metavar="DIR", help="images for easy, medium and hard")
+    add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
+    add("--spawn", type=within(float, 0, 0.12), metavar="METRES", help="default: robosuite's")
+    add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
+
+
+def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Look]:
+    names = [
+        name for given in options.looks or default for name in given.lower().split(",") if name
+    ]
+    looks = {
+        name: find_look(name) for each in names for name in (BENCHMARK if each == "all" else [each])
+    }
+    if not looks:
+        raise InputError("--looks names no look")
+    if options.textures and not any(look.pool for look in looks.values()):
+        raise InputError("--textures is for the looks easy, medium and hard")
+    folder = options.textures and options.textures.expanduser().resolve()
+    return [dataclasses.replace(look, texture_folder=folder) for look in looks.values()]
+
+
+def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
+    import torch
+
+    from policy_core import load_policy
+    from sim_training.simulator.env import TaskEnv
+    from sim_training.tasks import find_task
+
+    torch.set_num_threads(1)
+    policy = load_policy(options.checkpoint)
+    overlays = policy.training.get("settings", {}).get("augmentation", {}).get("overlay_folder")
+    if overlays and options.textures:
+        trained, tested = (
+            Path(each).expanduser().resolve() for each in (overlays, options.textures)
+        )
+        if trained.is_relative_to(tested) or tested.is_relative_to(trained):
+            raise InputError(f"--textures shares images with {overlays}, which training overlaid")
+    task = find_task(policy.spec.task).as_trained(policy.spec)
+    size = policy.spec.image_size
+    return policy, TaskEnv(task, simulator=options.simulator, image_size=size, spawn=options.spawn)
+
+
+def seeds(first: int, count: int, look: Look) -> Iterable[int]:
+    """With a progress bar, on a terminal."""
+    from rich.console import Console
+    from rich.progress import track
+
+    quiet = not sys.stderr.isatty()
+    return track(
+        range(first, first + count),
+        look.name,
+        console=Console(stderr=True),
+        transient=True,
+        disable=quiet,
+    )

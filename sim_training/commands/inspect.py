@@ -1,0 +1,76 @@
+"""`cggt inspect`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from policy_core.arguments import within
+from policy_core.checkpoint import Checkpoint
+from policy_core.errors import InputError
+from policy_core.files import write_atomically
+from sim_training.commands import episodes
+from sim_training.inspection.traces import Trace
+
+_LOOKS = ("train", "hard", "clutter")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "cggt inspect",
+        description=f"Write a page that explains failures. Default looks: {', '.join(_LOOKS)}.",
+    )
+    episodes.add_arguments(parser)
+    add = parser.add_argument
+    add("--episodes", type=within(int, 1, 50), default=4, help="in each look (default 4)")
+    add(
+        "--trial",
+        type=Path,
+        nargs="+",
+        metavar="BAG",
+        help="a robot's trials, in place of simulation",
+    )
+    add(
+        "--tolerance",
+        type=within(float, 1, 1000),
+        default=30,
+        metavar="MM",
+        help="a concept further off is wrong (default 30)",
+    )
+    add(
+        "--out",
+        type=Path,
+        default=Path("inspect.html"),
+        metavar="FILE",
+        help="default: inspect.html",
+    )
+    return parser
+
+
+def run(arguments: list[str]) -> None:
+    options = _parser().parse_args(arguments)
+    spec = Checkpoint.read(options.checkpoint).spec
+    if options.out.is_dir() or not options.out.parent.is_dir():
+        raise InputError(f"--out must name a file in a folder that exists, not {options.out}")
+    from sim_training.inspection.page import render
+
+    if options.trial:
+        from sim_training.inspection.trial import read_trial
+
+        where, traces = "on a robot", [read_trial(bag, spec) for bag in options.trial]
+    else:
+        where, traces = f"in the {options.simulator} simulator", _simulate(options)
+    write_atomically(options.out, render(f"{spec.task} {where}", traces, options.tolerance))
+    print(options.out)
+
+
+def _simulate(options: argparse.Namespace) -> list[Trace]:
+    looks = episodes.chosen_looks(options, _LOOKS)
+    policy, env = episodes.prepare(options)
+    from sim_training.evaluation import play_traced
+
+    return [
+        play_traced(env, policy, look, seed)
+        for look in looks
+        for seed in episodes.seeds(options.seed, options.episodes, look)
+    ]

@@ -1,0 +1,23 @@
+"""Resumes runs of format 1, begun when only Lift had a teacher and a view of its own."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
+from sim_training.learning.run_folder import read_record
+from sim_training.tasks import Task
+
+
+def as_begun(folder: Path, task: Task, recipe: str) -> tuple[Task, dict[str, Any]]:
+    """The task as the run in this folder knows it, and the defaults that it had."""
+    record = read_record(folder)
+    if not record or (record["format_version"], record.get("task")) != (1, task.name):
+        return task, {}
+    if (folder / FILE_IN_RUN).exists():
+        task = task.as_trained(Checkpoint.read(folder).spec)
+    if task.name == "Lift" or recipe != "fast":
+        return task, {}
+    defaults = {"teacher": "none", "look": "deploy", "frozen": task.frozen}
+    return task, defaults | {"collection": {"episode_steps": 200}}

@@ -1,0 +1,153 @@
+import json
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from crl_training.checkpoint import Checkpoint
+from crl_training.cli import main
+from crl_training.games import make_game
+from crl_training.learning.trainer import Plan, train
+from crl_training.recipes import resolve
+from crl_training.text import list_words
+
+TINY = ("--steps", 300, "--episodes", 16)
+
+
+@pytest.fixture
+def crl(capsys):
+    def run(*arguments, fails=False):
+        status = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert status == fails, printed.err
+        return printed.err if fails else printed.out
+
+    return run
+
+
+def test_reward_and_text_alone_teach_unseen_games(crl, tmp_path):
+    crl("train", "Messenger-S1", "--steps", 50_000, "--out", tmp_path)
+    assert json.loads(crl("evaluate", tmp_path, "--split", "val", "--json"))["win_rate"] > 0.55
+    events = EventAccumulator(str(tmp_path)).Reload().Scalars("win_rate")
+    assert events[0].value < 0.5 < 0.8 < events[-1].value
+
+
+def test_the_shipped_checkpoint_wins_and_its_concepts_are_roles(crl, tmp_path):
+    report = json.loads(crl("evaluate", "RTFM", "--episodes", 500, "--json"))
+    assert (report["game"], report["split"]) == ("rtfm-dyna-groups-nl", "held-out")
+    assert report["win_rate"] > 0.86
+    page = tmp_path / "page.html"
+    probe = json.loads(crl("inspect", "rtfm", "--episodes", 100, "--out", page, "--json"))
+    assert probe["role"] > 0.95 and probe["entity"] < 0.3
+    assert "right weapon" in page.read_text() and "data:image/png" in page.read_text()
+
+
+def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path):
+    changes = {
+        "steps": 2500,
+        "episodes": 8,
+        "episode_limit": 6,
+        "minibatches": 1,
+        "curriculum": "messenger-s1",
+        "curriculum_share": 0.1,
+    }
+    plan = Plan("messenger-s3", resolve("messenger-s3", "fast", changes))
+    rows = []
+
+    def interrupt(row):
+        rows.append(row)
+        if len(rows) == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(plan, tmp_path / "broken", interrupt, save_seconds=0)
+    broken = Checkpoint.read(train(plan, tmp_path / "broken", rows.append))
+    whole = Checkpoint.read(train(plan, tmp_path / "whole"))
+    assert rows[3]["steps"] == rows[2]["steps"]
+    torch.testing.assert_close(broken.weights, whole.weights, rtol=0, atol=0)
+
+
+def test_transfer_keeps_what_was_learned_and_adds_new_words(crl, tmp_path):
+    crl("train", "rtfm", *TINY, "--concepts", 3, "--out", tmp_path / "a")
+    crl(
+        "train",
+        "rtfm-nl",
+        *TINY,
+        "--rate",
+        "1e-9",
+        "--from",
+        tmp_path / "a",
+        "--out",
+        tmp_path / "b",
+    )
+    first, second = Checkpoint.read(tmp_path / "a"), Checkpoint.read(tmp_path / "b")
+    assert second.words[: len(first.words)] == first.words and "vanquish" in second.words
+    assert [run.game for run in second.history] == ["rtfm", "rtfm-nl"]
+    for name, weight in first.weights.items():
+        torch.testing.assert_close(second.weights[name][: len(weight)], weight)
+
+
+def test_both_baselines_train_and_are_judged(crl, tmp_path, monkeypatch):
+    import transformers
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    tokens = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *list_words([make_game("messenger-s1")]),
+    ]
+    bert = tmp_path / "Bert"
+    sizes = {
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_attention_heads": 1,
+        "num_hidden_layers": 1,
+    }
+    transformers.BertModel(
+        transformers.BertConfig(vocab_size=len(tokens), **sizes)
+    ).save_pretrained(bert)
+    (bert / "vocab.txt").write_text("\n".join(tokens))
+    for game, model in {"rtfm-dyna": "txt2pi", "messenger-s1": "emma"}.items():
+        out = tmp_path / model
+        crl("train", game, "--model", model, "--bert", bert, *TINY, "--out", out)
+        assert json.loads(crl("evaluate", out, "--episodes", 30, "--json"))["episodes"] == 30
+        assert "no concepts" in crl("inspect", out, fails=True)
+    assert list(tmp_path.glob("cggt/bert-*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train rtmf", "Did you mean 'rtfm'"),
+        ("train rtfm --stpes 3", "Did you mean '--steps'"),
+        ("train rtfm --concepts 0", "--concepts: Input should be greater"),
+        ("train rtfm --model emma", "emma plays only messenger"),
+        ("train rtfm --curriculum messenger-s1", "only rtfm games"),
+        ("train rtfm --from rtfm --width 8", "--width must stay 32"),
+        ("train messenger-s1 --from rtfm", "cannot play messenger-s1"),
+        ("train messenger-s1 --data nowhere", "nowhere does not exist"),
+        ("train rtfm --out .", "not empty and not a run"),
+        ("evaluate nothing", "shipped checkpoint (rtfm)"),
+        ("evaluate notes.txt", "is not a crl-agent file"),
+        ("evaluate rtfm --split test", "unknown split"),
+        ("evaluate rtfm --episodes 0", "--episodes must be"),
+        ("inspect rtfm --episodes 3", "20 to 2,000"),
+    ],
+)
+def test_bad_input_names_its_cause_and_writes_nothing(crl, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    assert cause in crl(*arguments.split(), fails=True)
+    assert [entry.name for entry in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_run_folder_refuses_other_settings_and_takes_more_steps(crl, tmp_path):
+    crl("train", "rtfm", *TINY, "--out", tmp_path)
+    assert "its seed is 0, not 1" in crl(
+        "train", "rtfm", *TINY, "--seed", 1, "--out", tmp_path, fails=True
+    )
+    crl("train", "rtfm", *TINY, "--steps", 900, "--out", tmp_path)
+    assert Checkpoint.read(tmp_path).training.steps >= 900
