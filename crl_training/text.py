@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -16,7 +17,8 @@ MAX_WORDS = 64
 
 def split_words(sentence: str) -> list[str]:
     """An empty sentence reads as one unknown word. Words past the limit are not read."""
-    return re.findall(r"\w+|[^\w\s]", sentence.lower())[:MAX_WORDS] or ["<unknown>"]
+    plain = unicodedata.normalize("NFC", sentence).lower()
+    return re.findall(r"\w+|[^\w\s]", plain)[:MAX_WORDS] or ["<unknown>"]
 
 
 def list_words(games: Iterable[Game], known: Sequence[str] = ()) -> list[str]:

@@ -48,11 +48,13 @@ def nearest(angle: float, period: float) -> float:
     return (angle + period / 2) % period - period / 2
 
 
-def yaw_to_pinch(scene: Scene, across: np.ndarray, arm: int = 0) -> float:
-    """The least turn that has the fingers close along this direction, within the wrist's range."""
-    yaw = nearest(heading(across) - heading(scene.grip_pose(arm).rotation[:, 0]), np.pi)
+def yaw_to_pinch(scene: Scene, across: np.ndarray, arm: int = 0, bias: float = 0) -> float:
+    """The turn, nearest to `bias`, that has the fingers close along this direction."""
+    yaw = heading(across) - heading(scene.grip_pose(arm).rotation[:, 0])
     wrist = scene.data.qpos[scene.arms[arm].joints[-1]]
-    return float(np.clip(yaw, wrist - _WRIST_RANGE, wrist + _WRIST_RANGE))
+    return float(
+        np.clip(nearest(yaw - bias, np.pi) + bias, wrist - _WRIST_RANGE, wrist + _WRIST_RANGE)
+    )
 
 
 def is_grasping(scene: Scene, thing: Any, arm: int = 0) -> bool:

@@ -36,7 +36,9 @@ def assemble_nut(scene: Scene) -> np.ndarray:
         return let_go(scene, top[2])
     if not is_held:
         handle = scene.data.site(nut.important_sites["handle"]).xpos
-        return pick(scene, handle, 0.032, yaw=yaw_to_pinch(scene, pose.rotation[:, 1]))
+        # On the arm's left, a quarter turn clockwise runs the wrist into its limit.
+        yaw = yaw_to_pinch(scene, pose.rotation[:, 1], bias=0.7 * (handle[1] > 0))
+        return pick(scene, handle, 0.032, yaw=yaw)
     # Square to the peg, but never with the handle on the far side, which is out of reach.
     facing = heading(pose.rotation[:, 0])
     yaw = (
