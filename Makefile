@@ -4,7 +4,7 @@ BIN := .venv/bin
 # A sourced ROS brings its own rclpy, so the community wheels stay out.
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
-EXTRAS ?= sim,dev
+EXTRAS ?= sim,crl,dev
 else
 EXTRAS ?= all,dev
 endif

@@ -16,7 +16,7 @@ from sim_training.simulator.env import TaskEnv
 from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "tasks"
-_PAPER_RETURNS = (310, 263, 220, 203, "-")
+_PAPER_RETURNS = ("310", "263", "220", "203", "-")
 _SIDE, _MARGIN, _HEADING = 126, 130, 20
 
 
@@ -58,7 +58,7 @@ def _returns() -> str:
     rows.append(
         [f"**Mean of these {len(means)}**", *(f"**{x:.0f}**" for x in np.mean(means, 0)), ""]
     )
-    rows.append(["*Paper, mean of all 11*", *_PAPER_RETURNS, -0.61])
+    rows.append(["*Paper, mean of all 11*", *_PAPER_RETURNS, "-0.61"])
     return table(["Taught policy", *BENCHMARK, "Correlation"], rows)
 
 

@@ -11,6 +11,7 @@ _EXTRAS = {
     "numba": "train",
     "gymnasium": "train",
     "tensorboard": "train",
+    "jinja2": "train",
     "torch": "robot",
     "cv2": "robot",
     "pyrealsense2": "robot",

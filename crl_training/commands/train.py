@@ -69,6 +69,7 @@ def run(arguments: list[str]) -> None:
 
     name = f"{game}-{settings.model}-{options.recipe.lower()}{'-transfer' * bool(source)}"
     out = options.out or Path("runs", f"{name}-seed{settings.seed}")
+    print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
     print(f"checkpoint: {_train_with_progress(Plan(game, settings, options.data, source), out)}")
 
 

@@ -81,6 +81,8 @@ class Trainer:
             own = self._agent.state_dict()
             for name, weight in plan.source.agent().state_dict().items():
                 own[name][: len(weight)] = weight  # New words keep their fresh rows.
+        for corpus in self._corpora:
+            self._agent.prepare(corpus)
         self._ppo = Ppo(self._agent, settings)
         self._round, self._steps, self._seconds = 0, 0, 0.0
         self._rows: list[Row] = []

@@ -36,6 +36,9 @@ class Decision(NamedTuple):
 class Agent(nn.Module, abc.ABC):
     noise_size = 0
 
+    def prepare(self, corpus: Corpus) -> None:
+        """Work that is done once for a game's text, and is no part of a training budget."""
+
     @abc.abstractmethod
     def read(self, episodes: Episodes) -> Any: ...
 

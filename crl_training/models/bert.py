@@ -41,7 +41,8 @@ def bert_features(model: str, sentences: tuple[str, ...]) -> tuple[Tensor, Tenso
 def _encode(model: str, sentences: tuple[str, ...]) -> dict[str, Tensor]:
     import transformers
 
-    print(f"reading {len(sentences):,} sentences with {model}, once", file=sys.stderr)
+    print(f"reading text with {model}, once", file=sys.stderr)
+    transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(model)

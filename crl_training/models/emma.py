@@ -9,7 +9,7 @@ from torch.nn.functional import embedding
 from crl_training.models.base import ACTIONS, Agent, Decision, Episodes, weigh
 from crl_training.models.bert import bert_features
 from crl_training.settings import Settings
-from crl_training.text import PAD
+from crl_training.text import PAD, Corpus
 from crl_training.tracking import HISTORY, Frames
 
 _WIDTH, _MAPS, _HIDDEN, _SIDE = 256, 64, 128, 10
@@ -35,6 +35,9 @@ class Emma(Agent):
         self.kernel_bias = nn.Parameter(torch.zeros(self._maps))
         flat = (_SIDE - 1) ** 2 * self._maps
         self.actor, self.critic = _head(flat, hidden, ACTIONS), _head(flat, hidden, 1)
+
+    def prepare(self, corpus: Corpus) -> None:
+        bert_features(self._bert, corpus.written)
 
     def read(self, episodes: Episodes) -> Tensor:
         """What each entity adds to the maps around it."""

@@ -64,7 +64,8 @@ def verdict(trace: Trace, tolerance_mm: float) -> str:
         sample, concept = mistake
         return (
             f"Perception went wrong first in {trace.names[concept]}, "
-            f"at {trace.seconds[sample]:.1f} s: {trace.errors_mm[sample, concept]:.0f} mm off.{ending}"
+            f"at {trace.seconds[sample]:.1f} s: "
+            f"{trace.errors_mm[sample, concept]:.0f} mm off.{ending}"
         )
     if trace.success is None:
         return f"The gripper was seen within {tolerance_mm:g} mm. No other truth is recorded."

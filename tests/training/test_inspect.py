@@ -50,7 +50,8 @@ def test_the_page_plays_in_a_browser(tmp_path):
         + """<script>onload = () => {
           document.querySelector("button").click();
           setTimeout(() => {
-            const pixels = document.querySelector("canvas").getContext("2d").getImageData(0, 0, 84, 84);
+            const canvas = document.querySelector("canvas");
+            const pixels = canvas.getContext("2d").getImageData(0, 0, 84, 84);
             document.title = `lit ${pixels.data.filter((value, at) => at % 4 < 3 && value).length}`;
             document.querySelector("button").click();
           }, 1100);
