@@ -13,6 +13,8 @@ from crl_training.models.mirror import mirrored
 from crl_training.settings import Settings
 from crl_training.tracking import Frames
 
+_CLUB_SCENES = 1024  # With motion each step is a scene, and a sample of them will do.
+
 
 class Reading(NamedTuple):
     passage: Passage
@@ -49,8 +51,9 @@ class Crl(Agent):
         else:
             shown = concepts.sample.index_select(0, frames.episode)
         if self.training:
-            entities = passage.entities[:1024].detach().flatten(0, 1)
-            losses = losses | self.club(entities, concepts.sample[:1024].flatten(2).flatten(0, 1))
+            entities, samples = passage.entities.detach(), concepts.sample.flatten(2)
+            pairs = (each[:_CLUB_SCENES].flatten(0, 1) for each in (entities, samples))
+            losses = losses | self.club(*pairs)
             losses["vib"] = vib(concepts.mean, concepts.log_variance)
         if not self._mirrors:
             logits, value = self.policy(shown.flatten(2), frames.cells[:, 0], frames)

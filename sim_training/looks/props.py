@@ -37,17 +37,12 @@ class Props:
         for pixel in camera.intrinsics(32).rays().reshape(-1, 3)[rng.permutation(32**2)[:_TRIES]]:
             size = rng.uniform(0.015, 0.04, 3)
             point = self._support(camera, camera.optical_pose.rotation @ pixel)
-            if (
-                point is not None
-                and np.linalg.norm(taken - point[:axes], axis=1).min()
-                > _CLEAR_OF_CONCEPTS + size.max()
-            ):
+            if point is None:
+                continue
+            if np.linalg.norm(taken - point[:axes], axis=1).min() > _CLEAR_OF_CONCEPTS + size.max():
                 piece = waiting.pop()
-                piece.size, piece.pos, piece.rgba = (
-                    size,
-                    point + size * (0, 0, 1),
-                    (*rng.random(3), 1),
-                )
+                piece.size, piece.pos = size, point + size * (0, 0, 1)
+                piece.rgba = (*rng.random(3), 1)
                 taken.append(point[:axes])
                 if not waiting:
                     break

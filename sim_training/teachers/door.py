@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from policy_core.geometry import Pose
-from sim_training.teachers.motions import (
-    OPEN,
-    SHUT,
-    body_pose,
-    move,
-)
+from sim_training.teachers.motions import OPEN, SHUT, body_pose, move
 
 if TYPE_CHECKING:
     from sim_training.simulator.scene import Scene
