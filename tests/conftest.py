@@ -22,6 +22,14 @@ def _one_thread_and_no_litter(tmp_path_factory):
     os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros"))
 
 
+@pytest.fixture(autouse=True)
+def _denormals_kept():
+    """Training flushes them for the whole process, numpy included."""
+    yield
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_flush_denormal(False)
+
+
 @pytest.fixture(scope="session")
 def spec():
     return Checkpoint.read("Lift").spec

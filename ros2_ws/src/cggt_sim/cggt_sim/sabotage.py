@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 
@@ -9,7 +10,9 @@ from sensor_msgs.msg import Joy
 
 from cggt_robot import messages, names
 from cggt_sim.episodes import Operator
+from policy_core.errors import CggtError
 
+_SENDINGS = 5
 _BAD_ACTIONS = {"nan_action": math.nan, "huge_action": 1e6}
 SABOTAGES = {
     "dead_camera": "stale",
@@ -33,12 +36,23 @@ def sabotage(operator: Operator, name: str) -> float:
         client.check, began = lambda: None, time.monotonic()
         operator.graph.processes[name.replace("kill_", "cggt_")].kill()
     elif name in _BAD_ACTIONS:
-        publisher = operator.publisher(Joy, names.ACTION)
-        began, stamp = time.monotonic(), int(operator.cell["stamp"])
-        publisher.publish(Joy(header=messages.header(stamp), axes=[_BAD_ACTIONS[name]] * 7))
+        began = _send_until_heard(operator, _BAD_ACTIONS[name])
     else:
         operator.inject(name)
         began = float(operator.cell["fault_since"])
+    return began
+
+
+def _send_until_heard(operator: Operator, value: float) -> float:
+    """The arm ignores actions until the policy has reset, and a busy one may drop a message."""
+    client, publisher = operator.client, operator.publisher(Joy, names.ACTION)
+    began = time.monotonic()
+    for _ in range(_SENDINGS):
+        stamp = int(operator.cell["stamp"])
+        publisher.publish(Joy(header=messages.header(stamp), axes=[value] * 7))
+        with contextlib.suppress(CggtError):
+            client.wait_for("the hold", lambda: client.arm["mode"] != "running", 1)
+            break
     return began
 
 
