@@ -27,7 +27,7 @@ _MESSENGER = {
 _BY_STAGE: dict[str, dict[str, Any]] = {
     "s1": {"steps": 150_000, "entropy": 0.2, "club": 0.03, "vib": 0.003},
     "s2": {"steps": 1_600_000, "curriculum_share": 0.06},
-    "s3": {"steps": 2_000_000, "curriculum_share": (0.05, 0.2)},
+    "s3": {"steps": 2_000_000, "curriculum_share": 0.3},
 }
 _FAST_RTFM = {"shortcuts": True, "mirror": True}
 _FAST_MESSENGER = {
@@ -42,7 +42,7 @@ _FAST_MESSENGER = {
 _FAST_BY_STAGE: dict[str, dict[str, Any]] = {
     "s1": {"club": 0.01, "vib": 0.001},
     "s2": {"rate": 4e-3, "curriculum": ("messenger-s1",)},
-    "s3": {"rate": 4e-3, "motion": True, "curriculum": ("messenger-s1", "messenger-s2")},
+    "s3": {"rate": 4e-3, "motion": True, "curriculum": ("messenger-s2",)},
 }
 _BY_BASELINE: dict[str, dict[str, Any]] = {
     "txt2pi": {"episodes": 64, "minibatches": 2, "rate": 2e-3, "entropy": 0.02},

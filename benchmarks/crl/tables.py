@@ -120,12 +120,11 @@ def _ablations() -> str:
             row, name = base + suffix, f"{game}, {'plain' if base == 'plain' else 'fast'}"
             wins = _wins(game, row, "held-out" if game == "rtfm" else "test")
             if wins != "-":
-                probe = (
-                    "-"
-                    if game.endswith("s2")
-                    else _cell(game, row, lambda r: 100 * r["probe"]["entity"], 0)
-                )
-                rows.append([name, label, wins, _steps_to_90(game, row), probe])
+                details = ["-", "-"]  # S2's curves begin in S1, and it is not probed.
+                if game != "messenger-s2":
+                    probe = _cell(game, row, lambda result: 100 * result["probe"]["entity"], 0)
+                    details = [_steps_to_90(game, row), probe]
+                rows.append([name, label, wins, *details])
     return table(
         ["Game", "Variant", "Win rate", "Steps to 90% in training", "Entity, by the probe"], rows
     )
