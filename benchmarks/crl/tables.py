@@ -25,9 +25,17 @@ _COLUMNS = [(f"messenger-{stage}", split) for stage in STAGES for split in ("tra
 _COLUMNS.insert(4, ("messenger-s2", "test-se"))
 
 
+def _results(game: str, row: str) -> list[Any]:
+    return [json.loads(file.read_text()) for file in RESULTS.glob(f"{game}.{row}.*.json")]
+
+
+def _paper_rows(figures: dict[str, str]) -> list[list[str]]:
+    return [[f"*Paper: {label}*", *cells.split()] for label, cells in figures.items()]
+
+
 def _cell(game: str, row: str, figure: Callable[[Any], float], digits: int = 1) -> str:
     """The mean over seeds, and their range."""
-    values = [figure(json.loads(f.read_text())) for f in RESULTS.glob(f"{game}.{row}.*.json")]
+    values = [figure(result) for result in _results(game, row)]
     if not values:
         return "-"
     spread = f" ({min(values):.{digits}f} to {max(values):.{digits}f})" * (len(values) > 1)
@@ -39,7 +47,7 @@ def _wins(game: str, row: str, split: str = "held-out") -> str:
 
 
 def _cost(game: str, row: str) -> str:
-    last = [json.loads(f.read_text())["training"][-1] for f in RESULTS.glob(f"{game}.{row}.*.json")]
+    last = [result["training"][-1] for result in _results(game, row)]
     if not last:
         return "-"
     steps, seconds = np.mean([(run["steps"], run["cpu_seconds"]) for run in last], 0)
@@ -75,7 +83,7 @@ def _rtfm() -> str:
             *(_cost(g, "crl-transfer") for g in _RTFM[1:]),
         ],
     )
-    paper = ([f"*Paper: {label}*", *cells.split()] for label, cells in _PAPER_RTFM.items())
+    paper = _paper_rows(_PAPER_RTFM)
     return table(["", "base", *VARIANTS], [*rows, *paper])
 
 
@@ -90,7 +98,7 @@ def _messenger() -> str:
         [label, *(_wins(game, row, split) for game, split in _COLUMNS)]
         for label, row in ours.items()
     ]
-    paper = ([f"*Paper: {label}*", *cells.split()] for label, cells in _PAPER_MESSENGER.items())
+    paper = _paper_rows(_PAPER_MESSENGER)
     header = ["", *(f"{game[-2:].upper()} {split}" for game, split in _COLUMNS)]
     costs = [
         [label, *(_cost(f"messenger-{s}", row) for s in STAGES)] for label, row in ours.items()
