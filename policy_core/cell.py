@@ -118,6 +118,7 @@ class Cell(Record):
             camera=CellCamera.at(world @ spec.camera.optical_pose),
             table_height=table_height,
             workspace=Workspace(low=low, high=high),
+            limits=Limits(max_turn=mounting.max_turn),
         )
 
     def world_in_base(self, mounting: Mounting) -> Pose:

@@ -19,6 +19,7 @@ STIFFNESS_PER_KG = 150.0
 # A critically damped spring whose target stays ahead by d settles at this speed times d.
 SPEED_PER_OFFSET = STIFFNESS_PER_KG**0.5 / 2
 ARM_ACTIONS = 7
+MAX_TURN = 1.6
 
 
 class UnsafeError(CggtError):
@@ -38,7 +39,7 @@ class Limits(Record):
     """Metres above the table. Keep it 3 cm above the tallest object."""
     max_turn_speed: float = Field(1.0, gt=0, le=3)
     """Radians a second."""
-    max_turn: float = Field(1.6, gt=0, le=3)
+    max_turn: float = Field(MAX_TURN, gt=0, le=3)
     """Radians from the orientation in which the episode began."""
     yield_force: float = Field(8.0, gt=0, le=100)
     """Newtons. Above this, the target no longer pushes into the contact."""

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from policy_core.camera import Camera
 from policy_core.geometry import Pose, Quaternion
 from policy_core.records import Record, Vector
+from policy_core.safety import MAX_TURN
 
 CONTROL_HZ = 20
 
@@ -65,6 +66,8 @@ class Mounting(Record):
     home_position: Vector
     home_quaternion_wxyz: Quaternion
     workspace: tuple[Vector, Vector]
+    max_turn: float = MAX_TURN
+    """Radians from home that the hand could turn in training."""
 
     @property
     def home(self) -> Pose:

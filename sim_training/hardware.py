@@ -16,6 +16,12 @@ def describe_hardware(device: torch.device | None = None) -> str:
     )
 
 
+def core_seconds(pid: int) -> float:
+    """The processor time that a process has used, on all its threads."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def peak_megabytes(pid: int) -> int:
     """The most memory that a process has held, or 0 if it has ended."""
     peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())

@@ -107,6 +107,8 @@ class Settings(Record):
     """20 Hz control steps. Raise it to carry on a finished run."""
     spawn: float | None = Field(None, ge=0, le=0.12)
     """Objects start within this many metres of the table's centre. None keeps robosuite's."""
+    start_from: str | None = None
+    """A checkpoint. Training begins with each of its weights that has the right shape."""
     frozen: tuple[Axis, ...] = ()
     """Degrees of freedom that the policy does not drive."""
     architecture: Architecture = Architecture()
@@ -116,6 +118,7 @@ class Settings(Record):
 
 
 RECIPES = ("fast", "paper")
+_PATHS = ("overlay_folder", "start_from")
 
 _FAST: dict[str, Any] = {
     "steps": 32_000,
@@ -204,9 +207,9 @@ def departures(task: Task, settings: Settings) -> dict[str, Any]:
 
 
 def _in_lower_case(value: Any) -> Any:
-    """Every word among the settings is a choice, except for a folder's name."""
+    """Every word among the settings is a choice, except for a path."""
     if isinstance(value, dict):
-        return {k: v if k.endswith("_folder") else _in_lower_case(v) for k, v in value.items()}
+        return {k: v if k in _PATHS else _in_lower_case(v) for k, v in value.items()}
     if isinstance(value, list | tuple):
         return [_in_lower_case(each) for each in value]
     return value.lower() if isinstance(value, str) else value

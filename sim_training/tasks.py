@@ -10,6 +10,7 @@ from typing import Any, Literal
 from policy_core.camera import Camera
 from policy_core.errors import InputError, choose
 from policy_core.records import Vector
+from policy_core.safety import MAX_TURN
 from policy_core.spec import PolicySpec
 from sim_training.teachers import TEACHERS, Teacher
 
@@ -52,6 +53,8 @@ class Task:
     taught: dict[str, Any] = field(default_factory=dict)
     """Changes to the fast recipe's settings when the teacher is used."""
     environment: str | None = None
+    max_turn: float = MAX_TURN
+    """Radians from home that a real arm's hand may turn."""
 
     def as_trained(self, spec: PolicySpec) -> Task:
         """With the view and the concepts that a checkpoint has, which may be older than these."""
@@ -65,6 +68,7 @@ class Task:
             depth_range=spec.depth_range,
             spatial_concepts=concepts,
             workspace=self.workspace if spec.mounting else None,
+            max_turn=spec.mounting.max_turn if spec.mounting else self.max_turn,
         )
 
 
@@ -84,7 +88,7 @@ def _knuckle(arm: int = 0) -> Point:
 def _nut_assembly(shape: str, peg: str, side: int) -> Task:
     return Task(
         name=f"NutAssembly{shape}",
-        camera=Camera.looking_at((0.58, 0.14 * side, 1.3), (0.05, 0.13 * side, 0.91)),
+        camera=Camera.looking_at((0.6, 0.12 * side, 1.32), (0.03, 0.12 * side, 0.945)),
         depth_range=(0.3, 1.1),
         visual_concepts=(_hand(), f"{shape}Nut_main", peg),
         spatial_concepts={
@@ -97,6 +101,7 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         episode_steps=240,
         workspace=((-0.22, -0.32, 0.82), (0.28, 0.32, 1.08)),
         freed=("yaw",),
+        max_turn=2.7,
         taught={"steps": 160_000, "collection": {"noise_steps": 60_000}},
     )
 

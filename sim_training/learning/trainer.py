@@ -12,6 +12,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ import torch
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CggtError, InputError
 from policy_core.networks import PolicyNetworks
-from sim_training.hardware import describe_hardware, peak_megabytes
+from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
 from sim_training.learning.batches import Sampler
 from sim_training.learning.collector_process import CollectorProcess
 from sim_training.learning.curves import Curves, Row
@@ -27,6 +28,7 @@ from sim_training.learning.learner import Learner, blend
 from sim_training.learning.plan import Plan
 from sim_training.learning.replay import Episode, Replay
 from sim_training.learning.run_folder import RunFolder, under
+from sim_training.learning.warm_start import start_from
 
 _LEAST_CONCEPT_SCALE = 0.05
 
@@ -89,6 +91,10 @@ class Trainer:
         self._learner = Learner(PolicyNetworks(spec).to(self._device), settings, state_size)
         self.round, self._updates, self._first_round = 0, 0, 0
         self._round_lengths: list[int] = []
+        self._earlier_core_seconds = -core_seconds(os.getpid())
+        self._parent: dict[str, Any] | None = None
+        if settings.start_from and not stored:
+            self._parent = start_from(settings.start_from, self._learner)
         rows = self._restore(*stored) if stored else []
         folder.begin()
         self._curves = Curves(folder.path, rows)
@@ -155,7 +161,12 @@ class Trainer:
             for index, moments in optimiser.state_dict()["state"].items():
                 arrays |= {f"{name}/{index}/{k}": v.cpu().numpy() for k, v in moments.items()}
         arrays["policy_action"] = replay.columns["policy_action"][replay.rows]
-        notes = {
+        pids = (os.getpid(), self._collector.pid)
+        cost = {
+            "core_seconds": round(self._earlier_core_seconds + sum(map(core_seconds, pids))),
+            "started_from": self._parent,
+        }
+        notes = cost | {
             "round": self.round,
             "first_round": self._first_round,
             "round_lengths": self._round_lengths,
@@ -164,11 +175,10 @@ class Trainer:
         }
         self._folder.save_state(arrays, notes, self._first_round)
         last = self._curves.rows[-1]
-        training = self._plan.describe() | {
-            key: last[key] for key in ("steps", "updates", "seconds")
-        }
+        training = self._plan.describe() | cost
+        training |= {key: last[key] for key in ("steps", "updates", "seconds")}
         training["hardware"] = describe_hardware(self._device)
-        training["peak_megabytes"] = sum(map(peak_megabytes, (os.getpid(), self._collector.pid)))
+        training["peak_megabytes"] = sum(map(peak_megabytes, pids))
         Checkpoint(learner.networks.spec, _arrays(learner.averaged), training).write(
             self._folder.policy
         )
@@ -197,5 +207,9 @@ class Trainer:
             -len(replay.rows) :
         ]
         self._updates = notes["curves"][-1]["updates"]
-        self._started -= notes["curves"][-1]["seconds"]
+        seconds = notes["curves"][-1]["seconds"]
+        self._started -= seconds
+        # A run that kept no count is charged for two busy cores.
+        self._earlier_core_seconds += notes.get("core_seconds", 2 * seconds)
+        self._parent = notes.get("started_from")
         return notes["curves"]

@@ -28,7 +28,7 @@ class RealArm:
         self._scene, self._rng = scene, rng
         scene.open_gripper()
         # The env ends the episode at the reflex threshold, so the filter need not stop first.
-        limits = Limits(max_force=REFLEX_NEWTONS)
+        limits = Limits(max_force=REFLEX_NEWTONS, max_turn=scene.mounting.max_turn)
         self._filter = SafetyFilter(limits, scene.mounting.workspace, scene.mounting.table_z)
         self._filter.reset(scene.grip_pose())
         self._late_actions = deque([np.zeros(7)] * int(rng.integers(3)))  # 0 to 100 ms

@@ -214,6 +214,7 @@ class Scene:
             home_position=tuple(home.position),
             home_quaternion_wxyz=tuple(home.wxyz),
             workspace=self.task.workspace,
+            max_turn=self.task.max_turn,
         )
 
     @property
