@@ -4,7 +4,7 @@ BIN := .venv/bin
 # A sourced ROS brings its own rclpy, so the community wheels stay out.
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
-EXTRAS ?= sim,crl,dev
+EXTRAS ?= sim,crl,ray,dev
 else
 EXTRAS ?= all,dev
 endif
@@ -26,6 +26,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.updates
 
 workspace: setup
 	cd ros2_ws && ../$(BIN)/python -m colcon build

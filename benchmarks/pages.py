@@ -1,17 +1,11 @@
 """Puts tables made from raw results into a page, between its markers."""
 
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from policy_core.files import write_atomically
 
 DOCS = Path(__file__).parents[1] / "docs"
-
-
-def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, *rows)]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
 def fill(page: str, tables: dict[str, str]) -> None:

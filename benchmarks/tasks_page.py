@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from benchmarks.pages import DOCS, fill, table
+from benchmarks.pages import DOCS, fill
 from policy_core.intervals import describe_rate
 from sim_training.looks import BENCHMARK
+from sim_training.report.pages import table
 from sim_training.simulator.env import TaskEnv
 from sim_training.tasks import TASKS
 

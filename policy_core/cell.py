@@ -12,7 +12,7 @@ from policy_core.camera import D435I_COLOUR, Camera, Intrinsics
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from policy_core.geometry import Pose, Quaternion
-from policy_core.records import Record, read_yaml, to_yaml, validate
+from policy_core.records import Record, read_yaml, refuse_newer, to_yaml, validate
 from policy_core.safety import Limits
 from policy_core.spec import Mounting, PolicySpec
 
@@ -93,11 +93,7 @@ class Cell(Record):
     @staticmethod
     def read(path: Path) -> Cell:
         values = read_yaml(path)
-        version = str(values.get("format_version"))
-        if version.isdecimal() and float(version) > VERSION:
-            raise InputError(
-                f"{path} has format version {version}, newer than {VERSION}. Upgrade cggt"
-            )
+        refuse_newer(values, VERSION, path)
         return validate(Cell, values, path)
 
     def write(self, path: Path) -> None:

@@ -3,14 +3,19 @@
 Images keep their channels last, as cameras give them and as CPU convolutions want them.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import dropout
 
+from policy_core.encoders import SpatialTransformer, build_encoder
 from policy_core.keypoints import Keypoints, relations
+from policy_core.maskers import PlainMasker, PyramidMasker
 from policy_core.spec import Architecture, PolicySpec
 
 _CORRECTION_METRES = 0.02
+_MASKERS = {"plain": PlainMasker, "pyramid": PyramidMasker, "none": nn.Identity}
 
 
 def mlp(inputs: int, outputs: int, architecture: Architecture) -> nn.Sequential:
@@ -25,8 +30,7 @@ def mlp(inputs: int, outputs: int, architecture: Architecture) -> nn.Sequential:
 
 def projector(architecture: Architecture) -> nn.Sequential:
     """From the encoder's features to a narrow, bounded vector."""
-    features = architecture.convolutions[-1][0] * architecture.feature_side**2
-    width = architecture.bottleneck
+    features, width = architecture.feature_size, architecture.bottleneck
     return nn.Sequential(nn.Linear(features, width), nn.LayerNorm(width), nn.Tanh())
 
 
@@ -38,50 +42,6 @@ def initialise(module: nn.Module) -> None:
             nn.init.zeros_(module.bias)
 
 
-class PlainMasker(nn.Sequential):
-    """DeGuV's masker, which sees 7x7 pixels."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            nn.Conv2d(1, 16, 3, padding=1),
-            nn.ReLU(),
-            nn.Conv2d(16, 24, 3, padding=1),
-            nn.ReLU(),
-            nn.Conv2d(24, 1, 3, padding=1),
-        )
-
-    def logits(self, depth: Tensor, valid: Tensor) -> Tensor:
-        return self(depth)
-
-
-class PyramidMasker(nn.Module):
-    """Works at half and quarter size, so it sees most of the image for a quarter of the cost."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.fine = nn.Sequential(nn.Conv2d(4, 16, 4, 2, padding=1), nn.ReLU())
-        self.coarse = nn.Sequential(
-            nn.Conv2d(16, 24, 3, 2, padding=1),
-            nn.ReLU(),
-            nn.Conv2d(24, 24, 3, padding=2, dilation=2),
-            nn.ReLU(),
-            nn.Conv2d(24, 16, 3, padding=3, dilation=3),
-        )
-        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2))
-
-    def logits(self, depth: Tensor, valid: Tensor) -> Tensor:
-        # An object is a few centimetres in a metre of range; the high-pass makes it stand out.
-        sums = functional.avg_pool2d(torch.cat([depth, valid], 1), 4)
-        sums = functional.avg_pool2d(sums, 3, 1, padding=1)
-        local_mean = sums[:, :1] / sums[:, 1:].clamp(min=1e-3)
-        local_mean = functional.interpolate(local_mean, scale_factor=4.0, mode="bilinear")
-        relief = torch.tanh(8 * (depth - local_mean)) * valid
-        rows = torch.linspace(-1, 1, depth.shape[2], device=depth.device)[:, None].expand_as(depth)
-        inputs = torch.stack([depth, relief, 1 - valid, rows], -1)[:, 0].permute(0, 3, 1, 2)
-        fine = self.fine(inputs)
-        return self.head(fine + functional.interpolate(self.coarse(fine), scale_factor=2.0))
-
-
 class PolicyNetworks(nn.Module):
     concept_mean: Tensor
     concept_scale: Tensor
@@ -90,23 +50,37 @@ class PolicyNetworks(nn.Module):
         super().__init__()
         self.spec = spec
         sizes, actions = spec.architecture, len(spec.free_actions)
-        self.masker = PyramidMasker() if sizes.masker == "pyramid" else PlainMasker()
-        self.encoder = nn.Sequential()
-        channels = sizes.frames * (5 if sizes.depth_to_encoder else 3)
-        for width, kernel, stride in sizes.convolutions:
-            self.encoder.extend([nn.Conv2d(channels, width, kernel, stride), nn.ReLU(inplace=True)])
-            channels = width
-        self.bottleneck = projector(sizes)
-        located = 3 * len(spec.concepts) ** 2 if sizes.keypoints else 0
-        inputs = sizes.bottleneck + sizes.action_history * actions + located
-        self.decision = mlp(inputs, actions, sizes)
-        self.concept_head = nn.Sequential(
-            nn.Linear(sizes.bottleneck, 128), nn.ReLU(), nn.Linear(128, 3 * len(spec.concepts))
+        self.masker: Any = _MASKERS[sizes.masker](3 if sizes.mask_from == "rgb" else 1)
+        channels = sizes.frames * (4 + spec.has_mask if sizes.depth_to_encoder else 3)
+        self.encoder = build_encoder(sizes, channels)
+        coordinates, is_direct = 3 * len(spec.concepts), sizes.concept_head == "direct"
+        self.bottleneck = (
+            nn.Linear(sizes.feature_size, coordinates) if is_direct else projector(sizes)
         )
+        inputs = (coordinates if is_direct else sizes.bottleneck) + sizes.action_history * actions
+        if sizes.keypoints:
+            concepts = torch.zeros(1, len(spec.concepts), 3)
+            inputs += coordinates + relations(concepts, sizes.headings).shape[1]
+        self.decision = mlp(inputs, actions, sizes)
+        self.concept_head = nn.Sequential()
+        if sizes.concept_head == "mlp":
+            self.concept_head.extend(
+                [nn.Linear(sizes.bottleneck, 128), nn.ReLU(), nn.Linear(128, coordinates)]
+            )
         self.register_buffer("concept_mean", torch.zeros(len(spec.concepts), 3))
         self.register_buffer("concept_scale", torch.ones(len(spec.concepts), 3))
         self.keypoints = Keypoints(spec) if sizes.keypoints else None
+        self.embedding: nn.Sequential | None = None
+        if sizes.embedding:
+            width, side = sizes.maps[-1]
+            self.embedding = nn.Sequential(nn.Linear(width * side**2, sizes.embedding))
+            if sizes.spatial_transformers:
+                self.embedding.append(nn.LayerNorm(sizes.embedding))
         self.apply(initialise)
+        self.transformers: nn.ModuleList | None = None
+        if sizes.spatial_transformers:
+            shapes = ((channels, sizes.image_size), sizes.maps[0])
+            self.transformers = nn.ModuleList(SpatialTransformer(*shape) for shape in shapes)
 
     def scaled_depth(self, depth_mm: Tensor) -> Tensor:
         """The task's fixed range mapped to [-2, 2], with 0 for no reading."""
@@ -118,44 +92,68 @@ class PolicyNetworks(nn.Module):
         images = depth_mm.reshape(-1, 1, *depth_mm.shape[-2:])
         return self.masker.logits(self.scaled_depth(images), images.sign()).reshape(depth_mm.shape)
 
+    def mask(self, rgb: Tensor, depth_mm: Tensor) -> Tensor:
+        """In [0, 1], shaped as the depth. A policy without a masker keeps every pixel."""
+        if not self.spec.has_mask:
+            return torch.ones_like(depth_mm)
+        if self.spec.architecture.mask_from == "depth":
+            return self.mask_logits(depth_mm).sigmoid()
+        images = rgb.reshape(-1, *rgb.shape[-3:]).permute(0, 3, 1, 2)
+        return self.masker(images - 0.5).reshape(depth_mm.shape).sigmoid()
+
     def encode(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> Tensor:
         """Equation 6 and the encoder. rgb is (B, frames, H, W, 3) in [0, 1]."""
         return self.look(rgb, depth_mm, mask)[0]
 
     def look(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
         """What `encode` gives, and the keypoints if there are any."""
+        return self.read(self.feature_maps(rgb, depth_mm, mask), rgb, depth_mm, mask)
+
+    def feature_maps(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> list[Tensor]:
+        """What each stage of the encoder makes of the masked frames."""
+        has_mask, has_depth = self.spec.has_mask, self.spec.architecture.depth_to_encoder
         # Plane by plane: a last axis of three or five is too short for the CPU's vectors.
-        if self.spec.architecture.depth_to_encoder:
-            planes = [*((rgb - 0.5).unbind(-1)), self.scaled_depth(depth_mm)]
-            planes = [*(plane * mask for plane in planes), mask]
-        else:
-            planes = [plane * mask for plane in rgb.unbind(-1)]
-        layers = [
-            torch.stack(planes, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)
-        ]
-        for layer in self.encoder:
-            layers.append(layer(layers[-1]))
-        features = layers[-1].permute(0, 2, 3, 1).flatten(1)
+        planes = list((rgb if has_mask and not has_depth else rgb - 0.5).unbind(-1))
+        if has_depth:
+            planes.append(self.scaled_depth(depth_mm))
+        if has_mask:
+            planes = [plane * mask for plane in planes] + [mask] * has_depth
+        maps = [torch.stack(planes, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)]
+        layers, warps = list(self.encoder), list(self.transformers or [])
+        for stage, activation in zip(layers[::2], layers[1::2], strict=True):
+            maps.append(activation(stage(warps.pop(0)(maps[-1]) if warps else maps[-1])))
+        return maps[1:]
+
+    def read(
+        self, maps: list[Tensor], rgb: Tensor, depth_mm: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """The features and keypoints of those maps."""
+        features = maps[-1].permute(0, 2, 3, 1).flatten(1)
+        if self.embedding is not None:
+            features = self.embedding(features)
         if self.keypoints is None:
             return features, None
-        return features, self.keypoints(layers[2], depth_mm[:, -1], mask[:, -1])
+        return features, self.keypoints(maps[0], depth_mm[:, -1], mask[:, -1], rgb[:, -1])
 
     def decide(
         self, bottleneck: Tensor, past_actions: Tensor, keypoints: Tensor | None = None
     ) -> Tensor:
         """Equation 8, before the tanh that bounds the action."""
-        inputs = [bottleneck, past_actions.flatten(1)]
+        sizes = self.spec.architecture
+        inputs = [dropout(bottleneck, sizes.dropout, self.training), past_actions.flatten(1)]
         if keypoints is not None:
             with torch.no_grad():  # Concepts answer to the truth alone, so they stay readable.
                 concepts = self.concepts(bottleneck, keypoints)
                 inputs += [
                     ((concepts - self.concept_mean) / self.concept_scale).flatten(1),
-                    relations(concepts),
+                    relations(concepts, sizes.headings),
                 ]
         return self.decision(torch.cat(inputs, 1))
 
     def concepts(self, bottleneck: Tensor, keypoints: Tensor | None = None) -> Tensor:
         """Equation 9a, in metres. With keypoints, the head only corrects them."""
+        if not self.spec.concepts:
+            return bottleneck.new_zeros(len(bottleneck), 0, 3)
         standardised = self.concept_head(bottleneck).unflatten(1, (-1, 3))
         if keypoints is not None:
             return keypoints.detach() + standardised * _CORRECTION_METRES

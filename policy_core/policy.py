@@ -24,9 +24,9 @@ class PolicyOutput:
     action: np.ndarray
     """robosuite's full action vector, with frozen degrees of freedom at zero."""
     mask: np.ndarray
-    """image_size x image_size, in [0, 1]."""
+    """image_size x image_size, in [0, 1]. All ones unless `spec.has_mask`."""
     concepts: dict[str, np.ndarray]
-    """Name -> xyz in metres, in robosuite's world frame."""
+    """Name -> xyz in metres, in robosuite's world frame. Empty if `spec.concepts` is."""
     frame: Frame
     """The input, as mapped to the training camera."""
 
@@ -75,7 +75,7 @@ class Policy:
         with torch.inference_mode():
             colour = torch.from_numpy(frame.rgb).to(self._device) / 255
             depth_mm = torch.from_numpy(frame.depth_mm.astype(np.float32)).to(self._device)
-            mask = self.networks.mask_logits(depth_mm).sigmoid()
+            mask = self.networks.mask(colour, depth_mm)
             seen, frames = (colour, depth_mm, mask), self.spec.architecture.frames
             stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
             features, keypoints = self.networks.look(

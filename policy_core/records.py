@@ -33,6 +33,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
+def refuse_newer(values: dict[str, Any], version: int, source: object) -> None:
+    """Before validation, which would only name some key that the newer format has."""
+    found = str(values.get("format_version"))
+    if found.isdecimal() and float(found) > version:
+        raise InputError(f"{source} has format version {found}, newer than {version}. Upgrade cggt")
+
+
 def parse_yaml(text: str, source: object) -> Any:
     try:
         _check_shape(text, source)
@@ -90,8 +97,10 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 def _keys_under(model: Any, keys: list[str]) -> list[str]:
     for key in keys:
         if key in model.model_fields:
-            kind = model.model_fields[key].annotation
-            model = next(k for k in (kind, *get_args(kind)) if hasattr(k, "model_fields"))
+            kinds = [model.model_fields[key].annotation]
+            while not hasattr(kinds[0], "model_fields"):
+                kinds = [*kinds[1:], *get_args(kinds[0])]
+            model = kinds[0]
     return list(model.model_fields)
 
 

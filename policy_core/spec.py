@@ -28,33 +28,66 @@ class Architecture(Record):
     action_history: int = Field(0, ge=0, le=16)
     """Own past actions that the actor sees."""
     depth_to_encoder: bool = False
-    """Give the encoder the mask and the masked depth beside the masked RGB."""
-    masker: Literal["plain", "pyramid"] = "plain"
-    """Three full-size convolutions, or two levels with a wide view."""
+    """Give the encoder the masked depth, and any mask, beside the masked RGB."""
+    masker: Literal["plain", "pyramid", "none"] = "plain"
+    """Three full-size convolutions, two levels with a wide view, or none."""
+    mask_from: Literal["depth", "rgb"] = "depth"
+    """What the masker sees."""
+    encoder: Literal["convolutions", "resnet"] = "convolutions"
+    """The layers listed next, or ResNet-18's stem and first two stages."""
     convolutions: tuple[tuple[Width, Width, Width], ...] = Field(
         ((32, 3, 2), (32, 3, 1), (32, 3, 1), (32, 3, 1)), min_length=1, max_length=16
     )
     """The encoder: channels, kernel and stride of each layer."""
+    spatial_transformers: bool = False
+    """Learn to warp the image, and the first layer's output."""
+    embedding: Width | None = None
+    """Width of a linear layer that ends the encoder."""
     bottleneck: Width = 50
     """Width of the actor's bottleneck, which the concept head reads."""
     hidden: Width = 1024
     """Width of the hidden layers of the actor and the critic."""
     layer_norm: bool = False
     """LayerNorm in those hidden layers."""
+    concept_head: Literal["mlp", "direct", "none"] = "mlp"
+    """With `direct`, the actor's bottleneck is the concepts' coordinates and nothing else."""
     keypoints: bool = False
     """Locate the concepts with heat maps and depth, and show them to the actor."""
+    headings: bool = False
+    """With keypoints, also show the actor which way each pair lies, as seen from above."""
+    close_ups: tuple[str, ...] = ()
+    """With keypoints, correct them from a closer look at these concepts."""
+    dropout: float = Field(0.0, ge=0, le=0.9)
+    """In training, on the actor's view of its bottleneck, by which it can memorise episodes."""
+
+    @property
+    def maps(self) -> list[tuple[int, int]]:
+        """The channels and the side of what each stage of the encoder makes."""
+        if self.encoder == "resnet":
+            stem = (self.image_size - 3) // 2
+            return [(64, stem), (64, -(-stem // 2)), (128, -(-stem // 4))]
+        shapes = [(0, self.image_size)]
+        for channels, kernel, stride in self.convolutions:
+            shapes.append((channels, max(0, (shapes[-1][1] - kernel) // stride + 1)))
+        return shapes[1:]
 
     @property
     def feature_side(self) -> int:
-        side = self.image_size
-        for _, kernel, stride in self.convolutions:
-            side = max(0, (side - kernel) // stride + 1)
-        return side
+        return self.maps[-1][1]
+
+    @property
+    def feature_size(self) -> int:
+        return self.embedding or self.maps[-1][0] * self.feature_side**2
 
     @model_validator(mode="after")
-    def _leaves_features(self) -> Architecture:
+    def _parts_fit(self) -> Architecture:
         if self.feature_side < 1:
             raise ValueError(f"these convolutions leave nothing of {self.image_size} pixels")
+        if self.spatial_transformers and (len(self.maps) < 2 or self.maps[0][1] < 8):
+            raise ValueError("spatial_transformers need two layers, the first 8 pixels or wider")
+        is_plain = self.encoder == "convolutions" and not self.spatial_transformers
+        if self.keypoints and not (is_plain and self.concept_head == "mlp"):
+            raise ValueError("keypoints need plain convolutions and the mlp concept head")
         return self
 
 
@@ -87,6 +120,7 @@ class PolicySpec(Record):
     camera: Camera
     depth_range: tuple[float, float]
     concepts: tuple[str, ...]
+    """Empty for a method that predicts none."""
     action_size: int
     free_actions: tuple[int, ...]
     """The entries of robosuite's action that the policy drives. The rest stay zero."""
@@ -98,6 +132,15 @@ class PolicySpec(Record):
     @property
     def image_size(self) -> int:
         return self.architecture.image_size
+
+    @property
+    def has_mask(self) -> bool:
+        return self.architecture.masker != "none"
+
+    @property
+    def lacks(self) -> list[str]:
+        """What CGGT's policies show and this one, a baseline or an ablation, does not."""
+        return ["mask"] * (not self.has_mask) + ["concepts"] * (not self.concepts)
 
     @model_validator(mode="after")
     def _actions_fit(self) -> PolicySpec:

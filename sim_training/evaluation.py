@@ -11,11 +11,12 @@ import numpy as np
 from policy_core.intervals import wilson_interval
 from policy_core.policy import Policy
 from policy_core.safety import METRES_PER_ACTION
-from policy_core.spec import CONTROL_HZ
+from policy_core.spec import CONTROL_HZ, PolicySpec
 from sim_training.inspection.traces import Trace
 from sim_training.looks import Look
 from sim_training.settings import Settings
 from sim_training.simulator.env import TaskEnv
+from sim_training.tasks import find_task
 
 _TRACE_EVERY = 4
 _MASK_EVERY = 10  # Steps. In stock robosuite a true mask doubles the cost of a frame.
@@ -30,6 +31,12 @@ class EpisodeResult:
     total_reward: float
     mask_iou: float | None = None
     concept_error_mm: dict[str, float] | None = None
+
+
+def env_for(spec: PolicySpec, simulator: str = "fast", spawn: float | None = None) -> TaskEnv:
+    """A checkpoint's task, through the camera and with the concepts that it was trained with."""
+    task = find_task(spec.task).as_trained(spec)
+    return TaskEnv(task, simulator=simulator, image_size=spec.image_size, spawn=spawn)
 
 
 def play(
@@ -48,10 +55,10 @@ def play(
     def act() -> np.ndarray:
         if not policy.decides_next:
             return policy.hold()
-        scored = env.steps % _MASK_EVERY == 0
+        scored = policy.spec.has_mask and env.steps % _MASK_EVERY == 0
         seen = env.observe(mask=scored)
         out = policy.step(seen["rgb"], seen["depth"])
-        predicted = np.array(list(out.concepts.values()))
+        predicted = np.reshape(list(out.concepts.values()), (-1, 3))
         errors.append(np.linalg.norm(predicted - seen["concepts"], axis=1))
         if trace is not None and env.steps % _TRACE_EVERY == 0:
             trace.add(env.steps / CONTROL_HZ, seen["rgb"], out.mask, predicted, seen["concepts"])
@@ -62,7 +69,7 @@ def play(
 
     outcome = _run(env, act, until_success)
     by_name = dict(zip(policy.spec.concepts, (1000 * np.mean(errors, 0)).tolist(), strict=True))
-    return EpisodeResult(seed, *outcome, float(np.mean(overlaps)), by_name)
+    return EpisodeResult(seed, *outcome, float(np.mean(overlaps)) if overlaps else None, by_name)
 
 
 def play_traced(env: TaskEnv, policy: Policy, look: Look, seed: int) -> Trace:

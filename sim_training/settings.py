@@ -8,8 +8,10 @@ from pydantic import Field, model_validator
 
 from policy_core.errors import InputError, choose
 from policy_core.records import Record, merged, validate
-from policy_core.spec import Architecture
+from policy_core.spec import Architecture, Width
 from sim_training.looks import find_look
+from sim_training.methods import find_method
+from sim_training.pruning import Amount, pruned
 from sim_training.tasks import Axis, Task
 
 
@@ -17,12 +19,14 @@ class Learning(Record):
     """The update."""
 
     batch: int = Field(256, ge=2, le=4096)
-    augmented: int = Field(256, ge=2, le=4096)
+    augmented: int = Field(256, ge=0, le=4096)
     """How many of a batch also get a jittered, overlaid copy."""
     rate: float = Field(1e-4, gt=0, le=1)
     masker_rate: float = Field(1e-4, gt=0, le=1)
     contrastive_rate: float = Field(1e-5, ge=0, le=1)
     """InfoNCE's own Adam rate. In a joint step its weight is this over `rate`."""
+    auxiliary_rate: float = Field(1e-4, gt=0, le=1)
+    """The same, for SGQN's decoder and Maniwhere's multi-view losses."""
     discount: float = Field(0.99, gt=0, lt=1)
     return_steps: int = Field(3, ge=1, le=20)
     target_rate: float = Field(0.01, gt=0, le=1)
@@ -37,6 +41,8 @@ class Learning(Record):
     """Batch of a critic on state, which reads the actor's next actions from replay."""
     joint_step: bool = False
     """One step on the sum of the losses, where Algorithm 1 takes four."""
+    masker_learns_from: Literal["labels", "critic"] = "labels"
+    """The simulator's masks, or the critic's loss alone."""
     masker_batch: int | None = Field(None, ge=1, le=4096)
     """Train the masker on this many images, and read the batch's masks from replay."""
     masker_warmup_steps: int = Field(0, ge=0)
@@ -50,11 +56,21 @@ class Learning(Record):
     """Weight of the critic's opinion beside a teacher's. Without a teacher it is 1."""
     averaging: float = Field(0.0, ge=0, lt=1)
     """The saved policy is a running mean of weights, which keeps this share each round."""
+    saliency_quantile: float = Field(0.93, gt=0, lt=1)
+    """SGQN keeps the pixels above it."""
+    consistency_weight: float = Field(0.9, ge=0)
+    """Weight of SGQN's demand that those pixels alone give the same value."""
+    decoder_widths: tuple[Width, Width, Width] = (32, 128, 64)
+    """Channels of SGQN's decoder."""
+    multi_view_after: int = Field(400_000, ge=0)
+    """Steps before Maniwhere learns from its second view."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Learning:
         if max(self.augmented, self.masker_batch or 0) > self.batch:
             raise ValueError(f"augmented and masker_batch cannot exceed batch, {self.batch}")
+        if self.masker_learns_from == "critic" and self.masker_batch:
+            raise ValueError("a masker that learns from the critic takes no masker_batch")
         return self
 
 
@@ -77,6 +93,10 @@ class Collection(Record):
     """Share of episodes in the `train` look, whatever the run's look."""
     camera_shake: float = Field(0.006, ge=0, le=0.1)
     """Metres. A camera that never moves lets a policy learn one renderer's exact pixels."""
+    spin_steps: int = Field(0, ge=0)
+    """For this long at an episode's start, each frame has the task's `loose` body turned anew."""
+    second_view: bool = False
+    """Also draw each frame through a camera that moves between episodes."""
     replay_gigabytes: float = Field(16.0, gt=0, le=1024)
     """Cap on replay, in memory and again on disk. The oldest episodes go first."""
 
@@ -92,12 +112,22 @@ class Augmentation(Record):
     """Opacity of the overlaid image."""
     overlay_folder: str | None = None
     """A folder of images, such as Places365. Without one, images are generated."""
+    spectrum_masking: bool = False
+    """In half of the batches, also remove a ring of spatial frequencies."""
     depth_noise: float = Field(1.0, ge=0, le=10)
     """Each episode draws a strength up to this. 1 is the paper's."""
 
 
+class Concepts(Record):
+    """Pruning: the task's own concepts, those less the first, or those and the arm's."""
+
+    visual: Amount = "task"
+    spatial: Amount = "task"
+
+
 class Settings(Record):
-    method: Literal["cggt"] = "cggt"
+    method: str = "cggt"
+    """CGGT, a baseline, an ablation or a pruning. See `cggt list`."""
     teacher: Literal["none", "scripted"] = "none"
     """A script on the simulator's state that labels the student's frames."""
     look: str = "train"
@@ -115,6 +145,18 @@ class Settings(Record):
     learning: Learning = Learning()
     collection: Collection = Collection()
     augmentation: Augmentation = Augmentation()
+    concepts: Concepts = Concepts()
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Settings:
+        sizes, learning = self.architecture, self.learning
+        if sizes.masker == "none" and learning.masker_batch:
+            raise ValueError("without a masker, learning.masker_batch must be null")
+        if sizes.mask_from == "rgb" and learning.masker_learns_from == "labels":
+            raise ValueError("a masker on rgb needs learning.masker_learns_from: critic")
+        if learning.masker_learns_from == "critic" and learning.critic_input == "state":
+            raise ValueError("a critic on state cannot teach the masker")
+        return self
 
 
 RECIPES = ("fast", "paper")
@@ -168,10 +210,12 @@ _TAUGHT: dict[str, Any] = {
 
 
 def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
-    """The recipe's settings for a task, with the user's changes on top."""
+    """The recipe's settings for a task, with the method's changes on top, then the user's."""
     changes = _in_lower_case(changes)
     values: dict[str, Any] = {"steps": task.paper_steps, "frozen": task.frozen}
-    if choose("recipe", recipe, RECIPES) == "fast":
+    method = find_method(str(changes.get("method", "cggt")))
+    recipe = choose("recipe", recipe, RECIPES)
+    if recipe == "fast":
         values = merged(
             merged(values, _FAST), {"collection": {"episode_steps": task.episode_steps}}
         )
@@ -180,7 +224,12 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         values["teacher"] = "scripted" if task.teacher else "none"
         if changes.get("teacher", values["teacher"]) != "none":
             values = merged(merged(values, _TAUGHT), task.taught)
-    settings = validate(Settings, merged(values, changes), source)
+    values = merged(merged(values, method.settings(recipe)), changes)
+    settings = validate(Settings, values | {"method": method.name}, source)
+    method.check(settings)
+    pruned(task, settings.concepts.visual, settings.concepts.spatial)
+    for name in settings.architecture.close_ups:
+        choose("concept", name, task.spatial_concepts)
     if find_look(settings.look).is_for_evaluation:
         raise InputError(
             f"the look '{settings.look}' is for evaluation: training in it spoils the test"
@@ -200,8 +249,9 @@ def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def departures(task: Task, settings: Settings) -> dict[str, Any]:
-    """Every setting that differs from the paper's."""
-    paper = flatten(resolve(task, "paper", {}, "paper").model_dump(mode="json"))
+    """Every setting that differs from the paper's for the same method."""
+    paper = resolve(task, "paper", {"method": settings.method}, "paper").model_dump(mode="json")
+    paper = flatten(paper)
     own = flatten(settings.model_dump(mode="json"))
     return {key: value for key, value in own.items() if value != paper[key] and key != "seed"}
 

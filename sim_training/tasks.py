@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib.metadata
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from policy_core.errors import InputError, choose
 from policy_core.records import Vector
 from policy_core.safety import MAX_TURN
 from policy_core.spec import PolicySpec
+from sim_training.plugins import with_plugins
 from sim_training.teachers import TEACHERS, Teacher
 
 Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
@@ -55,13 +55,27 @@ class Task:
     environment: str | None = None
     max_turn: float = MAX_TURN
     """Radians from home that a real arm's hand may turn."""
+    loose: str | None = None
+    """A free body that may lie at any heading. Spun in training, it shows many in one episode,
+    and none that the policy could guess from where the teacher has put the hand."""
+
+    @property
+    def arm_points(self) -> dict[str, Point]:
+        """Spatial concepts that no task needs, for the study of having too many."""
+        parts = {"base": "base", "elbow": "link4", "wrist": "link6"}
+        return {
+            f"{'second_' * arm}{name}": Point("body", f"robot{arm}_{body}")
+            for arm in range(self.arms)
+            for name, body in parts.items()
+        }
 
     def as_trained(self, spec: PolicySpec) -> Task:
         """With the view and the concepts that a checkpoint has, which may be older than these."""
-        missing = [name for name in spec.concepts if name not in self.spatial_concepts]
+        known = self.arm_points | self.spatial_concepts
+        missing = [name for name in spec.concepts if name not in known]
         if missing:
             raise InputError(f"the checkpoint has a concept '{missing[0]}' that {self.name} lacks")
-        concepts = {name: self.spatial_concepts[name] for name in spec.concepts}
+        concepts = {name: known[name] for name in spec.concepts}
         return replace(
             self,
             camera=spec.camera,
@@ -85,6 +99,26 @@ def _knuckle(arm: int = 0) -> Point:
     return replace(_grip(arm), offset=(0.08, 0, -0.06))
 
 
+def _finger() -> Point:
+    """It shows whether the hand has shut, which can take longer than the actor recalls."""
+    return Point("body", "gripper0_right_finger_joint1_tip")
+
+
+def _turning(
+    steps: int, noise_steps: int, close_ups: tuple[str, ...] = (), spin_steps: int = 0
+) -> dict[str, Any]:
+    """Where the grasp's angle varies, the actor lacks episodes more than it lacks updates."""
+    return {
+        "steps": steps,
+        "architecture": {"headings": True, "dropout": 0.5, "close_ups": close_ups},
+        "collection": {
+            "steps_per_update": 10.0,
+            "noise_steps": noise_steps,
+            "spin_steps": spin_steps,
+        },
+    }
+
+
 def _nut_assembly(shape: str, peg: str, side: int) -> Task:
     return Task(
         name=f"NutAssembly{shape}",
@@ -97,12 +131,14 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
             "nut": Point("body", f"{shape}Nut_main"),
             "peg": Point("body", peg),
             "knuckle": _knuckle(),
+            "finger": _finger(),
         },
-        episode_steps=240,
+        episode_steps=260,
         workspace=((-0.22, -0.32, 0.82), (0.28, 0.32, 1.08)),
         freed=("yaw",),
         max_turn=2.7,
-        taught={"steps": 160_000, "collection": {"noise_steps": 60_000}},
+        loose=f"{shape}Nut_main",
+        taught=_turning(160_000, 50_000, ("gripper", "nut"), 56),
     )
 
 
@@ -117,6 +153,8 @@ def _pick_place(item: str) -> Task:
         | ({"knuckle": _knuckle()} if item == "Cereal" else {}),
         episode_steps=150,
         freed=("yaw",) if item == "Cereal" else (),
+        loose=f"{item}_main",
+        taught=_turning(45_000, 20_000, ("gripper", "cereal"), 24) if item == "Cereal" else {},
     )
 
 
@@ -182,11 +220,12 @@ _DECLARED = [
             "small_cube": Point("body", "cubeA_main"),
             "large_cube": Point("body", "cubeB_main"),
             "knuckle": _knuckle(),
+            "finger": _finger(),
         },
         episode_steps=160,
         workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
         freed=("yaw",),
-        taught={"spawn": 0.1},
+        taught=_turning(64_000, 40_000) | {"spawn": 0.1},
     ),
     _nut_assembly("Round", "peg2", -1),
     _nut_assembly("Square", "peg1", 1),
@@ -201,11 +240,13 @@ _DECLARED = [
             "second_gripper": _grip(1),
             "handle": Point("site", "pot_handle0"),
             "second_handle": Point("site", "pot_handle1"),
+            "knuckle": _knuckle(0),
+            "second_knuckle": _knuckle(1),
         },
         arms=2,
         frozen=("roll", "pitch"),
         episode_steps=90,
-        taught={"steps": 45_000, "collection": {"noise_steps": 20_000}},
+        taught=_turning(36_000, 16_000),
     ),
 ]
 
@@ -215,18 +256,7 @@ TASKS = {task.name: replace(task, teacher=TEACHERS[task.name]) for task in _DECL
 @functools.cache
 def all_tasks() -> dict[str, Task]:
     """Ours, and those that other packages declare as entry points of the group `cggt.tasks`."""
-    tasks = dict(TASKS)
-    for entry in importlib.metadata.entry_points(group="cggt.tasks"):
-        try:
-            task = entry.load()
-        except Exception as error:
-            raise InputError(f"cannot load the task {entry.value}: {error!r}") from None
-        if not isinstance(task, Task):
-            raise InputError(f"{entry.value} is not a sim_training.tasks.Task")
-        if task.name.lower() in map(str.lower, tasks):
-            raise InputError(f"{entry.value} declares {task.name}, which is taken")
-        tasks[task.name] = task
-    return tasks
+    return with_plugins(TASKS, Task, "cggt.tasks")
 
 
 def find_task(name: str) -> Task:

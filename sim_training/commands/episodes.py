@@ -49,8 +49,7 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
     import torch
 
     from policy_core import load_policy
-    from sim_training.simulator.env import TaskEnv
-    from sim_training.tasks import find_task
+    from sim_training.evaluation import env_for
 
     torch.set_num_threads(1)
     policy = load_policy(options.checkpoint)
@@ -61,9 +60,7 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
         )
         if trained.is_relative_to(tested) or tested.is_relative_to(trained):
             raise InputError(f"--textures shares images with {overlays}, which training overlaid")
-    task = find_task(policy.spec.task).as_trained(policy.spec)
-    size = policy.spec.image_size
-    return policy, TaskEnv(task, simulator=options.simulator, image_size=size, spawn=options.spawn)
+    return policy, env_for(policy.spec, options.simulator, options.spawn)
 
 
 def seeds(first: int, count: int, look: Look) -> Iterable[int]:

@@ -73,6 +73,7 @@ def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dic
         "spawn": options.spawn,
         "first_seed": options.seed,
         "hardware": describe_hardware(),
+        "lacks": policy.spec.lacks,
         "looks": results,
         "training": None
         if options.blind
@@ -94,6 +95,8 @@ def _print_table(report: dict[str, Any]) -> None:
         )
     console = Console(markup=False, highlight=False)
     console.print(f"{report['policy']} on {report['task']}, {report['simulator']} simulator", table)
+    if report["lacks"]:
+        console.print(f"This policy has no {' and no '.join(report['lacks'])}.")
     departures = (report["training"] or {}).get("departures_from_paper", {})
     if departures:
         listed = ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in departures.items())

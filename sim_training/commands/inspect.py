@@ -50,6 +50,11 @@ def _parser() -> argparse.ArgumentParser:
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
     spec = Checkpoint.read(options.checkpoint).spec
+    if not spec.concepts:
+        raise InputError(
+            f"{options.checkpoint} has no concepts, so its failures cannot be explained. "
+            "`cggt evaluate` measures it"
+        )
     if options.out.is_dir() or not options.out.parent.is_dir():
         raise InputError(f"--out must name a file in a folder that exists, not {options.out}")
     from sim_training.inspection.page import render

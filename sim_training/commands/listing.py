@@ -7,11 +7,13 @@ from rich.table import Table
 
 from policy_core.checkpoint import SHIPPED
 from sim_training.looks import LOOKS
+from sim_training.methods import all_methods
 from sim_training.tasks import all_tasks
 
 
 def run(arguments: list[str]) -> None:
-    argparse.ArgumentParser("cggt list", description="List tasks and looks.").parse_args(arguments)
+    parser = argparse.ArgumentParser("cggt list", description="List tasks, looks and methods.")
+    parser.parse_args(arguments)
     tasks = Table("task", "teacher", "checkpoint", "spatial concepts", box=None)
     for name, task in all_tasks().items():
         shipped = (SHIPPED / f"{name}.safetensors").exists()
@@ -22,4 +24,7 @@ def run(arguments: list[str]) -> None:
     looks = Table("look", "", box=None)
     for look in LOOKS.values():
         looks.add_row(look.name, look.summary)
-    Console().print(tasks, "", looks)
+    methods = Table("method", "", box=None)
+    for method in all_methods().values():
+        methods.add_row(method.name, method.summary)
+    Console(markup=False).print(tasks, "", looks, "", methods)

@@ -49,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--recipe", help="fast (the default) or paper")
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings as YAML")
     parser.add_argument("--cell", type=Path, metavar="FILE", help="train for this real cell")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: runs/TASK-RECIPE-seedN")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in runs/")
     parser.add_argument("--save-seconds", type=float, default=30, help="time between checkpoints")
     parser.add_argument("--dry-run", action="store_true", help="print the settings and stop")
     _add_settings(parser, Settings)
@@ -69,7 +69,9 @@ def _flag_changes(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _folder(options: argparse.Namespace, plan: Plan) -> Path:
-    return options.out or Path("runs", f"{plan.task.name}-{plan.recipe}-seed{plan.settings.seed}")
+    method = "" if plan.settings.method == "cggt" else f"-{plan.settings.method}"
+    name = f"{plan.task.name}{method}-{plan.recipe}-seed{plan.settings.seed}"
+    return options.out or Path("runs", name)
 
 
 def make_plan(options: argparse.Namespace) -> Plan:
@@ -79,8 +81,8 @@ def make_plan(options: argparse.Namespace) -> Plan:
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
     source = f"{options.config} or flags" if options.config else "flags"
     changes = merged(from_file, _flag_changes(options))
-    folder = _folder(options, Plan(task, recipe, resolve(task, recipe, changes, source)))
-    task, defaults = as_begun(folder, task, recipe)
+    fresh = Plan(task, recipe, resolve(task, recipe, changes, source))
+    task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
     plan = Plan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     return plan.for_cell(Cell.read(options.cell)) if options.cell else plan
 

@@ -41,6 +41,14 @@ def colour_matrices(saturation: Tensor, hue: Tensor) -> Tensor:
     return grey + saturation * (hue.cos() * (torch.eye(3) - grey) + hue.sin() * quarter_turn)
 
 
+def without_ring(rgb: Tensor, inner: float, outer: float) -> Tensor:
+    """Zero a square ring of spatial frequencies, given in cycles a pixel."""
+    side, axes = rgb.shape[-2], (-3, -2)
+    frequency = torch.maximum(torch.fft.fftfreq(side).abs()[:, None], torch.fft.rfftfreq(side))
+    kept = ((frequency <= inner) | (frequency > outer)).to(rgb.device)[..., None]
+    return torch.fft.irfft2(torch.fft.rfft2(rgb, dim=axes) * kept, dim=axes).clamp_(0, 1)
+
+
 class Augmenter:
     """One draw for each sample, shared by its stacked frames."""
 
@@ -54,6 +62,8 @@ class Augmenter:
     def __call__(self, rgb: Tensor) -> Tensor:
         """rgb is (B, frames, H, W, 3) in [0, 1]."""
         count, spread = len(rgb), self._settings.jitter
+        if count == 0:
+            return rgb
         brightness, contrast, saturation = 1 + spread * (2 * torch.rand(3, count, 1, 1) - 1)
         hue = torch.rand(count) * (2 * math.pi if spread else 0)
         matrices = (brightness * contrast * colour_matrices(saturation, hue)).to(rgb.device)
@@ -61,4 +71,8 @@ class Augmenter:
         offset = pixels.mean((1, 2), keepdim=True) * (brightness * (1 - contrast)).to(rgb.device)
         jittered = torch.baddbmm(offset, pixels, matrices).clamp_(0, 1).view_as(rgb)
         overlays = self._images[torch.randint(len(self._images), (count,))].to(rgb.device)
-        return jittered.lerp_(overlays[:, None] / 255, self._settings.overlay)
+        overlaid = jittered.lerp_(overlays[:, None] / 255, self._settings.overlay)
+        if self._settings.spectrum_masking and torch.rand(()) < 0.5:
+            inner, width = (torch.rand(2) * torch.tensor([0.5, 0.05])).tolist()
+            return without_ring(overlaid, inner, inner + width)
+        return overlaid

@@ -47,6 +47,9 @@ class Batch:
     state: Tensor
     teacher_action: Tensor
     transitions: Transitions
+    second: View | None = None
+    """The samples that have a copy, through the moving camera."""
+    augmented_second_rgb: Tensor | None = None
 
 
 class Sampler:
@@ -67,6 +70,9 @@ class Sampler:
         on_state = learning.critic_input == "state"
         # A critic on state needs no next images, which then serve only as InfoNCE's negatives.
         later_rows = replay.following(rows[: learning.augmented] if on_state else rows)
+        second = None
+        if self._settings.collection.second_view:
+            second = self._view(rows[: learning.augmented], shifts, "second_")
         return Batch(
             rows=rows,
             now=now,
@@ -79,6 +85,8 @@ class Sampler:
             transitions=self._transitions(
                 replay.sample(learning.state_batch, rng) if on_state else rows
             ),
+            second=second,
+            augmented_second_rgb=self._augment(second.rgb) if second else None,
         )
 
     def _transitions(self, rows: np.ndarray) -> Transitions:
@@ -92,11 +100,11 @@ class Sampler:
             self._column("policy_action", later),
         )
 
-    def _view(self, rows: np.ndarray, shifts: np.ndarray) -> View:
-        has_masks = "mask" in self._replay.columns
+    def _view(self, rows: np.ndarray, shifts: np.ndarray, camera: str = "") -> View:
+        has_masks = f"{camera}mask" in self._replay.columns
         return View(
-            self._images("rgb", rows, shifts).mul_(1 / 255),
-            self._images("depth_mm", rows, shifts),
+            self._images(f"{camera}rgb", rows, shifts).mul_(1 / 255),
+            self._images(f"{camera}depth_mm", rows, shifts),
             self._images("mask", rows, shifts).mul_(1 / 255) if has_masks else None,
             self._column("past_actions", rows),
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from policy_core.spec import PolicySpec, Tolerance
 from sim_training.learning.exploration import HeldActions
 from sim_training.learning.plan import Plan
 from sim_training.learning.replay import Episode
+from sim_training.learning.second_view import orbited
 from sim_training.looks import find_look
 from sim_training.looks.depth_sensor import training_noise
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE
+from sim_training.pruning import pruned
 from sim_training.simulator.env import TaskEnv, shaken
 
 # Evaluation's seeds are small numbers, so no training episode is one of its episodes.
@@ -32,8 +35,14 @@ class Collector:
             shaken(find_look(name), shake) for name in (settings.look, "train")
         )
         base = plan.base_above_table or BASE_ABOVE_TABLE
+        learned = pruned(task, settings.concepts.visual, settings.concepts.spatial)
+        # A critic on state knows the task's own concepts, whichever the policy learns.
+        measured = task.spatial_concepts | learned.spatial_concepts
+        has_concepts = settings.architecture.concept_head != "none"
+        names = tuple(learned.spatial_concepts) if has_concepts else ()
+        self._learned = [list(measured).index(name) for name in names]
         self._env = TaskEnv(
-            task,
+            replace(learned, spatial_concepts=measured),
             camera=plan.camera,
             image_size=settings.architecture.image_size,
             spawn=settings.spawn,
@@ -47,7 +56,7 @@ class Collector:
             task=task.name,
             camera=self._env.camera,
             depth_range=plan.depth_range,
-            concepts=tuple(task.spatial_concepts),
+            concepts=names,
             action_size=scene.action_size,
             free_actions=scene.free_actions(settings.frozen),
             architecture=settings.architecture,
@@ -56,7 +65,7 @@ class Collector:
                 update={"base_above_table": base} if self._look.real_arm else {}
             ),
         )
-        self._policy = Policy(PolicyNetworks(self.spec))
+        self._policy = Policy(PolicyNetworks(self.spec).eval())
         self._teacher = None if settings.teacher == "none" else task.teacher
         self._free = list(self.spec.free_actions)
 
@@ -79,13 +88,15 @@ class Collector:
         depth_noise = 0 if look.real_depth else rng.uniform(0, settings.augmentation.depth_noise)
         past = np.zeros((sizes.action_history, len(self._free)), np.float32)
         hold = HeldActions(len(self._free), self._plan.held_share(steps), rng)
+        second = orbited(self.spec, rng) if settings.collection.second_view else None
+
+        def sensed(depth: np.ndarray) -> np.ndarray:
+            return training_noise(depth, depth_noise, rng) if depth_noise else depth
+
         rows: dict[str, list[Any]] = defaultdict(list)
         reward, succeeded, reflex = 0.0, False, False
         while True:
-            depth = (
-                training_noise(seen["depth"], depth_noise, rng) if depth_noise else seen["depth"]
-            )
-            out = policy.step(seen["rgb"], depth)
+            out = policy.step(seen["rgb"], sensed(seen["depth"]))
             own = out.action[self._free]
             taught = own if self._teacher is None else self._teacher(env.scene)[self._free]
             action = hold(self._explore(taught if teacher_drives else own, steps, rng))
@@ -93,7 +104,7 @@ class Collector:
                 "rgb": out.frame.rgb,
                 "depth_mm": out.frame.depth_mm.astype(np.int16),
                 "true_mask": seen["mask"].astype(np.uint8),
-                "concepts": seen["concepts"],
+                "concepts": seen["concepts"][self._learned],
                 "state": self._state(past, reward),
                 "past_actions": past,
                 "policy_action": own,
@@ -105,6 +116,10 @@ class Collector:
             if settings.learning.masker_batch:
                 mask = seen["mask"] if steps < settings.learning.masker_warmup_steps else out.mask
                 row["mask"] = np.rint(mask * 255.0).astype(np.uint8)
+            if second is not None:
+                aside = env.observe(mask=False, camera=second)
+                row["second_rgb"] = aside["rgb"]
+                row["second_depth_mm"] = np.rint(1000 * sensed(aside["depth"])).astype(np.int16)
             done = reflex or env.steps >= settings.collection.episode_steps
             if not done:
                 reward, succeeded, reflex = self._repeat(action)
@@ -112,6 +127,8 @@ class Collector:
                 rows[name].append(value)
             if done:
                 return {name: np.array(values) for name, values in rows.items()}
+            if env.task.loose and env.steps < settings.collection.spin_steps:
+                env.scene.spin(env.task.loose, rng.uniform(0, 2 * np.pi))
             past, seen = np.vstack([action, past])[:-1], env.observe()
 
     def _explore(self, action: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
@@ -140,7 +157,7 @@ class Collector:
     def _state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
         """What a critic on state knows, scaled to about 1."""
         scene = self._env.scene
-        concepts = scene.concepts()
+        concepts = scene.concepts()[: len(self._plan.task.spatial_concepts)]
         offsets = (concepts[1:] - concepts[0]).ravel()
         parts = [(concepts - (0, 0, 0.85)).ravel() / 0.1, offsets / 0.1, np.tanh(offsets / 0.02)]
         for index, arm in enumerate(scene.arms):

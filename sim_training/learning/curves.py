@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import time
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from policy_core.files import write_atomically
 
 Row = dict[str, float]
 
+_CSV = "curves.csv"
 _LOSSES = ("actor", "critic", "spatial", "mask", "contrastive")
 COLUMNS = (
     "steps",
@@ -26,6 +28,11 @@ COLUMNS = (
 )
 
 
+def read_curves(folder: Path) -> list[Row]:
+    with (folder / _CSV).open(newline="") as file:
+        return [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
+
+
 class Curves:
     """Starts from the checkpoint's rows, so that a resumed run logs no step twice.
 
@@ -34,24 +41,31 @@ class Curves:
 
     def __init__(self, folder: Path, rows: list[Row]) -> None:
         self.rows = rows
-        self._csv, self._events = folder / "curves.csv", folder / "events.out.tfevents.0.cggt"
-        write_atomically(self._csv, ",".join(COLUMNS) + "\n" + _as_csv(rows))
-        write_atomically(self._events, _as_events(rows))
+        self._csv, self._events = folder / _CSV, folder / "events.out.tfevents.0.cggt"
+        self._rewrite()
+
+    def _rewrite(self) -> None:
+        """A method's own losses get columns after the usual ones."""
+        self._columns = list(dict.fromkeys(itertools.chain(COLUMNS, *self.rows)))
+        write_atomically(self._csv, ",".join(self._columns) + "\n" + self._as_csv(self.rows))
+        write_atomically(self._events, _as_events(self.rows))
 
     def add(self, row: Row) -> None:
         self.rows.append(row)
+        if row.keys() - self._columns:
+            self._rewrite()
+            return
         for path, content in (
-            (self._csv, _as_csv([row]).encode()),
+            (self._csv, self._as_csv([row]).encode()),
             (self._events, _as_events([row])),
         ):
             with path.open("ab") as file:
                 file.write(content)
 
-
-def _as_csv(rows: list[Row]) -> str:
-    text = io.StringIO()
-    csv.DictWriter(text, COLUMNS, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+    def _as_csv(self, rows: list[Row]) -> str:
+        text = io.StringIO()
+        csv.DictWriter(text, self._columns, lineterminator="\n").writerows(rows)
+        return text.getvalue()
 
 
 def _as_events(rows: list[Row]) -> bytes:

@@ -2,23 +2,40 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
+from policy_core.records import validate
 from sim_training.learning.run_folder import read_record
+from sim_training.settings import Settings
 from sim_training.tasks import Task
 
+_SECTIONS = {"architecture", "learning", "collection", "augmentation"}
 
-def as_begun(folder: Path, task: Task, recipe: str) -> tuple[Task, dict[str, Any]]:
-    """The task as the run in this folder knows it, and the defaults that it had."""
+
+def as_begun(
+    folder: Path, task: Task, recipe: str, fresh: Settings | None = None
+) -> tuple[Task, dict[str, Any]]:
+    """The task as the run in this folder knows it, and the defaults that it had.
+
+    `fresh` is what the command would train in an empty folder.
+    """
     record = read_record(folder)
-    if not record or record.get("task") != task.name:
+    if not record or (record.get("task"), record.get("recipe")) != (task.name, recipe):
+        return task, {}
+    settings = validate(Settings, record.get("settings"), f"the run in {folder}")
+    fresh = fresh or settings
+    if fresh.method != settings.method:
         return task, {}
     if (folder / FILE_IN_RUN).exists():
-        task = task.as_trained(Checkpoint.read(folder).spec)
-    if record["format_version"] > 1 or task.name == "Lift" or recipe != "fast":
-        return task, {}
-    # In format 1, only Lift had a teacher.
-    defaults = {"teacher": "none", "look": "deploy", "frozen": task.frozen}
-    return task, defaults | {"collection": {"episode_steps": 200}}
+        trained = task.as_trained(Checkpoint.read(folder).spec)
+        # A baseline's checkpoint has no concepts, and a pruned one not the task's.
+        is_whole = trained.spatial_concepts and settings.concepts.spatial == "task"
+        task = trained if is_whole else replace(trained, spatial_concepts=task.spatial_concepts)
+    defaults = settings.model_dump(include=_SECTIONS) | {"steps": max(settings.steps, fresh.steps)}
+    if record["format_version"] == 1 and task.name != "Lift" and recipe == "fast":
+        # Only Lift had a teacher then.
+        defaults |= {"teacher": "none", "look": "deploy", "frozen": task.frozen}
+    return task, defaults

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from policy_core.errors import InputError
 from sim_training.looks import find_look
 from sim_training.settings import Settings, departures
 from sim_training.tasks import Task
+
+if TYPE_CHECKING:
+    from sim_training.learning.replay import Replay
 
 _BASE_HEIGHTS = (-0.05, 0.25)
 
@@ -85,6 +88,18 @@ class Plan:
             self.task.camera.position, centre
         )
         return max(0.1, near + further), far + further
+
+    def new_replay(self) -> Replay:
+        from sim_training.learning.replay import Replay
+
+        learning = self.settings.learning
+        return Replay(
+            self.settings.collection.replay_gigabytes,
+            self.most_frames,
+            self.settings.architecture.frames,
+            learning.return_steps,
+            learning.discount,
+        )
 
     def progress(self, steps: int) -> float:
         return min(1.0, steps / self.settings.collection.noise_steps)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import fcntl
+import contextlib
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from policy_core.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
 from policy_core.errors import CheckpointError, InputError
-from policy_core.files import write_atomically
+from policy_core.files import locked_folder, write_atomically
 from sim_training.settings import flatten
 
 if TYPE_CHECKING:
@@ -21,17 +20,17 @@ if TYPE_CHECKING:
 
 VERSION = 1
 RECORD_VERSION = 2
-_RECORD = "run.json"
+RECORD, RESUME, REPLAY = "run.json", "resume.safetensors", "replay"
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    if not (folder / _RECORD).exists():
+    if not (folder / RECORD).exists():
         return None
     try:
-        stored = json.loads((folder / _RECORD).read_bytes())
+        stored = json.loads((folder / RECORD).read_bytes())
         version = int(stored["format_version"])
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / _RECORD} is damaged, or is not from cggt") from None
+        raise InputError(f"{folder / RECORD} is damaged, or is not from cggt") from None
     if version > RECORD_VERSION:
         raise InputError(f"{folder} is from a newer cggt (run format {version}). Upgrade cggt")
     return dict(stored)
@@ -42,29 +41,20 @@ class RunFolder:
         """Claim a folder that is empty, or that holds this very run."""
         self.path = path
         self.policy = path / FILE_IN_RUN
-        self._resume, self._record = path / "resume.safetensors", path / _RECORD
+        self._resume, self._record = path / RESUME, path / RECORD
         self._description, self._version = description, RECORD_VERSION
-        if path.is_file():
-            raise InputError(f"{path} is a file. --out names a folder")
-        path.mkdir(parents=True, exist_ok=True)
-        self._lock = os.open(path, os.O_RDONLY)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(locked_folder(path, "cggt train"))
             self._check_is_ours()
-        except BlockingIOError:
-            self.close()
-            raise InputError(f"another `cggt train` is running in {path}") from None
-        except Exception:
-            self.close()
-            raise
+            self._lock = stack.pop_all()
 
     def close(self) -> None:
-        os.close(self._lock)
+        self._lock.close()
 
     def begin(self) -> None:
         record = {"format_version": self._version, **self._description}
         write_atomically(self._record, json.dumps(record, indent=2) + "\n")
-        (self.path / "replay").mkdir(exist_ok=True)
+        (self.path / REPLAY).mkdir(exist_ok=True)
 
     def save_round(self, number: int, episodes: list[Episode]) -> None:
         arrays = {
@@ -87,7 +77,7 @@ class RunFolder:
     ) -> None:
         """Rounds before `first_round` have left replay, and now leave the disk."""
         write_tensors(self._resume, "cggt-resume", VERSION, arrays, notes)
-        for file in self.path.glob("replay/round-*.safetensors"):
+        for file in (self.path / REPLAY).glob("round-*.safetensors"):
             if file.name < self._round_file(first_round).name:
                 file.unlink()
 
@@ -101,7 +91,7 @@ class RunFolder:
         return None
 
     def _round_file(self, number: int) -> Path:
-        return self.path / "replay" / f"round-{number:09d}.safetensors"
+        return self.path / REPLAY / f"round-{number:09d}.safetensors"
 
     def _check_is_ours(self) -> None:
         stored = read_record(self.path)

@@ -21,14 +21,15 @@ from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CggtError, InputError
 from policy_core.networks import PolicyNetworks
 from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
+from sim_training.learning.backbone import blend
 from sim_training.learning.batches import Sampler
 from sim_training.learning.collector_process import CollectorProcess
 from sim_training.learning.curves import Curves, Row
-from sim_training.learning.learner import Learner, blend
 from sim_training.learning.plan import Plan
-from sim_training.learning.replay import Episode, Replay
+from sim_training.learning.replay import Episode
 from sim_training.learning.run_folder import RunFolder, under
 from sim_training.learning.warm_start import start_from
+from sim_training.methods import find_method
 
 _LEAST_CONCEPT_SCALE = 0.05
 
@@ -44,7 +45,7 @@ def train(
         contextlib.closing(RunFolder(out, plan.describe())) as folder,
         contextlib.closing(CollectorProcess(plan)) as collector,
     ):
-        _prepare_process()
+        prepare_process()
         trainer = Trainer(plan, folder, collector)
         saved = time.monotonic()
         while trainer.round < plan.rounds:
@@ -56,8 +57,9 @@ def train(
     return folder.policy
 
 
-def _prepare_process() -> None:
-    torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) - 1))
+def prepare_process() -> None:
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) - 1))
     torch.set_flush_denormal(True)  # Masked pixels shrink into denormals, which are slow.
     torch.backends.cudnn.deterministic = True
     # glibc returns large blocks to the system, and every update would fault them in again.
@@ -67,7 +69,11 @@ def _prepare_process() -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
-def _arrays(module: torch.nn.Module) -> dict[str, np.ndarray]:
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def weights_of(module: torch.nn.Module) -> dict[str, np.ndarray]:
     return {name: value.cpu().numpy() for name, value in module.state_dict().items()}
 
 
@@ -75,20 +81,13 @@ class Trainer:
     def __init__(self, plan: Plan, folder: RunFolder, collector: CollectorProcess) -> None:
         self._plan, self._folder, self._collector = plan, folder, collector
         self._started = time.monotonic()
-        settings, learning = plan.settings, plan.settings.learning
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._replay = Replay(
-            settings.collection.replay_gigabytes,
-            plan.most_frames,
-            settings.architecture.frames,
-            learning.return_steps,
-            learning.discount,
-        )
+        settings, self._device, self._replay = plan.settings, best_device(), plan.new_replay()
         self._sampler = Sampler(self._replay, settings, self._device)
         stored = folder.load_state()
         spec, state_size = collector.describe()
         torch.manual_seed(settings.seed)
-        self._learner = Learner(PolicyNetworks(spec).to(self._device), settings, state_size)
+        networks = PolicyNetworks(spec).to(self._device)
+        self._learner = find_method(settings.method).build(networks, settings, state_size)
         self.round, self._updates, self._first_round = 0, 0, 0
         self._round_lengths: list[int] = []
         self._earlier_core_seconds = -core_seconds(os.getpid())
@@ -101,7 +100,7 @@ class Trainer:
 
     def run_round(self) -> Row:
         plan, learner = self._plan, self._learner
-        self._collector.begin(self.round, _arrays(learner.networks))
+        self._collector.begin(self.round, weights_of(learner.networks))
         losses = self._learn(plan.updates(self.round))
         episodes = self._collector.finish()
         self._folder.save_round(self.round, episodes)
@@ -121,11 +120,12 @@ class Trainer:
         if updates == 0:
             return {}
         plan, learner, replay = self._plan, self._learner, self._replay
-        if self._updates == 0:
+        if self._updates == 0 and learner.networks.spec.concepts:
             self._standardise_concepts()
         rng = np.random.default_rng([plan.settings.seed, self.round])
         torch.manual_seed(int(rng.integers(2**62)))
-        learner.noise = plan.noise(self.round * plan.steps_per_round)
+        learner.steps_done = self.round * plan.steps_per_round
+        learner.noise = plan.noise(learner.steps_done)
         history = []
         for _ in range(updates):
             batch = self._sampler.sample(rng)
@@ -156,7 +156,7 @@ class Trainer:
 
     def save(self) -> None:
         learner, replay = self._learner, self._replay
-        arrays = {f"learner/{name}": value for name, value in _arrays(learner).items()}
+        arrays = {f"learner/{name}": value for name, value in weights_of(learner).items()}
         for name, optimiser in learner.optimisers.items():
             for index, moments in optimiser.state_dict()["state"].items():
                 arrays |= {f"{name}/{index}/{k}": v.cpu().numpy() for k, v in moments.items()}
@@ -179,7 +179,7 @@ class Trainer:
         training |= {key: last[key] for key in ("steps", "updates", "seconds")}
         training["hardware"] = describe_hardware(self._device)
         training["peak_megabytes"] = sum(map(peak_megabytes, pids))
-        Checkpoint(learner.networks.spec, _arrays(learner.averaged), training).write(
+        Checkpoint(learner.networks.spec, weights_of(learner.averaged), training).write(
             self._folder.policy
         )
 

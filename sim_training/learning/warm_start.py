@@ -8,12 +8,12 @@ import torch
 
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
-from sim_training.learning.learner import Learner
+from sim_training.learning.backbone import Backbone
 
 _ACCOUNT = ("task", "steps", "seconds", "core_seconds", "started_from")
 
 
-def start_from(checkpoint: str, learner: Learner) -> dict[str, Any]:
+def start_from(checkpoint: str, learner: Backbone) -> dict[str, Any]:
     """Returns what those weights cost, so that the new checkpoint can own up to it."""
     parent, own = Checkpoint.read(checkpoint), learner.networks.state_dict()
     fitting = {

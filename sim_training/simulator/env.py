@@ -138,17 +138,18 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self._succeeded = (self._succeeded or self._held >= STEPS_TO_HOLD) and not reflex
         return Outcome(float(reward), self._succeeded, reflex)
 
-    def observe(self, *, mask: bool = True) -> Observation:
+    def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
         """Stock robosuite draws twice for a mask; without `mask`, it may come back empty."""
+        camera = camera or self._camera
         if self._moves_light:
             self._painter.move_light(self.steps)
         needs_geoms = mask or self._background is not None
-        rgb, depth, geoms = self.renderer.render(self._camera, self.image_size, geoms=needs_geoms)
+        rgb, depth, geoms = self.renderer.render(camera, self.image_size, geoms=needs_geoms)
         if self._background is not None:
             behind = self._is_background[geoms]
             rgb[behind] = self._background.frame(self.steps, self.image_size)[behind]
         if self._sensor is not None:
-            focal = self._camera.intrinsics(self.image_size).fx
+            focal = camera.intrinsics(self.image_size).fx
             depth = self._sensor.filtered(self._sensor.measure(depth, focal, self._sensing))
         return {
             "rgb": rgb,

@@ -22,6 +22,7 @@ PAINT_SIDE = 64
 PROPS = 8
 CLUTTER = 6
 _HIDDEN_BELOW_FLOOR = "0 0 -2"
+_FINGERS_CLEARANCE = 0.03
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,8 @@ class Scene:
 
     def concepts(self) -> np.ndarray:
         points = zip(self._concept_views, self.task.spatial_concepts.values(), strict=True)
-        return np.array([v.xpos + v.xmat.reshape(3, 3) @ p.offset for v, p in points], np.float32)
+        positions = [view.xpos + view.xmat.reshape(3, 3) @ point.offset for view, point in points]
+        return np.array(positions, np.float32).reshape(-1, 3)
 
     def grip_pose(self, arm: int = 0) -> Pose:
         site = self.arms[arm].site
@@ -161,6 +163,19 @@ class Scene:
         """The net force of all contacts on an arm, in the world frame."""
         mujoco.mj_rnePostConstraint(self.model, self.data)
         return self.data.cfrc_ext[self.arms[arm].bodies, 3:].sum(0)
+
+    def spin(self, body_name: str, angle: float) -> None:
+        """Turn a free body about the vertical, if the fingers are clear above it."""
+        body = self.model.body(body_name)
+        start = self.model.jnt_qposadr[body.jntadr[0]]
+        pose = self.data.qpos[start : start + 7]
+        geoms = np.flatnonzero(np.isin(self.model.geom_bodyid, self.subtree(body_name)))
+        upwards = np.abs(self.data.geom_xmat[geoms, 6:])
+        tops = self.data.geom_xpos[geoms, 2] + (upwards * self.model.geom_aabb[geoms, 3:]).sum(1)
+        if self.grip_pose().position[2] > tops.max() + _FINGERS_CLEARANCE:
+            turn = np.array([np.cos(angle / 2), 0, 0, np.sin(angle / 2)])
+            mujoco.mju_mulQuat(pose[3:], turn, pose[3:].copy())
+            mujoco.mj_forward(self.model, self.data)
 
     def open_gripper(self) -> None:
         arm = self.arms[0]

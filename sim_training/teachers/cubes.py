@@ -33,10 +33,12 @@ def lift(scene: Scene) -> np.ndarray:
 def stack(scene: Scene) -> np.ndarray:
     small, large = (body_pose(scene, f"cube{name}_main").position for name in "AB")
     offset, is_held = large + 0.045 * UP - small, is_grasping(scene, scene.env.cubeA)
-    if np.hypot(*offset[:2]) < (0.014 if is_held else 0.03) and -0.012 < offset[2] < 0.02:
+    if np.hypot(*offset[:2]) < (0.018 if is_held else 0.03) and -0.012 < offset[2] < 0.02:
         return let_go(scene, large[2] + 0.11)
     if is_held:
-        return carry(scene, offset, 0.03, 0.012)
+        action = carry(scene, offset, 0.03, 0.015)
+        action[2] = max(action[2], -0.2)  # A quicker landing can set off a real arm's reflex.
+        return action
     # When the cubes are close, the hand turns just enough that no finger lands on the large one.
     in_line = yaw_to_pinch(scene, offset)
     needed = 0.9 * np.clip((0.11 - np.hypot(*offset[:2])) / 0.02, 0, 1)

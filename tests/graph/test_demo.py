@@ -5,6 +5,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 import rclpy
+from geometry_msgs.msg import PoseStamped
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 
@@ -13,9 +14,16 @@ from cggt_robot.camera.bags import BagWriter
 from cggt_robot.camera.images import to_metres
 from cggt_robot.client import GraphClient
 from cggt_robot.graph import NodeSpec
+from cggt_sim.episodes import operate
+from cggt_sim.graph import sim_graph
 from cggt_sim.processes import RunningGraph, private_domain
 from policy_core import CggtError
 from policy_core.camera import D435I_COLOUR
+from policy_core.checkpoint import Checkpoint
+from policy_core.networks import PolicyNetworks
+from sim_training.learning.trainer import weights_of
+from sim_training.settings import resolve
+from sim_training.tasks import TASKS
 
 
 def processes_naming(text):
@@ -35,6 +43,28 @@ def test_the_demo_lifts_writes_a_video_and_leaves_no_process(command, tmp_path):
     assert (report["episodes"], report["successes"]) == (1, 1)
     assert imageio_ffmpeg.count_frames_and_secs(report["video"])[0] > 30
     assert not processes_naming(str(out))
+
+
+def test_a_baseline_drives_the_arm_and_the_watchdog_says_that_it_is_off(spec, tmp_path):
+    sizes = resolve(TASKS["Lift"], "fast", {"method": "maniwhere"}, "test").architecture
+    bare = spec.model_copy(update={"architecture": sizes, "concepts": ()})
+    file = tmp_path / "bare.safetensors"
+    Checkpoint(bare, weights_of(PolicyNetworks(bare)), {}).write(file)
+    nodes = sim_graph(checkpoint=str(file), lockstep=True, stale_seconds=2.5)
+    with operate(nodes, tmp_path / "logs") as operator:
+        client, status = operator.client, operator.client.status
+        client.watch(PoseStamped, names.EE_POSE)
+        operator.prepare()
+        home = messages.to_pose(client.latest[names.EE_POSE])
+        operator.start()
+        client.wait_for(
+            "the arm to move",
+            lambda: messages.to_pose(client.latest[names.EE_POSE]).distance_to(home)[0] > 0.01,
+            120,
+        )
+        client.wait_for("the watchdog's report", lambda: "cggt_watchdog" in status, 30)
+        assert status["cggt_watchdog"]["message"].startswith("off: ")
+        assert status["cggt_policy"]["lacks"] == "mask, concepts"
 
 
 def test_the_demo_refuses_a_bad_checkpoint_before_it_starts_anything(command, tmp_path):

@@ -30,6 +30,8 @@ class PolicyNode(CggtNode):
         cv2.setNumThreads(1)
         spec, cell = self.load_cell()
         self._policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
+        if spec.lacks:
+            self.get_logger().warning(f"this policy has no {' and no '.join(spec.lacks)}")
         self._world, self._camera = cell.world_in_base(mounting_of(spec)), cell.camera.pose
         self._training = spec.camera.intrinsics(spec.image_size)
         self._intrinsics: Intrinsics | None = None
@@ -89,9 +91,8 @@ class PolicyNode(CggtNode):
     def _every_second(self) -> None:
         if self._step_seconds:
             slowest = f"{max(self._step_seconds) * 1000:.1f}"
-            self.report(
-                messages.OK, "stepping", rate=len(self._step_seconds), slowest_step_ms=slowest
-            )
+            values = {"rate": len(self._step_seconds), "slowest_step_ms": slowest}
+            self.report(messages.OK, "stepping", **values, lacks=", ".join(self._policy.spec.lacks))
         else:
             self.report(messages.WARN, "waiting for colour and depth with matching stamps")
         self._step_seconds.clear()

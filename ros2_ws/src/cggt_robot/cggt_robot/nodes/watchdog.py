@@ -16,12 +16,15 @@ from cggt_robot.nodes.base import RECENT, CggtNode, run_node
 from cggt_robot.watchdog import Watchdog
 from policy_core.camera import Intrinsics
 
+_OFF = "off: this policy does not say where it sees the gripper, so only the camera is checked"
+
 
 class WatchdogNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_watchdog")
         os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
-        self._watchdog = Watchdog(self.load_cell()[1])
+        spec, cell = self.load_cell()
+        self._watchdog, self._checks_policy = Watchdog(cell), "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
         self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
         self.listen(PoseStamped, names.EE_POSE, self._on_pose, RECENT)
@@ -52,9 +55,11 @@ class WatchdogNode(CggtNode):
 
     def _every_second(self) -> None:
         alarm, error = self._watchdog.alarm, round(self._watchdog.concept_error * 1000)
-        self.report(
-            messages.WARN if alarm else messages.OK, alarm or "watching", gripper_error_mm=error
-        )
+        if self._checks_policy:
+            level = messages.WARN if alarm else messages.OK
+            self.report(level, alarm or "watching", gripper_error_mm=error)
+        else:
+            self.report(messages.WARN, alarm or _OFF)
 
 
 def main() -> int:

@@ -1,0 +1,1 @@
+"""The baselines that add losses of their own to the backbone."""

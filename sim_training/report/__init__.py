@@ -1,0 +1,1 @@
+"""Tables and plots of a sweep's results."""

@@ -1,0 +1,108 @@
+"""Writes a report: Markdown, CSV and the pictures."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from policy_core.files import write_atomically
+from sim_training.report.claims import PAPER_LOOKS, PAPER_RETURNS, claims
+from sim_training.report.plots import learning_curves, returns_by_look
+from sim_training.report.rows import DRAWS, Row, read_rows
+
+_TABLES = {
+    "method": "Methods (the paper's Table II)",
+    "pruning": "Concept pruning (Table III)",
+    "ablation": "Ablations (Table IV)",
+}
+_HOW = f"""A cell is the mean return, its 95% interval, and the share of successes. Intervals come
+from {DRAWS:,} bootstrap draws of each task's seeds and then of their episodes. With few seeds they
+are too narrow, and with one they cover episodes alone. The paper's figures are its means over
+eleven tasks in {" / ".join(PAPER_LOOKS)}. A claim agrees or disagrees when our interval excludes
+zero. Curves show training episodes, with their noise, and any teacher drives the early ones."""
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def _listed(values: Iterable[object]) -> str:
+    """As code, so that no stored text is read as Markdown."""
+    texts = dict.fromkeys(" ".join(str(value).replace("`", "'").split()) for value in values)
+    return ", ".join(f"`{text}`" for text in texts) or "none"
+
+
+def _conditions(rows: list[Row]) -> str:
+    results, asked = [result for row in rows for result in row.results], rows[0].evaluation
+    jobs, departures = [r.job for r in results], [r.departures_from_paper for r in results]
+    switches = sorted(
+        f"{key}={value}" for each in departures for key, value in each.items() if key != "steps"
+    )
+    return "\n".join(
+        [
+            f"- Tasks and steps: {_listed((j.task, j.settings.get('steps')) for j in jobs)}.",
+            f"- Training seeds: {_listed(sorted(job.seed for job in jobs))}. "
+            f"Teacher: {_listed(job.settings.get('teacher') for job in jobs)}.",
+            f"- Judged in the {asked.simulator} simulator, on {asked.episodes} episodes a look "
+            f"from seed {asked.seed}.",
+            f"- Hardware: {_listed(result.hardware for result in results)}.",
+            f"- Departures from the paper's recipe, in any row: {_listed(switches)}.",
+        ]
+    )
+
+
+def _cells(row: Row) -> list[object]:
+    minutes = np.mean([result.core_seconds for result in row.results]) / 60
+    looks = (
+        f"{row.returns([look]).describe()}, {row.success(look).mean:.0%}"
+        for look in row.evaluation.looks
+    )
+    paper = " / ".join(map(str, PAPER_RETURNS.get(row.method, "-")))
+    return [row.method, len(row.results), f"{minutes:.0f}", *looks, paper]
+
+
+def _section(variant: str, rows: list[Row]) -> Iterator[str]:
+    yield f"## {variant}"
+    yield _conditions(rows)
+    header = ["Method", "Runs", "Core-minutes a run", *rows[0].evaluation.looks, "Paper"]
+    for kind, title in _TABLES.items():
+        if any(row.kind == kind for row in rows):
+            yield f"### {title}"
+            yield table(header, (_cells(r) for r in rows if r.kind == kind or r.method == "cggt"))
+    if found := list(claims(rows)):
+        yield "### The paper's claims"
+        yield table(["Claim", "Paper", "Ours", "Verdict"], found)
+    yield f"![Return in each look]({variant}-returns.png)"
+    yield f"![Learning curves]({variant}-curves.png)"
+
+
+def _csv(rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    figures = [f"{name}{end}" for name in ("return", "success") for end in ("", "_low", "_high")]
+    writer.writerow(["variant", "method", "task", "look", "runs", *figures])
+    for whole in rows:
+        parts = {task: whole.of_task(task) for task in whole.tasks}
+        for task, row in (parts | {"(all)": whole} if len(parts) > 1 else parts).items():
+            for look in row.evaluation.looks:
+                estimates = (row.returns([look]), row.success(look))
+                numbers = [f"{x:.3f}" for each in estimates for x in (each.mean, *each.interval)]
+                writer.writerow([row.variant, row.method, task, look, len(row.results), *numbers])
+    return text.getvalue()
+
+
+def write_report(folder: Path, out: Path) -> Path:
+    variants, parts = read_rows(folder), ["# Report", _HOW]
+    out.mkdir(parents=True, exist_ok=True)
+    for variant, rows in variants.items():
+        parts += _section(variant, rows)
+        write_atomically(out / f"{variant}-returns.png", returns_by_look(rows))
+        write_atomically(out / f"{variant}-curves.png", learning_curves(rows))
+    write_atomically(out / "results.csv", _csv(row for rows in variants.values() for row in rows))
+    write_atomically(out / "report.md", "\n\n".join(parts) + "\n")
+    return out / "report.md"

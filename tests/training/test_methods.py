@@ -1,0 +1,248 @@
+"""What sets each method apart, and that each trains and loads."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from policy_core import CggtError, load_policy
+from policy_core.checkpoint import Checkpoint
+from policy_core.encoders import SpatialTransformer
+from policy_core.networks import PolicyNetworks
+from sim_training.baselines.sgqn import guided
+from sim_training.evaluation import env_for, play
+from sim_training.learning.augment import without_ring
+from sim_training.learning.batches import Sampler
+from sim_training.learning.collector import Collector
+from sim_training.learning.plan import Plan
+from sim_training.learning.trainer import weights_of
+from sim_training.learning.warm_start import start_from
+from sim_training.methods import METHODS
+from sim_training.pruning import pruned
+from sim_training.settings import resolve
+from sim_training.tasks import TASKS
+
+BASELINES = ["drqv2", "svea", "sgqn", "madi", "maniwhere"]
+
+
+@pytest.fixture(scope="module")
+def build():
+    """A small learner and a batch from a real episode, which each method collects once."""
+    collected = {}
+
+    def make(method, recipe="fast", teacher="scripted", **learning):
+        sizes = {"batch": 6, "augmented": 4, "masker_batch": 2 if recipe == "fast" else None}
+        needed = METHODS[method].needs.get("learning", {})
+        changes = {
+            "method": method,
+            "teacher": teacher,
+            "look": "train",
+            "steps": 8,
+            "architecture": {"image_size": 36, "hidden": 16},
+            "learning": sizes | {"multi_view_after": 5} | needed | learning,
+            "collection": {"episode_steps": 12, "episodes_per_round": 1},
+        }
+        plan = Plan(TASKS["Lift"], recipe, resolve(TASKS["Lift"], recipe, changes, "test"))
+        torch.manual_seed(0)
+        if (method, recipe) not in collected:
+            collector, replay = Collector(plan), plan.new_replay()
+            replay.add(collector.collect(0, weights_of(PolicyNetworks(collector.spec)))[0])
+            collected[method, recipe] = collector.spec, collector.state_size(), replay
+        spec, state_size, replay = collected[method, recipe]
+        learner = METHODS[method].build(PolicyNetworks(spec), plan.settings, state_size)
+        learner.steps_done = 5
+        sampler = Sampler(replay, plan.settings, torch.device("cpu"))
+        return learner, sampler.sample(np.random.default_rng(0))
+
+    return make
+
+
+def flat(module):
+    return torch.nn.utils.parameters_to_vector(module.parameters()).detach()
+
+
+def after_update(learner, batch, part):
+    """The gradient with which an update first steps one of the networks."""
+    learner, seen = copy.deepcopy(learner), []
+    weights = list(getattr(learner.networks, part).parameters())
+    learner.optimisers[part].register_step_pre_hook(
+        lambda *_: seen.append(torch.cat([weight.grad.flatten() for weight in weights]))
+    )
+    torch.manual_seed(1)
+    learner.update(batch)
+    return seen[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "recipe"),
+    [(name, "fast") for name in METHODS] + [(name, "paper") for name in BASELINES],
+)
+def test_an_update_moves_every_weight_and_the_checkpoint_acts(build, tmp_path, method, recipe):
+    learner, batch = build(method, recipe)
+    before = copy.deepcopy(learner.networks)
+    for _ in range(2):  # A transformer's last layer starts at zero, and hides the rest.
+        learner.update(batch)
+    pairs = zip(learner.networks.named_parameters(), before.parameters(), strict=True)
+    assert [name for (name, now), then in pairs if torch.equal(now, then)] == []
+    Checkpoint(before.spec, weights_of(learner.networks), {}).write(tmp_path / "p.safetensors")
+    policy = load_policy(tmp_path / "p.safetensors")
+    out = policy.step(np.full((36, 36, 3), 99, np.uint8), np.full((36, 36), 0.6, "f4"))
+    assert np.isfinite(out.action).all()
+    lacks = {"madi": ["concepts"], "no-spatial-alignment": ["concepts"], "no-masking": ["mask"]}
+    assert policy.spec.lacks == lacks.get(method, ["mask", "concepts"] * (method in BASELINES))
+    assert ((out.mask == 1).all(), not out.concepts) == tuple(
+        part in policy.spec.lacks for part in ("mask", "concepts")
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "sees_copies"), [("drqv2", False), ("sgqn", False), ("svea", True), ("madi", True)]
+)
+def test_whose_critic_and_teacher_reach_the_augmented_copies(build, method, sees_copies):
+    learner, batch = build(method)
+    for loss in (learner.critic_loss, learner.actor_loss):
+        values = []
+        for _ in range(2):
+            batch.augmented_rgb.uniform_()
+            with torch.random.fork_rng():
+                torch.manual_seed(0)
+                values.append(loss(learner.encode(batch)).item())
+        assert (values[0] != values[1]) == sees_copies
+
+
+def test_guided_backpropagation_drops_negative_gradients_at_each_relu():
+    layers = torch.nn.Sequential(torch.nn.ReLU(inplace=True))
+    inputs = torch.tensor([1.0, 1.0, -1.0], requires_grad=True)
+    weights = torch.tensor([2.0, -3.0, 5.0])
+    with guided(layers):
+        value = layers(inputs * 1) @ weights
+    assert torch.autograd.grad(value, inputs)[0].tolist() == [2, 0, 0]
+    assert torch.autograd.grad(layers(inputs * 1) @ weights, inputs)[0].tolist() == [2, -3, 0]
+
+
+def test_sgqn_keeps_the_pixels_that_the_critic_reads(build):
+    learner, batch = build("sgqn")
+    assert learner.salient(batch).float().mean().item() == pytest.approx(0.07, abs=0.002)
+    with torch.no_grad():  # Now it reads only the last of the 2x2 features, rows 8 to 35.
+        learner.networks.embedding[0].weight[:, :-32] = 0
+    learner.encode(batch)
+    salient = learner.salient(batch)
+    assert salient.any()
+    assert not salient[..., :8, :].any()
+
+
+def test_sgqns_decoder_learns_the_saliency_from_the_overlaid_copy(build):
+    learner, batch = build("sgqn")
+    batch.augmented_rgb.requires_grad_()
+    batch.now.rgb.requires_grad_()
+    loss = learner.saliency_loss(learner.encode(batch))
+    loss.backward()
+    assert batch.augmented_rgb.grad.any()
+    assert not batch.now.rgb.grad.any()
+    assert all(weight.grad is None for weight in learner.critic.parameters())
+    assert learner.consistency_loss(learner.encode(batch)) > 0
+
+
+@pytest.mark.parametrize("method", ["madi", "no-visual-alignment"])
+def test_a_masker_learns_from_the_critic_alone(build, method):
+    learner, batch = build(method)
+    first = after_update(learner, batch, "masker")
+    for labels in (batch.teacher_action, batch.true_mask, batch.concepts):
+        labels.uniform_()
+    assert torch.equal(after_update(learner, batch, "masker"), first)
+    batch.transitions.returns.add_(1)
+    assert not torch.equal(after_update(learner, batch, "masker"), first)
+
+
+@pytest.mark.parametrize(("method", "follows_colour"), [("madi", True), ("cggt", False)])
+def test_what_a_mask_is_made_from(build, method, follows_colour):
+    learner, batch = build(method)
+    rgb, depth, mask = batch.now.rgb, batch.now.depth_mm, learner.networks.mask
+    assert torch.equal(mask(rgb, depth), mask(1 - rgb, depth)) != follows_colour
+    assert torch.equal(mask(rgb, depth), mask(rgb, depth + 50)) == follows_colour
+
+
+def test_maniwhere_pulls_two_real_views_together_once_its_time_has_come(build):
+    learner, batch = build("maniwhere")
+    assert (batch.second.depth_mm - batch.now.depth_mm[:4]).abs().mean() > 20
+    first = after_update(learner, batch, "transformers")
+    batch.transitions.returns.add_(1)
+    assert torch.equal(after_update(learner, batch, "transformers"), first)
+    apart = learner.multi_view_loss(learner.encode(batch))
+    batch.second.rgb.copy_(batch.now.rgb[:4])
+    batch.second.depth_mm.copy_(batch.now.depth_mm[:4])
+    assert learner.multi_view_loss(learner.encode(batch)) < apart
+    learner.steps_done = 4
+    learner.update(batch)
+    assert learner.losses.keys() == {"critic_loss", "actor_loss"}
+
+
+def test_a_spatial_transformer_starts_as_the_identity_and_can_shift():
+    warp, images = SpatialTransformer(2, 11), torch.rand(3, 2, 11, 11)
+    assert torch.allclose(warp(images), images, atol=1e-5)
+    warp.homography.bias.data[2] = 0.2  # One pixel of the ten between -1 and 1.
+    assert torch.allclose(warp(images)[..., :-1], images[..., 1:], atol=1e-5)
+
+
+def test_spectrum_masking_removes_only_its_ring():
+    waves = [0.2 * torch.sin(2 * torch.pi * f * torch.arange(32.0)) for f in (1 / 16, 1 / 4)]
+    images = (0.5 + waves[0][:, None] + waves[1])[None, None, ..., None]
+    assert torch.allclose(without_ring(images, 0.2, 0.3)[0, 0, :, 5, 0], 0.5 + waves[0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("method", "missing"),
+    [
+        ("no-masking", "mask_loss"),
+        ("no-contrastive", "contrastive_loss"),
+        ("no-visual-alignment", "mask_loss"),
+        ("no-spatial-alignment", "spatial_loss"),
+    ],
+)
+def test_an_ablation_drops_one_loss(build, method, missing):
+    (whole, batch), (ablated, own_batch) = build("cggt"), build(method)
+    whole.update(batch)
+    ablated.update(own_batch)
+    assert whole.losses.keys() ^ ablated.losses.keys() == {missing}
+
+
+def test_direct_alignment_makes_the_bottleneck_the_concepts(build):
+    learner, batch = build("direct-alignment")
+    bottleneck = learner.encode(batch).bottleneck
+    assert torch.equal(learner.networks.concepts(bottleneck).flatten(1), bottleneck)
+
+
+def test_pruning_changes_the_labels(build):
+    pixels = [build(m)[1].true_mask.sum() for m in ("few-visual", "cggt", "many-visual")]
+    assert 0 < pixels[0] < pixels[1] < pixels[2]
+    few, whole, many = (build(m)[1] for m in ("few-spatial", "cggt", "many-spatial"))
+    assert torch.equal(few.concepts, whole.concepts[:, 1:])
+    assert torch.equal(many.concepts[:, :2], whole.concepts)
+    assert many.concepts.shape[1] == 5
+    assert torch.equal(few.state, whole.state)
+    for task in TASKS.values():
+        assert len(pruned(task, "few", "many").spatial_concepts) > len(task.spatial_concepts)
+
+
+@pytest.mark.parametrize("method", ["drqv2", "many-spatial"])
+def test_other_concepts_or_none_are_evaluated(build, tmp_path, method):
+    networks = build(method)[0].networks
+    Checkpoint(networks.spec, weights_of(networks), {}).write(tmp_path / "p.safetensors")
+    policy = load_policy(tmp_path / "p.safetensors")
+    env = env_for(policy.spec)
+    env.horizon = 4
+    result = play(env, policy, "train", 0, until_success=False)
+    assert tuple(result.concept_error_mm) == policy.spec.concepts
+    assert (result.mask_iou is None) == (method == "drqv2")
+
+
+def test_a_run_starts_from_the_weights_that_fit(build, tmp_path):
+    parent, child = build("cggt")[0].networks, build("many-spatial")[0]
+    file, head = tmp_path / "p.safetensors", flat(child.networks.concept_head[2])
+    Checkpoint(parent.spec, weights_of(parent), {"steps": 7}).write(file)
+    assert start_from(file, child) == {"steps": 7}
+    assert torch.equal(flat(child.averaged.encoder), flat(parent.encoder))
+    assert torch.equal(flat(child.networks.concept_head[2]), head)
+    with pytest.raises(CggtError, match="encoder has other sizes"):
+        start_from(file, build("svea", "paper")[0])

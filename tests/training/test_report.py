@@ -1,0 +1,77 @@
+"""`cggt report`, on made-up results whose answers are known."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from sim_training.cli import main
+from sim_training.report.claims import PAPER_LOOKS, claims
+from sim_training.report.rows import Row
+from sim_training.sweeps.job import Evaluation, Job, Played, Result
+
+
+def result(method, seed, mean, task="Lift", spread=10, episodes=20):
+    rng = np.random.default_rng([seed, mean])
+    looks = {}
+    for look in PAPER_LOOKS:
+        returns = rng.normal(0, spread, episodes)
+        returns += mean - returns.mean()
+        looks[look] = Played(
+            returns=returns,
+            successes=(returns > 300).tolist(),
+            concept_errors_mm=(500 - returns) / 10 + rng.normal(size=episodes),
+            mask_iou=None,
+        )
+    evaluation = Evaluation(looks=PAPER_LOOKS, episodes=episodes)
+    names = {"task": task, "variant": "a", "method": method, "recipe": "fast"}
+    return Result(
+        job=Job(**names, seed=seed, settings={"steps": 40}, evaluation=evaluation),
+        core_seconds=60,
+        hardware="a `CPU`\n<b>",
+        departures_from_paper={},
+        looks=looks,
+        curve=[(steps, steps / 40, mean / 500) for steps in (10, 20, 30, 40)],
+    )
+
+
+def row(method, *means):
+    return Row("a", method, [result(method, seed, mean) for seed, mean in enumerate(means)])
+
+
+def test_an_interval_covers_episodes_and_seeds():
+    one = Row("a", "cggt", [result("cggt", 0, 200, spread=50, episodes=100)]).returns(["train"])
+    assert one.interval == pytest.approx([190, 210], abs=2)
+    assert row("cggt", 100, 300).returns(["train"]).interval == pytest.approx([100, 300], abs=5)
+
+
+def test_each_task_counts_once_whatever_its_number_of_runs():
+    results = [*row("cggt", 100, 100, 100).results, result("cggt", 0, 300, task="Door")]
+    assert Row("a", "cggt", results).returns(["hard"]).mean == pytest.approx(200)
+
+
+def test_claims_can_agree_disagree_or_stay_open():
+    rows = [row("cggt", 290, 310), row("svea", 90, 110), row("sgqn", 400, 420), row("madi", 0, 450)]
+    assert [(claim.paper, claim.verdict) for claim in claims(rows)] == [
+        ("+173", "agrees"),
+        ("+159", "**disagrees**"),
+        ("+157", "not shown"),
+        ("-0.61", "agrees"),
+    ]
+
+
+def test_the_report_has_tables_csv_and_plots_and_refuses_a_doubled_run(tmp_path, capsys):
+    for each in [*row("cggt", 390, 410).results, *row("no-masking", 100).results]:
+        (tmp_path / each.job.name).mkdir()
+        each.write(tmp_path / each.job.name / "result.json")
+    assert main(["report", str(tmp_path)]) == 0
+    page = (tmp_path / "report" / "report.md").read_text()
+    assert "Table IV" in page
+    assert "`a 'CPU' <b>`" in page
+    first = next(csv.DictReader((tmp_path / "report" / "results.csv").open()))
+    assert (first["method"], float(first["return"]), first["success"]) == ("cggt", 400, "1.000")
+    assert (tmp_path / "report" / "a-curves.png").read_bytes().startswith(b"\x89PNG")
+    shutil.copytree(tmp_path / "Lift.a.cggt.0", tmp_path / "copy")
+    assert main(["report", str(tmp_path)]) == 1
+    assert "hold the same run" in capsys.readouterr().err
