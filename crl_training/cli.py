@@ -31,7 +31,7 @@ def main(arguments: list[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _IN_EXTRA:
             raise
-        message = f"{error.name} is missing. In the checkout, run: pip install '.[crl]'"
+        message = f"{error.name} is missing. Install cggt with its extra: pip install '.[crl]'"
     except (CrlError, OSError) as error:
         message = str(error)
     print(f"error: {message}", file=sys.stderr)

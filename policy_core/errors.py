@@ -4,26 +4,15 @@ import difflib
 import sys
 from collections.abc import Callable, Iterable
 
-# Import name -> the extra that installs it.
+# Each extra, and the names under which its packages are imported.
 _EXTRAS = {
-    "robosuite": "train",
-    "mujoco": "train",
-    "numba": "train",
-    "gymnasium": "train",
-    "tensorboard": "train",
-    "jinja2": "train",
-    "matplotlib": "train",
-    "rich": "train",
-    "PIL": "train",
+    "train": "torch robosuite mujoco numba gymnasium PIL rich tensorboard matplotlib "
+    "jinja2 rosbags",
+    "robot": "torch cv2 pyrealsense2 franky rosbags PIL",
+    "sim": "franky_sim imageio_ffmpeg",
     "ray": "ray",
-    "torch": "robot",
-    "cv2": "robot",
-    "pyrealsense2": "robot",
-    "franky": "robot",
-    "rosbags": "robot",
-    "franky_sim": "sim",
-    "imageio_ffmpeg": "sim",
-    "rclpy": "ros-wheels",
+    "ros-wheels": "rclpy rcl_interfaces std_msgs std_srvs sensor_msgs geometry_msgs "
+    "diagnostic_msgs visualization_msgs builtin_interfaces rosgraph_msgs",
 }
 
 
@@ -56,18 +45,25 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     raise InputError(unknown(kind, name, choices))
 
 
-def run_command(command: Callable[[], int | None]) -> int:
-    """Run a command, turning what a user can cause into one line and an exit status."""
+def run_command(command: Callable[[], int | None], role: str = "robot") -> int:
+    """Run a command, turning what a user can cause into one line and an exit status.
+
+    `role` is the command's own extra, named in place of any other that would do.
+    """
     try:
         return command() or 0
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
     except ModuleNotFoundError as error:
-        extra = _EXTRAS.get((error.name or "").partition(".")[0])
-        if extra is None:
+        missing = (error.name or "").partition(".")[0]
+        extras = [extra for extra, names in _EXTRAS.items() if missing in names.split()]
+        if not extras:
             raise
-        message = f"{error.name} is missing. In the checkout, run: pip install '.[{extra}]'"
+        extra = role if role in (*extras, "all") else extras[0]
+        message = f"{missing} is missing. Install cggt with its extra: pip install '.[{extra}]'"
+        if extras == ["ros-wheels"]:
+            message += ". If ROS 2 is installed, source it instead"
     except (CggtError, OSError) as error:
         message = str(error)
     print(f"error: {message}", file=sys.stderr)

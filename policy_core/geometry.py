@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pydantic
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
+
+
+def _rotations() -> Any:
+    """scipy's, imported on first use: it takes half a second, which `--help` should not."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
 
 
 def _unit_length(quaternion: tuple[float, ...]) -> tuple[float, ...]:
@@ -28,7 +34,7 @@ class Pose:
 
     @staticmethod
     def from_xyzw(position: ArrayLike, quaternion: ArrayLike) -> Pose:
-        return Pose(np.array(position, float), Rotation.from_quat(quaternion).as_matrix())
+        return Pose(np.array(position, float), _rotations().from_quat(quaternion).as_matrix())
 
     @staticmethod
     def from_wxyz(position: ArrayLike, quaternion: ArrayLike) -> Pose:
@@ -36,11 +42,11 @@ class Pose:
 
     @staticmethod
     def from_rotvec(position: ArrayLike, rotvec: ArrayLike) -> Pose:
-        return Pose(np.array(position, float), Rotation.from_rotvec(rotvec).as_matrix())
+        return Pose(np.array(position, float), _rotations().from_rotvec(rotvec).as_matrix())
 
     @property
     def xyzw(self) -> np.ndarray:
-        return Rotation.from_matrix(self.rotation).as_quat()
+        return _rotations().from_matrix(self.rotation).as_quat()
 
     @property
     def wxyz(self) -> np.ndarray:
@@ -58,7 +64,7 @@ class Pose:
 
     def turn_to(self, other: Pose) -> np.ndarray:
         """The rotation vector, in the parent frame, that turns this pose into `other`."""
-        return Rotation.from_matrix(other.rotation @ self.rotation.T).as_rotvec()
+        return _rotations().from_matrix(other.rotation @ self.rotation.T).as_rotvec()
 
     def distance_to(self, other: Pose) -> tuple[float, float]:
         """Metres and degrees between two poses."""

@@ -74,6 +74,8 @@ def validate(model: type[RecordT], values: Any, source: object) -> RecordT:
         # A misspelt key also leaves one missing, and the misspelling is the cause.
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     keys = [str(key) for key in problem["loc"]]
+    if isinstance(source, Path) and (line := _line_of(source, keys)):
+        source = f"{source}, line {line}"
     if problem["type"] == "extra_forbidden":
         cause = unknown("key", keys.pop(), _keys_under(model, keys))
     elif problem["type"] == "missing":
@@ -92,6 +94,29 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         both_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = merged(base[key], value) if both_sections else value
     return result
+
+
+def _line_of(path: Path, keys: list[str]) -> int | None:
+    """Where a YAML file has these keys, one under another, or as many of them as it has."""
+    try:
+        nodes = [yaml.compose(_read_text(path), Loader=yaml.SafeLoader)]
+    except (InputError, yaml.YAMLError, RecursionError):
+        return None
+    line, remaining = None, list(keys)
+    while nodes and remaining:
+        node = nodes.pop(0)
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        named = {_key(key): (key, value) for key, value in pairs}
+        if remaining[0] in named:
+            key, value = named[remaining.pop(0)]
+            line, nodes = key.start_mark.line + 1, [value]
+        elif line is None:  # A sweep keeps its settings further in.
+            nodes += [value for _, value in pairs]
+    return line
+
+
+def _key(node: yaml.Node) -> str:
+    return str(node.value).strip().lower().replace("-", "_")
 
 
 def _keys_under(model: Any, keys: list[str]) -> list[str]:
@@ -142,7 +167,7 @@ def _plain(node: yaml.Node, source: object) -> Any:
         return None if node.tag.endswith(":null") else node.value.strip()
     mapping: dict[str, Any] = {}
     for key_node, value in node.value:
-        key = str(key_node.value).strip().lower().replace("-", "_")
+        key = _key(key_node)
         if key in mapping:
             raise InputError(f"{source}, line {key_node.start_mark.line + 1}: '{key}' is set twice")
         mapping[key] = _plain(value, source)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
-from scipy.spatial.transform import Rotation
 
 from policy_core.errors import CggtError
 from policy_core.geometry import Pose, shortened
@@ -125,4 +124,4 @@ class SafetyFilter:
 
 
 def _matrix(rotvec: np.ndarray) -> np.ndarray:
-    return Rotation.from_rotvec(rotvec).as_matrix()
+    return Pose.from_rotvec((0, 0, 0), rotvec).rotation

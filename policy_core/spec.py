@@ -13,6 +13,7 @@ from policy_core.safety import MAX_TURN
 
 CONTROL_HZ = 20
 
+Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
 Width = Annotated[int, Field(ge=1, le=4096)]
 
 

@@ -25,7 +25,7 @@ def _dispatch(arguments: list[str]) -> int | None:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    return run_command(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+    return run_command(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments), "train")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
 """Table III: any task with too few concepts, or too many."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from policy_core.errors import InputError
-from sim_training.tasks import Task
+
+if TYPE_CHECKING:
+    from sim_training.tasks import Task
 
 Amount = Literal["task", "few", "many"]
 

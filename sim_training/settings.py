@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, model_validator
 
 from policy_core.errors import InputError, choose
 from policy_core.records import Record, merged, validate
-from policy_core.spec import Architecture, Width
+from policy_core.spec import Architecture, Axis, Width
 from sim_training.looks import find_look
 from sim_training.methods import find_method
 from sim_training.pruning import Amount, pruned
-from sim_training.tasks import Axis, Task
+
+if TYPE_CHECKING:
+    from sim_training.tasks import Task
 
 
 class Learning(Record):

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from policy_core.camera import Camera
 from policy_core.errors import InputError, choose
 from policy_core.records import Vector
 from policy_core.safety import MAX_TURN
-from policy_core.spec import PolicySpec
+from policy_core.spec import Axis, PolicySpec
 from sim_training.plugins import with_plugins
 from sim_training.teachers import TEACHERS, Teacher
 
-Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
-AXES: tuple[Axis, ...] = ("x", "y", "z", "roll", "pitch", "yaw")
+AXES: tuple[Axis, ...] = get_args(Axis)
 
 
 @dataclass(frozen=True)

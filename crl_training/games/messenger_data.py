@@ -6,7 +6,7 @@ import functools
 import itertools
 import json
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -106,11 +106,19 @@ def read_data(folder: Path) -> MessengerData:
     return MessengerData(_read_games(folder / "games.json"), manuals)
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """json would keep the last of two like keys, and lose the first in silence."""
+    for key, times in Counter(key.strip().lower() for key, _ in pairs).most_common(1):
+        if times > 1:
+            raise ValueError(f"'{key}' is set twice")
+    return dict(pairs)
+
+
 def _read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise OSError(0, f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
     except OSError as error:
         raise CrlError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

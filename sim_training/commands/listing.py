@@ -2,18 +2,19 @@
 
 import argparse
 
-from rich.console import Console
-from rich.table import Table
-
 from policy_core.checkpoint import SHIPPED
 from sim_training.looks import LOOKS
 from sim_training.methods import all_methods
-from sim_training.tasks import all_tasks
 
 
 def run(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("cggt list", description="List tasks, looks and methods.")
     parser.parse_args(arguments)
+    from rich.console import Console
+    from rich.table import Table
+
+    from sim_training.tasks import all_tasks
+
     tasks = Table("task", "teacher", "checkpoint", "spatial concepts", box=None)
     for name, task in all_tasks().items():
         shipped = (SHIPPED / f"{name}.safetensors").exists()

@@ -11,8 +11,6 @@ from policy_core.arguments import within
 from policy_core.errors import CggtError
 from policy_core.files import locked_folder
 from sim_training.sweeps.job import LOG, Job
-from sim_training.sweeps.runner import Machines, ThisMachine, run_jobs
-from sim_training.sweeps.sweep_file import read_sweep
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -34,6 +32,9 @@ def _say(text: str) -> None:
 
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
+    from sim_training.sweeps.runner import Machines, ThisMachine, run_jobs
+    from sim_training.sweeps.sweep_file import read_sweep
+
     sweep, jobs = read_sweep(options.file)
     out = options.out or Path("runs", options.file.stem)
     left = [job for job in jobs if not job.is_done(out / job.name)]

@@ -14,10 +14,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
 from policy_core.records import merged, parse_yaml, read_yaml, to_yaml
-from sim_training.learning.older_runs import as_begun
 from sim_training.learning.plan import Plan
 from sim_training.settings import RECIPES, Settings, resolve
-from sim_training.tasks import find_task
 
 _SHOWN_ROUNDS = 10
 
@@ -75,12 +73,17 @@ def _folder(options: argparse.Namespace, plan: Plan) -> Path:
 
 
 def make_plan(options: argparse.Namespace) -> Plan:
+    from sim_training.learning.older_runs import as_begun
+    from sim_training.tasks import find_task
+
     task = find_task(options.task)
     from_file = read_yaml(options.config) if options.config else {}
     in_file = from_file.pop("recipe", "fast")
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
-    source = f"{options.config} or flags" if options.config else "flags"
-    changes = merged(from_file, _flag_changes(options))
+    flags, source = _flag_changes(options), options.config or "flags"
+    if flags and options.config:
+        source = f"{options.config} or flags"
+    changes = merged(from_file, flags)
     fresh = Plan(task, recipe, resolve(task, recipe, changes, source))
     task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
     plan = Plan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))

@@ -14,10 +14,10 @@ from policy_core.cell import Cell
 from policy_core.errors import InputError
 from sim_training.looks import find_look
 from sim_training.settings import Settings, departures
-from sim_training.tasks import Task
 
 if TYPE_CHECKING:
     from sim_training.learning.replay import Replay
+    from sim_training.tasks import Task
 
 _BASE_HEIGHTS = (-0.05, 0.25)
 

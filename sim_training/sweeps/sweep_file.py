@@ -65,25 +65,28 @@ def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
         for look in sweep.evaluation.looks:
             find_look(look)
         jobs = [
-            _job(sweep, seed, task, *row)
+            _job(path, sweep, seed, task, *row)
             for seed, task, row in itertools.product(sweep.seeds, sweep.tasks, rows)
         ]
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        is_placed = str(error).startswith(str(path))
+        raise InputError(str(error) if is_placed else f"{path}: {error}") from None
     name, times = Counter(job.name for job in jobs).most_common(1)[0]
     if times > 1:
         raise InputError(f"{path} lists the run {name} twice")
     return sweep, jobs
 
 
-def _job(sweep: Sweep, seed: int, task_name: str, name: str, variant: Variant, method: str) -> Job:
+def _job(
+    path: Path, sweep: Sweep, seed: int, task_name: str, name: str, variant: Variant, method: str
+) -> Job:
     task, changes = find_task(task_name), merged(sweep.settings, variant.settings)
     for key in sorted(changes.keys() & {"seed", "method"}):
         raise InputError(f"'{key}' does not go in settings. List it under '{key}s'")
     # What makes a method itself wins over settings that are meant for the whole grid.
     changes = merged(changes, find_method(method).needs)
     recipe = choose("recipe", sweep.recipe, RECIPES)
-    settings = resolve(task, recipe, changes | {"method": method, "seed": seed}, "settings")
+    settings = resolve(task, recipe, changes | {"method": method, "seed": seed}, path)
     job = {"task": task.name, "variant": name, "method": settings.method, "seed": seed}
     job |= {"recipe": recipe, "settings": settings.model_dump(mode="json")}
     return validate(Job, job | {"evaluation": sweep.evaluation}, "")

@@ -1,18 +1,18 @@
 import os
-import shutil
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import pytest
 import torch
 
 from policy_core import load_policy
+from policy_core.close_ups import CloseUps
 from policy_core.keypoints import Keypoints
-from sim_training.cli import main
+from sim_training.learning.curves import read_curves
 from sim_training.simulator.env import TaskEnv
-from sim_training.tasks import TASKS
+from sim_training.teachers.motions import body_pose
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 DECLARATION = """
 from policy_core.camera import Camera
 from sim_training.tasks import Point, Task
@@ -41,15 +41,44 @@ def test_another_package_adds_a_task_with_one_declaration(command, tmp_path):
     assert load_policy(tmp_path / "run").spec.concepts == ("block",)
 
 
-def test_a_run_of_format_1_resumes_with_its_own_view_and_defaults(tmp_path):
-    run = Path(shutil.copytree(FIXTURES / "door-run-1", tmp_path / "run"))
-    before = load_policy(run).spec
-    train = ["train", "Door", "--config", str(FIXTURES / "door-run-1.yaml"), "--out", str(run)]
-    for steps in (48, 64):
-        assert main([*train, "--steps", str(steps)]) == 0
-    after = load_policy(run)
-    assert (after.spec, after.training["steps"]) == (before, 64)
-    assert before.camera != TASKS["Door"].camera
+def test_the_method_in_the_docs_trains(command, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/methods.md").read_text()
+    (tmp_path / "my_package.py").write_text(page.partition("```python")[2].partition("```")[0])
+    (installed := tmp_path / "mine-1.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text("[cggt.methods]\nsteady = my_package:METHOD\n")
+    flags = ["--config", Path(__file__).parents[1] / "fixtures/door-run-1.yaml"]
+    flags += ["--architecture.masker", "none", "--learning.masker-batch", "null"]
+    flags += ["--method", "Steady", "--out", tmp_path / "run"]
+    done = command("cggt", "train", "Lift", *flags, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert done.returncode == 0, done.stderr
+    assert read_curves(tmp_path / "run")[-1]["steadiness_loss"] > 0
+
+
+def test_a_loose_body_spins_only_under_raised_fingers():
+    scene = TaskEnv("PickPlaceCereal").scene
+    scene.reset(np.random.default_rng(0))
+    before = body_pose(scene, "Cereal_main")
+    scene.data.qpos[scene.arms[0].joints[1]] -= 0.3
+    mujoco.mj_forward(scene.model, scene.data)
+    scene.spin("Cereal_main", 1)
+    assert before.turn_to(body_pose(scene, "Cereal_main")) == pytest.approx([0, 0, 1])
+    scene.data.qpos[scene.arms[0].joints[1]] += 0.5
+    mujoco.mj_forward(scene.model, scene.data)
+    scene.spin("Cereal_main", 1)
+    assert before.distance_to(body_pose(scene, "Cereal_main")) == pytest.approx((0, np.degrees(1)))
+
+
+def test_a_close_up_is_centred_on_its_concept(spec):
+    seen, _ = TaskEnv("Lift", spawn=0.1).reset(seed=1)
+    close_ups, pictures = CloseUps(spec, [1]), []
+    close_ups.picture.register_forward_pre_hook(lambda _, inputs: pictures.append(inputs[0]))
+    points = spec.camera.optical_pose.inverse().apply(seen["concepts"])
+    kept = np.stack([seen["mask"], seen["mask"] * seen["depth"]])
+    close_ups(*(torch.tensor(x)[None].float() for x in (points, seen["rgb"] / 255, kept)))
+    mask = pictures[0][0, 0]
+    assert torch.nonzero(mask > 0.5).float().mean(0) == pytest.approx([9.5, 9.5], abs=0.7)
+    assert 16 < mask.sum() < 32  # A cube of 4.2 cm, in pixels of about 1 cm.
 
 
 def test_untrained_keypoints_lie_on_the_masked_surface(spec):

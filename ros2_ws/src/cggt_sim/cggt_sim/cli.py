@@ -107,7 +107,7 @@ def _demo(arguments: list[str] | None) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    return run_command(lambda: _demo(arguments))
+    return run_command(lambda: _demo(arguments), "all")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,68 @@
+"""Every format that a release has stored still opens. The fixtures are never made anew."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cggt_robot.cli import main as cggt_robot
+from cggt_robot.trial_log import TrialLog
+from crl_training.cli import main as crl
+from policy_core import load_policy
+from policy_core.cell import Cell
+from sim_training.cli import main as cggt
+from sim_training.tasks import TASKS
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return lambda name: str(shutil.copytree(FIXTURES / name, tmp_path / name))
+
+
+@pytest.mark.parametrize(("task", "folder"), [("Door", "door-run-1"), ("Stack", "stack-run-2")])
+def test_a_run_resumes_with_its_own_view_concepts_and_defaults(copy, task, folder):
+    run = copy(folder)
+    before = load_policy(run).spec
+    train = ["train", task, "--config", str(FIXTURES / "door-run-1.yaml"), "--out", run]
+    for steps in (48, 64):
+        assert cggt([*train, "--steps", str(steps)]) == 0
+    after = load_policy(run)
+    assert (after.spec, after.training["steps"]) == (before, 64)
+    assert before.concepts != tuple(TASKS[task].spatial_concepts)
+
+
+def test_a_sweep_knows_its_result_and_reports_it(copy, capsys):
+    out = copy("sweep-1")
+    assert cggt(["sweep", str(FIXTURES / "sweep-1.yaml"), "--out", out]) == 0
+    assert "1 done, 0 to do" in capsys.readouterr().err
+    assert cggt(["report", out]) == 0
+
+
+def test_a_crl_run_is_evaluated_and_resumes(copy, capsys):
+    run = copy("crl-run-1")
+    sizes = ["--episodes", "4", "--minibatches", "1", "--width", "2", "--policy-width", "2"]
+    steps = []
+    for command in (None, ["train", "messenger-s1", "--steps", "200", *sizes, "--out", run]):
+        assert command is None or crl(command) == 0
+        capsys.readouterr()
+        assert crl(["evaluate", run, "--episodes", "4", "--json"]) == 0
+        steps.append(json.loads(capsys.readouterr().out)["training"][-1]["steps"])
+    assert 100 <= steps[0] < 200 <= steps[1]
+
+
+def test_a_cell_file_opens(spec):
+    cell = Cell.read(FIXTURES / "cell-1.yaml")
+    cell.check_fits(spec)
+    assert (cell.robot, cell.limits.max_force) == ("fr3", 25)
+
+
+def test_trials_open_and_their_bag_replays(tmp_path):
+    [trial] = TrialLog(FIXTURES / "trials-1").trials
+    assert (trial.scenario, trial.success) == ("red cube", True)
+    bag = FIXTURES / "trials-1" / trial.bag
+    assert cggt_robot(["replay", str(bag), "--out", str(tmp_path)]) == 0
+    [table] = tmp_path.glob("*.csv")
+    assert len(table.read_text().splitlines()) == 3
