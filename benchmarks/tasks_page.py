@@ -12,55 +12,86 @@ from PIL import Image, ImageDraw
 from benchmarks.pages import DOCS, fill
 from policy_core.intervals import describe_rate
 from sim_training.looks import BENCHMARK
+from sim_training.report.claims import PAPER_RETURNS
 from sim_training.report.pages import table
+from sim_training.report.rows import DRAWS, Estimate
 from sim_training.simulator.env import TaskEnv
 from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "tasks"
-_PAPER_RETURNS = ("310", "263", "220", "203", "-")
 _SIDE, _MARGIN, _HEADING = 126, 130, 20
 
 
 def _read(name: str) -> Any:
-    file = _RESULTS / f"{name}.json"
-    return json.loads(file.read_text()) if file.exists() else None
+    return json.loads((_RESULTS / f"{name}.json").read_text())
 
 
 def _rate(result: dict[str, Any]) -> str:
     return describe_rate(result["successes"], result["episodes"])
 
 
+def _core_minutes(training: dict[str, Any]) -> float:
+    """A run that kept no count is charged for two busy cores."""
+    return training.get("core_seconds", 2 * training["seconds"]) / 60
+
+
+def _training() -> str:
+    rows = []
+    for name in TASKS:
+        chain = [_read(f"{name}-stock")["training"]]
+        while chain[-1].get("started_from"):
+            chain.append(chain[-1]["started_from"])
+        minutes = [_core_minutes(run) for run in chain]
+        parent = chain[1]["task"] if chain[1:] else "-"
+        rows.append(
+            [name, parent, f"{chain[0]['steps']:,}", round(minutes[0]), round(sum(minutes))]
+        )
+    return table(["Task", "Starts from", "Steps", "Core-minutes", "With its parents"], rows)
+
+
 def _success() -> str:
     rows = []
     for name, teacher in _read("teachers")["tasks"].items():
-        cells = ["no checkpoint", "-", "-", "-"]
-        if report := _read(f"{name}-stock"):
-            result, training = report["looks"]["train"], report["training"]
-            cost = f"{training['steps']:,} steps, {training['seconds'] / 60:.0f} min"
-            error = f"{np.mean(result['mean_errors_mm']):.0f}"
-            cells = [_rate(result), result["mask_iou"], error, cost]
-        rows.append([name, _rate(teacher), *cells])
-    return table(
-        ["Task", "Teacher", "Taught policy", "Mask IoU", "Concept error, mm", "Training"], rows
-    )
+        result = _read(f"{name}-stock")["looks"]["train"]
+        error = f"{np.mean(result['mean_errors_mm']):.0f}"
+        rows.append([name, _rate(teacher), _rate(result), f"{result['mask_iou']:.2f}", error])
+    return table(["Task", "Teacher", "Taught policy", "Mask IoU", "Concept error, mm"], rows)
 
 
 def _returns() -> str:
-    rows, means = [], []
+    rows, means, correlations = [], [], []
     for name in TASKS:
-        if report := _read(f"{name}-looks"):
-            results = [report["looks"][look] for look in BENCHMARK]
-            errors, returns = (
-                np.ravel([r[key] for r in results]) for key in ("mean_errors_mm", "returns")
-            )
-            cells = (f"{r['return']:.0f} ({r['successes']}/{r['episodes']})" for r in results)
-            rows.append([name, *cells, f"{np.corrcoef(errors, returns)[0, 1]:.2f}"])
-            means.append([result["return"] for result in results])
-    rows.append(
-        [f"**Mean of these {len(means)}**", *(f"**{x:.0f}**" for x in np.mean(means, 0)), ""]
-    )
-    rows.append(["*Paper, mean of all 11*", *_PAPER_RETURNS, "-0.61"])
+        results = [_read(f"{name}-looks")["looks"][look] for look in BENCHMARK]
+        errors, returns = (
+            np.ravel([r[key] for r in results]) for key in ("mean_errors_mm", "returns")
+        )
+        correlations.append(np.corrcoef(errors, returns)[0, 1])
+        cells = (f"{r['return']:.0f} ({r['successes']}/{r['episodes']})" for r in results)
+        rows.append([name, *cells, f"{correlations[-1]:.2f}"])
+        means.append([result["returns"] for result in results])
+    rows.append(["**Mean**", *_mean_returns(np.array(means)), f"**{np.mean(correlations):.2f}**"])
+    rows.append(["*The paper's mean*", *PAPER_RETURNS["cggt"], "-", "-0.61"])
     return table(["Taught policy", *BENCHMARK, "Correlation"], rows)
+
+
+def _mean_returns(returns: np.ndarray) -> list[str]:
+    """From (tasks, looks, episodes), with a bootstrap of each task's episodes."""
+    rng = np.random.default_rng(0)
+    drawn = [task[:, rng.integers(task.shape[1], size=(DRAWS, task.shape[1]))] for task in returns]
+    pairs = zip(returns.mean((0, 2)), np.mean(drawn, (0, 3)), strict=True)
+    return [f"**{Estimate(*pair).describe()}**" for pair in pairs]
+
+
+def _through_ros() -> str:
+    rows = []
+    for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare"):
+        report = _read(f"{name}-demo")
+        faults = [result["fault"] for result in report["results"] if result["fault"]]
+        by_force = sum("force" in fault for fault in faults)
+        unfinished = report["episodes"] - report["successes"] - len(faults)
+        rows.append([name, _rate(report), by_force, len(faults) - by_force, unfinished])
+    header = ["Taught policy", "Success", "Held for force", "Held by the watchdog", "Out of time"]
+    return table(header, rows)
 
 
 def _draw_looks() -> None:
@@ -80,5 +111,6 @@ def _draw_looks() -> None:
 
 
 if __name__ == "__main__":
-    fill("task-results.md", {"success": _success(), "returns": _returns()})
+    tables = {"success": _success, "returns": _returns, "ros": _through_ros, "training": _training}
+    fill("task-results.md", {name: make() for name, make in tables.items()})
     _draw_looks()

@@ -1,4 +1,4 @@
-"""A training run's settings. The defaults are the `paper` recipe; `fast` lists its changes."""
+"""A training run's settings. The defaults are the `paper` recipe."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from policy_core.errors import InputError, choose
 from policy_core.records import Record, merged, validate
 from policy_core.spec import Architecture, Axis, Width
+from sim_training.fast_recipe import FAST, TAUGHT
 from sim_training.looks import find_look
 from sim_training.methods import find_method
 from sim_training.pruning import Amount, pruned
@@ -164,52 +165,6 @@ class Settings(Record):
 RECIPES = ("fast", "paper")
 _PATHS = ("overlay_folder", "start_from")
 
-_FAST: dict[str, Any] = {
-    "steps": 32_000,
-    "architecture": {
-        "frames": 1,
-        "action_history": 4,
-        "depth_to_encoder": True,
-        "masker": "pyramid",
-        "convolutions": ((24, 4, 4), (32, 3, 2), (32, 3, 1)),
-        "bottleneck": 96,
-        "hidden": 192,
-        "layer_norm": True,
-    },
-    "learning": {
-        "batch": 48,
-        "augmented": 16,
-        "rate": 7e-4,
-        "masker_rate": 2e-3,
-        "discount": 0.93,
-        "target_rate": 0.02,
-        "critic_input": "state",
-        "joint_step": True,
-        "masker_batch": 4,
-        "masker_warmup_steps": 4000,
-        "offset_weight": 1.0,
-        "saturation_weight": 0.003,
-        "averaging": 0.8,
-    },
-    "collection": {
-        "episodes_per_round": 4,
-        "steps_per_update": 5.0,
-        "random_steps": 2000,
-        "first_noise": 0.6,
-        "last_noise": 0.25,
-        "noise_steps": 25_000,
-        "held_share": 0.2,
-        "replay_gigabytes": 2.0,
-    },
-    "augmentation": {"shift": 2},
-}
-# A teacher needs no exploration.
-_TAUGHT: dict[str, Any] = {
-    "steps": 80_000,
-    "architecture": {"keypoints": True},
-    "collection": {"first_noise": 0.2, "last_noise": 0.1, "held_share": 0},
-}
-
 
 def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
@@ -218,14 +173,12 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     method = find_method(str(changes.get("method", "cggt")))
     recipe = choose("recipe", recipe, RECIPES)
     if recipe == "fast":
-        values = merged(
-            merged(values, _FAST), {"collection": {"episode_steps": task.episode_steps}}
-        )
+        values = merged(merged(values, FAST), {"collection": {"episode_steps": task.episode_steps}})
         values["frozen"] = tuple(axis for axis in task.frozen if axis not in task.freed)
         values["look"] = "deploy" if task.workspace else "train"
         values["teacher"] = "scripted" if task.teacher else "none"
         if changes.get("teacher", values["teacher"]) != "none":
-            values = merged(merged(values, _TAUGHT), task.taught)
+            values = merged(merged(values, TAUGHT), task.taught)
     values = merged(merged(values, method.settings(recipe)), changes)
     settings = validate(Settings, values | {"method": method.name}, source)
     method.check(settings)
