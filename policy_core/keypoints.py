@@ -32,7 +32,8 @@ class Keypoints(nn.Module):
         )
         self.heat = nn.Linear(_WIDTH, len(spec.concepts))
         self.offset = nn.Parameter(torch.zeros(len(spec.concepts), _WIDTH, 3))
-        centres = [i for i, name in enumerate(spec.concepts) if name in spec.architecture.close_ups]
+        wanted = spec.architecture.close_ups
+        centres = [i for i, name in enumerate(spec.concepts) if name.lower() in wanted]
         self.close_ups = CloseUps(spec, centres) if centres else None
         pose = spec.camera.optical_pose
         rays = torch.tensor(spec.camera.intrinsics(spec.image_size).rays()).permute(2, 0, 1)
