@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import queue
 from collections.abc import Callable
@@ -26,6 +27,8 @@ class Machines(Protocol):
 
 class ThisMachine:
     def __init__(self, resources: Resources, save_seconds: float) -> None:
+        if importlib.util.find_spec("robosuite") is None:  # Every job would fail for it.
+            raise ModuleNotFoundError(name="robosuite")
         self._cpus, self._save_seconds = resources.cpus, save_seconds
         gpus = [""] * max(1, len(os.sched_getaffinity(0)) // resources.cpus)
         if resources.gpus:

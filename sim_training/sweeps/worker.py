@@ -108,4 +108,4 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(run_command(_main))
+    sys.exit(run_command(_main, "train"))
