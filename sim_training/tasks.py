@@ -68,7 +68,7 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         freed=("yaw",),
         max_turn=2.7,
         loose=f"{shape}Nut_main",
-        taught=_turning(90_000 if shape == "Round" else 120_000, 50_000, ("gripper", "nut"), 56),
+        taught=_turning(90_000, 50_000, ("gripper", "nut"), 56),
     )
 
 
