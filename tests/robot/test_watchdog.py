@@ -47,6 +47,18 @@ def test_a_bumped_camera_is_caught_after_several_frames(world, cell, grip, shift
     assert "the camera has moved" in last
 
 
+@pytest.mark.parametrize("yaw", [-1.5, 1.5])
+def test_a_hand_seen_end_on_is_let_be_and_still_shows_a_bump(spec, cell, yaw):
+    world = RobosuiteWorld(spec, cell, 0.1)
+    home = world.arm_state().grip.rotation
+    for share in np.linspace(0, 1.5, 45).clip(max=1):
+        turned = Pose.from_rotvec((0.6, 0, 0.1), (0, 0, share * yaw)) @ Pose(rotation=home)
+        world.advance(0.05, Target(turned, False))
+    grip = world.arm_state().grip
+    assert not any(alarms(cell, grip, depth_from(world, cell, (0, 0, 0))))
+    assert "hand is not seen" in alarms(cell, grip, depth_from(world, cell, (0, 0.05, 0)))[-1]
+
+
 @pytest.mark.parametrize(("metres", "cause"), [(0.05, "covered"), (0.25, "blocked")])
 def test_something_before_the_lens_is_caught(cell, metres, cause):
     assert cause in alarms(cell, Pose(), np.full((240, 424), metres, "f4"))[-1]

@@ -23,6 +23,7 @@ _HAND_ENDS = np.array(
         for side in (-1, 1)
     ]
 )
+_END_HIDDEN = 0.6  # The cosine beyond which an end that points away passes behind the wrist.
 _HAND_TOLERANCE = 0.02
 _TABLE_TOLERANCE = 0.015
 _CONCEPT_TOLERANCE = 0.06
@@ -118,7 +119,10 @@ class Watchdog:
         if grip is None:
             return "the arm reports no pose: its node or its link is down"
         camera = grip.inverse() @ self._camera
+        facing = camera.position[0] / (np.hypot(*camera.position[:2]) + 1e-12)
         for end in _HAND_ENDS:
+            if facing * np.sign(end[0, 0]) < -_END_HIDDEN:
+                continue
             seen, read = self._read(grip.apply(end), depth, lens)
             rays = (seen / seen[:, 2:]) @ camera.rotation.T + 1e-12
             faces = np.where(rays > 0, _HAND_LOW, _HAND_HIGH)
