@@ -16,7 +16,7 @@ demo: setup
 
 test: setup
 	@PYTHON=$(PYTHON) tools/system-packages --test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: setup
 	$(BIN)/ruff check .

@@ -70,7 +70,7 @@ def _returns() -> str:
         rows.append([name, *cells, f"{correlations[-1]:.2f}"])
         means.append([result["returns"] for result in results])
     rows.append(["**Mean**", *_mean_returns(np.array(means)), f"**{np.mean(correlations):.2f}**"])
-    rows.append(["*The paper's mean*", *PAPER_RETURNS["cggt"], "-", "-0.61"])
+    rows.append(["*The paper's mean*", *map(str, PAPER_RETURNS["cggt"]), "-", "-0.61"])
     return table(["Taught policy", *BENCHMARK, "Correlation"], rows)
 
 
@@ -90,8 +90,9 @@ def _through_ros() -> str:
         by_force = sum("force" in fault for fault in faults)
         unfinished = report["episodes"] - report["successes"] - len(faults)
         rows.append([name, _rate(report), by_force, len(faults) - by_force, unfinished])
+        rows[-1].append(report.get("arm_put_back", 0))
     header = ["Taught policy", "Success", "Held for force", "Held by the watchdog", "Out of time"]
-    return table(header, rows)
+    return table([*header, "Arm put back"], rows)
 
 
 def _draw_looks() -> None:

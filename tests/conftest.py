@@ -14,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures. Graphs run one at a time, and never beside Ray's cluster."""
+    for item in items:
+        is_heavy = item.path.parent.name == "graph" or item.path.stem == "test_sweeps"
+        item.add_marker(pytest.mark.xdist_group("heavy" if is_heavy else item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _one_thread_and_no_litter(tmp_path_factory):
     import torch

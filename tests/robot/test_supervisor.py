@@ -1,10 +1,14 @@
 """The supervisor against robosuite's arm, on a clock that the test turns."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
 from cggt_robot.arm.supervisor import Mode, RefusedError, Supervisor, Timing
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+from policy_core.geometry import Pose
+from policy_core.safety import Limits
 
 STILL = np.zeros(7)
 
@@ -66,6 +70,21 @@ def test_it_starts_disarmed_and_an_episode_starts_only_from_home(make_rig):
     assert (rig.arm.mode, rig.commands) == (Mode.DISARMED, [])
     with pytest.raises(RefusedError, match="only from home"):
         rig.arm.start()
+
+
+@pytest.mark.parametrize(
+    ("max_turn", "turn", "homes"),
+    [(1.6, (0, 0, 2.2), False), (2.7, (0, 0, 2.2), True), (2.7, (2.2, 0, 0), False)],
+)
+def test_homing_undoes_any_yaw_that_an_episode_may_make(make_rig, cell, max_turn, turn, homes):
+    world = make_rig().world
+    grip = world.arm_state().grip
+    home = Pose(grip.position, Pose.from_rotvec((0, 0, 0), turn).rotation @ grip.rotation)
+    rig = Rig(world, cell.model_copy(update={"limits": Limits(max_turn=max_turn)}), home)
+    rig.run(0.1)
+    with contextlib.suppress(RefusedError):
+        rig.arm.home()
+    assert (rig.arm.mode == Mode.HOMING) == homes
 
 
 def test_actions_wait_for_the_policys_reset(make_rig):

@@ -76,11 +76,16 @@ class Supervisor:
         self._alarm: str | None = None
         self._began, self._policy_is_reset = 0.0, False
         self._path = HomingPath(home, home)
+        # Whatever turn an episode may make, homing must undo.
+        self._most_degrees = max(_HOMING_REACH[1], np.degrees(cell.limits.max_turn) + _AT_HOME[1])
 
     def home(self) -> None:
         state = self._idle_state()
         metres, degrees = state.grip.distance_to(self._home)
-        if metres > _HOMING_REACH[0] or degrees > _HOMING_REACH[1]:
+        upright = state.grip.rotation[:, 2] @ self._home.rotation[:, 2]
+        tilt = np.degrees(np.arccos(np.clip(upright, -1, 1)))
+        is_turned_too_far = degrees > self._most_degrees or tilt > _HOMING_REACH[1]
+        if metres > _HOMING_REACH[0] or is_turned_too_far:
             raise RefusedError(
                 f"the gripper is {metres:.2f} m and {degrees:.0f} degrees from home. "
                 "Guide it by hand to above the table, pointing down"
