@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -85,14 +86,16 @@ def _mean_returns(returns: np.ndarray) -> list[str]:
 def _through_ros() -> str:
     rows = []
     for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare"):
+        if not (_RESULTS / f"{name}-demo.json").exists():
+            rows.append([name, "not measured", "-", "-", "-"])
+            continue
         report = _read(f"{name}-demo")
         faults = [result["fault"] for result in report["results"] if result["fault"]]
-        by_force = sum("force" in fault for fault in faults)
         unfinished = report["episodes"] - report["successes"] - len(faults)
-        rows.append([name, _rate(report), by_force, len(faults) - by_force, unfinished])
-        rows[-1].append(report.get("arm_put_back", 0))
-    header = ["Taught policy", "Success", "Held for force", "Held by the watchdog", "Out of time"]
-    return table([*header, "Arm put back"], rows)
+        causes = Counter(fault.partition(":")[0] for fault in faults)
+        held = ", ".join(f"{count} ({cause})" for cause, count in causes.items()) or 0
+        rows.append([name, _rate(report), unfinished, held, report["arm_put_back"]])
+    return table(["Taught policy", "Success", "Out of time", "Held", "Arm put back"], rows)
 
 
 def _draw_looks() -> None:
