@@ -84,7 +84,7 @@ def _mean_returns(returns: np.ndarray) -> list[str]:
 
 
 def _through_ros() -> str:
-    rows = []
+    rows: list[list[object]] = []
     for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare"):
         if not (_RESULTS / f"{name}-demo.json").exists():
             rows.append([name, "not measured", "-", "-", "-"])
