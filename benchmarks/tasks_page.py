@@ -62,7 +62,8 @@ def _success() -> str:
 def _returns() -> str:
     rows, means, correlations = [], [], []
     for name in TASKS:
-        results = [_read(f"{name}-looks")["looks"][look] for look in BENCHMARK]
+        looks = _read(f"{name}-looks")["looks"]
+        results = [looks[look] for look in BENCHMARK]
         errors, returns = (
             np.ravel([r[key] for r in results]) for key in ("mean_errors_mm", "returns")
         )
