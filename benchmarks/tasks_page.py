@@ -87,16 +87,13 @@ def _mean_returns(returns: np.ndarray) -> list[str]:
 def _through_ros() -> str:
     rows: list[list[object]] = []
     for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare"):
-        if not (_RESULTS / f"{name}-demo.json").exists():
-            rows.append([name, "not measured", "-", "-", "-"])
-            continue
         report = _read(f"{name}-demo")
         faults = [result["fault"] for result in report["results"] if result["fault"]]
         unfinished = report["episodes"] - report["successes"] - len(faults)
         causes = Counter(fault.partition(":")[0] for fault in faults)
         held = ", ".join(f"{count} ({cause})" for cause, count in causes.items()) or 0
-        rows.append([name, _rate(report), unfinished, held, report["arm_put_back"]])
-    return table(["Taught policy", "Success", "Out of time", "Held", "Arm put back"], rows)
+        rows.append([name, _rate(report), unfinished, held])
+    return table(["Taught policy", "Success", "Out of time", "Held"], rows)
 
 
 def _draw_looks() -> None:

@@ -5,10 +5,11 @@ import contextlib
 import numpy as np
 import pytest
 
+from cggt_robot.arm.driver import ELBOW
 from cggt_robot.arm.supervisor import Mode, RefusedError, Supervisor, Timing
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.geometry import Pose
-from policy_core.safety import Limits
+from policy_core.safety import Limits, Target
 
 STILL = np.zeros(7)
 
@@ -58,7 +59,7 @@ def make_rig(spec, cell):
 
     def make(**options):
         world._reset(0)
-        world._target = type(world._target)(world.arm_state().grip, False)
+        world._target = Target(world.arm_state().grip, False)
         return Rig(world, cell, home, **options)
 
     return make
@@ -148,3 +149,13 @@ def test_a_dry_run_does_everything_but_move(make_rig):
     rig.run(0.3, [0.4, 0, 0, 0, 0, 0, 1])
     assert (rig.arm.mode, rig.commands) == (Mode.RUNNING, [])
     assert rig.arm.target.pose.position[0] == pytest.approx(rig.read().grip.position[0] + 0.02)
+
+
+def test_an_arm_that_was_drawn_out_to_its_full_reach_gets_home(make_rig):
+    rig = make_rig()
+    rig.home()
+    grip = rig.read().grip
+    rig.command(Target(Pose(np.array([0.84, 0, grip.position[2]]), grip.rotation), False))
+    rig.run(4)
+    assert rig.read().joints[ELBOW] > -0.7
+    rig.home()

@@ -23,10 +23,6 @@ from policy_core.errors import CggtError
 Found = TypeVar("Found")
 
 
-class HomingError(CggtError):
-    """The arm set off for home and did not get there."""
-
-
 class GraphClient:
     def __init__(self, namespace: str = "", domain: int | None = None) -> None:
         os.environ.update(network_environment())
@@ -123,7 +119,7 @@ class GraphClient:
             self.call(names.STOP)
             raise
         if self.arm["mode"] != Mode.READY:
-            raise HomingError(f"homing ended early: {self.arm['cause']}")
+            raise CggtError(f"homing ended early: {self.arm['cause']}")
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:

@@ -17,7 +17,6 @@ from policy_core.files import locked_folder
 from policy_core.intervals import describe_rate
 
 if TYPE_CHECKING:
-    from cggt_robot.graph import NodeSpec
     from cggt_sim.episodes import EpisodeResult, Operator
     from cggt_sim.video import Video
 
@@ -50,14 +49,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _play(operator: Operator, video: Video, results: list[EpisodeResult], episodes: int) -> None:
-    """Adds to `results` until there are this many."""
+def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult]:
     from sensor_msgs.msg import Image
 
     from cggt_robot import names
     from cggt_robot.camera.images import to_rgb
 
     client = operator.client
+    results: list[EpisodeResult] = []
 
     def record(overlay: Image) -> None:
         if client.arm["mode"] == "running" and names.MASKED in client.latest:
@@ -68,49 +67,27 @@ def _play(operator: Operator, video: Video, results: list[EpisodeResult], episod
     client.watch(Image, names.MASKED)
     client.watch(Image, names.OVERLAY, record)
     client.wait_for("the overlay", lambda: names.OVERLAY in client.latest, 30)
-    for number in range(len(results) + 1, episodes + 1):
+    for number in range(1, episodes + 1):
         result = operator.run_episode()
         results.append(result)
         outcome = "success" if result.success else f"failure: {client.arm['cause']}"
         print(f"episode {number}: {outcome}", file=sys.stderr)
+    return results
 
 
-def _nodes(options: argparse.Namespace, played: int) -> list[NodeSpec]:
+def _demo(arguments: list[str] | None) -> None:
+    options = _parser().parse_args(arguments)
     from cggt_sim.graph import sim_graph
 
-    return sim_graph(
+    nodes = sim_graph(
         checkpoint=options.checkpoint,
         cell=options.cell,
         arm=options.arm,
         lockstep=not options.realtime,
         spawn=options.spawn,
-        seed=options.seed + played,
+        seed=options.seed,
     )
-
-
-def _play_all(options: argparse.Namespace, video: Video) -> tuple[list[EpisodeResult], int]:
-    """Where a person would guide a stuck arm home, the graph starts anew. Also says how often."""
-    from cggt_robot.client import HomingError
     from cggt_sim.episodes import operate
-
-    results: list[EpisodeResult] = []
-    restarts = 0
-    while len(results) < options.episodes:
-        played = len(results)
-        try:
-            with operate(_nodes(options, played), options.out / "logs", options.domain) as operator:
-                _play(operator, video, results, options.episodes)
-        except HomingError as error:
-            if len(results) == played:
-                raise
-            restarts += 1
-            print(f"{error}. Putting it back", file=sys.stderr)
-    return results, restarts
-
-
-def _demo(arguments: list[str] | None) -> None:
-    options = _parser().parse_args(arguments)
-    _nodes(options, 0)  # Refuses a bad checkpoint or cell before anything is written.
     from cggt_sim.video import Video
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -119,14 +96,14 @@ def _demo(arguments: list[str] | None) -> None:
     with (
         locked_folder(options.out, "cggt-demo"),
         contextlib.closing(Video(options.out / "demo.mp4")) as video,
+        operate(nodes, options.out / "logs", options.domain) as operator,
     ):
-        results, restarts = _play_all(options, video)
+        results = _play(operator, video, options.episodes)
     successes = sum(result.success for result in results)
     if not options.json:
         print(f"successes: {describe_rate(successes, len(results))}\nvideo: {video.path}")
         return
     report = {"episodes": len(results), "successes": successes, "video": str(video.path)}
-    report["arm_put_back"] = restarts
     report |= {key: getattr(options, key) for key in ("checkpoint", "arm", "spawn", "seed")}
     print(json.dumps(report | {"results": [dataclasses.asdict(r) for r in results]}, indent=2))
 

@@ -11,6 +11,10 @@ from policy_core.errors import CggtError
 from policy_core.geometry import Pose
 from policy_core.safety import Target
 
+ELBOW = 3
+STRAIGHTEST_ELBOW = -0.55
+"""Radians. The arm is longest at -0.467. Past that, pulling the hand in locks the elbow."""
+
 
 class ArmError(CggtError):
     """The arm has stopped by itself or cannot be reached."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import franky
 import numpy as np
 
-from cggt_robot.arm.driver import ArmError, ArmState
+from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW, ArmError, ArmState
 from cggt_robot.arm.hand import Hand
 from policy_core.cell import Cell
 from policy_core.geometry import Pose
@@ -180,7 +180,8 @@ class Franka:
         return gains
 
     def _start_tracker(self) -> franky.CartesianImpedanceTracker:
-        lower, upper = JOINT_LIMITS[self._cell.robot]
+        lower, upper = np.array(JOINT_LIMITS[self._cell.robot])
+        upper[ELBOW] = STRAIGHTEST_ELBOW
         friction = _FRICTION_SHARE * np.array(self._cell.dynamics.friction)
         return franky.CartesianImpedanceTracker(
             self._robot,
@@ -191,6 +192,6 @@ class Franka:
             friction=franky.FrictionCompensationParams(
                 coulomb=friction, max_torque=friction + 0.01
             ),
-            lower_joint_limits=np.array(lower),
-            upper_joint_limits=np.array(upper),
+            lower_joint_limits=lower,
+            upper_joint_limits=upper,
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mujoco
 import numpy as np
 
-from cggt_robot.arm.driver import ArmState
+from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW, ArmState
 from cggt_sim.worlds import Score, fault_force
 from cggt_sim.worlds.contacts import table_force
 from policy_core.camera import Intrinsics
@@ -30,6 +30,8 @@ class RobosuiteWorld:
         self._scene = scene = Scene(find_task(spec.task))
         if scene.has_spawn:  # The nuts have places of their own.
             scene.set_spawn(spawn)
+        elbow = scene.model.dof_jntid[scene.arms[0].dofs[ELBOW]]
+        scene.model.jnt_range[elbow, 1] = STRAIGHTEST_ELBOW
         self._controller = FastController(scene)
         self._renderer = FastRenderer(scene.model, scene.data)
         self._to_base = cell.world_in_base(mounting_of(spec))
