@@ -13,9 +13,9 @@ class PlainMasker(nn.Sequential):
         first, second = (16, 24) if channels == 1 else (32, 32)
         super().__init__(
             nn.Conv2d(channels, first, 3, padding=1),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Conv2d(first, second, 3, padding=1),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Conv2d(second, 1, 3, padding=1),
         )
 
@@ -29,15 +29,17 @@ class PyramidMasker(nn.Module):
     def __init__(self, channels: int = 1) -> None:
         super().__init__()
         planes = 4 if channels == 1 else channels
-        self.fine = nn.Sequential(nn.Conv2d(planes, 16, 4, 2, padding=1), nn.ReLU())
+        self.fine = nn.Sequential(nn.Conv2d(planes, 16, 4, 2, padding=1), nn.ReLU(inplace=True))
         self.coarse = nn.Sequential(
             nn.Conv2d(16, 24, 3, 2, padding=1),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Conv2d(24, 24, 3, padding=2, dilation=2),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Conv2d(24, 16, 3, padding=3, dilation=3),
         )
-        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2))
+        self.head = nn.Sequential(
+            nn.ReLU(inplace=True), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2)
+        )
 
     def logits(self, depth: Tensor, valid: Tensor) -> Tensor:
         # An object is a few centimetres in a metre of range; the high-pass makes it stand out.

@@ -24,3 +24,4 @@ variants:
       teacher: none
       spawn: null
       learning: {masker_batch: null}
+      collection: {steps_per_update: 5, noise_steps: 25000}

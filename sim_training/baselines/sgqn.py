@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 import torch
@@ -85,7 +86,8 @@ class Sgqn(Backbone):
             by_colour, by_depth = torch.autograd.grad(value, (rgb, depth), materialize_grads=True)
             saliency = torch.maximum(by_colour.abs().amax(-1), by_depth.abs() * 1000 * (far - near))
             pixels = saliency.flatten(2)
-            least = pixels.quantile(self.settings.saliency_quantile, 2, keepdim=True)
+            rank = 1 + math.ceil(self.settings.saliency_quantile * (pixels.shape[2] - 1))
+            least = pixels.kthvalue(rank, 2, keepdim=True).values  # `quantile` would sort them.
             self._salient = (pixels >= least).view_as(saliency)
         return self._salient
 

@@ -34,7 +34,14 @@ class Encoded:
         rgb, depth = torch.cat([now.rgb, self.batch.augmented_rgb]), self.both(now.depth_mm)
         if self.networks.spec.architecture.mask_from == "rgb":
             return rgb, depth, self._mask(View(rgb, depth, None, now.past_actions))
+        if now.stored_mask is None and self.networks.spec.has_mask and not self._trains_masker:
+            return rgb, depth, self.both(self.mask_logits.detach().sigmoid())
         return rgb, depth, self.both(self._mask(now))
+
+    @cached_property
+    def mask_logits(self) -> Tensor:
+        """For the samples that have a true mask: all of them, unless replay stores the masks."""
+        return self.networks.mask_logits(self.batch.now.depth_mm[: len(self.batch.true_mask)])
 
     @cached_property
     def maps(self) -> list[Tensor]:

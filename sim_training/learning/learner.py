@@ -53,9 +53,7 @@ class Learner(Backbone):
 
     def mask_loss(self, seen: Encoded) -> Tensor:
         """Binary cross-entropy against the simulator's mask: the masker's only gradient."""
-        truth = seen.batch.true_mask
-        logits = self.networks.mask_logits(seen.batch.now.depth_mm[: len(truth)])
-        return functional.binary_cross_entropy_with_logits(logits, truth)
+        return functional.binary_cross_entropy_with_logits(seen.mask_logits, seen.batch.true_mask)
 
     def contrastive_loss(self, seen: Encoded) -> Tensor:
         """Equation 7: a clean query, its augmented copy, and other samples' next states."""
