@@ -15,7 +15,7 @@ from policy_core.intervals import describe_rate
 from sim_training.looks import BENCHMARK
 from sim_training.report.claims import PAPER_RETURNS
 from sim_training.report.pages import table
-from sim_training.report.rows import DRAWS, Estimate
+from sim_training.report.rows import bootstrap
 from sim_training.simulator.env import TaskEnv
 from sim_training.tasks import TASKS
 
@@ -60,7 +60,7 @@ def _success() -> str:
 
 
 def _returns() -> str:
-    rows, means, correlations = [], [], []
+    rows, by_task, correlations = [], [], []
     for name in TASKS:
         looks = _read(f"{name}-looks")["looks"]
         results = [looks[look] for look in BENCHMARK]
@@ -70,18 +70,13 @@ def _returns() -> str:
         correlations.append(np.corrcoef(errors, returns)[0, 1])
         cells = (f"{r['return']:.0f} ({r['successes']}/{r['episodes']})" for r in results)
         rows.append([name, *cells, f"{correlations[-1]:.2f}"])
-        means.append([result["returns"] for result in results])
-    rows.append(["**Mean**", *_mean_returns(np.array(means)), f"**{np.mean(correlations):.2f}**"])
+        by_task.append([result["returns"] for result in results])
+    overall = (
+        bootstrap([[each] for each in look], 0).describe() for look in zip(*by_task, strict=True)
+    )
+    rows.append([f"**{cell}**" for cell in ("Mean", *overall, f"{np.mean(correlations):.2f}")])
     rows.append(["*The paper's mean*", *map(str, PAPER_RETURNS["cggt"]), "-", "-0.61"])
     return table(["Taught policy", *BENCHMARK, "Correlation"], rows)
-
-
-def _mean_returns(returns: np.ndarray) -> list[str]:
-    """From (tasks, looks, episodes), with a bootstrap of each task's episodes."""
-    rng = np.random.default_rng(0)
-    drawn = [task[:, rng.integers(task.shape[1], size=(DRAWS, task.shape[1]))] for task in returns]
-    pairs = zip(returns.mean((0, 2)), np.mean(drawn, (0, 3)), strict=True)
-    return [f"**{Estimate(*pair).describe()}**" for pair in pairs]
 
 
 def _through_ros() -> str:

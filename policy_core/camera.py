@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from policy_core.errors import InputError
 from policy_core.geometry import Pose, Quaternion
 from policy_core.records import Record, Vector, validate
 
+ImageSide = Annotated[int, Field(gt=0, le=8192)]
 # MuJoCo's cameras look along -z with y up; optical frames look along +z with y down.
 _OPTICAL_IN_MUJOCO = Pose(rotation=np.diag([1.0, -1.0, -1.0]))
 
@@ -19,8 +21,8 @@ _OPTICAL_IN_MUJOCO = Pose(rotation=np.diag([1.0, -1.0, -1.0]))
 class Intrinsics(Record):
     """In OpenCV's and ROS's convention: the first pixel's centre is (0, 0)."""
 
-    width: int = Field(gt=0, le=8192)
-    height: int = Field(gt=0, le=8192)
+    width: ImageSide
+    height: ImageSide
     fx: PositiveFloat
     fy: PositiveFloat
     cx: float

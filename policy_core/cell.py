@@ -12,9 +12,10 @@ from policy_core.camera import D435I_COLOUR, Camera, Intrinsics
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from policy_core.geometry import Pose, Quaternion
-from policy_core.records import Record, read_yaml, refuse_newer, to_yaml, validate
+from policy_core.records import Record, refuse_newer, validate
 from policy_core.safety import Limits
 from policy_core.spec import Mounting, PolicySpec
+from policy_core.yaml_files import read_yaml, to_yaml
 
 VERSION = 1
 _LARGEST_LENGTH = 3.0

@@ -28,6 +28,14 @@ class InputError(CggtError, ValueError):
     """A frame, name or setting is not what was asked for."""
 
 
+class UnknownNameError(InputError):
+    """A name is not among its choices."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> str:
     """Word the complaint about a name that is not among the choices."""
     by_lower = {choice.lower(): choice for choice in choices}
@@ -42,7 +50,7 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     for choice in choices:
         if choice.lower() == name.strip().lower():
             return choice
-    raise InputError(unknown(kind, name, choices))
+    raise UnknownNameError(unknown(kind, name, choices), name)
 
 
 def run_command(command: Callable[[], int | None], role: str = "robot") -> int:

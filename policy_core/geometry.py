@@ -17,14 +17,14 @@ def _rotations() -> Any:
     return Rotation
 
 
-def _unit_length(quaternion: tuple[float, ...]) -> tuple[float, ...]:
+def unit_length(quaternion: tuple[float, ...]) -> tuple[float, ...]:
     length = float(np.linalg.norm(quaternion))
     if abs(length - 1) > 0.01:
         raise ValueError(f"a quaternion has length 1, and this one has {length:.3f}")
     return quaternion
 
 
-Quaternion = Annotated[tuple[float, float, float, float], pydantic.AfterValidator(_unit_length)]
+Quaternion = Annotated[tuple[float, float, float, float], pydantic.AfterValidator(unit_length)]
 
 
 @dataclass(frozen=True, eq=False)

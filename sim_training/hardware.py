@@ -10,7 +10,8 @@ import torch
 
 def describe_hardware(device: torch.device | None = None) -> str:
     named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cpu = f"{len(os.sched_getaffinity(0))} cores of {named[1] if named else platform.machine()}"
+    cores = len(os.sched_getaffinity(0))
+    cpu = f"{cores} core{'s' * (cores > 1)} of {named[1] if named else platform.machine()}"
     return (
         f"{cpu}, {torch.cuda.get_device_name(device)}" if device and device.type == "cuda" else cpu
     )

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import json
 import zlib
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crl_training.errors import CrlError, choose
+from crl_training.errors import CrlError, UnknownNameError, choose
 
 MAX_FILE_BYTES = 8 * 2**20
 SYNONYMS = {
@@ -125,6 +127,19 @@ def _read_json(path: Path) -> Any:
         raise CrlError(f"{path} is not valid JSON: {error}") from None
 
 
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Add the file to a complaint, and for an unknown name the line on which it first stands."""
+    try:
+        yield
+    except CrlError as error:
+        where = str(path)
+        if isinstance(error, UnknownNameError):
+            before, found, _ = path.read_bytes().partition(f'"{error.name}"'.encode())
+            where += f", line {len((before + found).splitlines())}" if found else ""
+        raise CrlError(f"{where}: {error}") from None
+
+
 def _entries(value: Any, kind: str, choices: tuple[str, ...]) -> list[tuple[str, Any]]:
     if not isinstance(value, dict):
         raise CrlError(f"expected an object with a key for each {kind}, not {value!r:.40}")
@@ -139,7 +154,7 @@ def _strings(value: Any) -> list[str]:
 
 def _read_games(path: Path) -> dict[str, list[tuple[str, ...]]]:
     content, games = _read_json(path), {}
-    try:
+    with _blaming(path):
         lists = dict(_entries(content, "list of games", GAME_LISTS))
         for name in GAME_LISTS:
             if not (isinstance(lists.get(name), list) and lists[name]):
@@ -149,19 +164,15 @@ def _read_games(path: Path) -> dict[str, list[tuple[str, ...]]]:
             ]
             if any(len(game) != 3 or len(set(game)) != 3 for game in games[name]):
                 raise CrlError(f"each game in {name} must name three different entities")
-    except CrlError as error:
-        raise CrlError(f"{path}: {error}") from None
     return games
 
 
 def _read_manuals(path: Path) -> Manuals:
     content = _read_json(path)
     manuals: Manuals = defaultdict(list)
-    try:
+    with _blaming(path):
         for entity, by_role in _entries(content, "entity", ENTITIES):
             for role, by_movement in _entries(by_role, "role", ROLES):
                 for movement, sentences in _entries(by_movement, "movement", MOVEMENTS):
                     manuals[entity, role, movement] += _strings(sentences)
-    except CrlError as error:
-        raise CrlError(f"{path}: {error}") from None
     return dict(manuals)

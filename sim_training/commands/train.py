@@ -13,9 +13,10 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
-from policy_core.records import merged, parse_yaml, read_yaml, to_yaml
+from policy_core.records import merged
+from policy_core.yaml_files import names_placed_in, parse_yaml, read_yaml, to_yaml
 from sim_training.learning.plan import Plan
-from sim_training.settings import RECIPES, Settings, resolve
+from sim_training.settings import RECIPES, Settings, flatten, resolve
 
 _SHOWN_ROUNDS = 10
 
@@ -80,9 +81,16 @@ def make_plan(options: argparse.Namespace) -> Plan:
     from_file = read_yaml(options.config) if options.config else {}
     in_file = from_file.pop("recipe", "fast")
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
-    flags, source = _flag_changes(options), options.config or "flags"
-    if flags and options.config:
-        source = f"{options.config} or flags"
+    flags = _flag_changes(options)
+
+    def source(keys: list[str]) -> object:
+        names = {".".join(keys[:depth]) for depth in (1, 2)}
+        if not options.config or names & flatten(flags).keys():
+            return "flags"
+        if not flags or names & flatten(from_file).keys():
+            return options.config
+        return f"{options.config} or flags"  # A rule between several values is broken.
+
     changes = merged(from_file, flags)
     fresh = Plan(task, recipe, resolve(task, recipe, changes, source))
     task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
@@ -96,7 +104,8 @@ def run(arguments: list[str]) -> None:
     if strays:
         flags = [flag for action in parser._actions for flag in action.option_strings]
         raise InputError(unknown("flag", strays[0], flags).partition(" Choose from")[0])
-    plan = make_plan(options)
+    with names_placed_in(options.config):
+        plan = make_plan(options)
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return

@@ -13,6 +13,7 @@ import numpy as np
 from policy_core.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
 from policy_core.errors import CheckpointError, InputError
 from policy_core.files import locked_folder, write_atomically
+from policy_core.records import read_stored_json
 from sim_training.settings import flatten
 
 if TYPE_CHECKING:
@@ -24,16 +25,8 @@ RECORD, RESUME, REPLAY = "run.json", "resume.safetensors", "replay"
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    if not (folder / RECORD).exists():
-        return None
-    try:
-        stored = json.loads((folder / RECORD).read_bytes())
-        version = int(stored["format_version"])
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / RECORD} is damaged, or is not from cggt") from None
-    if version > RECORD_VERSION:
-        raise InputError(f"{folder} is from a newer cggt (run format {version}). Upgrade cggt")
-    return dict(stored)
+    file = folder / RECORD
+    return read_stored_json(file, RECORD_VERSION) if file.exists() else None
 
 
 class RunFolder:

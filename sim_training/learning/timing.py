@@ -27,12 +27,10 @@ class Pace(NamedTuple):
 def measure_pace(plan: Plan, updates: int) -> Pace:
     """Each is run once beforehand, untimed. An update includes drawing its batch."""
     prepare_process()
-    settings, device = plan.settings, best_device()
     short = {"episodes_per_round": 1, "episode_steps": _EPISODE_STEPS}
-    collection = settings.collection.model_copy(update=short)
-    plan = replace(
-        plan, settings=settings.model_copy(update={"collection": collection, "steps": 1})
-    )
+    collection = plan.settings.collection.model_copy(update=short)
+    settings = plan.settings.model_copy(update={"collection": collection, "steps": 1})
+    plan, device = replace(plan, settings=settings), best_device()
     collector, replay = Collector(plan), plan.new_replay()
     networks = PolicyNetworks(collector.spec).to(device)
     replay.add(collector.collect(0, weights_of(networks))[0])

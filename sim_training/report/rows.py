@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +34,21 @@ class Estimate(NamedTuple):
     def describe(self, form: str = ".0f") -> str:
         low, high = self.interval
         return f"{self.mean:{form}} ({low:{form}} to {high:{form}})"
+
+
+def bootstrap(tasks: Iterable[Sequence[ArrayLike]], seed: int) -> Estimate:
+    """The mean over tasks, each shaped (runs, episodes, ...). A draw resamples a task's runs,
+    then each run's episodes."""
+    rng, means, draws = np.random.default_rng(seed), [], []
+    for task in tasks:
+        values = np.array(task, float)
+        runs, count = values.shape[:2]
+        total = np.zeros((DRAWS, *values.shape[2:]))
+        for chosen in rng.integers(runs, size=(runs, DRAWS, 1)):
+            total += values[chosen, rng.integers(count, size=(DRAWS, count))].mean(1)
+        means.append(values.mean((0, 1)))
+        draws.append(total / runs)
+    return Estimate(np.mean(means, 0), np.mean(draws, 0))
 
 
 @dataclass(frozen=True)
@@ -67,18 +82,8 @@ class Row:
         return self.estimate(lambda result: result.looks[look].successes)
 
     def estimate(self, episodes: Callable[[Result], ArrayLike]) -> Estimate:
-        """The mean over tasks. Each draw resamples a task's runs, then each run's episodes."""
-        rng = np.random.default_rng(zlib.crc32(f"{self.variant} {self.method}".encode()))
-        means, draws = [], []
-        for task in self.tasks:
-            values = np.array([episodes(result) for result in self.of_task(task).results], float)
-            runs, count = values.shape[:2]
-            total = np.zeros((DRAWS, *values.shape[2:]))
-            for chosen in rng.integers(runs, size=(runs, DRAWS, 1)):
-                total += values[chosen, rng.integers(count, size=(DRAWS, count))].mean(1)
-            means.append(values.mean((0, 1)))
-            draws.append(total / runs)
-        return Estimate(np.mean(means, 0), np.mean(draws, 0))
+        tasks = [[episodes(result) for result in self.of_task(t).results] for t in self.tasks]
+        return bootstrap(tasks, zlib.crc32(f"{self.variant} {self.method}".encode()))
 
 
 def read_rows(folder: Path) -> dict[str, list[Row]]:

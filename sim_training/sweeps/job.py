@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from policy_core.errors import InputError
 from policy_core.files import write_atomically
-from policy_core.records import Record, validate
+from policy_core.records import Record, read_stored_json, validate
 from sim_training.looks import BENCHMARK, SCENES
 from sim_training.settings import flatten
 
 RESULT_VERSION = 1
-MAX_RESULT_BYTES = 2**26
 JOB, LOG, RESULT, RUN = "job.json", "log.txt", "result.json", "run"
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,59}$")]
@@ -88,13 +85,4 @@ class Result(Record):
 
     @staticmethod
     def read(path: Path) -> Result:
-        if path.stat().st_size > MAX_RESULT_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_RESULT_BYTES >> 20} MB")
-        try:
-            values = json.loads(path.read_bytes())
-            version = int(values["format_version"])
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise InputError(f"{path} is damaged. Delete it, and run the sweep again") from None
-        if version > RESULT_VERSION:
-            raise InputError(f"{path} is from a newer cggt (result format {version}). Upgrade cggt")
-        return validate(Result, values, path)
+        return validate(Result, read_stored_json(path, RESULT_VERSION), path)

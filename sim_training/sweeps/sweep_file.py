@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from policy_core.errors import InputError, choose
-from policy_core.records import Record, merged, read_yaml, refuse_newer, validate
+from policy_core.records import Record, merged, refuse_newer, validate
+from policy_core.yaml_files import names_placed_in, read_yaml
 from sim_training.looks import find_look
 from sim_training.methods import find_method
 from sim_training.settings import RECIPES, resolve
@@ -62,12 +63,13 @@ def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
     if count > MAX_JOBS:
         raise InputError(f"{path} makes {count:,} runs, over the limit of {MAX_JOBS:,}")
     try:
-        for look in sweep.evaluation.looks:
-            find_look(look)
-        jobs = [
-            _job(path, sweep, seed, task, *row)
-            for seed, task, row in itertools.product(sweep.seeds, sweep.tasks, rows)
-        ]
+        with names_placed_in(path):
+            for look in sweep.evaluation.looks:
+                find_look(look)
+            jobs = [
+                _job(path, sweep, seed, task, *row)
+                for seed, task, row in itertools.product(sweep.seeds, sweep.tasks, rows)
+            ]
     except InputError as error:
         is_placed = str(error).startswith(str(path))
         raise InputError(str(error) if is_placed else f"{path}: {error}") from None

@@ -15,7 +15,7 @@ from crl_training.errors import CrlError
 from crl_training.games.messenger_data import read_data
 from policy_core import CggtError
 from policy_core.cell import Cell
-from policy_core.records import read_yaml
+from policy_core.yaml_files import read_yaml
 from sim_training.settings import resolve
 from sim_training.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
@@ -109,7 +109,11 @@ def test_a_damaged_file_reads_or_gives_one_of_our_errors(file, text, read, data)
         ("settings", "rate: 0.0003", "rate: 0,0003", "line 5: learning.rate"),
         ("sweep", "batch: 4", "bacth: 4", "line 9: learning: unknown key 'bacth'"),
         ("hand-eye", "z: 0.48", "z: 480", "line 8: .*millimetres"),
-        ("hand-eye", "w: 0.8", "w: 1", "length 1"),
+        ("sweep", "Lift", "Lfit", r"line \d+: unknown task 'Lfit'. Did you mean 'Lift'"),
+        ("hand-eye", "w: 0.8", "w: 1", "line 9: .*length 1"),
+        ("hand-eye", "eye_on_base", "eye_in_hand", "line 2: .*fixed camera"),
+        ("hand-eye", "camera_link", "marker", "line 3: .*does not end in"),
+        ("camera_info", "[306.0", "[0", "line 5: .*focal length"),
         ("camera_info", "424", "wide", "line 1: image_width"),
     ],
 )
@@ -153,6 +157,12 @@ def test_damaged_json_reads_or_gives_one_of_our_errors(messenger, data):
     messenger.write_text(damaged(data, json.dumps(GAMES)))
     with contextlib.suppress(CrlError):
         assert read_data(messenger.parent).games.keys() == GAMES.keys()
+
+
+def test_an_unknown_name_in_json_is_given_its_line(messenger):
+    messenger.write_text(json.dumps(GAMES).replace('"val"', '\n"val"').replace("mage", "mgae"))
+    with pytest.raises(CrlError, match="line 2: unknown entity 'mgae'"):
+        read_data(messenger.parent)
 
 
 @pytest.mark.parametrize(

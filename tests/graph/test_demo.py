@@ -12,6 +12,7 @@ from sensor_msgs.msg import Image
 from cggt_robot import messages, names
 from cggt_robot.camera.bags import BagWriter
 from cggt_robot.camera.images import to_metres
+from cggt_robot.checks import check_watchdog
 from cggt_robot.client import GraphClient
 from cggt_robot.graph import NodeSpec
 from cggt_sim.episodes import operate
@@ -64,6 +65,7 @@ def test_a_baseline_drives_the_arm_and_the_watchdog_says_that_it_is_off(spec, tm
         )
         client.wait_for("the watchdog's report", lambda: "cggt_watchdog" in status, 30)
         assert status["cggt_watchdog"]["message"].startswith("off: ")
+        assert check_watchdog(status["cggt_watchdog"]["message"]).passed is None
         assert status["cggt_policy"]["lacks"] == "mask, concepts"
 
 

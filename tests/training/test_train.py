@@ -185,6 +185,21 @@ def test_bad_input_names_the_cause(arguments, cause, capsys):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        ("seed: 1\nlook: Deplyo", "--steps 9", "a.yaml, line 2: unknown look"),
+        ("seed: 1\nsteps: many", "--seed 2", "a.yaml, line 2: steps"),
+        ("seed: 1\nsteps: 9", "--steps many", "error: flags: steps"),
+        ("look: train", "--look deplyo", "error: unknown look"),
+    ],
+)
+def test_a_mistake_is_put_down_to_the_file_or_the_flags(text, flags, cause, tmp_path, capsys):
+    (tmp_path / "a.yaml").write_text(text)
+    assert main(["train", "Lift", "--config", str(tmp_path / "a.yaml"), *flags.split()]) == 1
+    assert cause in capsys.readouterr().err
+
+
 def test_the_shipped_checkpoint_lifts_in_stock_robosuite(capsys):
     flags = "--simulator stock --looks repainted --spawn 0.1 --episodes 2 --until-success --json"
     assert main(["evaluate", "Lift", *flags.split()]) == 0

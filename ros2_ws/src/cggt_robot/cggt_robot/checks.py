@@ -65,6 +65,14 @@ def check_lens(cell: Cell, live: Intrinsics) -> Finding:
     return Finding("intrinsics", pixels < 5, f"{pixels:.1f} pixels from the cell file's", mend)
 
 
+def check_watchdog(message: str) -> Finding:
+    """Under a policy without a gripper concept it is off, which nothing in the cell can mend."""
+    if message.startswith("off"):
+        return Finding("watchdog", None, message)
+    mend = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
+    return Finding("watchdog", message == "watching", message, mend)
+
+
 def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
     """Connects and reads. Nothing moves."""
     from cggt_robot.arm.franka import WrongWheelError, connect, explained

@@ -41,13 +41,9 @@ def draw_concepts(
             cv2.circle(picture, (column, row), 4, (0, 0, 0), -1, cv2.LINE_AA)
             cv2.circle(picture, (column, row), 3, colour, -1, cv2.LINE_AA)
         cv2.circle(picture, (10, 13 + 16 * index), 3, colour, -1, cv2.LINE_AA)
-        cv2.putText(
-            picture,
-            name,
-            (18, 17 + 16 * index),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.4,
-            (255, 255, 255),
-            1,
-            cv2.LINE_AA,
-        )
+        draw_text(picture, name, 18, 17 + 16 * index)
+
+
+def draw_text(picture: np.ndarray, text: str, left: int, bottom: int) -> None:
+    white = (255, 255, 255)
+    cv2.putText(picture, text, (left, bottom), cv2.FONT_HERSHEY_SIMPLEX, 0.4, white, 1, cv2.LINE_AA)

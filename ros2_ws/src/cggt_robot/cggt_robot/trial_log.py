@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
-from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from policy_core.intervals import describe_rate
-from policy_core.records import Record, validate
+from policy_core.records import Record, read_stored_json, validate
 
 VERSION = 1
 
@@ -54,11 +52,4 @@ class TrialLog:
         )
 
     def _read(self) -> list[Trial]:
-        try:
-            values = json.loads(self._file.read_bytes())
-            is_newer = values["format_version"] > VERSION
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise InputError(f"{self._file} is damaged, or is not a log of trials") from None
-        if is_newer:
-            raise InputError(f"{self._file} is from a newer cggt. Upgrade cggt")
-        return validate(_Saved, values, self._file).trials
+        return validate(_Saved, read_stored_json(self._file, VERSION), self._file).trials

@@ -10,6 +10,7 @@ import cv2
 import imageio_ffmpeg
 import numpy as np
 
+from cggt_robot.overlay import draw_text
 from policy_core.spec import CONTROL_HZ
 
 
@@ -25,16 +26,7 @@ class Video:
         frame = np.hstack(
             [overlay, cv2.resize(masked, (side, side), interpolation=cv2.INTER_NEAREST)]
         )
-        cv2.putText(
-            frame,
-            caption,
-            (6, side - 8),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.4,
-            (255, 255, 255),
-            1,
-            cv2.LINE_AA,
-        )
+        draw_text(frame, caption, 6, side - 8)
         with self._lock:
             if self._is_closed:
                 return

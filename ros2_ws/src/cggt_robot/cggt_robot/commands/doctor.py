@@ -74,8 +74,7 @@ def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterat
         with contextlib.suppress(CggtError):  # A graph that is calibrating has none.
             client.wait_for("it", lambda: "cggt_watchdog" in client.status, _DISCOVERY_SECONDS)
         if watchdog := client.status.get("cggt_watchdog"):
-            mend = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
-            yield Finding("watchdog", watchdog["message"] == "watching", watchdog["message"], mend)
+            yield checks.check_watchdog(watchdog["message"])
     if client.arm or not address:
         why = "a robot takes one client: stop the launch" if client.arm else "give --robot-ip"
         yield Finding(", ".join(checks.ROBOT_CHECKS), None, why)

@@ -38,10 +38,11 @@ class CellNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_cell")
         spec, cell = self.load_cell()
-        self._is_franky = choose("arm", self.parameter("arm", "sim"), ARMS) == "franky"
-        self._lockstep = self.parameter("lockstep", False) and not self._is_franky
+        is_franky = choose("arm", self.parameter("arm", "sim"), ARMS) == "franky"
+        self._lockstep = self.parameter("lockstep", False) and not is_franky
+        self._in_real_time = not (self._lockstep or is_franky)
         self._seed, spawn = self.parameter("seed", 0), self.parameter("spawn", 0.1)
-        if self._is_franky:
+        if is_franky:
             from cggt_sim.worlds.franky_world import FrankyWorld
 
             self._world: World = FrankyWorld(spec, cell, spawn)
@@ -49,7 +50,7 @@ class CellNode(CggtNode):
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 
             self._world = RobosuiteWorld(spec, cell, spawn)
-        if not (self._lockstep or self._is_franky):
+        if self._in_real_time:
             os.nice(10)  # A real camera takes no processor from the nodes that it feeds.
         self._camera = SimulatedCamera(cell, self._seed)
         self._target: Target | None = None
@@ -77,8 +78,7 @@ class CellNode(CggtNode):
 
     def work(self, executor: SingleThreadedExecutor) -> None:
         interval, before = self._camera.next_interval(), self._stamp
-        in_real_time = not (self._lockstep or self._is_franky)
-        if in_real_time:
+        if self._in_real_time:
             self._due = max(self._due + interval, time.monotonic() - interval)
             while (left := self._due - time.monotonic()) > 0:
                 executor.spin_once(left)
@@ -86,7 +86,7 @@ class CellNode(CggtNode):
             executor.spin_once(0)
         seconds = self._world.advance(interval, self._target)
         frame = self._camera.capture(self._world)
-        self._stamp = time.time_ns() if in_real_time else before + round(seconds * 1e9)
+        self._stamp = time.time_ns() if self._in_real_time else before + round(seconds * 1e9)
         self._clock_out.publish(Clock(clock=messages.header(self._stamp).stamp))
         if (state := self._world.arm_state()) is not None and self._fault != "link_loss":
             self._state_out.publish(wire.from_state(state, self._stamp))
