@@ -12,10 +12,8 @@ from crl_training.games import GAMES, make_game
 def measure(batch: int, steps: int) -> dict[str, Any]:
     rates = {}
     for name in GAMES:
-        game, actions = (
-            make_game(name, batch),
-            np.random.default_rng(0).integers(5, size=(steps, batch)),
-        )
+        game = make_game(name, batch)
+        actions = np.random.default_rng(0).integers(5, size=(steps, batch))
         game.reset()
         began = time.perf_counter()
         for each in actions:

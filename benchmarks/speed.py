@@ -39,11 +39,9 @@ def simulators(episodes: int) -> dict[str, Any]:
         "Lift", robots="Panda", reward_shaping=True, camera_depths=True, hard_reset=False, **size
     )
     view = stock.sim.model._model.camera("agentview")
-    view.pos, view.quat, view.fovy = (
-        fast.camera.position,
-        fast.camera.quaternion_wxyz,
-        fast.camera.fovy,
-    )
+    view.pos = fast.camera.position
+    view.quat = fast.camera.quaternion_wxyz
+    view.fovy = fast.camera.fovy
     seconds: dict[str, list[float]] = {"fast": [], "stock": []}
     for seed in range(episodes + 1):
         fast.reset(seed=seed)

@@ -52,10 +52,8 @@ def roll_out(agent: Agent, game: Game, corpus: Corpus, *, explore: bool) -> Roll
         actions = (chances + gumbel).argmax(1)
         moves[rows] = actions.numpy()
         step = game.step(moves, restart=False)
-        rewards, time = (
-            torch.from_numpy(step.reward[rows]).float(),
-            torch.full_like(actions, len(shown)),
-        )
+        rewards = torch.from_numpy(step.reward[rows]).float()
+        time = torch.full_like(actions, len(shown))
         record.append((time, actions, chances.gather(1, actions[:, None])[:, 0], values, rewards))
         shown.append(frames)
         won[rows] = step.won[rows]

@@ -75,11 +75,9 @@ def play(
 def play_traced(env: TaskEnv, policy: Policy, look: Look, seed: int) -> Trace:
     trace = Trace(f"{look.name}, seed {seed}", policy.spec.concepts, look.name)
     result = play(env, policy, look, seed, until_success=False, trace=trace)
-    trace.success, trace.reflex, trace.total_reward = (
-        result.success,
-        result.reflex,
-        result.total_reward,
-    )
+    trace.success = result.success
+    trace.reflex = result.reflex
+    trace.total_reward = result.total_reward
     return trace
 
 

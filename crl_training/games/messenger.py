@@ -111,10 +111,8 @@ class Messenger(Game):
             movement = (movements[:, ENEMY] + rng.integers(1, 3, count)) % 3
             role = 1 + self._pick(self._counts[entities[:, ENEMY], 1:, movement] > 0)
             entities = np.column_stack([entities, entities[:, ENEMY]])
-            roles, movements = (
-                np.column_stack([roles, role]),
-                np.column_stack([movements, movement]),
-            )
+            roles = np.column_stack([roles, role])
+            movements = np.column_stack([movements, movement])
         else:
             vague, still = (self._counts[entities, roles, kind] for kind in (UNKNOWN, IMMOVABLE))
             chance = vague / (vague + still) if self._stage == 1 else 0.15 * (vague > 0)

@@ -105,11 +105,9 @@ class Rtfm(Game):
         places = 1 + np.stack(
             np.divmod(self._orders(count, len(self.floor) ** 2)[:, :5], len(self.floor)), -1
         )
-        self.agent[rows], self.cells[rows], self._is_armed_rightly[rows] = (
-            places[:, 0],
-            places[:, 1:],
-            False,
-        )
+        self.agent[rows] = places[:, 0]
+        self.cells[rows] = places[:, 1:]
+        self._is_armed_rightly[rows] = False
         document = np.hstack(
             [
                 self._weaknesses.draw(np.arange(4), weaknesses, rng),
@@ -125,10 +123,8 @@ class Rtfm(Game):
         met = (self.cells == self.agent[:, None]).all(-1) & (self.entities > 0)
         for weapon in (RIGHT_WEAPON, WRONG_WEAPON):
             taken = met[:, weapon]
-            self.held[taken], self._is_armed_rightly[taken] = (
-                self.entities[taken, weapon],
-                weapon == RIGHT_WEAPON,
-            )
+            self.held[taken] = self.entities[taken, weapon]
+            self._is_armed_rightly[taken] = weapon == RIGHT_WEAPON
             self.entities[taken, weapon] = 0
         self.cells[:, :2] += monster_moves
         fought = met[:, :2] | (self.cells[:, :2] == self.agent[:, None]).all(-1)

@@ -41,10 +41,8 @@ class ConceptPolicy(nn.Module):
         nearing = _nearness(offsets[:, None] - moves) - now[:, None]
         self.register_buffer("place_features", features, persistent=False)
         self.register_buffer("nearing", nearing, persistent=False)
-        self.concept, self.in_hand = (
-            nn.Linear(concept_size, width),
-            nn.Linear(concept_size + 1, width),
-        )
+        self.concept = nn.Linear(concept_size, width)
+        self.in_hand = nn.Linear(concept_size + 1, width)
         self.pull = nn.Linear(width, now.shape[1])
         self.gain, self.shift = (nn.Linear(features.shape[1], width) for _ in range(2))
         self.gains, self.shifts = (_table(len(offsets), width) for _ in range(2))

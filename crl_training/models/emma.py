@@ -44,15 +44,11 @@ class Emma(Agent):
         features, is_token = bert_features(self._bert, episodes.corpus.written)
         distinct, text = episodes.text.unique(return_inverse=True)
         length = int(is_token[distinct].sum(1).max())
-        features, is_token = (
-            features[:, :length].index_select(0, distinct),
-            is_token[distinct, None, :length],
-        )
+        features = features[:, :length].index_select(0, distinct)
+        is_token = is_token[distinct, None, :length]
         pooled = weigh(self.token_scores(features).mT, is_token) @ features
-        keys, values = (
-            embedding(text, self.key(pooled[:, 0])),
-            embedding(text, self.value(pooled[:, 1])),
-        )
+        keys = embedding(text, self.key(pooled[:, 0]))
+        values = embedding(text, self.value(pooled[:, 1]))
         queries = self.symbols(episodes.corpus.names[episodes.names]).sum(2)
         attention = (queries @ keys.mT * keys.shape[2] ** -0.5).softmax(2)
         return self.kernel(attention @ values / text.shape[1])

@@ -34,10 +34,8 @@ class BothWays(nn.Module):
 class Modulation(nn.Module):
     def __init__(self, inputs: int, channels: int, text_size: int) -> None:
         super().__init__()
-        self.board, self.text = (
-            nn.Conv2d(inputs, 3 * channels, 3, padding=1),
-            nn.Linear(text_size, 3 * channels),
-        )
+        self.board = nn.Conv2d(inputs, 3 * channels, 3, padding=1)
+        self.text = nn.Linear(text_size, 3 * channels)
 
     def forward(self, board: Tensor, text: Tensor) -> Tensor:
         seen, cell_scale, cell_shift = self.board(board).chunk(3, 1)
@@ -67,10 +65,8 @@ class Txt2pi(Agent):
         )
         self.words = nn.Embedding(words, _WORD_SIZE, padding_idx=PAD)
         self.you, self.wall, self.empty = (nn.Parameter(torch.randn(_WORD_SIZE)) for _ in range(3))
-        self.inventory, self.inventory_pool = (
-            BothWays(nn.GRU, _INVENTORY_SIZE),
-            Pool(2 * _INVENTORY_SIZE),
-        )
+        self.inventory = BothWays(nn.GRU, _INVENTORY_SIZE)
+        self.inventory_pool = Pool(2 * _INVENTORY_SIZE)
         self.goal_reader, self.board_reader = BothWays(nn.LSTM, reader), BothWays(nn.LSTM, reader)
         self.goal_pool = Pool(2 * reader)
         inputs, text_size = [_WORD_SIZE, *channels[:-1]], 4 * reader + 2 * _INVENTORY_SIZE

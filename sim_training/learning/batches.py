@@ -59,11 +59,9 @@ class Sampler:
         self._augment = Augmenter(settings.augmentation, settings.architecture.image_size, rng)
 
     def sample(self, rng: np.random.Generator) -> Batch:
-        replay, learning, reach = (
-            self._replay,
-            self._settings.learning,
-            self._settings.augmentation.shift,
-        )
+        replay = self._replay
+        learning = self._settings.learning
+        reach = self._settings.augmentation.shift
         rows = replay.sample(learning.batch, rng)
         shifts, later_shifts = rng.integers(-reach, reach + 1, (2, learning.batch, 2))
         now = self._view(rows, shifts)

@@ -10,16 +10,12 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 _KINDS = mujoco.mjtGeom
-_PLANE, _SPHERE, _CAPSULE = (
-    int(_KINDS.mjGEOM_PLANE),
-    int(_KINDS.mjGEOM_SPHERE),
-    int(_KINDS.mjGEOM_CAPSULE),
-)
-_CYLINDER, _BOX, _MESH = (
-    int(_KINDS.mjGEOM_CYLINDER),
-    int(_KINDS.mjGEOM_BOX),
-    int(_KINDS.mjGEOM_MESH),
-)
+_PLANE = int(_KINDS.mjGEOM_PLANE)
+_SPHERE = int(_KINDS.mjGEOM_SPHERE)
+_CAPSULE = int(_KINDS.mjGEOM_CAPSULE)
+_CYLINDER = int(_KINDS.mjGEOM_CYLINDER)
+_BOX = int(_KINDS.mjGEOM_BOX)
+_MESH = int(_KINDS.mjGEOM_MESH)
 _SEGMENTS = 28  # As MuJoCo draws round shapes.
 
 

@@ -83,14 +83,10 @@ def rasterise(triangles: Triangles, placed: Placed, lens: np.ndarray, hits: Hits
         faces = triangles.faces[first_face : first_face + face_count]
         for face in range(face_count):
             i, j, k = faces[face, 0], faces[face, 1], faces[face, 2]
-            left, right = (
-                min(cells[i, 0], cells[j, 0], cells[k, 0]),
-                max(cells[i, 0], cells[j, 0], cells[k, 0]),
-            )
-            top, bottom = (
-                min(cells[i, 1], cells[j, 1], cells[k, 1]),
-                max(cells[i, 1], cells[j, 1], cells[k, 1]),
-            )
+            left = min(cells[i, 0], cells[j, 0], cells[k, 0])
+            right = max(cells[i, 0], cells[j, 0], cells[k, 0])
+            top = min(cells[i, 1], cells[j, 1], cells[k, 1])
+            bottom = max(cells[i, 1], cells[j, 1], cells[k, 1])
             if may_cross_lens and min(points[i, 2], points[j, 2], points[k, 2]) < NEAR:
                 left, right, top, bottom = 0, width, 0, height
             if (right - left) * (bottom - top) > 0:

@@ -47,10 +47,8 @@ def test_no_actions_take_the_target_out_of_the_box_or_past_a_cap(sequence, respo
                 <= LIMITS.max_turn_speed + 1e-9
             )
             moved = Pose.from_rotvec(response * offset, response * measured.turn_to(target))
-            measured, last = (
-                Pose(measured.position + moved.position, moved.rotation @ measured.rotation),
-                target,
-            )
+            measured = Pose(measured.position + moved.position, moved.rotation @ measured.rotation)
+            last = target
 
 
 @given(arrays(float, 3, elements=st.floats(-2, 2)))

@@ -112,10 +112,8 @@ def test_a_monster_hides_a_weapon_and_order_hides_roles():
 def test_stage_threes_manual_describes_each_entity_and_one_that_is_absent():
     game, manuals = make_game("messenger-s3", 200, split="val"), built_in_data().manuals["val"]
     about = {sentence: key for key, sentences in manuals.items() for sentence in sentences}
-    roles, kinds = (
-        ("enemy", "message", "goal", "enemy", "enemy"),
-        ("chaser", "fleeing", "immovable"),
-    )
+    roles = ("enemy", "message", "goal", "enemy", "enemy")
+    kinds = ("chaser", "fleeing", "immovable")
     for text, entities, movements in zip(
         game.reset().text, game.entities, game.movements, strict=True
     ):

@@ -51,10 +51,8 @@ def receive(operator, kind, topic, count=1, **options):
 
 
 def test_the_camera_publishes_as_realsense_ros_does(operator):
-    colour, (depth,) = (
-        receive(operator, Image, names.COLOUR, 30),
-        receive(operator, Image, names.RAW_DEPTH),
-    )
+    colour = receive(operator, Image, names.COLOUR, 30)
+    (depth,) = receive(operator, Image, names.RAW_DEPTH)
     (info,) = receive(operator, CameraInfo, names.RAW_DEPTH_INFO)
     assert (colour[0].encoding, depth.encoding) == ("rgb8", "16UC1")
     for each in (colour[0], depth, info):

@@ -109,11 +109,9 @@ class SoftwareD435:
     """A device of librealsense's own, which streams while `plugged` is set."""
 
     def __init__(self, context, serial):
-        self.device, self.plugged, self.ended = (
-            rs.software_device(),
-            threading.Event(),
-            threading.Event(),
-        )
+        self.device = rs.software_device()
+        self.plugged = threading.Event()
+        self.ended = threading.Event()
         self.device.register_info(rs.camera_info.serial_number, serial)
         self.depth = SoftwareStream(self.device, D435I_COLOUR.resized(480, 270), is_depth=True)
         self.colour = SoftwareStream(self.device, D435I_COLOUR, is_depth=False)

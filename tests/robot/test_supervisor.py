@@ -52,10 +52,8 @@ class Rig:
 
 @pytest.fixture(scope="module")
 def make_rig(spec, cell):
-    world, home = (
-        RobosuiteWorld(spec, cell, 0.1),
-        cell.world_in_base(spec.mounting) @ spec.mounting.home,
-    )
+    world = RobosuiteWorld(spec, cell, 0.1)
+    home = cell.world_in_base(spec.mounting) @ spec.mounting.home
 
     def make(**options):
         world._reset(0)

@@ -72,10 +72,8 @@ def array(tensor):
 
 def test_mask_loss(build):
     learner, batch = build()
-    predicted, true = (
-        1 / (1 + np.exp(-array(learner.networks.mask_logits(batch.now.depth_mm)))),
-        array(batch.true_mask),
-    )
+    predicted = 1 / (1 + np.exp(-array(learner.networks.mask_logits(batch.now.depth_mm))))
+    true = array(batch.true_mask)
     expected = -np.mean(true * np.log(predicted) + (1 - true) * np.log(1 - predicted))
     assert loss(learner, batch, "mask_loss").item() == pytest.approx(expected, rel=1e-4)
 

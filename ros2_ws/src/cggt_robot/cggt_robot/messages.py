@@ -58,10 +58,8 @@ def _xyz(point: Point) -> np.ndarray:
 def pose_stamped(pose: Pose, stamp_ns: int) -> PoseStamped:
     message = PoseStamped(header=header(stamp_ns))
     x, y, z, w = pose.xyzw.tolist()
-    message.pose.position, message.pose.orientation = (
-        _point(pose.position),
-        Quaternion(x=x, y=y, z=z, w=w),
-    )
+    message.pose.position = _point(pose.position)
+    message.pose.orientation = Quaternion(x=x, y=y, z=z, w=w)
     return message
 
 

@@ -172,10 +172,8 @@ class Franka:
             mass, np.array(model.zero_jacobian(franky.Frame.EndEffector, state)), self._most_kg
         )
         gains = franky.CartesianImpedanceGains()
-        gains.stiffness, gains.damping = (
-            STIFFNESS_PER_KG * inertia,
-            2 * STIFFNESS_PER_KG**0.5 * inertia,
-        )
+        gains.stiffness = STIFFNESS_PER_KG * inertia
+        gains.damping = 2 * STIFFNESS_PER_KG**0.5 * inertia
         self._gains_time = time.monotonic()
         return gains
 

@@ -20,29 +20,23 @@ class SoftwareStream:
 
     def __init__(self, device: rs.software_device, intrinsics: Intrinsics, is_depth: bool) -> None:
         lens = rs.intrinsics()
-        lens.width, lens.height, lens.model = (
-            intrinsics.width,
-            intrinsics.height,
-            rs.distortion.none,
-        )
-        lens.fx, lens.fy, lens.ppx, lens.ppy = (
-            intrinsics.fx,
-            intrinsics.fy,
-            intrinsics.cx,
-            intrinsics.cy,
-        )
+        lens.width = intrinsics.width
+        lens.height = intrinsics.height
+        lens.model = rs.distortion.none
+        lens.fx = intrinsics.fx
+        lens.fy = intrinsics.fy
+        lens.ppx = intrinsics.cx
+        lens.ppy = intrinsics.cy
         stream = rs.video_stream()
         stream.type, stream.fmt, stream.bpp, stream.uid = (
             (rs.stream.depth, rs.format.z16, 2, 0)
             if is_depth
             else (rs.stream.color, rs.format.rgb8, 3, 1)
         )
-        stream.width, stream.height, stream.fps, stream.intrinsics = (
-            lens.width,
-            lens.height,
-            30,
-            lens,
-        )
+        stream.width = lens.width
+        stream.height = lens.height
+        stream.fps = 30
+        stream.intrinsics = lens
         self.sensor = device.add_sensor("Depth" if is_depth else "Color")
         self.profile = self.sensor.add_video_stream(stream, True)
         if is_depth:
@@ -58,10 +52,8 @@ class SoftwareStream:
         frame.stride, frame.bpp = pixels.strides[:2]
         frame.pixels, frame.depth_units = pixels, _DEPTH_UNIT
         frame.frame_number, frame.timestamp = self._frames, self._frames * 1000 / 30
-        frame.domain, frame.profile = (
-            rs.timestamp_domain.hardware_clock,
-            self.profile.as_video_stream_profile(),
-        )
+        frame.domain = rs.timestamp_domain.hardware_clock
+        frame.profile = self.profile.as_video_stream_profile()
         self.sensor.on_video_frame(frame)
 
 
@@ -69,10 +61,8 @@ class DepthFilter:
     """realsense-ros's order: to disparity, spatial, temporal, hole filling, back to depth."""
 
     def __init__(self, intrinsics: Intrinsics, filters: Collection[str] = FILTERS) -> None:
-        self.intrinsics, self.filters = (
-            intrinsics,
-            tuple(name for name in FILTERS if name in filters),
-        )
+        self.intrinsics = intrinsics
+        self.filters = tuple(name for name in FILTERS if name in filters)
         self._device = rs.software_device()
         self._stream = SoftwareStream(self._device, intrinsics, is_depth=True)
         self._queue = rs.frame_queue(2)

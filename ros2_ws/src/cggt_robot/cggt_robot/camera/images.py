@@ -27,10 +27,8 @@ def _view(message: Any, kind: str, channels: int) -> np.ndarray:
             f"a {message.width}x{message.height} {message.encoding} image with a step of "
             f"{message.step} cannot fit in its {len(message.data)} bytes"
         )
-    shape, strides = (
-        (message.height, message.width, channels),
-        (message.step, pixel, dtype.itemsize),
-    )
+    shape = (message.height, message.width, channels)
+    strides = (message.step, pixel, dtype.itemsize)
     return np.ndarray(shape, dtype, message.data, strides=strides)
 
 

@@ -60,10 +60,8 @@ class CggtNode(Node):
                 raise InputError(unknown("parameter", name, known))
 
     def load_cell(self) -> tuple[PolicySpec, Cell]:
-        self.checkpoint, self.cell_file = (
-            self.parameter("checkpoint", "Lift"),
-            self.parameter("cell", ""),
-        )
+        self.checkpoint = self.parameter("checkpoint", "Lift")
+        self.cell_file = self.parameter("cell", "")
         return load_cell(self.checkpoint, self.cell_file)
 
     def is_ending(self) -> bool:

@@ -55,12 +55,10 @@ class CellNode(CggtNode):
         self._camera = SimulatedCamera(cell, self._seed)
         self._target: Target | None = None
         self._answered = dict.fromkeys(("arm", "watchdog", "depth"), 0)
-        self._stamp, self._due, self._frames, self._placements = (
-            time.time_ns(),
-            time.monotonic(),
-            0,
-            0,
-        )
+        self._stamp = time.time_ns()
+        self._due = time.monotonic()
+        self._frames = 0
+        self._placements = 0
         self._fault, self._fault_at, self._fault_stamp = "none", 0.0, 0
         self._publisher = CameraPublisher(self)
         self._clock_out = self.create_publisher(Clock, sim_names.CLOCK, 5)
