@@ -56,6 +56,16 @@ class Task:
     """A free body that may lie at any heading. Spun in training, it shows many in one episode,
     and none that the policy could guess from where the teacher has put the hand."""
 
+    unlearned: tuple[Point, ...] = ()
+    """Set by `as_trained`: the task's own spatial concepts that a checkpoint does not predict."""
+
+    @property
+    def landmarks(self) -> list[Point]:
+        """The task's own spatial concepts, which are the same whatever a policy predicts."""
+        arm = self.arm_points.items()
+        own = [point for name, point in self.spatial_concepts.items() if (name, point) not in arm]
+        return [*own, *self.unlearned]
+
     @property
     def arm_points(self) -> dict[str, Point]:
         """Spatial concepts that no task needs, for the study of having too many."""
@@ -78,6 +88,7 @@ class Task:
             camera=spec.camera,
             depth_range=spec.depth_range,
             spatial_concepts=concepts,
+            unlearned=tuple(point for point in self.landmarks if point not in concepts.values()),
             workspace=self.workspace if spec.mounting else None,
             max_turn=spec.mounting.max_turn if spec.mounting else self.max_turn,
         )

@@ -33,7 +33,7 @@ class Props:
         """Round things, where training has only boxes and cylinders, anywhere in the view."""
         scene, waiting = self._scene, list(self._clutter)
         axes = 2 if scene.task.has_table else 3
-        taken = list(scene.concepts()[:, :axes])
+        taken = list(scene.landmarks()[:, :axes])
         for pixel in camera.intrinsics(32).rays().reshape(-1, 3)[rng.permutation(32**2)[:_TRIES]]:
             size = rng.uniform(0.015, 0.04, 3)
             point = self._support(camera, camera.optical_pose.rotation @ pixel)

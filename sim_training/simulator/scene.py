@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
@@ -14,8 +14,9 @@ import robosuite
 
 from policy_core.errors import InputError
 from policy_core.geometry import Pose
+from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Mounting
-from sim_training.tasks import AXES, Axis, Task
+from sim_training.tasks import AXES, Axis, Point, Task
 
 PAINTS = 12
 PAINT_SIDE = 64
@@ -94,6 +95,11 @@ def _make(task: Task, opengl: bool) -> Any:
     )
 
 
+def _positions(views: list[tuple[Any, Vector]]) -> np.ndarray:
+    positions = [view.xpos + view.xmat.reshape(3, 3) @ offset for view, offset in views]
+    return np.array(positions, np.float32).reshape(-1, 3)
+
+
 class Scene:
     def __init__(self, task: Task, *, opengl: bool = False, spawn: float | None = None) -> None:
         self.task = task
@@ -107,9 +113,7 @@ class Scene:
         self.is_concept_geom = np.isin(self.model.geom_bodyid, kept)
         names = [self.model.geom(geom).name for geom in range(self.model.ngeom)]
         self.is_background_geom = np.array([name.startswith(("floor", "wall")) for name in names])
-        self._concept_views = [
-            getattr(self.data, point.kind)(point.name) for point in task.spatial_concepts.values()
-        ]
+        self._concept_views = self._views(task.spatial_concepts.values())
         self._stock_base_z = float(self.model.body_pos[self.arms[0].base, 2])
         self.mounting = self._measure_mounting()
         if spawn is not None:
@@ -141,9 +145,10 @@ class Scene:
         return tuple(index for index in range(self.action_size) if index not in still)
 
     def concepts(self) -> np.ndarray:
-        points = zip(self._concept_views, self.task.spatial_concepts.values(), strict=True)
-        positions = [view.xpos + view.xmat.reshape(3, 3) @ point.offset for view, point in points]
-        return np.array(positions, np.float32).reshape(-1, 3)
+        return _positions(self._concept_views)
+
+    def landmarks(self) -> np.ndarray:
+        return _positions(self._views(self.task.landmarks))
 
     def grip_pose(self, arm: int = 0) -> Pose:
         site = self.arms[arm].site
@@ -197,6 +202,9 @@ class Scene:
         arm.controller_owner.part_controllers["right"].update_initial_joints(
             self.data.qpos[arm.joints]
         )
+
+    def _views(self, points: Iterable[Point]) -> list[tuple[Any, Vector]]:
+        return [(getattr(self.data, point.kind)(point.name), point.offset) for point in points]
 
     def _find_arm(self, index: int) -> Arm:
         robot = self.env.robots[index]

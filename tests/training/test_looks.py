@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sim_training.evaluation import env_for
 from sim_training.looks import LOOKS
 from sim_training.looks.textures import POOLS, draw_texture
 from sim_training.simulator.env import TaskEnv
@@ -79,3 +80,13 @@ def test_a_folders_images_are_dealt_to_the_modes(fast, tmp_path):
         assert draw_texture(pool, tmp_path, np.random.default_rng(0), 4)[0, 0, channel] == 255
         seen = see(fast, dataclasses.replace(LOOKS[pool], texture_folder=tmp_path))
         assert seen["rgb"][50:].mean((0, 1)).argmax() == channel
+
+
+def test_clutter_lies_alike_whichever_concepts_a_policy_has(spec):
+    def depth(concepts):
+        env = env_for(spec.model_copy(update={"concepts": concepts}))
+        return env.reset(seed=0, options={"look": "clutter"})[0]["depth"]
+
+    own = depth(spec.concepts)
+    for concepts in ((), ("cube",), (*spec.concepts, "base", "elbow", "wrist")):
+        assert np.array_equal(depth(concepts), own)
