@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -37,21 +38,36 @@ def _listed(values: Iterable[object]) -> str:
     return ", ".join(f"`{text}`" for text in texts) or "none"
 
 
+def _departures(rows: list[Row]) -> Iterator[str]:
+    """Grouped by the methods that have them, so that a switch which one alone gets stands out."""
+    methods_of: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        for result in row.results:
+            for key, value in result.departures_from_paper.items():
+                if key != "steps":
+                    methods_of[f"{key}={value}"][row.method] = None
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for switch, methods in sorted(methods_of.items()):
+        groups[tuple(methods)].append(switch)
+    for group in sorted(groups, key=len, reverse=True):
+        who = "every row" if len(group) == len(rows) else ", ".join(group)
+        yield f"  - {who}: {_listed(groups[group])}."
+
+
 def _conditions(rows: list[Row]) -> str:
     results, asked = [result for row in rows for result in row.results], rows[0].evaluation
-    jobs, departures = [r.job for r in results], [r.departures_from_paper for r in results]
-    switches = sorted(
-        f"{key}={value}" for each in departures for key, value in each.items() if key != "steps"
-    )
+    jobs = [result.job for result in results]
+    budgets = (f"{job.task}: {job.settings.get('steps')}" for job in jobs)
     return "\n".join(
         [
-            f"- Tasks and steps: {_listed((j.task, j.settings.get('steps')) for j in jobs)}.",
+            f"- Tasks and steps: {_listed(budgets)}.",
             f"- Training seeds: {_listed(sorted(job.seed for job in jobs))}. "
             f"Teacher: {_listed(job.settings.get('teacher') for job in jobs)}.",
             f"- Judged in the {asked.simulator} simulator, on {asked.episodes} episodes a look "
             f"from seed {asked.seed}.",
             f"- Hardware: {_listed(result.hardware for result in results)}.",
-            f"- Departures from the paper's recipe, in any row: {_listed(switches)}.",
+            "- Departures from the paper's recipe for the same method:",
+            *(list(_departures(rows)) or ["  - none."]),
         ]
     )
 

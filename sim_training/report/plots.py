@@ -46,7 +46,8 @@ def learning_curves(rows: list[Row]) -> bytes:
                 axes.plot(steps, curve.mean[:, column], color=colour, label=row.method)
                 axes.fill_between(steps, low, high, color=colour, alpha=0.15, lw=0)
         for axes, what in zip(panels, ("success", "reward a step"), strict=True):
-            axes.set(title=task, xlabel="control steps", ylabel=what, ylim=(-0.02, 1.02))
+            axes.set(title=task, xlabel="control steps", ylabel=what)
+            axes.set_ylim(bottom=0)
     return _png(figure)
 
 

@@ -30,7 +30,7 @@ def result(method, seed, mean, task="Lift", spread=10, episodes=20):
         job=Job(**names, seed=seed, settings={"steps": 40}, evaluation=evaluation),
         core_seconds=60,
         hardware="a `CPU`\n<b>",
-        departures_from_paper={},
+        departures_from_paper={"batch": 48} | ({"keypoints": True} if method == "cggt" else {}),
         looks=looks,
         curve=[(steps, steps / 40, mean / 500) for steps in (10, 20, 30, 40)],
     )
@@ -69,6 +69,7 @@ def test_the_report_has_tables_csv_and_plots_and_refuses_a_doubled_run(tmp_path,
     page = (tmp_path / "report" / "report.md").read_text()
     assert "Table IV" in page
     assert "`a 'CPU' <b>`" in page
+    assert "- every row: `batch=48`.\n  - cggt: `keypoints=True`." in page
     first = next(csv.DictReader((tmp_path / "report" / "results.csv").open()))
     assert (first["method"], float(first["return"]), first["success"]) == ("cggt", 400, "1.000")
     assert (tmp_path / "report" / "a-curves.png").read_bytes().startswith(b"\x89PNG")
