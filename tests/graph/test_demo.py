@@ -90,7 +90,6 @@ def test_a_node_with_bad_parameters_ends_with_the_cause(tmp_path, node, paramete
 
 
 def test_a_bag_feeds_the_depth_node_which_never_filters_twice(tmp_path):
-
     depth, bag = np.full((240, 424), 800, np.uint16), BagWriter(tmp_path / "bag")
     depth[100:103, 100:103] = 0
     for stamp in range(10**9, 2 * 10**9, 10**8):
@@ -116,3 +115,5 @@ def test_a_bag_feeds_the_depth_node_which_never_filters_twice(tmp_path):
             camera.declare_parameter(f"{name}_filter.enable", is_on)
         client._executor.add_node(camera)
         client.wait_for("holes", lambda: not to_metres(client.latest[names.DEPTH]).all(), 60)
+        client._executor.remove_node(camera)
+        camera.destroy_node()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,13 +45,15 @@ class Operator:
 
     def wait_until_up(self) -> None:
         client = self.client
-
-        def is_up() -> bool:
-            stepping = client.status.get("cggt_policy", {}).get("message") == "stepping"
-            return bool(client.arm and self.cell and stepping and names.WATCHDOG in client.latest)
-
         client.latest.pop(names.WATCHDOG, None)
-        client.wait_for("the graph to start", is_up, _START_SECONDS)
+        signs_of_life: dict[str, Callable[[], object]] = {
+            "cell": lambda: self.cell,
+            "policy": lambda: client.status.get("cggt_policy", {}).get("message") == "stepping",
+            "arm": lambda: client.arm,
+            "watchdog": lambda: names.WATCHDOG in client.latest,
+        }
+        for node, is_up in signs_of_life.items():
+            client.wait_for(f"the {node} node to start", is_up, _START_SECONDS)
 
     def wait_seconds(self, seconds: float) -> None:
         """Let simulated time pass."""
