@@ -54,10 +54,16 @@ def _departures(rows: list[Row]) -> Iterator[str]:
         yield f"  - {who}: {_listed(groups[group])}."
 
 
+def _machines(rows: list[Row]) -> list[str]:
+    return sorted({result.hardware for row in rows for result in row.results})
+
+
 def _conditions(rows: list[Row]) -> str:
     results, asked = [result for row in rows for result in row.results], rows[0].evaluation
     jobs = [result.job for result in results]
     budgets = (f"{job.task}: {job.settings.get('steps')}" for job in jobs)
+    machines = _machines(rows)
+    order = " Core-minutes are given for each, in this order." * (len(machines) > 1)
     return "\n".join(
         [
             f"- Tasks and steps: {_listed(budgets)}.",
@@ -65,21 +71,27 @@ def _conditions(rows: list[Row]) -> str:
             f"Teacher: {_listed(job.settings.get('teacher') for job in jobs)}.",
             f"- Judged in the {asked.simulator} simulator, on {asked.episodes} episodes a look "
             f"from seed {asked.seed}.",
-            f"- Hardware: {_listed(result.hardware for result in results)}.",
+            f"- Hardware: {_listed(machines)}.{order}",
             "- Departures from the paper's recipe for the same method:",
             *(list(_departures(rows)) or ["  - none."]),
         ]
     )
 
 
-def _cells(row: Row) -> list[object]:
-    minutes = np.mean([result.core_seconds for result in row.results]) / 60
+def _core_minutes(row: Row, machine: str) -> str:
+    seconds = [result.core_seconds for result in row.results if result.hardware == machine]
+    return f"{np.mean(seconds) / 60:.0f}" if seconds else "-"
+
+
+def _cells(row: Row, machines: list[str]) -> list[object]:
+    # One mean over unlike machines would rank the methods by where they happened to run.
+    minutes = " / ".join(_core_minutes(row, machine) for machine in machines)
     looks = (
         f"{row.returns([look]).describe()}, {row.success(look).mean:.0%}"
         for look in row.evaluation.looks
     )
     paper = " / ".join(map(str, PAPER_RETURNS.get(row.method, "-")))
-    return [row.method, len(row.results), f"{minutes:.0f}", *looks, paper]
+    return [row.method, len(row.results), minutes, *looks, paper]
 
 
 def _section(variant: str, rows: list[Row]) -> Iterator[str]:
@@ -89,7 +101,8 @@ def _section(variant: str, rows: list[Row]) -> Iterator[str]:
     for kind, title in _TABLES.items():
         if any(row.kind == kind for row in rows):
             yield f"### {title}"
-            yield table(header, (_cells(r) for r in rows if r.kind == kind or r.method == "cggt"))
+            shown = (row for row in rows if row.kind == kind or row.method == "cggt")
+            yield table(header, (_cells(row, _machines(rows)) for row in shown))
     if found := list(claims(rows)):
         yield "### The paper's claims"
         yield table(["Claim", "Paper", "Ours", "Verdict"], found)

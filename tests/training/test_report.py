@@ -76,3 +76,17 @@ def test_the_report_has_tables_csv_and_plots_and_refuses_a_doubled_run(tmp_path,
     shutil.copytree(tmp_path / "Lift.a.cggt.0", tmp_path / "copy")
     assert main(["report", str(tmp_path)]) == 1
     assert "hold the same run" in capsys.readouterr().err
+
+
+def test_the_cost_of_runs_on_unlike_machines_is_kept_apart(tmp_path):
+    runs = [("cggt", 0, "quick", 600), ("cggt", 1, "slow", 1800), ("svea", 0, "slow", 900)]
+    for method, seed, hardware, seconds in runs:
+        cost = {"hardware": hardware, "core_seconds": seconds}
+        each = result(method, seed, 400).model_copy(update=cost)
+        (tmp_path / each.job.name).mkdir()
+        each.write(tmp_path / each.job.name / "result.json")
+    assert main(["report", str(tmp_path)]) == 0
+    page = (tmp_path / "report" / "report.md").read_text()
+    assert "- Hardware: `quick`, `slow`. Core-minutes are given for each" in page
+    assert "| cggt | 2 | 10 / 30 |" in page
+    assert "| svea | 1 | - / 15 |" in page
