@@ -84,6 +84,8 @@ def explained() -> Iterator[None]:
 
 
 def connect(address: str, cell: Cell, realtime: bool) -> franky.Robot:
+    """Where it may, libfranka gives the calling thread real-time priority, whatever `realtime` is.
+    franky's control thread inherits that, and so does any process that the caller then starts."""
     config = franky.RealtimeConfig.Enforce if realtime else franky.RealtimeConfig.Ignore
     with explained():
         return franky.Robot(
