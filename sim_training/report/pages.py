@@ -54,15 +54,10 @@ def _departures(rows: list[Row]) -> Iterator[str]:
         yield f"  - {who}: {_listed(groups[group])}."
 
 
-def _machines(rows: list[Row]) -> list[str]:
-    return sorted({result.hardware for row in rows for result in row.results})
-
-
-def _conditions(rows: list[Row]) -> str:
+def _conditions(rows: list[Row], machines: list[str]) -> str:
     results, asked = [result for row in rows for result in row.results], rows[0].evaluation
     jobs = [result.job for result in results]
     budgets = (f"{job.task}: {job.settings.get('steps')}" for job in jobs)
-    machines = _machines(rows)
     order = " Core-minutes are given for each, in this order." * (len(machines) > 1)
     return "\n".join(
         [
@@ -95,14 +90,15 @@ def _cells(row: Row, machines: list[str]) -> list[object]:
 
 
 def _section(variant: str, rows: list[Row]) -> Iterator[str]:
+    machines = sorted({result.hardware for row in rows for result in row.results})
     yield f"## {variant}"
-    yield _conditions(rows)
+    yield _conditions(rows, machines)
     header = ["Method", "Runs", "Core-minutes a run", *rows[0].evaluation.looks, "Paper"]
     for kind, title in _TABLES.items():
         if any(row.kind == kind for row in rows):
             yield f"### {title}"
             shown = (row for row in rows if row.kind == kind or row.method == "cggt")
-            yield table(header, (_cells(row, _machines(rows)) for row in shown))
+            yield table(header, (_cells(row, machines) for row in shown))
     if found := list(claims(rows)):
         yield "### The paper's claims"
         yield table(["Claim", "Paper", "Ours", "Verdict"], found)

@@ -40,6 +40,14 @@ def row(method, *means):
     return Row("a", method, [result(method, seed, mean) for seed, mean in enumerate(means)])
 
 
+def report_on(folder, results):
+    for each in results:
+        (folder / each.job.name).mkdir()
+        each.write(folder / each.job.name / "result.json")
+    assert main(["report", str(folder)]) == 0
+    return (folder / "report" / "report.md").read_text()
+
+
 def test_an_interval_covers_episodes_and_seeds():
     one = Row("a", "cggt", [result("cggt", 0, 200, spread=50, episodes=100)]).returns(["train"])
     assert one.interval == pytest.approx([190, 210], abs=2)
@@ -62,11 +70,7 @@ def test_claims_can_agree_disagree_or_stay_open():
 
 
 def test_the_report_has_tables_csv_and_plots_and_refuses_a_doubled_run(tmp_path, capsys):
-    for each in [*row("cggt", 390, 410).results, *row("no-masking", 100).results]:
-        (tmp_path / each.job.name).mkdir()
-        each.write(tmp_path / each.job.name / "result.json")
-    assert main(["report", str(tmp_path)]) == 0
-    page = (tmp_path / "report" / "report.md").read_text()
+    page = report_on(tmp_path, [*row("cggt", 390, 410).results, *row("no-masking", 100).results])
     assert "Table IV" in page
     assert "`a 'CPU' <b>`" in page
     assert "- every row: `batch=48`.\n  - cggt: `keypoints=True`." in page
@@ -80,13 +84,11 @@ def test_the_report_has_tables_csv_and_plots_and_refuses_a_doubled_run(tmp_path,
 
 def test_the_cost_of_runs_on_unlike_machines_is_kept_apart(tmp_path):
     runs = [("cggt", 0, "quick", 600), ("cggt", 1, "slow", 1800), ("svea", 0, "slow", 900)]
-    for method, seed, hardware, seconds in runs:
-        cost = {"hardware": hardware, "core_seconds": seconds}
-        each = result(method, seed, 400).model_copy(update=cost)
-        (tmp_path / each.job.name).mkdir()
-        each.write(tmp_path / each.job.name / "result.json")
-    assert main(["report", str(tmp_path)]) == 0
-    page = (tmp_path / "report" / "report.md").read_text()
+    results = [
+        result(method, seed, 400).model_copy(update={"hardware": hardware, "core_seconds": seconds})
+        for method, seed, hardware, seconds in runs
+    ]
+    page = report_on(tmp_path, results)
     assert "- Hardware: `quick`, `slow`. Core-minutes are given for each" in page
     assert "| cggt | 2 | 10 / 30 |" in page
     assert "| svea | 1 | - / 15 |" in page
