@@ -17,6 +17,7 @@ import pytest
 
 from policy_core.checkpoint import Checkpoint
 from sim_training.cli import main
+from sim_training.learning.curves import read_curves
 from sim_training.sweeps.job import Result
 from sim_training.sweeps.mirror import Change, Mirror
 from sim_training.sweeps.sweep_file import read_sweep
@@ -123,13 +124,13 @@ def test_a_cluster_finishes_though_a_node_is_killed_mid_run(tiny, finished, tmp_
             time.sleep(0.02)
         os.killpg(doomed.pid, signal.SIGKILL)
         saved = Checkpoint.read(out / victim / "run").training["steps"]
-        first_round = (out / victim / "run" / "curves.csv").read_text().splitlines()[1]
+        first_round = read_curves(out / victim / "run")[0]
         said = sweep.communicate(timeout=300)[1]
     assert (sweep.returncode, said.count("Trying again"), 0 < saved < 320) == (0, 1, True), said
     assert sorted(re.findall(r"\] (\S+): done", said)) == RUNS
     assert sorted(folder.name for folder in out.iterdir()) == RUNS
     # The row holds its wall-clock time, so the run went on and did not start anew.
-    assert (out / victim / "run" / "curves.csv").read_text().splitlines()[1] == first_round
+    assert read_curves(out / victim / "run")[0] == first_round
     for run in RUNS:
         ours, unbroken = (Result.read(folder / run / "result.json") for folder in (out, finished))
         assert (ours.curve, ours.looks) == (unbroken.curve, unbroken.looks)
