@@ -20,6 +20,7 @@ variants:
        direct-alignment, few-visual, many-visual, few-spatial, many-spatial]
   reward_alone:
     methods: [cggt, svea, madi]
+    seeds: [0]
     settings:
       teacher: none
       spawn: null

@@ -33,7 +33,8 @@ class Variant(Record):
     settings: dict[str, Any] = Field(default_factory=dict)
     """Laid over the sweep's."""
     methods: tuple[str, ...] = ()
-    """In place of the sweep's."""
+    """In place of the sweep's, as `seeds` are."""
+    seeds: tuple[int, ...] = ()
 
 
 class Sweep(Record):
@@ -50,16 +51,16 @@ class Sweep(Record):
 
 
 def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
-    """Every run's settings are checked before any starts. A seed's runs come before the next's."""
+    """Every run is checked before any starts. Each row's first seed comes before any second."""
     values = read_yaml(path)
     refuse_newer(values, VERSION, path)
     sweep = validate(Sweep, values, path)
     rows = [
-        (name, variant, method)
+        (variant.seeds or sweep.seeds, (name, variant, method))
         for name, variant in ((name, each or Variant()) for name, each in sweep.variants.items())
         for method in variant.methods or sweep.methods
     ]
-    count = len(sweep.seeds) * len(sweep.tasks) * len(rows)
+    count = len(sweep.tasks) * sum(len(seeds) for seeds, _ in rows)
     if count > MAX_JOBS:
         raise InputError(f"{path} makes {count:,} runs, over the limit of {MAX_JOBS:,}")
     try:
@@ -67,8 +68,10 @@ def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
             for look in sweep.evaluation.looks:
                 find_look(look)
             jobs = [
-                _job(path, sweep, seed, task, *row)
-                for seed, task, row in itertools.product(sweep.seeds, sweep.tasks, rows)
+                _job(path, sweep, seeds[turn], task, *row)
+                for turn in range(max(len(seeds) for seeds, _ in rows))
+                for task, (seeds, row) in itertools.product(sweep.tasks, rows)
+                if turn < len(seeds)
             ]
     except InputError as error:
         is_placed = str(error).startswith(str(path))

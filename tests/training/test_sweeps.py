@@ -159,6 +159,13 @@ def test_a_mirror_holds_back_a_resume_file_whose_rounds_may_have_gone(tmp_path):
     ]
 
 
+def test_a_variant_may_have_seeds_of_its_own(tmp_path):
+    file = tmp_path / "s.yaml"
+    file.write_text("tasks: [Lift]\nseeds: [3, 1]\nvariants: {a: , b: {seeds: [7]}}")
+    jobs = read_sweep(file)[1]
+    assert [(job.variant, job.settings["seed"]) for job in jobs] == [("a", 3), ("b", 7), ("a", 1)]
+
+
 def test_the_papers_grid_is_whole():
     jobs = read_sweep(SHIPPED / "paper.yaml")[1]
     assert len(jobs) == 11 * 15 * 3
