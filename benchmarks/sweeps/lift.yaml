@@ -20,7 +20,6 @@ variants:
        direct-alignment, few-visual, many-visual, few-spatial, many-spatial]
   reward_alone:
     methods: [cggt, svea, madi]
-    seeds: [0]
     settings:
       teacher: none
       spawn: null
