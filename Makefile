@@ -9,13 +9,12 @@ else
 EXTRAS ?= all,dev
 endif
 
-.PHONY: demo test lint bench workspace setup
+.PHONY: demo test lint bench workspace setup test-packages
 
 demo: setup
 	$(BIN)/cggt-demo
 
-test: setup
-	@PYTHON=$(PYTHON) tools/system-packages --test
+test: setup test-packages
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: setup
@@ -32,6 +31,9 @@ workspace: setup
 	cd ros2_ws && ../$(BIN)/python -m colcon build
 
 setup: .venv/installed
+
+test-packages:
+	@PYTHON=$(PYTHON) tools/system-packages --test
 
 .venv/installed: pyproject.toml constraints.txt
 	@PYTHON=$(PYTHON) tools/system-packages
