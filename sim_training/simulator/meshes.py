@@ -91,7 +91,7 @@ def _mesh(model: mujoco.MjModel, mesh: int) -> tuple[np.ndarray, ...]:
     span = slice(model.mesh_faceadr[mesh], model.mesh_faceadr[mesh] + model.mesh_facenum[mesh])
     corners = model.mesh_vert[model.mesh_vertadr[mesh] + model.mesh_face[span]]
     # Mesh files repeat a vertex for each normal. Welded, there are fewer to transform.
-    points, faces = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+    points, faces = _weld(corners.reshape(-1, 3))
     normals = model.mesh_normal[model.mesh_normaladr[mesh] + model.mesh_facenormal[span]]
     flat = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])[:, None]
     flat /= np.linalg.norm(flat, axis=2, keepdims=True) + 1e-20
@@ -103,3 +103,12 @@ def _mesh(model: mujoco.MjModel, mesh: int) -> tuple[np.ndarray, ...]:
     else:
         texcoords = model.mesh_texcoord[first_texcoord + model.mesh_facetexcoord[span]]
     return points, faces.reshape(-1, 3), normals, texcoords
+
+
+def _weld(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows, and each row's place among them. `np.unique` is slow on rows."""
+    order = np.lexsort(points.T[::-1])
+    is_new = np.append(True, np.diff(points[order], axis=0).any(1))
+    places = np.empty_like(order)
+    places[order] = np.cumsum(is_new) - 1
+    return points[order[is_new]], places
