@@ -6,50 +6,24 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from policy_core.camera import D435I_COLOUR, Camera, Intrinsics
+from policy_core.camera import Camera
+from policy_core.cell_camera import CellCamera
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
-from policy_core.geometry import Pose, Quaternion
+from policy_core.fit import check_fit
+from policy_core.geometry import Pose
+from policy_core.lengths import Metres, Position
 from policy_core.records import Record, refuse_newer, validate
 from policy_core.safety import Limits
 from policy_core.spec import Mounting, PolicySpec
 from policy_core.yaml_files import read_yaml, to_yaml
 
 VERSION = 1
-_LARGEST_LENGTH = 3.0
-_BASE_SLACK = 0.01
-
-
-def _in_metres(length: float) -> float:
-    if abs(length) > _LARGEST_LENGTH:
-        raise ValueError(f"{length:g} looks like millimetres. Lengths are in metres")
-    return length
-
-
-Metres = Annotated[float, AfterValidator(_in_metres)]
-Position = tuple[Metres, Metres, Metres]
 PerJoint = Annotated[
     tuple[Annotated[float, Field(ge=0, le=5)], ...], Field(min_length=7, max_length=7)
 ]
-
-
-class CellCamera(Record):
-    """The pose is that of the colour camera's optical frame."""
-
-    position: Position
-    quaternion_xyzw: Quaternion
-    intrinsics: Intrinsics = D435I_COLOUR
-
-    @staticmethod
-    def at(pose: Pose, intrinsics: Intrinsics = D435I_COLOUR) -> CellCamera:
-        position, quaternion = tuple(pose.position.round(5)), tuple(pose.xyzw.round(6))
-        return CellCamera(position=position, quaternion_xyzw=quaternion, intrinsics=intrinsics)
-
-    @property
-    def pose(self) -> Pose:
-        return Pose.from_xyzw(self.position, self.quaternion_xyzw)
 
 
 class Workspace(Record):
@@ -127,24 +101,8 @@ class Cell(Record):
 
     def check_fits(self, spec: PolicySpec) -> None:
         """Refuse a checkpoint that was trained for another cell."""
-        mounting, tolerance = mounting_of(spec), spec.tolerance
-        trained = self.world_in_base(mounting) @ spec.camera.optical_pose
-        metres, degrees = self.camera.pose.distance_to(trained)
-        mend = "or train for this cell with `cggt train --cell FILE`"
-        if metres > tolerance.camera_metres + 1e-4 or degrees > tolerance.camera_degrees + 0.01:
-            raise InputError(
-                f"the cell's camera is {metres * 1000:.0f} mm and {degrees:.1f} degrees from the "
-                f"checkpoint's, which was trained for {tolerance.camera_metres * 1000:.0f} mm and "
-                f"{tolerance.camera_degrees:.1f} degrees. "
-                f"Move it with `cggt-robot calibrate`, {mend}"
-            )
-        lowest, highest = tolerance.base_above_table
-        if not lowest - _BASE_SLACK <= -self.table_height <= highest + _BASE_SLACK:
-            raise InputError(
-                f"the base is {0 - self.table_height * 1000:.0f} mm above the table, "
-                "and the checkpoint "
-                f"was trained for {lowest * 1000:.0f} to {highest * 1000:.0f} mm. Move it, {mend}"
-            )
+        world, box = self.world_in_base(mounting_of(spec)), self.workspace
+        check_fit(spec, world, self.camera.pose, self.table_height, (box.low, box.high))
 
 
 def mounting_of(spec: PolicySpec) -> Mounting:

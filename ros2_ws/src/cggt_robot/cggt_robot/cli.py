@@ -16,6 +16,9 @@ _SERVICES = {
     "stop": "hold the arm where it is",
     "home": "rise, move slowly to the home pose and open the fingers",
     "recover": "clear a fault. The arm stays where it is",
+    "disarm": "end the arm's motion, so that it can be guided by hand",
+    "grip": "close the fingers, as on a calibration board. The arm stays where it is",
+    "release": "open the fingers. The arm stays where it is",
 }
 
 
