@@ -35,7 +35,8 @@ class ArmNode(CggtNode):
         timing = Timing(
             **{name: self.parameter(name, value) for name, value in vars(Timing()).items()}
         )
-        dry_run = self.parameter("dry_run", False)
+        calibrating = self.parameter("calibrating", False)
+        dry_run = self.parameter("dry_run", False) or calibrating
         self._driver = self.connect(cell, dry_run)
         home = cell.world_in_base(mounting) @ mounting.home
         self.supervisor = supervisor = Supervisor(self._driver, cell, home, timing, dry_run=dry_run)
