@@ -16,8 +16,8 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import names
-from cggt_robot.camera.bags import BagWriter
 from cggt_robot.client import GraphClient
+from policy_core.bags import BagWriter
 
 # Depth is recorded before the filters, so that a replay filters it once.
 _RECORDED = {
