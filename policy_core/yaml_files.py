@@ -1,6 +1,5 @@
 """YAML as people really save it, and the line on which a mistake stands."""
 
-import codecs
 import contextlib
 import re
 from collections.abc import Iterator
@@ -17,12 +16,30 @@ MAX_NESTING = 16
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a mapping. Keys come back in lower case, with underscores for hyphens."""
-    values = parse_yaml(_read_text(path), path)
+    values = parse_yaml(read_text(path), path)
     if values is None:
         raise InputError(f"{path} is empty")
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form 'key: value'")
     return values
+
+
+def read_text(path: Path) -> str:
+    """A small text file, with Unix line ends and plain spaces."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 1024} KB")
+    try:
+        text = yaml.reader.Reader(raw).prefix(len(raw)).strip("\ufeff\0")
+    except yaml.reader.ReaderError as error:
+        line = raw.count(b"\n", 0, error.position) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text") from None
+    # YAML forbids tabs, and pasted text brings no-break spaces.
+    return re.sub("\r\n?", "\n", text).replace("\t", "    ").replace("\u00a0", " ")
 
 
 def parse_yaml(text: str, source: object) -> Any:
@@ -80,7 +97,7 @@ def names_placed_in(path: Path | None) -> Iterator[None]:
 
 def _compose(path: Path) -> yaml.Node | None:
     try:
-        return yaml.compose(_read_text(path), Loader=yaml.SafeLoader)
+        return yaml.compose(read_text(path), Loader=yaml.SafeLoader)
     except (InputError, yaml.YAMLError, RecursionError):
         return None
 
@@ -95,24 +112,6 @@ def _values(node: object) -> Iterator[yaml.ScalarNode]:
 
 def _key(node: yaml.Node) -> str:
     return str(node.value).strip().lower().replace("-", "_")
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(raw) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 1024} KB")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text") from None
-    # YAML forbids tabs, and pasted text brings no-break spaces.
-    return re.sub("\r\n?", "\n", text).replace("\t", "    ").replace("\u00a0", " ")
 
 
 def _check_shape(text: str, source: object) -> None:

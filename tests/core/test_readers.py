@@ -83,6 +83,12 @@ def test_any_mix_of_habits_reads_like_the_clean_file(file, text, read, habits):
     assert read(file) == clean
 
 
+def test_text_in_another_encoding_is_refused_with_its_line(file):
+    file.write_bytes("method: svea\nlook: train  # é\n".encode("latin-1"))
+    with pytest.raises(CggtError, match="line 2: not UTF-8"):
+        read_yaml(file)
+
+
 def damaged(data, text):
     start = data.draw(st.integers(0, len(text)))
     end = data.draw(st.integers(start, start + 12))
