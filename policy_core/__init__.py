@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from policy_core.camera import Camera, Intrinsics
 from policy_core.errors import CggtError
+from policy_core.geometry import Pose
+from policy_core.observation import RobotState
 
 if TYPE_CHECKING:
     from policy_core.policy import Policy
 
-__all__ = ["Camera", "CggtError", "Intrinsics", "load_policy"]
+__all__ = ["Camera", "CggtError", "Intrinsics", "Pose", "RobotState", "load_policy"]
 
 
 def load_policy(checkpoint: str | Path, device: str = "cpu") -> Policy:

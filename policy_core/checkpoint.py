@@ -113,5 +113,14 @@ class Checkpoint:
         return Checkpoint(spec, weights, notes.get("training", {}))
 
     def write(self, path: Path) -> None:
-        notes = {"spec": self.spec.model_dump(mode="json"), "training": self.training}
+        # Version 1 names no part, and its readers refuse a key that they do not know.
+        usual = {
+            part
+            for part in ("view", "networks")
+            if getattr(self.spec, part) == PolicySpec.model_fields[part].default
+        }
+        notes = {
+            "spec": self.spec.model_dump(mode="json", exclude=usual),
+            "training": self.training,
+        }
         write_tensors(path, FORMAT, VERSION, self.weights, notes)

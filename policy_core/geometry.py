@@ -29,6 +29,8 @@ Quaternion = Annotated[tuple[float, float, float, float], pydantic.AfterValidato
 
 @dataclass(frozen=True, eq=False)
 class Pose:
+    """A position in metres and a rotation matrix, which carry a frame into its parent."""
+
     position: np.ndarray = field(default_factory=lambda: np.zeros(3))
     rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
 

@@ -3,7 +3,8 @@
 Images keep their channels last, as cameras give them and as CPU convolutions want them.
 """
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from torch.nn.functional import dropout
 from policy_core.encoders import SpatialTransformer, build_encoder
 from policy_core.keypoints import Keypoints, relations
 from policy_core.maskers import PlainMasker, PyramidMasker
+from policy_core.preprocessing import Frame
 from policy_core.spec import Architecture, PolicySpec
 
 _CORRECTION_METRES = 0.02
@@ -42,13 +44,44 @@ def initialise(module: nn.Module) -> None:
             nn.init.zeros_(module.bias)
 
 
-class PolicyNetworks(nn.Module):
+class Answer(NamedTuple):
+    """What networks make of a batch of frame stacks."""
+
+    mask: Tensor
+    """Of each stack's newest frame."""
+    concepts: Tensor
+    action: Tensor
+    further: Mapping[str, Tensor] = {}
+    """Whatever else the view wants to know."""
+
+
+class Networks(nn.Module):
+    """What a `Policy` runs. `forward` takes what `sense` gives, by name and stacked as
+    (B, frames, ...), and `past_actions`. It returns an `Answer`."""
+
     concept_mean: Tensor
     concept_scale: Tensor
 
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__()
         self.spec = spec
+        self.register_buffer("concept_mean", torch.zeros(len(spec.concepts), 3))
+        self.register_buffer("concept_scale", torch.ones(len(spec.concepts), 3))
+
+    @property
+    def device(self) -> torch.device:
+        return self.concept_mean.device
+
+    def sense(self, frame: Any) -> dict[str, Tensor]:
+        """One of the view's frames as tensors, with whatever need be worked out only once."""
+        raise NotImplementedError
+
+
+class PolicyNetworks(Networks):
+    """CGGT's, of which each baseline and ablation leaves some part out or swaps it."""
+
+    def __init__(self, spec: PolicySpec) -> None:
+        super().__init__(spec)
         sizes, actions = spec.architecture, len(spec.free_actions)
         self.masker: Any = _MASKERS[sizes.masker](3 if sizes.mask_from == "rgb" else 1)
         channels = sizes.frames * (4 + spec.has_mask if sizes.depth_to_encoder else 3)
@@ -67,8 +100,6 @@ class PolicyNetworks(nn.Module):
             self.concept_head.extend(
                 [nn.Linear(sizes.bottleneck, 128), nn.ReLU(), nn.Linear(128, coordinates)]
             )
-        self.register_buffer("concept_mean", torch.zeros(len(spec.concepts), 3))
-        self.register_buffer("concept_scale", torch.ones(len(spec.concepts), 3))
         self.keypoints = Keypoints(spec) if sizes.keypoints else None
         self.embedding: nn.Sequential | None = None
         if sizes.embedding:
@@ -81,6 +112,21 @@ class PolicyNetworks(nn.Module):
         if sizes.spatial_transformers:
             shapes = ((channels, sizes.image_size), sizes.maps[0])
             self.transformers = nn.ModuleList(SpatialTransformer(*shape) for shape in shapes)
+
+    def forward(
+        self, rgb: Tensor, depth_mm: Tensor, past_actions: Tensor, mask: Tensor | None = None
+    ) -> Answer:
+        """From frames to an action, in the paper's order."""
+        mask = self.mask(rgb, depth_mm) if mask is None else mask
+        features, keypoints = self.perceive(rgb, depth_mm, mask)
+        bottleneck = self.bottleneck(features)
+        action = self.decide(bottleneck, past_actions, keypoints).tanh()
+        return Answer(mask[:, -1], self.concepts(bottleneck, keypoints), action)
+
+    def sense(self, frame: Frame) -> dict[str, Tensor]:
+        rgb = torch.from_numpy(frame.rgb).to(self.device) / 255
+        depth_mm = torch.from_numpy(frame.depth_mm.astype("f4")).to(self.device)
+        return {"rgb": rgb, "depth_mm": depth_mm, "mask": self.mask(rgb, depth_mm)}
 
     def scaled_depth(self, depth_mm: Tensor) -> Tensor:
         """The task's fixed range mapped to [-2, 2], with 0 for no reading."""
@@ -103,11 +149,13 @@ class PolicyNetworks(nn.Module):
 
     def encode(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> Tensor:
         """Equation 6 and the encoder. rgb is (B, frames, H, W, 3) in [0, 1]."""
-        return self.look(rgb, depth_mm, mask)[0]
+        return self.perceive(rgb, depth_mm, mask)[0]
 
-    def look(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
+    def perceive(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
         """What `encode` gives, and the keypoints if there are any."""
         return self.read(self.feature_maps(rgb, depth_mm, mask), rgb, depth_mm, mask)
+
+    look = perceive  # Its name in the first release.
 
     def feature_maps(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> list[Tensor]:
         """What each stage of the encoder makes of the masked frames."""

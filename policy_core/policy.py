@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,37 +12,29 @@ from numpy.typing import ArrayLike
 from policy_core.camera import Intrinsics
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CheckpointError
-from policy_core.networks import PolicyNetworks
-from policy_core.preprocessing import Frame, prepare
+from policy_core.geometry import Pose
+from policy_core.networks import Networks
+from policy_core.observation import Observation, RobotState, numbers
+from policy_core.parts import build_networks, build_view
+from policy_core.views import PolicyOutput
 
-_Seen = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
-
-
-@dataclass(frozen=True)
-class PolicyOutput:
-    action: np.ndarray
-    """robosuite's full action vector, with frozen degrees of freedom at zero."""
-    mask: np.ndarray
-    """image_size x image_size, in [0, 1]. All ones unless `spec.has_mask`."""
-    concepts: dict[str, np.ndarray]
-    """Name -> xyz in metres, in robosuite's world frame. Empty if `spec.concepts` is."""
-    frame: Frame
-    """The input, as mapped to the training camera."""
+__all__ = ["Policy", "PolicyOutput"]
 
 
 class Policy:
-    def __init__(self, networks: PolicyNetworks, training: dict[str, Any] | None = None) -> None:
+    """Networks behind their view. `reset` begins an episode, and `step` answers each frame."""
+
+    def __init__(self, networks: Networks, training: dict[str, Any] | None = None) -> None:
         self.networks = networks
         self.spec = networks.spec
         self.training = training or {}
-        self._intrinsics = self.spec.camera.intrinsics(self.spec.image_size)
-        self._device = networks.concept_mean.device
+        self.view = build_view(self.spec)
         self.reset()
 
     @staticmethod
     def load(checkpoint: str | Path, device: str = "cpu") -> Policy:
         stored = Checkpoint.read(checkpoint)
-        networks = PolicyNetworks(stored.spec)
+        networks = build_networks(stored.spec)
         try:
             networks.load_state_dict({k: torch.from_numpy(v) for k, v in stored.weights.items()})
         except RuntimeError as error:
@@ -51,11 +42,15 @@ class Policy:
             raise CheckpointError(f"{checkpoint}: weights do not fit the spec: {cause}") from None
         return Policy(networks.to(device).eval(), stored.training)
 
-    def reset(self) -> None:
-        """Forget the last episode."""
+    def reset(self, target: ArrayLike | None = None, place: ArrayLike | None = None) -> None:
+        """Forget the last episode. The two points are for a checkpoint that is told its goal."""
+        self.view.reset(
+            None if target is None else numbers("target", target, (3,)),
+            None if place is None else numbers("place", place, (3,)),
+        )
         sizes = self.spec.architecture
         self._steps = 0
-        self._stack: list[_Seen] = []
+        self._stack: list[dict[str, torch.Tensor]] = []
         # Row 0 is the action being held, and the rest came before it, newest first.
         self._actions = np.zeros((sizes.action_history + 1, len(self.spec.free_actions)), "f4")
 
@@ -65,33 +60,36 @@ class Policy:
         return self._steps % self.spec.architecture.action_repeat == 0
 
     def step(
-        self, rgb: np.ndarray, depth: np.ndarray, intrinsics: Intrinsics | ArrayLike | None = None
+        self,
+        rgb: np.ndarray,
+        depth: np.ndarray,
+        intrinsics: Intrinsics | ArrayLike | None = None,
+        camera_pose: Pose | ArrayLike | None = None,
+        robot: RobotState | None = None,
     ) -> PolicyOutput:
         """Answer one frame: upright uint8 HxWx3, and HxW metres with 0 or NaN for no reading.
 
-        With `intrinsics`, a frame of any size is mapped to the training camera.
+        With `intrinsics`, a frame of any size is mapped to the training camera. `camera_pose` is
+        the colour optical frame's, in robosuite's world.
         """
-        frame = prepare(rgb, depth, self._intrinsics, intrinsics)
-        with torch.inference_mode():
-            colour = torch.from_numpy(frame.rgb).to(self._device) / 255
-            depth_mm = torch.from_numpy(frame.depth_mm.astype(np.float32)).to(self._device)
-            mask = self.networks.mask(colour, depth_mm)
-            seen, frames = (colour, depth_mm, mask), self.spec.architecture.frames
-            stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
-            features, keypoints = self.networks.look(
-                *(torch.stack(x)[None] for x in zip(*stack, strict=True))
-            )
-            bottleneck = self.networks.bottleneck(features)
-            concepts = self.networks.concepts(bottleneck, keypoints)[0].cpu().numpy()
-            if self.decides_next:
-                self._stack = stack
-                self._actions = np.roll(self._actions, 1, axis=0)
-                past = torch.from_numpy(self._actions[None, 1:]).to(self._device)
-                self._actions[0] = (
-                    self.networks.decide(bottleneck, past, keypoints)[0].tanh().cpu().numpy()
-                )
-        named = dict(zip(self.spec.concepts, concepts, strict=True))
-        return PolicyOutput(self.hold(), mask.cpu().numpy(), named, frame)
+        return self.answer(Observation.of(rgb, depth, intrinsics, camera_pose, robot))
+
+    @torch.inference_mode()
+    def answer(self, observation: Observation) -> PolicyOutput:
+        """`step`, for a frame that has been checked."""
+        frame = self.view.frame(observation)
+        seen, frames = self.networks.sense(frame), self.spec.architecture.frames
+        stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
+        answer = self.networks(
+            **{name: torch.stack([each[name] for each in stack])[None] for name in seen},
+            past_actions=torch.from_numpy(self._actions[None, :-1]).to(self.networks.device),
+        )
+        if self.decides_next:
+            self._stack = stack
+            self._actions = np.vstack([_first(answer.action), self._actions[:-1]])
+        concepts = dict(zip(self.spec.concepts, _first(answer.concepts), strict=True))
+        output = PolicyOutput(self.hold(), _first(answer.mask), concepts, frame)
+        return self.view.to_world(output, {k: _first(v) for k, v in answer.further.items()})
 
     def hold(self) -> np.ndarray:
         """Pass a control step without a frame, and return the action being held."""
@@ -103,3 +101,7 @@ class Policy:
     def overrule(self, free_action: np.ndarray) -> None:
         """Hold and remember this action in place of the one just chosen, as exploration does."""
         self._actions[0] = free_action
+
+
+def _first(batch: torch.Tensor) -> np.ndarray:
+    return batch[0].cpu().numpy()

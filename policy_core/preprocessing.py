@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
+from policy_core.observation import Observation
 
 MAX_DEPTH_METRES = 20.0
 
@@ -29,22 +30,19 @@ def prepare(
     intrinsics: Intrinsics | ArrayLike | None = None,
 ) -> Frame:
     """Check a frame and map it to the `training` camera."""
-    rgb, depth = _checked(np.asarray(rgb), np.asarray(depth))
-    height, width = depth.shape
+    return remapped(Observation.of(rgb, depth, intrinsics), training)
+
+
+def remapped(observation: Observation, training: Intrinsics) -> Frame:
+    """The frame as the `training` camera would have taken it from the same place."""
+    rgb, depth, intrinsics = observation.rgb, observation.depth, observation.intrinsics
     if intrinsics is None:
-        if (width, height) != (training.width, training.height):
+        if depth.shape != (training.height, training.width):
             raise InputError(
                 f"the image's shape is {rgb.shape}, but the policy was trained on "
                 f"{training.width}x{training.height}. Pass intrinsics= to map another camera to it"
             )
         return Frame(rgb.copy(), to_millimetres(depth))
-    if not isinstance(intrinsics, Intrinsics):
-        intrinsics = Intrinsics.from_matrix(intrinsics, width, height)
-    if (width, height) != (intrinsics.width, intrinsics.height):
-        raise InputError(
-            f"the image is {width}x{height}, but the intrinsics are for "
-            f"{intrinsics.width}x{intrinsics.height}"
-        )
     corners, centres = _sample_points(intrinsics, training)
     # Colour is averaged over four points. Depth is not: that would invent surfaces at edges.
     mean = (np.take(rgb.reshape(-1, 3), corners, axis=0).sum(0, dtype=np.uint16) + 2) >> 2
@@ -60,25 +58,6 @@ def to_millimetres(depth: np.ndarray) -> np.ndarray:
             "millimetres. Depth must be in metres: divide by 1000"
         )
     return np.rint(np.minimum(readings, MAX_DEPTH_METRES) * 1000).astype(np.uint16)
-
-
-def _checked(rgb: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if rgb.ndim != 3 or rgb.shape[2] != 3:
-        raise InputError(f"rgb must have shape height x width x 3, not {rgb.shape}")
-    if rgb.dtype != np.uint8:
-        raise InputError(f"rgb must be uint8 (0 to 255), not {rgb.dtype}")
-    if depth.ndim == 3 and depth.shape[2] == 1:
-        depth = depth[..., 0]
-    if depth.shape != rgb.shape[:2]:
-        raise InputError(
-            f"depth has shape {depth.shape} and rgb {rgb.shape}: depth must be aligned to colour"
-        )
-    if depth.dtype.kind != "f":
-        raise InputError(
-            f"depth is {depth.dtype}, which looks like millimetres. "
-            "Depth must be floats in metres: divide by 1000"
-        )
-    return rgb, depth
 
 
 @functools.lru_cache(maxsize=8)

@@ -115,8 +115,14 @@ class Tolerance(Record):
     camera_degrees: float = 0.0
     base_above_table: tuple[float, float] = (0.112, 0.112)
 
+    def allows_camera(self, metres: float, degrees: float) -> bool:
+        """Whether a camera may stand this far from the checkpoint's, give or take rounding."""
+        return metres <= self.camera_metres + 1e-4 and degrees <= self.camera_degrees + 0.01
+
 
 class PolicySpec(Record):
+    """What a checkpoint was trained for, and the parts that its weights belong to."""
+
     task: str
     camera: Camera
     depth_range: tuple[float, float]
@@ -129,6 +135,9 @@ class PolicySpec(Record):
     mounting: Mounting | None = None
     """None for a task that no real cell can run."""
     tolerance: Tolerance = Tolerance()
+    view: str = "fixed"
+    networks: str = "cggt"
+    """Names from `policy_core.parts`."""
 
     @property
     def image_size(self) -> int:

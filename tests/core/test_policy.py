@@ -1,12 +1,18 @@
+import dataclasses
+
 import numpy as np
 import pytest
+import torch
 
-from policy_core import CggtError, Intrinsics, load_policy
+from policy_core import CggtError, Intrinsics, Pose, RobotState, load_policy
 from policy_core.camera import D435I_COLOUR
-from policy_core.networks import PolicyNetworks
+from policy_core.checkpoint import FORMAT, SHIPPED, VERSION, Checkpoint, read_tensors
+from policy_core.networks import Answer, Networks, PolicyNetworks
+from policy_core.parts import NETWORKS, VIEWS
 from policy_core.policy import Policy
 from policy_core.preprocessing import prepare
 from policy_core.spec import Architecture
+from policy_core.views import View
 
 
 def frame(seed, shape=(84, 84)):
@@ -81,6 +87,12 @@ def test_every_kind_of_hole_reads_as_zero(policy, hole, rows):
             "does not cover",
         ),
         (lambda rgb, depth: (rgb, depth, np.zeros(9)), "fx"),
+        (lambda *images: (*images, None, np.eye(3)), "camera_pose must be 4x4"),
+        (lambda *images: (*images, None, np.diag([1, 1, -1, 1])), "must hold a rotation"),
+        (lambda *images: (*images, None, np.eye(4)), "from the checkpoint's camera"),
+        (lambda *images: (*images, None, None, np.eye(4)), "must be a RobotState"),
+        (lambda *images: (*images, None, None, RobotState(Pose(), 80)), "millimetres"),
+        (lambda *images: (*images, None, None, RobotState(Pose(), 0, [0] * 6)), "joints must"),
     ],
 )
 def test_bad_frame_names_the_cause(policy, spoil, cause):
@@ -97,3 +109,52 @@ def test_mapping_keeps_each_ray(spec, live):
     depth = (live.rays() @ slant).astype("f4")
     mapped = prepare(np.zeros((*depth.shape, 3), "u1"), depth, training, live)
     assert np.abs(mapped.depth_mm / 1000 - training.rays() @ slant).max() < 0.003
+
+
+def test_a_fixed_view_answers_alike_when_it_is_told_more(policy):
+    expected, pose = policy.step(*frame(0)).action, policy.spec.camera.optical_pose
+    matrix = np.block([[pose.rotation, pose.position[:, None] + 0.005], [0, 0, 0, 1]])
+    policy.reset(target=(0, 0, 0.8))
+    out = policy.step(*frame(0), camera_pose=matrix, robot=RobotState(np.eye(4), 0.08, [0] * 7))
+    assert np.array_equal(out.action, expected)
+
+
+class FromTheHand(View):
+    def frame(self, observation):
+        self.hand = observation.robot.grip_pose.position
+        return self.target - self.hand
+
+    def to_world(self, output, further):
+        concepts = {name: self.hand + xyz for name, xyz in output.concepts.items()}
+        return dataclasses.replace(output, concepts=concepts)
+
+
+class Reach(Networks):
+    def sense(self, frame):
+        return {"offset": torch.tensor(frame).float()}
+
+    def forward(self, offset, past_actions):
+        return Answer(torch.ones(1, 1, 1), offset, offset[:, -1])
+
+
+def test_a_checkpoint_names_its_view_and_networks(spec, monkeypatch, tmp_path):
+    parts = {"view": "hand", "networks": "reach", "concepts": ("it",), "free_actions": (0, 1, 2)}
+    networks = Reach(spec.model_copy(update=parts))
+    weights = {name: value.numpy() for name, value in networks.state_dict().items()}
+    Checkpoint(networks.spec, weights, {}).write(tmp_path / "p")
+    with pytest.raises(CggtError, match="unknown networks 'reach'"):
+        load_policy(tmp_path / "p")
+    monkeypatch.setitem(VIEWS, "hand", FromTheHand)
+    monkeypatch.setitem(NETWORKS, "reach", Reach)
+    policy = load_policy(tmp_path / "p")
+    policy.reset(target=(0.1, 0.2, 0.8))
+    out = policy.step(*frame(0), robot=RobotState(Pose(np.array([0, 0, 1.0])), 0.08))
+    assert out.action[:3] == pytest.approx([0.1, 0.2, -0.2])
+    assert out.concepts["it"] == pytest.approx([0.1, 0.2, 0.8])
+
+
+def test_the_usual_parts_go_unnamed_so_that_the_format_is_unchanged(tmp_path):
+    Checkpoint.read("Stack").write(tmp_path / "p")
+    files = (tmp_path / "p", SHIPPED / "Stack.safetensors")
+    ours, released = (read_tensors(file, FORMAT, VERSION)[1]["spec"] for file in files)
+    assert ours.keys() == released.keys()

@@ -1,0 +1,123 @@
+"""What a policy is given at one control step, whether by a camera, a bag or the simulator.
+
+Poses and points are in robosuite's world frame.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from policy_core.camera import Intrinsics
+from policy_core.errors import InputError
+from policy_core.geometry import Pose
+
+_WIDEST_GAP = 0.2
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class RobotState:
+    """The pose of robosuite's grip site, the metres between the fingers, and joints in radians."""
+
+    grip_pose: Pose
+    finger_gap: float
+    joints: np.ndarray | None
+
+    def __init__(
+        self, grip_pose: Pose | ArrayLike, finger_gap: float, joints: ArrayLike | None = None
+    ) -> None:
+        gap = float(numbers("finger_gap", finger_gap, ()))
+        if abs(gap) > _WIDEST_GAP:
+            raise InputError(f"finger_gap is {gap:g}, which looks like millimetres. Give metres")
+        vars(self).update(
+            grip_pose=as_pose("grip_pose", grip_pose),
+            finger_gap=gap,
+            joints=None if joints is None else numbers("joints", joints, (7,)),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One checked frame, and what is known of the camera and the arm when it was taken."""
+
+    rgb: np.ndarray
+    """Upright uint8, height x width x 3."""
+    depth: np.ndarray
+    """Metres, aligned to colour, with 0 or NaN for no reading."""
+    intrinsics: Intrinsics | None = None
+    camera_pose: Pose | None = None
+    """Of the colour camera's optical frame."""
+    robot: RobotState | None = None
+
+    @staticmethod
+    def of(
+        rgb: ArrayLike,
+        depth: ArrayLike,
+        intrinsics: Intrinsics | ArrayLike | None = None,
+        camera_pose: Pose | ArrayLike | None = None,
+        robot: RobotState | None = None,
+    ) -> Observation:
+        """Check what a caller passed, or say what is wrong with it."""
+        rgb, depth = _images(np.asarray(rgb), np.asarray(depth))
+        if not isinstance(robot, RobotState | None):
+            raise InputError(f"robot must be a RobotState, not a {type(robot).__name__}")
+        lens = None if intrinsics is None else _lens(intrinsics, *depth.shape)
+        pose = None if camera_pose is None else as_pose("camera_pose", camera_pose)
+        return Observation(rgb, depth, lens, pose, robot)
+
+
+def numbers(name: str, value: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """A caller's argument as finite floats of this shape."""
+    try:
+        array = np.array(value, float)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    if array.shape != shape or not np.isfinite(array).all():
+        wanted = f"{'x'.join(map(str, shape))} finite numbers" if shape else "a finite number"
+        raise InputError(f"{name} must be {wanted}, not {value!r:.60}")
+    return array
+
+
+def as_pose(name: str, pose: Pose | ArrayLike) -> Pose:
+    """A caller's `Pose` or 4x4 matrix."""
+    if isinstance(pose, Pose):
+        numbers(name, np.column_stack([pose.rotation, pose.position]), (3, 4))
+        return pose
+    matrix = numbers(name, pose, (4, 4))
+    rotation = matrix[:3, :3]
+    is_turn = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
+    if not (is_turn and np.linalg.det(rotation) > 0 and np.allclose(matrix[3], (0, 0, 0, 1))):
+        raise InputError(f"{name} must hold a rotation and a position, over a row of 0 0 0 1")
+    return Pose(matrix[:3, 3], rotation)
+
+
+def _lens(intrinsics: Intrinsics | ArrayLike, height: int, width: int) -> Intrinsics:
+    if not isinstance(intrinsics, Intrinsics):
+        return Intrinsics.from_matrix(intrinsics, width, height)
+    if (width, height) != (intrinsics.width, intrinsics.height):
+        raise InputError(
+            f"the image is {width}x{height}, but the intrinsics are for "
+            f"{intrinsics.width}x{intrinsics.height}"
+        )
+    return intrinsics
+
+
+def _images(rgb: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise InputError(f"rgb must have shape height x width x 3, not {rgb.shape}")
+    if rgb.dtype != np.uint8:
+        raise InputError(f"rgb must be uint8 (0 to 255), not {rgb.dtype}")
+    if depth.ndim == 3 and depth.shape[2] == 1:
+        depth = depth[..., 0]
+    if depth.shape != rgb.shape[:2]:
+        raise InputError(
+            f"depth has shape {depth.shape} and rgb {rgb.shape}: depth must be aligned to colour"
+        )
+    if depth.dtype.kind != "f":
+        raise InputError(
+            f"depth is {depth.dtype}, which looks like millimetres. "
+            "Depth must be floats in metres: divide by 1000"
+        )
+    return rgb, depth

@@ -1,0 +1,22 @@
+"""The views and the networks that a spec can name."""
+
+from policy_core.errors import CheckpointError, unknown
+from policy_core.networks import Networks, PolicyNetworks
+from policy_core.spec import PolicySpec
+from policy_core.views import FixedView, View
+
+VIEWS: dict[str, type[View]] = {"fixed": FixedView}
+NETWORKS: dict[str, type[Networks]] = {"cggt": PolicyNetworks}
+
+
+def build_view(spec: PolicySpec) -> View:
+    if spec.view not in VIEWS:
+        raise CheckpointError(unknown("view", spec.view, VIEWS))
+    return VIEWS[spec.view](spec)
+
+
+def build_networks(spec: PolicySpec) -> Networks:
+    """With fresh weights."""
+    if spec.networks not in NETWORKS:
+        raise CheckpointError(unknown("networks", spec.networks, NETWORKS))
+    return NETWORKS[spec.networks](spec)
