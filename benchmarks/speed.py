@@ -17,9 +17,9 @@ from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from policy_core import load_policy
 from policy_core.camera import D435I_COLOUR
-from sim_training.simulator.env import TaskEnv
+from sim_training.env import TaskEnv
 from sim_training.simulator.renderers import FastRenderer
-from sim_training.teachers import lift
+from sim_training.tasks.lift import lift
 
 _EPISODE_STEPS = 80
 

@@ -12,11 +12,11 @@ from PIL import Image, ImageDraw
 
 from benchmarks.pages import DOCS, fill
 from policy_core.intervals import describe_rate
+from sim_training.env import TaskEnv
 from sim_training.looks import BENCHMARK
-from sim_training.report.claims import PAPER_RETURNS
-from sim_training.report.pages import table
-from sim_training.report.rows import bootstrap
-from sim_training.simulator.env import TaskEnv
+from sim_training.studies.report.claims import PAPER_RETURNS
+from sim_training.studies.report.pages import table
+from sim_training.studies.report.rows import bootstrap
 from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "tasks"

@@ -3,10 +3,10 @@
 from typing import Any
 
 from benchmarks.reporting import main
-from sim_training.learning.plan import Plan
-from sim_training.learning.timing import measure_pace
 from sim_training.methods import METHODS
-from sim_training.settings import resolve
+from sim_training.runs.plan import RunPlan
+from sim_training.runs.resolution import resolve
+from sim_training.runs.timing import measure_pace
 from sim_training.tasks import TASKS
 
 _PLAIN = {"joint_step": False, "masker_batch": None}
@@ -15,7 +15,7 @@ _PLAIN = {"joint_step": False, "masker_batch": None}
 
 def _milliseconds(method: str, updates: int, **learning: object) -> float:
     changes = {"method": method, "learning": {"critic_input": "image", **learning}}
-    plan = Plan(TASKS["Lift"], "fast", resolve(TASKS["Lift"], "fast", changes, method))
+    plan = RunPlan(TASKS["Lift"], "fast", resolve(TASKS["Lift"], "fast", changes, method))
     return round(1000 * measure_pace(plan, updates).update_seconds, 1)
 
 

@@ -1,7 +1,8 @@
 """Declarations that other packages add through entry points."""
 
 import importlib.metadata
-from typing import Protocol, TypeVar
+import pkgutil
+from typing import Any, Protocol, TypeVar
 
 from policy_core.errors import InputError
 
@@ -12,6 +13,14 @@ class Named(Protocol):
 
 
 Declaration = TypeVar("Declaration", bound=Named)
+
+
+def load(kind: str, name: str) -> Any:
+    """What `module:name` names."""
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot load the {kind} {name}: {error}") from None
 
 
 def with_plugins(

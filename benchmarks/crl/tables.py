@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.crl import RESULTS
 from benchmarks.crl.experiments import STAGES, VARIANTS
 from benchmarks.pages import fill
-from sim_training.report.pages import table
+from sim_training.studies.report.pages import table
 
 _RTFM = ("rtfm", *(f"rtfm-{variant}" for variant in VARIANTS))
 _PAPER_RTFM = {

@@ -15,7 +15,7 @@ from sim_training.looks import BENCHMARK, Look, find_look
 
 if TYPE_CHECKING:
     from policy_core.policy import Policy
-    from sim_training.simulator.env import TaskEnv
+    from sim_training.env import TaskEnv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
     import torch
 
     from policy_core import load_policy
-    from sim_training.evaluation import env_for
+    from sim_training.evaluation.protocols import env_for
 
     torch.set_num_threads(1)
     policy = load_policy(options.checkpoint)

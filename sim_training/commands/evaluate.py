@@ -53,7 +53,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dict[str, Any]:
-    from sim_training.evaluation import play, play_blind, summarise
+    from sim_training.evaluation.protocols import play, play_blind, summarise
     from sim_training.hardware import describe_hardware
 
     (policy, env), short = episodes.prepare(options), options.until_success

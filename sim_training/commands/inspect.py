@@ -10,7 +10,7 @@ from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from sim_training.commands import episodes
-from sim_training.inspection.traces import Trace
+from sim_training.evaluation.traces import Trace
 
 _LOOKS = ("train", "hard", "clutter")
 
@@ -57,10 +57,10 @@ def run(arguments: list[str]) -> None:
         )
     if options.out.is_dir() or not options.out.parent.is_dir():
         raise InputError(f"--out must name a file in a folder that exists, not {options.out}")
-    from sim_training.inspection.page import render
+    from sim_training.evaluation.page import render
 
     if options.trial:
-        from sim_training.inspection.trial import read_trial
+        from sim_training.evaluation.trial import read_trial
 
         where, traces = "on a robot", [read_trial(bag, spec) for bag in options.trial]
     else:
@@ -72,7 +72,7 @@ def run(arguments: list[str]) -> None:
 def _simulate(options: argparse.Namespace) -> list[Trace]:
     looks = episodes.chosen_looks(options, _LOOKS)
     policy, env = episodes.prepare(options)
-    from sim_training.evaluation import play_traced
+    from sim_training.evaluation.protocols import play_traced
 
     return [
         play_traced(env, policy, look, seed)

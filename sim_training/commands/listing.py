@@ -4,7 +4,6 @@ import argparse
 
 from policy_core.checkpoint import SHIPPED
 from sim_training.looks import LOOKS
-from sim_training.methods import all_methods
 
 
 def run(arguments: list[str]) -> None:
@@ -13,6 +12,7 @@ def run(arguments: list[str]) -> None:
     from rich.console import Console
     from rich.table import Table
 
+    from sim_training.methods import all_methods
     from sim_training.tasks import all_tasks
 
     tasks = Table("task", "teacher", "checkpoint", "spatial concepts", box=None)
@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> None:
     looks = Table("look", "", box=None)
     for look in LOOKS.values():
         looks.add_row(look.name, look.summary)
-    methods = Table("method", "", box=None)
+    methods = Table("method", "", "its own settings", box=None)
     for method in all_methods().values():
-        methods.add_row(method.name, method.summary)
+        methods.add_row(method.name, method.summary, " ".join(method.own_settings))
     Console(markup=False).print(tasks, "", looks, "", methods)

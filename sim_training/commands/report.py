@@ -13,6 +13,6 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the sweep's folder")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: report/ in that folder")
     options = parser.parse_args(arguments)
-    from sim_training.report.pages import write_report
+    from sim_training.studies.report.pages import write_report
 
     print(write_report(options.folder, options.out or options.folder / "report"))

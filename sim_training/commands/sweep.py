@@ -10,7 +10,7 @@ from pathlib import Path
 from policy_core.arguments import within
 from policy_core.errors import CggtError
 from policy_core.files import locked_folder
-from sim_training.sweeps.job import LOG, Job
+from sim_training.studies.sweeps.job import LOG, Job
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -32,8 +32,8 @@ def _say(text: str) -> None:
 
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
-    from sim_training.sweeps.runner import Machines, ThisMachine, run_jobs
-    from sim_training.sweeps.sweep_file import read_sweep
+    from sim_training.studies.sweeps.runner import Machines, ThisMachine, run_jobs
+    from sim_training.studies.sweeps.sweep_file import read_sweep
 
     sweep, jobs = read_sweep(options.file)
     out = options.out or Path("runs", options.file.stem)
@@ -46,7 +46,7 @@ def run(arguments: list[str]) -> None:
         return
     machines: Machines
     if options.ray:
-        from sim_training.sweeps.cluster import Cluster
+        from sim_training.studies.sweeps.cluster import Cluster
 
         machines = Cluster(options.ray, sweep.resources, options.save_seconds)
     else:
@@ -60,8 +60,8 @@ def run(arguments: list[str]) -> None:
 
 def _print_cost(jobs: list[Job]) -> None:
     from sim_training.hardware import describe_hardware
-    from sim_training.learning.trainer import best_device
-    from sim_training.sweeps.cost import estimate_hours
+    from sim_training.runs.trainer import best_device
+    from sim_training.studies.sweeps.cost import estimate_hours
 
     rows: dict[str, list[Job]] = defaultdict(list)
     for job in jobs:

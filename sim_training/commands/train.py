@@ -3,38 +3,25 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pydantic
+from pydantic_settings import BaseSettings, CliSettingsSource, SettingsError
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
 from policy_core.records import merged
-from policy_core.yaml_files import names_placed_in, parse_yaml, read_yaml, to_yaml
-from sim_training.learning.plan import Plan
-from sim_training.settings import RECIPES, Settings, flatten, resolve
+from policy_core.yaml_files import names_placed_in, read_yaml, to_yaml
+from sim_training.settings import RECIPES, Settings, flatten
+
+if TYPE_CHECKING:
+    from sim_training.runs.plan import RunPlan
 
 _SHOWN_ROUNDS = 10
-
-
-def _add_settings(
-    parser: argparse.ArgumentParser, model: type[pydantic.BaseModel], prefix: str = ""
-) -> None:
-    """A flag for each setting. Values stay text, so one check serves flags and files."""
-    group = parser.add_argument_group(
-        prefix.rstrip(".") or "settings", model.__doc__ if prefix else None
-    )
-    for name, field in model.model_fields.items():
-        if isinstance(field.default, pydantic.BaseModel):
-            _add_settings(parser, type(field.default), f"{name}.")
-        else:
-            flag = f"--{prefix}{name}".replace("_", "-")
-            text = (field.description or "").replace("%", "%%")
-            group.add_argument(flag, dest=f"set.{prefix}{name}", metavar="X", help=text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,7 +29,10 @@ def _parser() -> argparse.ArgumentParser:
         "cggt train",
         usage="cggt train TASK [options]",
         description="Train a policy. The same command resumes it. Lists are written [a,b].",
+        epilog="The defaults shown are the paper recipe's, and --dry-run prints a run's own. "
+        "`cggt list` has the settings that only some methods take.",
         allow_abbrev=False,
+        conflict_handler="resolve",
     )
     parser.add_argument("task", help="robosuite's name for it; see `cggt list`")
     parser.add_argument("--recipe", help="fast (the default) or paper")
@@ -51,37 +41,57 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in runs/")
     parser.add_argument("--save-seconds", type=float, default=30, help="time between checkpoints")
     parser.add_argument("--dry-run", action="store_true", help="print the settings and stop")
-    _add_settings(parser, Settings)
     return parser
 
 
-def _flag_changes(options: argparse.Namespace) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    for key, text in vars(options).items():
-        if key.startswith("set.") and text is not None:
-            is_structured = text.startswith("[") or text == "null"
-            value = parse_yaml(text, key.removeprefix("set.")) if is_structured else text
-            for name in reversed(key.split(".")[1:]):
-                value = {name: value}
-            changes = merged(changes, value)
-    return changes
+def _flags(parser: argparse.ArgumentParser, record: type[Settings]) -> CliSettingsSource:
+    """Adds a flag for each setting. Values stay text, so one check serves flags and files."""
+    return CliSettingsSource(
+        type(record.__name__, (BaseSettings, record), {}),
+        root_parser=parser,
+        cli_kebab_case=True,
+        cli_avoid_json=True,
+        cli_hide_none_type=True,
+        cli_parse_none_str="null",
+    )
 
 
-def _folder(options: argparse.Namespace, plan: Plan) -> Path:
-    method = "" if plan.settings.method == "cggt" else f"-{plan.settings.method}"
+def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
+    """The options, and the changes that flags make to the settings."""
+    parser = _parser()
+    sources = [_flags(parser, Settings)]
+    options, strays = parser.parse_known_args(arguments)
+    if strays:  # Only now are the methods loaded, and torch with them.
+        from sim_training.methods import all_methods
+
+        records = dict.fromkeys(method.record for method in all_methods().values())
+        sources = [_flags(parser, record) for record in records]
+        options, strays = parser.parse_known_args(arguments)
+    if strays:
+        known = parser._option_string_actions
+        raise InputError(unknown("flag", strays[0], known).partition(" Choose from")[0])
+    try:
+        return options, functools.reduce(merged, (each(parsed_args=options)() for each in sources))
+    except SettingsError as error:
+        raise InputError(f"flags: {error}") from None
+
+
+def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
+    method = "" if plan.settings.method == plan.task.method else f"-{plan.settings.method}"
     name = f"{plan.task.name}{method}-{plan.recipe}-seed{plan.settings.seed}"
     return options.out or Path("runs", name)
 
 
-def make_plan(options: argparse.Namespace) -> Plan:
-    from sim_training.learning.older_runs import as_begun
+def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
+    from sim_training.runs.older_runs import as_begun
+    from sim_training.runs.plan import RunPlan
+    from sim_training.runs.resolution import resolve
     from sim_training.tasks import find_task
 
     task = find_task(options.task)
     from_file = read_yaml(options.config) if options.config else {}
     in_file = from_file.pop("recipe", "fast")
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
-    flags = _flag_changes(options)
 
     def source(keys: list[str]) -> object:
         names = {".".join(keys[:depth]) for depth in (1, 2)}
@@ -92,20 +102,16 @@ def make_plan(options: argparse.Namespace) -> Plan:
         return f"{options.config} or flags"  # A rule between several values is broken.
 
     changes = merged(from_file, flags)
-    fresh = Plan(task, recipe, resolve(task, recipe, changes, source))
+    fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
-    plan = Plan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
+    plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     return plan.for_cell(Cell.read(options.cell)) if options.cell else plan
 
 
 def run(arguments: list[str]) -> None:
-    parser = _parser()
-    options, strays = parser.parse_known_args(arguments)
-    if strays:
-        flags = [flag for action in parser._actions for flag in action.option_strings]
-        raise InputError(unknown("flag", strays[0], flags).partition(" Choose from")[0])
+    options, flags = _parse(arguments)
     with names_placed_in(options.config):
-        plan = make_plan(options)
+        plan = make_plan(options, flags)
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return
@@ -114,8 +120,8 @@ def run(arguments: list[str]) -> None:
     print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")
 
 
-def _train_with_progress(plan: Plan, out: Path, save_seconds: float) -> Path:
-    from sim_training.learning.trainer import train
+def _train_with_progress(plan: RunPlan, out: Path, save_seconds: float) -> Path:
+    from sim_training.runs.trainer import train
 
     console, total = Console(stderr=True), plan.rounds * plan.steps_per_round
     columns = (

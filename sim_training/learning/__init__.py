@@ -1,1 +1,1 @@
-"""Algorithm 1 and what it needs: replay, augmentation, collection, and the run on disk."""
+"""What every method learns with: episodes, replay, batches, a critic and gradient steps."""

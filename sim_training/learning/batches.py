@@ -10,11 +10,14 @@ from torch import Tensor
 
 from sim_training.learning.augment import Augmenter
 from sim_training.learning.replay import Replay
+from sim_training.moved import moved_from
 from sim_training.settings import Settings
+
+__getattr__ = moved_from(__name__)
 
 
 @dataclass(frozen=True)
-class View:
+class Frames:
     """Stacks of frames, shaped (B, frames, H, W), with colour's 3 last."""
 
     rgb: Tensor
@@ -38,16 +41,16 @@ class Transitions:
 @dataclass(frozen=True)
 class Batch:
     rows: np.ndarray
-    now: View
+    now: Frames
     augmented_rgb: Tensor
     """Copies of the first few of `now.rgb`."""
-    later: View
+    later: Frames
     true_mask: Tensor
     concepts: Tensor
     state: Tensor
     teacher_action: Tensor
     transitions: Transitions
-    second: View | None = None
+    second: Frames | None = None
     """The samples that have a copy, through the moving camera."""
     augmented_second_rgb: Tensor | None = None
 
@@ -98,9 +101,9 @@ class Sampler:
             self._column("policy_action", later),
         )
 
-    def _view(self, rows: np.ndarray, shifts: np.ndarray, camera: str = "") -> View:
+    def _view(self, rows: np.ndarray, shifts: np.ndarray, camera: str = "") -> Frames:
         has_masks = f"{camera}mask" in self._replay.columns
-        return View(
+        return Frames(
             self._images(f"{camera}rgb", rows, shifts).mul_(1 / 255),
             self._images(f"{camera}depth_mm", rows, shifts),
             self._images("mask", rows, shifts).mul_(1 / 255) if has_masks else None,

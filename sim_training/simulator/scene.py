@@ -15,8 +15,8 @@ import robosuite
 from policy_core.errors import InputError
 from policy_core.geometry import Pose
 from policy_core.records import Vector
-from policy_core.spec import CONTROL_HZ, Mounting
-from sim_training.tasks import AXES, Axis, Point, Task
+from policy_core.spec import CONTROL_HZ, Axis, Mounting
+from sim_training.simulator.task import AXES, Point, Task
 
 PAINTS = 12
 PAINT_SIDE = 64

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sim_training.cli import main
-from sim_training.inspection.page import render
-from sim_training.inspection.traces import Trace, correlation, verdict
+from sim_training.evaluation.page import render
+from sim_training.evaluation.traces import Trace, correlation, verdict
 
 
 def trace(errors_mm, title="one", **outcome):

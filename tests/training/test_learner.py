@@ -8,9 +8,11 @@ import torch
 
 from policy_core.networks import PolicyNetworks
 from sim_training.learning.batches import Sampler
-from sim_training.learning.learner import Encoded, Learner, noisy
+from sim_training.learning.forward_pass import ForwardPass
 from sim_training.learning.replay import Replay
-from sim_training.settings import resolve
+from sim_training.methods.cggt import Cggt
+from sim_training.methods.drqv2 import noisy
+from sim_training.runs.resolution import resolve
 from sim_training.tasks import TASKS
 
 BATCH, AUGMENTED = 5, 3
@@ -28,7 +30,7 @@ def build(spec, make_episode):
         torch.manual_seed(0)
         networks = PolicyNetworks(spec.model_copy(update={"architecture": settings.architecture}))
         networks.concept_scale.uniform_(0.5, 2)
-        learner = Learner(networks.to(device), settings, state_size=5)
+        learner = Cggt(networks.to(device), settings, state_size=5)
         with torch.no_grad():
             for weight in learner.target_critic.parameters():
                 weight += 0.1 * torch.randn_like(weight)
@@ -42,7 +44,7 @@ def build(spec, make_episode):
 
 
 def loss(learner, batch, name):
-    return getattr(learner, name)(Encoded(learner.networks, batch))
+    return getattr(learner, name)(ForwardPass(learner.networks, batch))
 
 
 @torch.no_grad()

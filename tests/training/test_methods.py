@@ -10,18 +10,18 @@ from policy_core import CggtError, load_policy
 from policy_core.checkpoint import Checkpoint
 from policy_core.encoders import SpatialTransformer
 from policy_core.networks import PolicyNetworks
-from sim_training.baselines.sgqn import guided
-from sim_training.evaluation import env_for, play
+from sim_training.evaluation.protocols import env_for, play
 from sim_training.learning.augment import without_ring
 from sim_training.learning.batches import Sampler
-from sim_training.learning.collector import Collector
-from sim_training.learning.plan import Plan
-from sim_training.learning.trainer import weights_of
-from sim_training.learning.warm_start import start_from
 from sim_training.methods import METHODS
-from sim_training.pruning import pruned
-from sim_training.settings import resolve
+from sim_training.methods.sgqn import guided
+from sim_training.runs.collector import Collector
+from sim_training.runs.plan import RunPlan
+from sim_training.runs.resolution import resolve
+from sim_training.runs.trainer import weights_of
+from sim_training.runs.warm_start import start_from
 from sim_training.tasks import TASKS
+from sim_training.tasks.pruning import pruned
 
 BASELINES = ["drqv2", "svea", "sgqn", "madi", "maniwhere"]
 
@@ -43,7 +43,7 @@ def build():
             "learning": sizes | {"multi_view_after": 5} | needed | learning,
             "collection": {"episode_steps": 12, "episodes_per_round": 1},
         }
-        plan = Plan(TASKS["Lift"], recipe, resolve(TASKS["Lift"], recipe, changes, "test"))
+        plan = RunPlan(TASKS["Lift"], recipe, resolve(TASKS["Lift"], recipe, changes, "test"))
         torch.manual_seed(0)
         if (method, recipe) not in collected:
             collector, replay = Collector(plan), plan.new_replay()

@@ -7,7 +7,8 @@ from policy_core import CggtError
 from sim_training.learning.augment import Augmenter, colour_matrices
 from sim_training.learning.batches import Sampler
 from sim_training.learning.replay import Replay
-from sim_training.settings import Augmentation, resolve
+from sim_training.runs.resolution import resolve
+from sim_training.settings import Augmentation
 from sim_training.tasks import TASKS
 
 RNG = np.random.default_rng(0)

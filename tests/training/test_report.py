@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from sim_training.cli import main
-from sim_training.report.claims import PAPER_LOOKS, claims
-from sim_training.report.rows import Row
-from sim_training.sweeps.job import Evaluation, Job, Played, Result
+from sim_training.studies.report.claims import PAPER_LOOKS, claims
+from sim_training.studies.report.rows import Row
+from sim_training.studies.sweeps.job import Evaluation, Job, Played, Result
 
 
 def result(method, seed, mean, task="Lift", spread=10, episodes=20):

@@ -3,12 +3,12 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from policy_core import CggtError
-from sim_training.evaluation import play_teacher
+from sim_training.env import TaskEnv
+from sim_training.evaluation.protocols import play_teacher
 from sim_training.looks import LOOKS
-from sim_training.settings import resolve
-from sim_training.simulator.env import TaskEnv
+from sim_training.runs.resolution import resolve
 from sim_training.tasks import TASKS
-from sim_training.teachers import lift
+from sim_training.tasks.lift import lift
 
 
 def assert_same_picture(fast, stock):

@@ -17,10 +17,10 @@ import pytest
 
 from policy_core.checkpoint import Checkpoint
 from sim_training.cli import main
-from sim_training.learning.curves import read_curves
-from sim_training.sweeps.job import Result
-from sim_training.sweeps.mirror import Change, Mirror
-from sim_training.sweeps.sweep_file import read_sweep
+from sim_training.runs.curves import read_curves
+from sim_training.studies.sweeps.job import Result
+from sim_training.studies.sweeps.mirror import Change, Mirror
+from sim_training.studies.sweeps.sweep_file import read_sweep
 
 BIN, SHIPPED = Path(sys.executable).parent, Path(__file__).parents[2] / "benchmarks" / "sweeps"
 TINY = """

@@ -9,9 +9,9 @@ import torch
 from policy_core import load_policy
 from policy_core.close_ups import CloseUps
 from policy_core.keypoints import Keypoints
-from sim_training.learning.curves import read_curves
-from sim_training.simulator.env import TaskEnv
-from sim_training.teachers.motions import body_pose
+from sim_training.env import TaskEnv
+from sim_training.runs.curves import read_curves
+from sim_training.tasks.motions import body_pose
 
 DECLARATION = """
 from policy_core.camera import Camera

@@ -1,1 +1,0 @@
-"""The baselines that add losses of their own to the backbone."""

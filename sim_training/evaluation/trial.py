@@ -1,0 +1,108 @@
+"""Reads a bag from `cggt-robot trials`: what the policy believed then, and where the arm was."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.rosbag2 import Reader, ReaderError
+from rosbags.typesys import Stores, get_typestore
+
+from policy_core.camera import Intrinsics
+from policy_core.errors import InputError
+from policy_core.preprocessing import prepare
+from policy_core.spec import PolicySpec
+from sim_training.evaluation.traces import Trace
+
+MAX_SECONDS = 120
+_SAMPLE_SECONDS = 0.19
+_TOPICS = (
+    "/color/image_raw",
+    "/color/camera_info",
+    "/cggt/mask",
+    "/cggt/concepts",
+    "/cggt/ee_pose",
+)
+_COLOUR, _LENS, _MASK, _CONCEPTS, _POSE = _TOPICS
+
+
+def _seconds(header: Any) -> float:
+    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
+
+
+def _xyz(point: Any) -> tuple[float, float, float]:
+    return point.x, point.y, point.z
+
+
+def _pixels(image: Any) -> np.ndarray:
+    if image.encoding not in ("rgb8", "bgr8", "mono8"):
+        raise InputError(f"the bag has images in {image.encoding}, not rgb8, bgr8 or mono8")
+    rows = image.data.reshape(image.height, image.step)
+    if image.encoding == "mono8":
+        return rows[:, : image.width].copy()
+    colours = rows[:, : 3 * image.width].reshape(image.height, image.width, 3)
+    return colours[..., ::-1] if image.encoding == "bgr8" else colours
+
+
+def _read(bag: Path, spec: PolicySpec) -> dict[str, dict[float, Any]]:
+    """Each topic's contents by their stamps. Colour is cut down to the policy's view."""
+    types, lens = get_typestore(Stores.ROS2_JAZZY), None
+    found: dict[str, dict[float, Any]] = {topic: {} for topic in _TOPICS}
+    with Reader(bag) as reader:
+        if reader.duration > MAX_SECONDS * 1e9:
+            raise InputError(f"{bag} is longer than the limit of {MAX_SECONDS} s")
+        for connection, _, data in reader.messages():
+            topic = next(filter(connection.topic.endswith, _TOPICS), None)
+            message: Any = topic and types.deserialize_cdr(data, connection.msgtype)
+            if topic == _LENS:
+                found[topic][0] = lens = Intrinsics.from_matrix(
+                    message.k, message.width, message.height
+                )
+            elif topic == _COLOUR and lens is not None:
+                rgb, view = _pixels(message), spec.camera.intrinsics(spec.image_size)
+                found[topic][_seconds(message.header)] = prepare(
+                    rgb, np.zeros(rgb.shape[:2]), view, lens
+                ).rgb
+            elif topic == _MASK:
+                found[topic][_seconds(message.header)] = _pixels(message) / 255
+            elif topic == _POSE:
+                found[topic][_seconds(message.header)] = _xyz(message.pose.position)
+            elif topic == _CONCEPTS and message.markers:
+                named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
+                found[topic][_seconds(message.markers[0].header)] = named
+    return found
+
+
+def read_trial(bag: Path, spec: PolicySpec) -> Trace:
+    """Positions are in the robot's base frame."""
+    try:
+        found = _read(bag, spec)
+    except (ReaderError, FileNotFoundError) as error:
+        raise InputError(f"{bag} is not a readable ROS 2 bag: {error}") from None
+    for topic in _TOPICS[::-1]:
+        if not found[topic]:
+            raise InputError(f"the bag {bag} has no {topic}. Record one with `cggt-robot trials`")
+    stamps = sorted(found[_CONCEPTS].keys() & found[_COLOUR].keys() & found[_MASK].keys())
+    if not stamps:
+        raise InputError(f"the bag {bag} has no frame with both its mask and its concepts")
+    if (
+        tuple(found[_CONCEPTS][stamps[0]]) != spec.concepts
+        or found[_MASK][stamps[0]].shape[0] != spec.image_size
+    ):
+        raise InputError(f"{bag} was not recorded with this checkpoint")
+    times, grips = zip(*sorted(found[_POSE].items()), strict=True)
+    trace = Trace(bag.name, spec.concepts, "trial")
+    for stamp in stamps:
+        if not trace.seconds or stamp - stamps[0] - trace.seconds[-1] >= _SAMPLE_SECONDS:
+            grip = [np.interp(stamp, times, axis) for axis in np.transpose(grips)]
+            true = [grip if name == "gripper" else [np.nan] * 3 for name in spec.concepts]
+            predicted = np.array(list(found[_CONCEPTS][stamp].values()))
+            trace.add(
+                stamp - stamps[0],
+                found[_COLOUR][stamp],
+                found[_MASK][stamp],
+                predicted,
+                np.array(true),
+            )
+    return trace

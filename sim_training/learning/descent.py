@@ -1,0 +1,100 @@
+"""Gradient steps: which losses each takes, and whose weights it moves."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from policy_core.networks import Networks
+from sim_training.learning.batches import Batch, Sampler
+from sim_training.settings import Settings
+
+Loss = Callable[[Any], Tensor]
+"""From a batch's forward pass to a number. Its `__name__` heads a column of the curves."""
+
+
+class Step(NamedTuple):
+    """One gradient step of an update."""
+
+    losses: Sequence[Loss]
+    optimisers: Sequence[str] = ("main",)
+    private: str | None = None
+    """A further optimiser, whose weights no other step's losses may move."""
+
+
+class Learner(nn.Module):
+    """A policy's networks, what else a method trains beside them, and their optimisers."""
+
+    record: ClassVar[type[Settings]] = Settings
+    """Its settings. Each field is a flag, and a key of a settings file or a sweep."""
+    sampler: ClassVar[type[Sampler]] = Sampler
+    """What makes its batches from replay."""
+
+    def __init__(self, networks: Networks, settings: Settings, state_size: int) -> None:
+        super().__init__()
+        self.settings, self.networks = settings.learning, networks
+        self.averaged = copy.deepcopy(networks).requires_grad_(False)
+        self.noise, self.steps_done = 0.0, 0
+        self.added_losses: Sequence[Loss] = ()
+        self.losses: dict[str, Tensor] = {}
+        self.optimisers: dict[str, torch.optim.Adam] = {}
+
+    def steps(self) -> list[Step]:
+        """The update, in order."""
+        raise NotImplementedError
+
+    def update(self, batch: Batch) -> Tensor:
+        """`descend` each of `grouped_steps`, and return the actor's actions on the batch."""
+        raise NotImplementedError
+
+    def grouped_steps(self) -> list[list[Step]]:
+        """The steps, with a variant's last. Those of a group share one forward pass."""
+        steps = [*self.steps(), *(Step([loss]) for loss in self.added_losses)]
+        return [steps] if self.settings.joint_step else [[step] for step in steps]
+
+    def optimise(self, name: str, rate: float, *modules: nn.Module | None) -> None:
+        """Give these modules to the Adam of this name."""
+        weights = nn.ModuleList(module for module in modules if module is not None).parameters()
+        if name in self.optimisers:
+            self.optimisers[name].add_param_group({"params": list(weights), "lr": rate})
+        else:
+            self.optimisers[name] = torch.optim.Adam(weights, rate, fused=True)
+
+    def descend(self, seen: Any, steps: list[Step]) -> None:
+        """One step on the sum of these steps' losses."""
+        terms, private = [], []
+        shared: set[str] = set()
+        for step in steps:
+            values = {loss.__name__: loss(seen) for loss in step.losses}
+            self.losses |= {name: value.detach() for name, value in values.items()}
+            weight, optimisers = 1.0, step.optimisers
+            if self.settings.joint_step and "main" not in optimisers:
+                # The main Adam stands in for the step's own, whose rate becomes a weight.
+                weight = self.optimisers[optimisers[0]].defaults["lr"] / self.settings.rate
+                optimisers = ("main",)
+            terms += [weight * value for value in values.values()]
+            shared.update(optimisers)
+            if step.private:
+                own = torch.stack(list(values.values())).sum()
+                own.backward(inputs=self._weights([step.private]), retain_graph=True)
+                private.append(step.private)
+        torch.stack(terms).sum().backward(inputs=self._weights(sorted(shared)))
+        for name in (*shared, *private):
+            self.optimisers[name].step()
+            self.optimisers[name].zero_grad()
+
+    def _weights(self, optimisers: Sequence[str]) -> list[Tensor]:
+        groups = (group for name in optimisers for group in self.optimisers[name].param_groups)
+        return [weight for group in groups for weight in group["params"]]
+
+
+@torch.no_grad()
+def blend(follower: nn.Module, leader: nn.Module, share: float) -> None:
+    """Move the follower's weights by this share of the way to the leader's."""
+    torch._foreach_lerp_(list(follower.parameters()), list(leader.parameters()), share)
+    for own, theirs in zip(follower.buffers(), leader.buffers(), strict=True):
+        own.copy_(theirs)

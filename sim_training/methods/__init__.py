@@ -1,0 +1,25 @@
+"""The methods, one to a file. CGGT's Algorithm 1 is in `cggt`, on the backbone in `drqv2`."""
+
+import functools
+
+from policy_core.errors import choose
+from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, sgqn, svea
+from sim_training.methods.method import Method
+from sim_training.plugins import with_plugins
+
+__all__ = ["METHODS", "Method", "all_methods", "find_method"]
+
+_OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
+METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
+
+
+@functools.cache
+def all_methods() -> dict[str, Method]:
+    """Ours, and those that other packages declare as entry points of the group `cggt.methods`."""
+    return with_plugins(METHODS, Method, "cggt.methods")
+
+
+def find_method(name: str) -> Method:
+    """By its name, in any letter case."""
+    methods = METHODS if name.strip().lower() in METHODS else all_methods()
+    return methods[choose("method", name, methods)]

@@ -1,0 +1,71 @@
+"""Algorithm 1 of CGGT."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from policy_core.networks import PolicyNetworks
+from sim_training.learning.descent import Loss, Step
+from sim_training.learning.forward_pass import ForwardPass
+from sim_training.methods.drqv2 import DrQV2
+from sim_training.methods.method import Method
+from sim_training.settings import Settings
+
+_OFFSET_METRES = 0.03
+
+
+class Cggt(DrQV2):
+    """The backbone's actor and critic, then concept alignment, then InfoNCE."""
+
+    def __init__(self, networks: PolicyNetworks, settings: Settings, state_size: int) -> None:
+        super().__init__(networks, settings, state_size)
+        self.optimise(
+            "contrastive", self.settings.contrastive_rate, networks.encoder, networks.embedding
+        )
+
+    def steps(self) -> list[Step]:
+        """Lines 18 to 25, less what an ablation removes."""
+        spec = self.networks.spec
+        steps = [Step([self.actor_loss]), self.critic_step()]
+        alignment: list[Loss] = [self.spatial_loss] if spec.concepts else []
+        if spec.has_mask and not self.critic_trains_masker:
+            steps.append(Step([*alignment, self.mask_loss], ("main", "masker")))
+        elif alignment:
+            steps.append(Step(alignment))
+        if self.settings.contrastive_rate:
+            steps.append(Step([self.contrastive_loss], ("contrastive",)))
+        return steps
+
+    def spatial_loss(self, seen: ForwardPass) -> Tensor:
+        """Equation 9b, on standardised coordinates."""
+        truth = seen.both(seen.batch.concepts)
+        loss = self._misplacement(self.networks.concepts(seen.bottleneck, seen.keypoints) - truth)
+        return loss if seen.keypoints is None else loss + self._misplacement(seen.keypoints - truth)
+
+    def _misplacement(self, errors: Tensor) -> Tensor:
+        loss = self.settings.spatial_weight * (errors / self.networks.concept_scale).square().mean()
+        if self.settings.offset_weight and errors.shape[1] > 1:
+            offsets = (errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES
+            # Linear beyond 3 cm, or a gripper that has left the view would drown all else.
+            robust = 2 * functional.smooth_l1_loss(offsets, torch.zeros_like(offsets))
+            loss = loss + self.settings.offset_weight * robust
+        return loss
+
+    def mask_loss(self, seen: ForwardPass) -> Tensor:
+        """Binary cross-entropy against the simulator's mask: the masker's only gradient."""
+        return functional.binary_cross_entropy_with_logits(seen.mask_logits, seen.batch.true_mask)
+
+    def contrastive_loss(self, seen: ForwardPass) -> Tensor:
+        """Equation 7: a clean query, its augmented copy, and other samples' next states."""
+        positives = functional.normalize(seen.features[seen.size :].detach())
+        queries = functional.normalize(seen.features[: len(positives)])
+        similarities = queries @ functional.normalize(seen.later_features).T
+        logits = (
+            similarities.diagonal_scatter((queries * positives).sum(1)) / self.settings.temperature
+        )
+        return -logits.log_softmax(1).diagonal().mean()
+
+
+METHOD = Method("cggt", "a mask from depth, spatial concepts and a contrastive loss", learner=Cggt)

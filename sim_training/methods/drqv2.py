@@ -1,0 +1,131 @@
+"""DrQ-v2, the backbone on which every method builds."""
+
+from __future__ import annotations
+
+import copy
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from policy_core.networks import PolicyNetworks
+from sim_training.learning.batches import Batch
+from sim_training.learning.critic import TwinCritic
+from sim_training.learning.descent import Learner, Loss, Step, blend
+from sim_training.learning.forward_pass import ForwardPass
+from sim_training.methods.method import BARE, ONE_STREAM, RGBD, Method, together
+from sim_training.settings import Settings
+
+_NOISE_CLIP = 0.3
+
+
+def noisy(action: Tensor, spread: float) -> Tensor:
+    """DrQ-v2's clipped noise. The gradient passes straight through the bound."""
+    moved = action + (spread * torch.randn_like(action)).clamp(-_NOISE_CLIP, _NOISE_CLIP)
+    return moved + (moved.clamp(-1, 1) - moved).detach()
+
+
+class DrQV2(Learner):
+    """An actor and twin critics, which may also learn from augmented copies and a teacher."""
+
+    networks: PolicyNetworks
+
+    def __init__(self, networks: PolicyNetworks, settings: Settings, state_size: int) -> None:
+        super().__init__(networks, settings, state_size)
+        self.has_teacher = settings.teacher != "none"
+        self.on_state = self.settings.critic_input == "state"
+        self.critic_trains_masker = (
+            networks.spec.has_mask and self.settings.masker_learns_from == "critic"
+        )
+        self.critic = TwinCritic(networks.spec, state_size if self.on_state else None)
+        self.critic.to(networks.device)
+        self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        actor = (networks.encoder, networks.bottleneck, networks.decision, networks.concept_head)
+        self.optimise(
+            "main", self.settings.rate, *actor, self.critic, networks.keypoints, networks.embedding
+        )
+        if networks.spec.has_mask:
+            self.optimise("masker", self.settings.masker_rate, networks.masker)
+
+    def steps(self) -> list[Step]:
+        return [self.critic_step(), Step([self.actor_loss])]
+
+    def critic_step(self, *further: Loss) -> Step:
+        private = "masker" if self.critic_trains_masker else None
+        return Step([self.critic_loss, *further], private=private)
+
+    def actor_loss(self, seen: ForwardPass) -> Tensor:
+        """Equation 2. Beside a critic on images it stops short of the encoder, as in DrQ-v2."""
+        if self.on_state:
+            inputs, raw = seen.both(seen.batch.state), seen.raw_action
+        else:
+            inputs = seen.features[: seen.size].detach()
+            keypoints = None if seen.keypoints is None else seen.keypoints[: seen.size]
+            raw = self.networks.decide(
+                self.networks.bottleneck(inputs), seen.batch.now.past_actions, keypoints
+            )
+        self.critic.requires_grad_(False)
+        value = self.critic(inputs, noisy(raw.tanh(), self.noise)).amin(0).mean()
+        self.critic.requires_grad_(True)
+        loss = self.settings.saturation_weight * raw.square().mean()
+        if not self.has_teacher:
+            return loss - value
+        # A teacher labels the streams that the critic learns from.
+        taught = slice(None if self.settings.augmented_weight or self.on_state else seen.size)
+        imitation = functional.smooth_l1_loss(
+            seen.raw_action[taught].tanh(), seen.both(seen.batch.teacher_action)[taught], beta=0.1
+        )
+        return loss - self.settings.value_weight * value + 4 * imitation
+
+    def critic_loss(self, seen: ForwardPass) -> Tensor:
+        """Equation 10: both streams against one target, from the clean next state."""
+        step, target = seen.batch.transitions, self.target(seen)
+        if self.on_state:
+            return self.residual(step.state, step.action, target)
+        clean, augmented = seen.features[: seen.size], seen.features[seen.size :]
+        loss = self.settings.clean_weight * self.residual(clean, step.action, target)
+        if self.settings.augmented_weight and len(augmented):
+            loss = loss + self.settings.augmented_weight * self.augmented_residual(seen, target)
+        return loss
+
+    def augmented_residual(self, seen: ForwardPass, target: Tensor) -> Tensor:
+        return self.residual(seen.features[seen.size :], seen.batch.transitions.action, target)
+
+    def residual(self, inputs: Tensor, action: Tensor, target: Tensor) -> Tensor:
+        """Equation 1 for both heads, on as many samples as there are inputs."""
+        values = self.critic(inputs, action[: len(inputs)])
+        return (values - target[: len(inputs)]).square().sum(0).mean()
+
+    @torch.no_grad()
+    def target(self, seen: ForwardPass) -> Tensor:
+        step = seen.batch.transitions
+        if self.on_state:
+            later, action = step.next_state, step.stored_next_action
+        else:
+            (later, keypoints), past = seen.later, seen.batch.later.past_actions
+            action = self.networks.decide(self.networks.bottleneck(later), past, keypoints).tanh()
+        value = self.target_critic(later, noisy(action, self.noise)).amin(0)
+        return step.returns + step.discount * value
+
+    def encode(self, batch: Batch) -> ForwardPass:
+        return ForwardPass(self.networks, batch, self.critic_trains_masker)
+
+    def update(self, batch: Batch) -> Tensor:
+        """Returns the actor's actions on the batch."""
+        actions = []
+        for steps in self.grouped_steps():
+            seen = self.encode(batch)
+            self.descend(seen, steps)
+            if any(self.actor_loss in step.losses for step in steps):
+                actions.append(seen.raw_action[: seen.size].detach().tanh())
+        blend(self.target_critic, self.critic, self.settings.target_rate)
+        return actions[0]
+
+
+METHOD = Method(
+    "drqv2",
+    "the backbone alone, with random shifts",
+    changes=together(RGBD, ONE_STREAM),
+    learner=DrQV2,
+    needs=together(BARE, {"learning": {"augmented": 0, "augmented_weight": 0.0}}),
+)

@@ -1,0 +1,109 @@
+"""What a method declares, and the changes of settings that several share."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from policy_core.errors import InputError
+from policy_core.networks import Networks
+from policy_core.records import merged, validate
+from sim_training.learning.descent import Learner, Loss
+from sim_training.plugins import load
+from sim_training.settings import Settings, flatten
+
+Changes = dict[str, Any]
+
+
+def together(*changes: Changes) -> Changes:
+    return functools.reduce(merged, changes)
+
+
+NO_MASK: Changes = {"architecture": {"masker": "none"}, "learning": {"masker_batch": None}}
+NO_CONCEPTS: Changes = {"architecture": {"concept_head": "none", "keypoints": False}}
+IMAGE_CRITIC: Changes = {"learning": {"critic_input": "image"}}
+CRITIC_MASKS = together(
+    IMAGE_CRITIC, {"learning": {"masker_learns_from": "critic", "masker_batch": None}}
+)
+BARE = together(NO_MASK, NO_CONCEPTS, IMAGE_CRITIC)
+RGBD: Changes = {"architecture": {"depth_to_encoder": True}}
+ONE_STREAM: Changes = {"learning": {"clean_weight": 1.0, "augmented_weight": 0.0}}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A learner, and changes to a recipe's settings."""
+
+    name: str
+    summary: str
+    changes: Changes = field(default_factory=dict)
+    """To either recipe. The next two are laid over them."""
+    paper: Changes = field(default_factory=dict)
+    fast: Changes = field(default_factory=dict)
+    learner: type[Learner] | str = "sim_training.methods.cggt:Cggt"
+    """The class, or its name as `module:Class`."""
+    needs: Changes = field(default_factory=dict)
+    """Changes that a user may not undo, since the learner would be another method or fail."""
+    kind: Literal["method", "ablation", "pruning"] = "method"
+    """Which of a report's tables shows it."""
+
+    losses: Sequence[Loss] = ()
+    """Each is a further step of the learner's update."""
+    view: str = "fixed"
+    networks: str = "cggt"
+    """The policy's parts, by their names in `policy_core.parts`."""
+    source: str | None = None
+    """An `EpisodeSource` as `module:Class`, in place of the simulator's usual collector."""
+
+    def variant(self, name: str, summary: str, **differences: Any) -> Method:
+        """A method that inherits all of this one. Settings and losses are added to its own."""
+        for key in differences.keys() & {"changes", "paper", "fast", "needs"}:
+            differences[key] = merged(getattr(self, key), differences[key])
+        differences["losses"] = (*self.losses, *differences.get("losses", ()))
+        variant = replace(self, name=name, summary=summary, **differences)
+        if not issubclass(variant.learner_class, self.learner_class):
+            raise InputError(
+                f"the learner of {name} must extend {self.learner_class.__name__}, "
+                f"or it would lose the losses of {self.name}"
+            )
+        return variant
+
+    @property
+    def learner_class(self) -> type[Learner]:
+        return load("learner", self.learner) if isinstance(self.learner, str) else self.learner
+
+    @property
+    def record(self) -> type[Settings]:
+        """The common settings, with any of the learner's own."""
+        return self.learner_class.record
+
+    @property
+    def own_settings(self) -> list[str]:
+        """The dotted names of those that not every method has."""
+        own, common = (
+            flatten(record.model_construct().model_dump()) for record in (self.record, Settings)
+        )
+        return [key for key in own if key not in common]
+
+    def settings(self, recipe: str) -> dict[str, Any]:
+        """All that it changes in a recipe."""
+        return together(self.changes, self.fast if recipe == "fast" else self.paper, self.needs)
+
+    def check(self, settings: Settings) -> None:
+        """Refuse settings that undo what it needs."""
+        for key, value in flatten(self.needs).items():
+            if operator.attrgetter(key)(settings) != value:
+                raise InputError(f"the method {self.name} needs {key}: {value}")
+        if settings.learning.augmented < 2 and "augmented" not in self.needs.get("learning", {}):
+            raise InputError(f"the method {self.name} needs learning.augmented of 2 or more")
+
+    def build(self, networks: Networks, settings: Settings, state_size: int) -> Learner:
+        """Its learner. Settings of its own that `settings` lacks take their defaults."""
+        if not isinstance(settings, self.record):
+            settings = validate(self.record, settings.model_dump(serialize_as_any=True), self.name)
+        learner = self.learner_class(networks, settings, state_size)
+        learner.added_losses = self.losses
+        return learner

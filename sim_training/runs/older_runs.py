@@ -1,0 +1,47 @@
+"""Resumes a run as it began, though its task's view, concepts or defaults have changed since."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
+from sim_training.methods.maniwhere import ManiwhereUpdate
+from sim_training.methods.sgqn import SgqnUpdate
+from sim_training.runs.resolution import stored_settings
+from sim_training.runs.run_folder import read_record
+from sim_training.settings import Settings
+from sim_training.tasks import Task
+
+
+class ReleasedUpdate(SgqnUpdate, ManiwhereUpdate):
+    """The first release's `Learning`, which held every method's settings."""
+
+
+def as_begun(
+    folder: Path, task: Task, recipe: str, fresh: Settings | None = None
+) -> tuple[Task, dict[str, Any]]:
+    """The task as the run in this folder knows it, and the defaults that it had.
+
+    `fresh` is what the command would train in an empty folder.
+    """
+    record = read_record(folder)
+    if not record or (record.get("task"), record.get("recipe")) != (task.name, recipe):
+        return task, {}
+    settings = stored_settings(record.get("settings") or {}, f"the run in {folder}")
+    fresh = fresh or settings
+    if fresh.method != settings.method:
+        return task, {}
+    if (folder / FILE_IN_RUN).exists():
+        trained = task.as_trained(Checkpoint.read(folder).spec)
+        # A baseline's checkpoint has no concepts, and a pruned one not the task's.
+        is_whole = trained.spatial_concepts and settings.concepts.spatial == "task"
+        task = trained if is_whole else replace(trained, spatial_concepts=task.spatial_concepts)
+    stored = settings.model_dump(exclude={"concepts"})
+    defaults: dict[str, Any] = {k: v for k, v in stored.items() if isinstance(v, dict)}
+    defaults["steps"] = max(settings.steps, fresh.steps)
+    if record["format_version"] == 1 and task.name != "Lift" and recipe == "fast":
+        # Only Lift had a teacher then.
+        defaults |= {"teacher": "none", "look": "deploy", "frozen": task.frozen}
+    return task, defaults

@@ -1,0 +1,64 @@
+"""From a task, a recipe, a method and a user's changes to a run's settings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from policy_core.errors import InputError, choose
+from policy_core.records import merged, validate
+from sim_training.looks import find_look
+from sim_training.methods import find_method
+from sim_training.settings import Settings, flatten
+from sim_training.settings.recipes import FAST, RECIPES, TAUGHT
+from sim_training.tasks import Task
+from sim_training.tasks.pruning import pruned
+
+
+def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
+    """The recipe's settings for a task, with the method's changes on top, then the user's."""
+    method = find_method(str(changes.get("method", task.method)))
+    changes = _in_lower_case(changes, method.record.paths)
+    values: dict[str, Any] = {"steps": task.paper_steps, "frozen": task.frozen}
+    recipe = choose("recipe", recipe, RECIPES)
+    if recipe == "fast":
+        values = merged(merged(values, FAST), {"collection": {"episode_steps": task.episode_steps}})
+        values["frozen"] = tuple(axis for axis in task.frozen if axis not in task.freed)
+        values["look"] = "deploy" if task.workspace else "train"
+        values["teacher"] = "scripted" if task.teacher else "none"
+        if changes.get("teacher", values["teacher"]) != "none":
+            values = merged(merged(values, TAUGHT), task.taught)
+    values = merged(merged(values, method.settings(recipe)), changes)
+    settings = validate(method.record, values | {"method": method.name}, source)
+    method.check(settings)
+    pruned(task, settings.concepts.visual, settings.concepts.spatial)
+    for name in settings.architecture.close_ups:
+        choose("concept", name, task.spatial_concepts)
+    if find_look(settings.look).is_for_evaluation:
+        raise InputError(
+            f"the look '{settings.look}' is for evaluation: training in it spoils the test"
+        )
+    if settings.teacher != "none" and task.teacher is None:
+        raise InputError(f"{task.name} has no teacher")
+    return settings
+
+
+def stored_settings(values: dict[str, Any], source: object) -> Settings:
+    """Settings that were resolved before, as their method's record."""
+    return validate(find_method(str(values.get("method", "cggt"))).record, values, source)
+
+
+def departures(task: Task, settings: Settings) -> dict[str, Any]:
+    """Every setting that differs from the paper's for the same method."""
+    paper = resolve(task, "paper", {"method": settings.method}, "paper").model_dump(mode="json")
+    paper = flatten(paper)
+    own = flatten(settings.model_dump(mode="json"))
+    return {key: value for key, value in own.items() if value != paper[key] and key != "seed"}
+
+
+def _in_lower_case(value: Any, paths: tuple[str, ...]) -> Any:
+    """Every word among the settings is a choice, except for a path."""
+    if isinstance(value, dict):
+        return {k: v if k in paths else _in_lower_case(v, paths) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_lower_case(each, paths) for each in value]
+    return value.lower() if isinstance(value, str) else value

@@ -1,0 +1,215 @@
+"""The training loop. One core collects a round with the last weights while the rest learn.
+
+The two meet only between rounds, and each round seeds itself, so a run repeats under its seed
+whatever the machine's load, and whether or not it was interrupted.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from policy_core.checkpoint import Checkpoint
+from policy_core.errors import CggtError, InputError
+from policy_core.networks import PolicyNetworks
+from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
+from sim_training.learning.batches import Sampler
+from sim_training.learning.descent import blend
+from sim_training.learning.replay import Episode
+from sim_training.methods import find_method
+from sim_training.runs.collector_process import CollectorProcess
+from sim_training.runs.curves import Curves, Row
+from sim_training.runs.plan import RunPlan
+from sim_training.runs.run_folder import RunFolder, under
+from sim_training.runs.warm_start import start_from
+
+_LEAST_CONCEPT_SCALE = 0.05
+
+
+def train(
+    plan: RunPlan,
+    out: Path,
+    report: Callable[[Row], None] = lambda row: None,
+    save_seconds: float = 30,
+) -> Path:
+    """Train, or carry on training, and return the checkpoint's path."""
+    with (
+        contextlib.closing(RunFolder(out, plan.describe())) as folder,
+        contextlib.closing(CollectorProcess(plan)) as collector,
+    ):
+        prepare_process()
+        trainer = Trainer(plan, folder, collector)
+        saved = time.monotonic()
+        while trainer.round < plan.rounds:
+            report(trainer.run_round())
+            if time.monotonic() - saved >= save_seconds and trainer.round < plan.rounds:
+                trainer.save()
+                saved = time.monotonic()
+        trainer.save()
+    return folder.policy
+
+
+def prepare_process() -> None:
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) - 1))
+    torch.set_flush_denormal(True)  # Masked pixels shrink into denormals, which are slow.
+    torch.backends.cudnn.deterministic = True
+    # glibc returns large blocks to the system, and every update would fault them in again.
+    with contextlib.suppress(AttributeError):
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def weights_of(module: torch.nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy() for name, value in module.state_dict().items()}
+
+
+class Trainer:
+    def __init__(self, plan: RunPlan, folder: RunFolder, collector: CollectorProcess) -> None:
+        self._plan, self._folder, self._collector = plan, folder, collector
+        self._started = time.monotonic()
+        settings, self._device, self._replay = plan.settings, best_device(), plan.new_replay()
+        self._sampler = Sampler(self._replay, settings, self._device)
+        stored = folder.load_state()
+        spec, state_size = collector.describe()
+        torch.manual_seed(settings.seed)
+        networks = PolicyNetworks(spec).to(self._device)
+        self._learner = find_method(settings.method).build(networks, settings, state_size)
+        self.round, self._updates, self._first_round = 0, 0, 0
+        self._round_lengths: list[int] = []
+        self._earlier_core_seconds = -core_seconds(os.getpid())
+        self._parent: dict[str, Any] | None = None
+        if settings.start_from and not stored:
+            self._parent = start_from(settings.start_from, self._learner)
+        rows = self._restore(*stored) if stored else []
+        folder.begin()
+        self._curves = Curves(folder.path, rows)
+
+    def run_round(self) -> Row:
+        plan, learner = self._plan, self._learner
+        self._collector.begin(self.round, weights_of(learner.networks))
+        losses = self._learn(plan.updates(self.round))
+        episodes = self._collector.finish()
+        self._folder.save_round(self.round, episodes)
+        self._remember(episodes)
+        self.round += 1
+        row = {
+            "steps": self.round * plan.steps_per_round,
+            "updates": self._updates,
+            "seconds": round(time.monotonic() - self._started, 1),
+            "success": float(np.mean([episode["succeeded"][-1] for episode in episodes])),
+            "reward": round(float(np.mean([e["reward"][:-1].mean() for e in episodes])), 4),
+        } | losses
+        self._curves.add(row)
+        return row
+
+    def _learn(self, updates: int) -> Row:
+        if updates == 0:
+            return {}
+        plan, learner, replay = self._plan, self._learner, self._replay
+        if self._updates == 0 and learner.networks.spec.concepts:
+            self._standardise_concepts()
+        rng = np.random.default_rng([plan.settings.seed, self.round])
+        torch.manual_seed(int(rng.integers(2**62)))
+        learner.steps_done = self.round * plan.steps_per_round
+        learner.noise = plan.noise(learner.steps_done)
+        history = []
+        for _ in range(updates):
+            batch = self._sampler.sample(rng)
+            replay.columns["policy_action"][batch.rows] = learner.update(batch).cpu().numpy()
+            history.append(torch.stack(list(learner.losses.values())))
+        self._updates += updates
+        blend(learner.averaged, learner.networks, 1 - plan.settings.learning.averaging)
+        means = torch.stack(history).mean(0)
+        if not means.isfinite().all():
+            raise CggtError("a loss is no longer finite. Lower learning.rate")
+        return {
+            name: float(f"{mean:.4g}") for name, mean in zip(learner.losses, means, strict=True)
+        }
+
+    def _standardise_concepts(self) -> None:
+        concepts = torch.from_numpy(self._replay.columns["concepts"][self._replay.rows])
+        for networks in (self._learner.networks, self._learner.averaged):
+            networks.concept_mean.copy_(concepts.mean(0))
+            networks.concept_scale.copy_(concepts.std(0).clamp(min=_LEAST_CONCEPT_SCALE))
+
+    def _remember(self, episodes: list[Episode]) -> None:
+        for episode in episodes:
+            self._replay.add(episode)
+        self._round_lengths.append(sum(len(episode["reward"]) for episode in episodes))
+        while sum(self._round_lengths[1:]) >= self._replay.written - self._replay.oldest:
+            self._round_lengths.pop(0)
+            self._first_round += 1
+
+    def save(self) -> None:
+        learner, replay = self._learner, self._replay
+        arrays = {f"learner/{name}": value for name, value in weights_of(learner).items()}
+        for name, optimiser in learner.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                arrays |= {f"{name}/{index}/{k}": v.cpu().numpy() for k, v in moments.items()}
+        arrays["policy_action"] = replay.columns["policy_action"][replay.rows]
+        pids = (os.getpid(), self._collector.pid)
+        cost = {
+            "core_seconds": round(self._earlier_core_seconds + sum(map(core_seconds, pids))),
+            "started_from": self._parent,
+        }
+        notes = cost | {
+            "round": self.round,
+            "first_round": self._first_round,
+            "round_lengths": self._round_lengths,
+            "frames": replay.written,
+            "curves": self._curves.rows,
+        }
+        self._folder.save_state(arrays, notes, self._first_round)
+        last = self._curves.rows[-1]
+        training = self._plan.describe() | cost
+        training |= {key: last[key] for key in ("steps", "updates", "seconds")}
+        training["hardware"] = describe_hardware(self._device)
+        training["peak_megabytes"] = sum(map(peak_megabytes, pids))
+        Checkpoint(learner.networks.spec, weights_of(learner.averaged), training).write(
+            self._folder.policy
+        )
+
+    def _restore(self, arrays: dict[str, np.ndarray], notes: dict) -> list[Row]:
+        learner, replay = self._learner, self._replay
+        learner.load_state_dict(
+            {k: torch.from_numpy(v) for k, v in under("learner/", arrays).items()}
+        )
+        for name, optimiser in learner.optimisers.items():
+            state: dict[int, dict[str, torch.Tensor]] = {}
+            for key, value in under(f"{name}/", arrays).items():
+                index, moment = key.split("/")
+                state.setdefault(int(index), {})[moment] = torch.from_numpy(value)
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        self.round, self._first_round = notes["round"], notes["first_round"]
+        if self.round > self._plan.rounds:
+            done = notes["curves"][-1]["steps"]
+            raise InputError(f"{self._folder.path} has run {done} steps already, more than --steps")
+        self._round_lengths = notes["round_lengths"]
+        replay.written = notes["frames"] - sum(self._round_lengths)
+        for episode in self._folder.load_rounds(range(self._first_round, self.round)):
+            replay.add(episode)
+        refreshed = arrays["policy_action"]
+        replay.columns["policy_action"][replay.rows[-len(refreshed) :]] = refreshed[
+            -len(replay.rows) :
+        ]
+        self._updates = notes["curves"][-1]["updates"]
+        seconds = notes["curves"][-1]["seconds"]
+        self._started -= seconds
+        # A run that kept no count is charged for two busy cores.
+        self._earlier_core_seconds += notes.get("core_seconds", 2 * seconds)
+        self._parent = notes.get("started_from")
+        return notes["curves"]

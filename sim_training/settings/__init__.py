@@ -1,0 +1,15 @@
+"""A run's settings, and the two recipes. They know no method and no task."""
+
+from sim_training.moved import moved_from
+from sim_training.settings.recipes import RECIPES
+from sim_training.settings.records import (
+    Augmentation,
+    Collection,
+    Concepts,
+    Settings,
+    Update,
+    flatten,
+)
+
+__all__ = ["RECIPES", "Augmentation", "Collection", "Concepts", "Settings", "Update", "flatten"]
+__getattr__ = moved_from(__name__)

@@ -1,0 +1,50 @@
+"""The recipes. `paper` is the records' defaults, and `fast` changes them."""
+
+from typing import Any
+
+RECIPES = ("fast", "paper")
+FAST: dict[str, Any] = {
+    "steps": 32_000,
+    "architecture": {
+        "frames": 1,
+        "action_history": 4,
+        "depth_to_encoder": True,
+        "masker": "pyramid",
+        "convolutions": ((24, 4, 4), (32, 3, 2), (32, 3, 1)),
+        "bottleneck": 96,
+        "hidden": 192,
+        "layer_norm": True,
+    },
+    "learning": {
+        "batch": 48,
+        "augmented": 16,
+        "rate": 7e-4,
+        "masker_rate": 2e-3,
+        "discount": 0.93,
+        "target_rate": 0.02,
+        "critic_input": "state",
+        "joint_step": True,
+        "masker_batch": 4,
+        "masker_warmup_steps": 4000,
+        "offset_weight": 1.0,
+        "saturation_weight": 0.003,
+        "averaging": 0.8,
+    },
+    "collection": {
+        "episodes_per_round": 4,
+        "steps_per_update": 5.0,
+        "random_steps": 2000,
+        "first_noise": 0.6,
+        "last_noise": 0.25,
+        "noise_steps": 25_000,
+        "held_share": 0.2,
+        "replay_gigabytes": 2.0,
+    },
+    "augmentation": {"shift": 2},
+}
+# A teacher needs no exploration.
+TAUGHT: dict[str, Any] = {
+    "steps": 80_000,
+    "architecture": {"keypoints": True},
+    "collection": {"first_noise": 0.2, "last_noise": 0.1, "held_share": 0},
+}

@@ -1,0 +1,172 @@
+"""A training run's settings. The defaults are the `paper` recipe."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, model_validator
+
+from policy_core.records import Record
+from policy_core.spec import Architecture, Axis
+
+Amount = Literal["task", "few", "many"]
+_ONCE_COMMON = {"saliency_quantile", "consistency_weight", "decoder_widths", "multi_view_after"}
+
+
+class Update(Record):
+    """The update."""
+
+    batch: int = Field(256, ge=2, le=4096)
+    augmented: int = Field(256, ge=0, le=4096)
+    """How many of a batch also get a jittered, overlaid copy."""
+    rate: float = Field(1e-4, gt=0, le=1)
+    masker_rate: float = Field(1e-4, gt=0, le=1)
+    contrastive_rate: float = Field(1e-5, ge=0, le=1)
+    """InfoNCE's own Adam rate. In a joint step its weight is this over `rate`."""
+    auxiliary_rate: float = Field(1e-4, gt=0, le=1)
+    """The same, for the losses that a baseline adds."""
+    discount: float = Field(0.99, gt=0, lt=1)
+    return_steps: int = Field(3, ge=1, le=20)
+    target_rate: float = Field(0.01, gt=0, le=1)
+    clean_weight: float = Field(0.5, ge=0)
+    """Alpha of equation 10."""
+    augmented_weight: float = Field(0.5, ge=0)
+    """Beta of equation 10."""
+    temperature: float = Field(0.1, gt=0)
+    critic_input: Literal["image", "state"] = "image"
+    """A critic on the simulator's state lets the actor's loss train the encoder."""
+    state_batch: int = Field(256, ge=2, le=4096)
+    """Batch of a critic on state, which reads the actor's next actions from replay."""
+    joint_step: bool = False
+    """One step on the sum of the losses, where Algorithm 1 takes four."""
+    masker_learns_from: Literal["labels", "critic"] = "labels"
+    """The simulator's masks, or the critic's loss alone."""
+    masker_batch: int | None = Field(None, ge=1, le=4096)
+    """Train the masker on this many images, and read the batch's masks from replay."""
+    masker_warmup_steps: int = Field(0, ge=0)
+    """Until then, replay stores the simulator's masks in place of the untrained masker's."""
+    spatial_weight: float = Field(1.0, ge=0)
+    offset_weight: float = Field(0.0, ge=0)
+    """Weight of each concept's error relative to the first, which image shifts do not blur."""
+    saturation_weight: float = Field(0.0, ge=0)
+    """Keeps the actor's tanh from saturating."""
+    value_weight: float = Field(0.02, ge=0)
+    """Weight of the critic's opinion beside a teacher's. Without a teacher it is 1."""
+    averaging: float = Field(0.0, ge=0, lt=1)
+    """The saved policy is a running mean of weights, which keeps this share each round."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_other_methods(cls, values: Any) -> Any:
+        """Files of the first release hold SGQN's and Maniwhere's settings, whatever the method."""
+        if not isinstance(values, dict):
+            return values
+        return {k: v for k, v in values.items() if k in cls.model_fields or k not in _ONCE_COMMON}
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Update:
+        if max(self.augmented, self.masker_batch or 0) > self.batch:
+            raise ValueError(f"augmented and masker_batch cannot exceed batch, {self.batch}")
+        if self.masker_learns_from == "critic" and self.masker_batch:
+            raise ValueError("a masker that learns from the critic takes no masker_batch")
+        return self
+
+
+class Collection(Record):
+    """Episodes and replay. Every count of steps is in 20 Hz control steps."""
+
+    episode_steps: int = Field(500, ge=8, le=5000)
+    episodes_per_round: int = Field(1, ge=1, le=64)
+    """One core collects a round while the other learns from the rounds before."""
+    steps_per_update: float = Field(4.0, gt=0)
+    random_steps: int = Field(4000, ge=1)
+    """Steps before the first update, acted at random or by the teacher."""
+    first_noise: float = Field(1.0, ge=0, le=2)
+    last_noise: float = Field(0.1, ge=0, le=2)
+    noise_steps: int = Field(1_000_000, ge=1)
+    """Steps over which exploration noise falls, and a teacher hands over control."""
+    held_share: float = Field(0.0, ge=0, le=0.9)
+    """Share of the time that each action is held at a random value. It falls to a quarter."""
+    plain_share: float = Field(0.25, ge=0, le=1)
+    """Share of episodes in the `train` look, whatever the run's look."""
+    camera_shake: float = Field(0.006, ge=0, le=0.1)
+    """Metres. A camera that never moves lets a policy learn one renderer's exact pixels."""
+    spin_steps: int = Field(0, ge=0)
+    """For this long at an episode's start, each frame has the task's `loose` body turned anew."""
+    second_view: bool = False
+    """Also draw each frame through a camera that moves between episodes."""
+    replay_gigabytes: float = Field(16.0, gt=0, le=1024)
+    """Cap on replay, in memory and again on disk. The oldest episodes go first."""
+
+
+class Augmentation(Record):
+    """What the learner does to images."""
+
+    shift: int = Field(4, ge=0, le=16)
+    """Pixels."""
+    jitter: float = Field(0.6, ge=0, le=1)
+    """Range of brightness, contrast and saturation about 1. Any hue is reached unless it is 0."""
+    overlay: float = Field(0.5, ge=0, le=1)
+    """Opacity of the overlaid image."""
+    overlay_folder: str | None = None
+    """A folder of images, such as Places365. Without one, images are generated."""
+    spectrum_masking: bool = False
+    """In half of the batches, also remove a ring of spatial frequencies."""
+    depth_noise: float = Field(1.0, ge=0, le=10)
+    """Each episode draws a strength up to this. 1 is the paper's."""
+
+
+class Concepts(Record):
+    """Pruning: the task's own concepts, those less the first, or those and the arm's."""
+
+    visual: Amount = "task"
+    spatial: Amount = "task"
+
+
+class Settings(Record):
+    """What every method reads. One with settings of its own extends this record, or a section."""
+
+    paths: ClassVar[tuple[str, ...]] = ("overlay_folder", "start_from")
+    """The settings whose letter case matters."""
+
+    method: str = "cggt"
+    """CGGT, a baseline, an ablation or a pruning. See `cggt list`."""
+    teacher: Literal["none", "scripted"] = "none"
+    """A script on the simulator's state that labels the student's frames."""
+    look: str = "train"
+    """See `cggt list`."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    steps: int = Field(ge=1, le=10**9)
+    """20 Hz control steps. Raise it to carry on a finished run."""
+    spawn: float | None = Field(None, ge=0, le=0.12)
+    """Objects start within this many metres of the table's centre. None keeps robosuite's."""
+    start_from: str | None = None
+    """A checkpoint. Training begins with each of its weights that has the right shape."""
+    frozen: tuple[Axis, ...] = ()
+    """Degrees of freedom that the policy does not drive."""
+    architecture: Architecture = Architecture()
+    learning: Update = Update()
+    collection: Collection = Collection()
+    augmentation: Augmentation = Augmentation()
+    concepts: Concepts = Concepts()
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Settings:
+        sizes, learning = self.architecture, self.learning
+        if sizes.masker == "none" and learning.masker_batch:
+            raise ValueError("without a masker, learning.masker_batch must be null")
+        if sizes.mask_from == "rgb" and learning.masker_learns_from == "labels":
+            raise ValueError("a masker on rgb needs learning.masker_learns_from: critic")
+        if learning.masker_learns_from == "critic" and learning.critic_input == "state":
+            raise ValueError("a critic on state cannot teach the masker")
+        return self
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as one mapping, with keys such as `learning.rate`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= (
+            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

@@ -1,0 +1,104 @@
+"""What a task declares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from policy_core.camera import Camera
+from policy_core.errors import InputError
+from policy_core.records import Vector
+from policy_core.safety import MAX_TURN
+from policy_core.spec import Axis, PolicySpec
+
+AXES: tuple[Axis, ...] = get_args(Axis)
+
+Teacher = Callable[[Any], np.ndarray]
+"""From a `Scene` to robosuite's whole action. It labels training data, and is never evaluated in a
+policy's place. It keeps no memory, so it can label any state that a student reaches."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """A spatial concept: the point fixed in a MuJoCo body or site."""
+
+    kind: Literal["body", "site"]
+    name: str
+    offset: Vector = (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A robosuite environment, the camera that watches it, and the concepts that matter in it."""
+
+    name: str
+    """Also the robosuite environment's, unless `environment` is given."""
+    camera: Camera
+    depth_range: tuple[float, float]
+    visual_concepts: tuple[str, ...]
+    """Bodies that the mask keeps, with everything attached below them."""
+    spatial_concepts: dict[str, Point]
+    """The first is the reference from which the others' offsets are learned."""
+    arms: int = 1
+    frozen: tuple[Axis, ...] = ("roll", "pitch", "yaw")
+    paper_steps: int = 3_000_000
+    episode_steps: int = 200
+    """Control steps in a training episode of the fast recipe."""
+    workspace: tuple[Vector, Vector] | None = None
+    """Corners of the box that a real arm's grip point stays in."""
+    box_sizes: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Boxes whose half-sizes robosuite draws anew whenever it rebuilds the scene."""
+    has_table: bool = True
+    freed: tuple[Axis, ...] = ()
+    """Those of the paper's frozen axes that the fast recipe drives all the same."""
+    teacher: Teacher | None = None
+    taught: dict[str, Any] = field(default_factory=dict)
+    """Changes to the fast recipe's settings when the teacher is used."""
+    environment: str | None = None
+    max_turn: float = MAX_TURN
+    """Radians from home that a real arm's hand may turn."""
+    loose: str | None = None
+    """A free body that may lie at any heading. Spun in training, it shows many in one episode,
+    and none that the policy could guess from where the teacher has put the hand."""
+
+    unlearned: tuple[Point, ...] = ()
+    """Set by `as_trained`: the task's own spatial concepts that a checkpoint does not predict."""
+    method: str = "cggt"
+    """The one that trains it, unless another is named."""
+
+    @property
+    def landmarks(self) -> list[Point]:
+        """The task's own spatial concepts, which are the same whatever a policy predicts."""
+        arm = self.arm_points.items()
+        own = [point for name, point in self.spatial_concepts.items() if (name, point) not in arm]
+        return [*own, *self.unlearned]
+
+    @property
+    def arm_points(self) -> dict[str, Point]:
+        """Spatial concepts that no task needs, for the study of having too many."""
+        parts = {"base": "base", "elbow": "link4", "wrist": "link6"}
+        return {
+            f"{'second_' * arm}{name}": Point("body", f"robot{arm}_{body}")
+            for arm in range(self.arms)
+            for name, body in parts.items()
+        }
+
+    def as_trained(self, spec: PolicySpec) -> Task:
+        """With the view and the concepts that a checkpoint has, which may be older than these."""
+        known = self.arm_points | self.spatial_concepts
+        missing = [name for name in spec.concepts if name not in known]
+        if missing:
+            raise InputError(f"the checkpoint has a concept '{missing[0]}' that {self.name} lacks")
+        concepts = {name: known[name] for name in spec.concepts}
+        return replace(
+            self,
+            camera=spec.camera,
+            depth_range=spec.depth_range,
+            spatial_concepts=concepts,
+            unlearned=tuple(point for point in self.landmarks if point not in concepts.values()),
+            workspace=self.workspace if spec.mounting else None,
+            max_turn=spec.mounting.max_turn if spec.mounting else self.max_turn,
+        )

@@ -1,0 +1,1 @@
+"""Comparisons of many runs: sweeps, and reports on them."""

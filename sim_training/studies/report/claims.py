@@ -1,0 +1,86 @@
+"""The paper's claims, each held against a variant's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_training.studies.report.rows import Estimate, Row
+from sim_training.studies.sweeps.job import Result
+
+PAPER_LOOKS = ("train", "easy", "medium", "hard")
+PAPER_RETURNS = {
+    "cggt": (310, 263, 220, 203),
+    "svea": (301, 108, 40, 18),
+    "sgqn": (309, 154, 42, 13),
+    "madi": (312, 149, 49, 17),
+    "maniwhere": (314, 182, 136, 109),
+    "no-masking": (273, 134, 10, 11),
+    "no-contrastive": (293, 166, 57, 42),
+    "no-visual-alignment": (228, 174, 126, 112),
+    "no-spatial-alignment": (289, 207, 157, 140),
+    "direct-alignment": (159, 85, 49, 21),
+    "few-visual": (269, 177, 164, 147),
+    "many-visual": (310, 162, 131, 120),
+    "few-spatial": (284, 200, 41, 31),
+    "many-spatial": (313, 188, 169, 145),
+}
+"""Tables II to IV: means over the eleven tasks."""
+
+_UNSEEN = PAPER_LOOKS[1:]
+_LEADS = [
+    *(("cggt", other, _UNSEEN) for other in PAPER_RETURNS if other != "cggt"),
+    *(("cggt", other, ("train",)) for other in ("direct-alignment", "few-visual", "few-spatial")),
+    *(
+        (other, "no-masking", ("medium", "hard"))
+        for other in ("no-contrastive", "no-visual-alignment", "no-spatial-alignment")
+    ),
+]
+"""What the paper's text says earns more than what, and in which looks."""
+
+
+class Claim(NamedTuple):
+    text: str
+    paper: str
+    ours: str
+    verdict: str
+
+
+def _verdict(estimate: Estimate, sign: int) -> str:
+    low, high = sorted(sign * estimate.interval)
+    return "agrees" if low > 0 else "**disagrees**" if high < 0 else "not shown"
+
+
+def _paper(method: str, looks: Sequence[str]) -> float:
+    return float(np.mean([PAPER_RETURNS[method][PAPER_LOOKS.index(look)] for look in looks]))
+
+
+def claims(rows: list[Row]) -> Iterator[Claim]:
+    """Those that these rows can speak to."""
+    named, judged = {row.method: row for row in rows}, set(rows[0].evaluation.looks)
+    for better, worse, looks in _LEADS:
+        first, second = named.get(better), named.get(worse)
+        if first and second and first.tasks == second.tasks and judged.issuperset(looks):
+            lead = first.returns(looks).minus(second.returns(looks))
+            yield Claim(
+                f"{better} earns more than {worse} in {', '.join(looks)}",
+                f"{_paper(better, looks) - _paper(worse, looks):+.0f}",
+                lead.describe("+.0f"),
+                _verdict(lead, 1),
+            )
+    # A run has one correlation, so an interval takes several seeds.
+    if (row := named.get("cggt")) and len(row.results) > len(row.tasks):
+        found = row.estimate(lambda result: [_correlation(result)])
+        if np.isfinite(found.mean):
+            text = "cggt's return falls as its concept error grows (correlation)"
+            yield Claim(text, "-0.61", found.describe(".2f"), _verdict(found, -1))
+
+
+def _correlation(result: Result) -> float:
+    """Over the episodes of all the run's looks. NaN where there is none."""
+    errors = np.concatenate([look.concept_errors_mm for look in result.looks.values()])
+    returns = np.concatenate([look.returns for look in result.looks.values()])
+    varies = len(errors) == len(returns) > 2 and np.ptp(errors) and np.ptp(returns)
+    return float(np.corrcoef(errors, returns)[0, 1]) if varies else np.nan

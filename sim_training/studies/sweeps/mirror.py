@@ -1,0 +1,67 @@
+"""Copies a job's folder while it trains, in an order that leaves the copy always able to resume."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from policy_core.files import write_atomically
+from sim_training.runs.run_folder import RECORD, REPLAY, RESUME
+from sim_training.studies.sweeps.job import RESULT, RUN
+
+_RESUME = f"{RUN}/{RESUME}"
+
+
+class Change(NamedTuple):
+    name: str
+    content: bytes | None
+    """None for a file that has gone."""
+
+    def apply(self, folder: Path) -> None:
+        if self.content is None:
+            (folder / self.name).unlink(missing_ok=True)
+        else:
+            (folder / self.name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / self.name, self.content)
+
+
+def _rank(name: str) -> int:
+    """What the resume file needs comes before it, and the result last."""
+    first = {f"{RUN}/{RECORD}": 0, _RESUME: 2, RESULT: 4}
+    return 1 if name.startswith(f"{RUN}/{REPLAY}/") else first.get(name, 3)
+
+
+def stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
+    """Each whole file, with what changes when it is rewritten."""
+    files = {str(f.relative_to(folder)): f.stat() for f in folder.rglob("[!.]*") if f.is_file()}
+    return {
+        name: (files[name].st_ino, files[name].st_mtime_ns, files[name].st_size)
+        for name in sorted(files, key=_rank)
+    }
+
+
+class Mirror:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._sent = folder, stamps(folder)
+
+    def changes(self) -> Iterator[Change]:
+        """Stops short if training saves meanwhile, which may drop rounds. The next call goes on."""
+        try:
+            before, now = stamps(self._folder), stamps(self._folder)
+            for name, stamp in now.items():
+                if self._sent.get(name) == stamp:
+                    continue
+                content = (self._folder / name).read_bytes()
+                # A listing takes time, so it is whole only between two sights of one resume file.
+                if name == _RESUME and not before.get(name) == stamp == stamps(self._folder)[name]:
+                    return
+                yield Change(name, content)
+                self._sent[name] = stamp
+            if before.get(_RESUME) != stamps(self._folder).get(_RESUME):
+                return
+        except FileNotFoundError:
+            return
+        for name in self._sent.keys() - now.keys():
+            del self._sent[name]
+            yield Change(name, None)

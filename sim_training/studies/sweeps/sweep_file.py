@@ -1,0 +1,98 @@
+"""The sweep file: a grid of tasks, variants, methods and seeds."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from policy_core.errors import InputError, choose
+from policy_core.records import Record, merged, refuse_newer, validate
+from policy_core.yaml_files import names_placed_in, read_yaml
+from sim_training.looks import find_look
+from sim_training.methods import find_method
+from sim_training.runs.resolution import resolve
+from sim_training.settings import RECIPES
+from sim_training.studies.sweeps.job import Evaluation, Job, Name
+from sim_training.tasks import find_task
+
+VERSION = 1
+MAX_JOBS = 10_000
+
+
+class Resources(Record):
+    """What one run asks for."""
+
+    cpus: int = Field(1, ge=1, le=256)
+    gpus: float = Field(0.0, ge=0, le=1)
+
+
+class Variant(Record):
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Laid over the sweep's."""
+    methods: tuple[str, ...] = ()
+    """In place of the sweep's, as `seeds` are."""
+    seeds: tuple[int, ...] = ()
+
+
+class Sweep(Record):
+    format_version: int = Field(VERSION, ge=1)
+    tasks: tuple[str, ...] = Field(min_length=1)
+    methods: tuple[str, ...] = Field(("cggt",), min_length=1)
+    seeds: tuple[int, ...] = Field((0,), min_length=1)
+    recipe: str = "fast"
+    settings: dict[str, Any] = Field(default_factory=dict)
+    variants: dict[Name, Variant | None] = Field({"default": None}, min_length=1)
+    evaluation: Evaluation = Evaluation()
+    resources: Resources = Resources()
+    retries: int = Field(2, ge=0, le=100)
+
+
+def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
+    """Every run is checked before any starts. Each row's first seed comes before any second."""
+    values = read_yaml(path)
+    refuse_newer(values, VERSION, path)
+    sweep = validate(Sweep, values, path)
+    rows = [
+        (variant.seeds or sweep.seeds, (name, variant, method))
+        for name, variant in ((name, each or Variant()) for name, each in sweep.variants.items())
+        for method in variant.methods or sweep.methods
+    ]
+    count = len(sweep.tasks) * sum(len(seeds) for seeds, _ in rows)
+    if count > MAX_JOBS:
+        raise InputError(f"{path} makes {count:,} runs, over the limit of {MAX_JOBS:,}")
+    try:
+        with names_placed_in(path):
+            for look in sweep.evaluation.looks:
+                find_look(look)
+            jobs = [
+                _job(path, sweep, seeds[turn], task, *row)
+                for turn in range(max(len(seeds) for seeds, _ in rows))
+                for task, (seeds, row) in itertools.product(sweep.tasks, rows)
+                if turn < len(seeds)
+            ]
+    except InputError as error:
+        is_placed = str(error).startswith(str(path))
+        raise InputError(str(error) if is_placed else f"{path}: {error}") from None
+    name, times = Counter(job.name for job in jobs).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{path} lists the run {name} twice")
+    return sweep, jobs
+
+
+def _job(
+    path: Path, sweep: Sweep, seed: int, task_name: str, name: str, variant: Variant, method: str
+) -> Job:
+    task, changes = find_task(task_name), merged(sweep.settings, variant.settings)
+    for key in sorted(changes.keys() & {"seed", "method"}):
+        raise InputError(f"'{key}' does not go in settings. List it under '{key}s'")
+    # What makes a method itself wins over settings that are meant for the whole grid.
+    changes = merged(changes, find_method(method).needs)
+    recipe = choose("recipe", sweep.recipe, RECIPES)
+    settings = resolve(task, recipe, changes | {"method": method, "seed": seed}, path)
+    job = {"task": task.name, "variant": name, "method": settings.method, "seed": seed}
+    job |= {"recipe": recipe, "settings": settings.model_dump(mode="json")}
+    return validate(Job, job | {"evaluation": sweep.evaluation}, "")

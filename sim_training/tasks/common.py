@@ -1,0 +1,39 @@
+"""What several tasks declare alike: the Panda's concepts, and settings for a turning grasp."""
+
+from dataclasses import replace
+from typing import Any
+
+from sim_training.simulator.task import Point
+
+
+def hand(arm: int = 0) -> str:
+    return f"gripper{arm}_right_right_gripper"
+
+
+def grip(arm: int = 0) -> Point:
+    return Point("site", f"gripper{arm}_right_grip_site")
+
+
+def knuckle(arm: int = 0) -> Point:
+    """One end of the hand, which shows how it is turned."""
+    return replace(grip(arm), offset=(0.08, 0, -0.06))
+
+
+def finger() -> Point:
+    """It shows whether the hand has shut, which can take longer than the actor recalls."""
+    return Point("body", "gripper0_right_finger_joint1_tip")
+
+
+def turning(
+    steps: int, noise_steps: int, close_ups: tuple[str, ...] = (), spin_steps: int = 0
+) -> dict[str, Any]:
+    """Where the grasp's angle varies, the actor lacks episodes more than it lacks updates."""
+    return {
+        "steps": steps,
+        "architecture": {"headings": True, "dropout": 0.5, "close_ups": close_ups},
+        "collection": {
+            "steps_per_update": 10.0,
+            "noise_steps": noise_steps,
+            "spin_steps": spin_steps,
+        },
+    }
