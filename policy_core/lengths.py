@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-_LARGEST_LENGTH = 3.0
+LARGEST_LENGTH = 3.0
 
 
-def _in_metres(length: float) -> float:
-    if abs(length) > _LARGEST_LENGTH:
+def in_metres(length: float) -> float:
+    if abs(length) > LARGEST_LENGTH:
         raise ValueError(f"{length:g} looks like millimetres. Lengths are in metres")
     return length
 
 
-Metres = Annotated[float, AfterValidator(_in_metres)]
+Metres = Annotated[float, AfterValidator(in_metres)]
 Position = tuple[Metres, Metres, Metres]

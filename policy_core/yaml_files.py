@@ -42,7 +42,8 @@ def read_text(path: Path) -> str:
     return re.sub("\r\n?", "\n", text).replace("\t", "    ").replace("\u00a0", " ")
 
 
-def parse_yaml(text: str, source: object) -> Any:
+def parse_yaml(text: str, source: object, *, exact_keys: bool = False) -> Any:
+    """`exact_keys` is for other tools' files, in which T and t are two things."""
     try:
         _check_shape(text, source)
         root = yaml.compose(text, Loader=yaml.SafeLoader)
@@ -51,7 +52,7 @@ def parse_yaml(text: str, source: object) -> Any:
         where = f"{source}, line {mark.line + 1}" if mark else str(source)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{where}: not valid YAML: {cause}") from None
-    return root and _plain(root, source)
+    return root and _plain(root, source, exact_keys)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -126,16 +127,16 @@ def _check_shape(text: str, source: object) -> None:
             raise InputError(f"{where}: YAML aliases (*name) are not supported")
 
 
-def _plain(node: yaml.Node, source: object) -> Any:
+def _plain(node: yaml.Node, source: object, exact_keys: bool) -> Any:
     """Scalars stay text: the record's types read them, where YAML takes 010 for 8."""
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, source) for item in node.value]
+        return [_plain(item, source, exact_keys) for item in node.value]
     if isinstance(node, yaml.ScalarNode):
         return None if node.tag.endswith(":null") else node.value.strip()
     mapping: dict[str, Any] = {}
     for key_node, value in node.value:
-        key = _key(key_node)
+        key = str(key_node.value) if exact_keys else _key(key_node)
         if key in mapping:
             raise InputError(f"{source}, line {key_node.start_mark.line + 1}: '{key}' is set twice")
-        mapping[key] = _plain(value, source)
+        mapping[key] = _plain(value, source, exact_keys)
     return mapping

@@ -114,11 +114,11 @@ def test_a_damaged_file_reads_or_gives_one_of_our_errors(file, text, read, data)
     [
         ("settings", "rate: 0.0003", "rate: 0,0003", "line 5: learning.rate"),
         ("sweep", "batch: 4", "bacth: 4", "line 9: learning: unknown key 'bacth'"),
-        ("hand-eye", "z: 0.48", "z: 480", "line 8: .*millimetres"),
+        ("hand-eye", "z: 0.48", "z: 480", "line 5: .*millimetres"),
         ("sweep", "Lift", "Lfit", r"line \d+: unknown task 'Lfit'. Did you mean 'Lift'"),
         ("hand-eye", "w: 0.8", "w: 1", "line 9: .*length 1"),
         ("hand-eye", "eye_on_base", "eye_in_hand", "line 2: .*fixed camera"),
-        ("hand-eye", "camera_link", "marker", "line 3: .*does not end in"),
+        ("hand-eye", "camera_link", "marker", "'marker' is not a camera's"),
         ("camera_info", "[306.0", "[0", "line 5: .*focal length"),
         ("camera_info", "424", "wide", "line 1: image_width"),
     ],

@@ -1,15 +1,20 @@
 import itertools
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from benchmarks.real_calibration import measure_tables, measure_views
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import View, solve
 from cggt_robot.calibration.imports import read_easy_handeye
 from cggt_robot.calibration.procedure import Procedure, directions
+from cggt_robot.calibration.table import fit_table
 from cggt_robot.cli import main
 from cggt_sim.board_rig import BoardRig
 from policy_core import CggtError
+from policy_core.camera import D435I_COLOUR
 from policy_core.cell import Cell
 from policy_core.geometry import Pose
 
@@ -29,6 +34,8 @@ image_height: 720
 camera_name: colour
 camera_matrix: {rows: 3, cols: 3, data: [915, 0, 639.5, 0, 912, 359.5, 0, 0, 1]}
 """
+DATA = os.environ.get("CGGT_DATA")
+needs_data = pytest.mark.skipif(not DATA, reason="CGGT_DATA names no folder of real recordings")
 
 
 def views(rig, count):
@@ -76,6 +83,76 @@ def test_degenerate_and_slipped_views_are_refused(cell):
         solve(views(rig, 10), rig.lens)
     with pytest.raises(CggtError, match="sees 0 of"):
         Board().find(np.zeros((720, 1280, 3), "u1"), rig.lens, np.zeros(5))
+
+
+def test_the_dialogue_outlives_a_silent_camera_and_says_which_views_it_left_out(spec, cell):
+    rig, said, count = BoardRig(cell.camera.pose, np.random.default_rng(2)), [], itertools.count(1)
+    errors = {3: Pose(np.array([0.01, 0, 0])), 7: Pose.from_rotvec((0, 0, 0), (0, 0, 1.5))}
+    answers = iter([*[""] * 14, "dnoe", "done", "ten", ""])
+
+    def look():
+        seen, number = rig.look(), next(count)
+        if number == 9:
+            raise CggtError("gave up waiting for the camera")
+        return seen._replace(grip=seen.grip @ errors.get(number, Pose()))
+
+    found = Procedure(spec, Board(), look, lambda _: next(answers), said.append, 0.01).run()
+    assert found.camera.pose.distance_to(rig.camera)[0] < 0.003
+    assert found.table_height == 0.01
+    for words in ("out view 3", "out view 7", "over 11 views", "gave up", "'dnoe'", "'ten'"):
+        assert any(words in line for line in said)
+
+
+def test_a_board_that_slipped_halfway_is_not_taken_for_outliers(cell):
+    rig = BoardRig(cell.camera.pose, np.random.default_rng(3))
+    seen, slip = views(rig, 12), Pose(np.array([0.015, 0, 0]))
+    with pytest.raises(CggtError, match="slipped"):
+        solve(seen[:6] + [View(grip @ slip, corners) for grip, corners in seen[6:]], rig.lens)
+
+
+def table_depth(camera, height):
+    return (height - camera.position[2]) / (D435I_COLOUR.rays() @ camera.rotation[2])
+
+
+@pytest.mark.parametrize("degrees", [0, 2, 5])
+def test_the_table_is_found_under_clutter_and_at_a_real_cameras_tilt(cell, degrees):
+    camera = cell.camera.pose
+    depth = table_depth(camera, -0.01) + np.random.default_rng(0).normal(0, 0.003, (240, 424))
+    depth[:, 130:240] = table_depth(camera, 0.04)[:, 130:240]  # A box hides most of it.
+    centre = Pose(np.array([0.545, 0, -0.01]))
+    tilted = centre @ Pose.from_rotvec((0, 0, 0), (np.radians(degrees), 0, 0)) @ centre.inverse()
+    if degrees > 3:
+        with pytest.raises(CggtError, match=r"tilted by 5\."):
+            fit_table(depth, D435I_COLOUR, tilted @ camera, cell.workspace)
+    else:
+        table = fit_table(depth, D435I_COLOUR, tilted @ camera, cell.workspace)
+        assert table.height == pytest.approx(-0.01, abs=0.001)
+        assert table.tilt_degrees == pytest.approx(degrees, abs=0.4)
+
+
+@needs_data
+def test_real_views_solve_without_their_outlier():
+    found = measure_views(Path(DATA, "hand-eye/views"), sets=0)
+    assert (found["views"], list(found["left_out"])) == (35, [33])
+    assert np.less(found["mm_and_degrees"], (15, 1)).all()
+
+
+@needs_data
+def test_real_tables_are_found():
+    heights = np.array(list(measure_tables(Path(DATA, "frames")).values()))[..., 0]
+    assert np.abs(heights).max() < 3
+
+
+def test_replacing_moves_the_workspace_with_the_table(cell, tmp_path, capsys):
+    out, wider = tmp_path / "cell.yaml", cell.workspace.model_copy(update={"high": (0.8, 0.2, 0.3)})
+    cell.model_copy(update={"workspace": wider}).write(out)
+    typed = "--camera-at 1.03 0 0.42 --look-at 0.54 0 0.03 --table-height -0.06 --replace"
+    assert main(["calibrate", *typed.split(), "--out", str(out)]) == 0
+    box = Cell.read(out).workspace
+    assert (box.low, box.high) == ((0.39, -0.15, -0.06), (0.8, 0.2, 0.24))
+    said = capsys.readouterr().out
+    assert "moved by -60 mm" in said
+    assert "Lift fits this cell" in said
 
 
 def test_importing_keeps_the_limits_of_the_file_that_it_replaces(cell, tmp_path, capsys):

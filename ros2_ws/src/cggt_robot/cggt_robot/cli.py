@@ -7,6 +7,7 @@ import importlib
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from policy_core.arguments import within
 from policy_core.errors import run_command
@@ -30,6 +31,33 @@ def _namespace(text: str) -> str:
     return text
 
 
+def _calibrate_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")
+    add("--replace", action="store_true", help="update an existing file, and keep its limits")
+    add("--robot", type=str.lower, choices=("fr3", "panda"), help="default: fr3")
+    add("--table-height", type=within(float, -1, 1), metavar="METRES", help="in the base frame")
+    add("--print-board", type=Path, metavar="PDF", help="write the board, and stop")
+    square = within(float, 0.01, 0.1)
+    add("--square", type=square, default=0.025, metavar="METRES", help="as printed")
+
+    given = parser.add_argument_group("a camera whose pose is known")
+    add, either = given.add_argument, given.add_mutually_exclusive_group().add_argument
+    point: dict[str, Any] = {"type": within(float, -3, 3), "nargs": 3, "metavar": ("X", "Y", "Z")}
+    either(
+        "--import-handeye",
+        type=Path,
+        metavar="FILE",
+        help="from easy_handeye or MoveIt, a static_transform_publisher command, or a 4x4 matrix",
+    )
+    either("--camera-at", **point, help="the colour lens, in metres in the base frame")
+    add("--look-at", **point, help="a point in the middle of its picture")
+    add("--roll", type=within(float, -360, 360), metavar="DEGREES", help="clockwise from behind")
+    add("--base-frame", metavar="NAME", help="the imported file's name for the robot's base")
+    add("--reading", type=within(int, 1, 1000), metavar="N", help="of those that a refusal lists")
+    add("--import-camera-info", type=Path, metavar="FILE", help="camera_info YAML")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("cggt-robot", description="Operate a cell.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -42,21 +70,7 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("--checkpoint", default="Lift", help="default: the shipped Lift")
         return sub
 
-    add = command("calibrate", "measure the camera and the table", checkpoint=True).add_argument
-    add("--out", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")
-    add("--replace", action="store_true", help="update an existing file, and keep its limits")
-    add("--robot", type=str.lower, choices=("fr3", "panda"), help="default: fr3")
-    add("--print-board", type=Path, metavar="PDF", help="write the board, and stop")
-    add(
-        "--square",
-        type=within(float, 0.01, 0.1),
-        default=0.025,
-        metavar="METRES",
-        help="as printed",
-    )
-    add("--import-handeye", type=Path, metavar="FILE", help="easy_handeye2's .calib file")
-    add("--import-camera-info", type=Path, metavar="FILE", help="camera_info YAML")
-    add("--table-height", type=within(float, -1, 1), metavar="METRES", help="in the base frame")
+    _calibrate_options(command("calibrate", "measure the camera and the table", checkpoint=True))
 
     add = command("doctor", "check the cell, and say how to mend it", checkpoint=True).add_argument
     add("--cell", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
@@ -13,15 +14,18 @@ from cggt_robot.calibration.procedure import Sighting
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.client import GraphClient
 from policy_core.camera import Intrinsics
-from policy_core.errors import InputError
+from policy_core.errors import CggtError, InputError
+from policy_core.geometry import Pose
 
 _FRAMES = 8
 _STILL = (0.0005, 0.1)  # Metres and degrees.
+_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 2, 600
 
 
 class Observer:
-    def __init__(self, client: GraphClient) -> None:
-        self._client = client
+    def __init__(self, client: GraphClient, on_pause: Callable[[str], None] | None = None) -> None:
+        """With `on_pause`, an arm that falls silent is waited for, and it is told what to do."""
+        self._client, self._on_pause = client, on_pause
         self._depths: deque[Image] = deque(maxlen=_FRAMES)
         client.watch(Image, names.COLOUR)
         client.watch(Image, names.RAW_DEPTH, self._depths.append)
@@ -31,16 +35,18 @@ class Observer:
     def look(self) -> Sighting:
         """Depth is the median of several frames, over which the arm must stay still."""
         latest = self._client.latest
-        for topic in (names.EE_POSE, names.COLOUR, names.COLOUR_INFO):
+        before = self._fresh_grip()
+        for topic in (names.COLOUR, names.COLOUR_INFO):
             latest.pop(topic, None)
             self._wait_for(topic)
-        before = messages.to_pose(latest[names.EE_POSE])
         depth = np.median([to_metres(message) for message in self._fresh_depths()], axis=0)
-        grip, info = messages.to_pose(latest[names.EE_POSE]), latest[names.COLOUR_INFO]
+        # The picture is taken first: the arm may be moved while its link is paused.
+        colour, info = latest[names.COLOUR], latest[names.COLOUR_INFO]
+        grip = self._fresh_grip()
         if np.greater(before.distance_to(grip), _STILL).any():
             raise InputError("the arm is moving. Let go of it first")
         return Sighting(
-            to_rgb(latest[names.COLOUR]).copy(),
+            to_rgb(colour).copy(),
             depth,
             to_intrinsics(info),
             np.array(info.d or [0.0] * 5),
@@ -55,9 +61,24 @@ class Observer:
         stamps = [nanoseconds(message) for message in self._fresh_depths()]
         return 1e9 / max(1.0, float(np.median(np.diff(stamps))))
 
-    def _wait_for(self, topic: str) -> None:
+    def _fresh_grip(self) -> Pose:
+        self._client.latest.pop(names.EE_POSE, None)
+        try:
+            self._wait_for(names.EE_POSE, _PAUSE_SECONDS if self._on_pause else 10)
+        except CggtError:
+            if self._on_pause is None:
+                raise
+            cause = self._client.arm.get("cause") or "its link is paused"
+            self._on_pause(
+                f"Waiting for the arm's pose: {cause}. In Desk, FCI must be active, "
+                "and an FR3 may need switching back to Execution. Leave the arm where it is."
+            )
+            self._wait_for(names.EE_POSE, _LONGEST_PAUSE_SECONDS)
+        return messages.to_pose(self._client.latest[names.EE_POSE])
+
+    def _wait_for(self, topic: str, seconds: float = 10) -> None:
         self._client.wait_for(
-            f"{topic} (is the graph running?)", lambda: topic in self._client.latest, 10
+            f"{topic} (is the graph running?)", lambda: topic in self._client.latest, seconds
         )
 
     def _fresh_depths(self) -> list[Image]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +16,10 @@ from policy_core.geometry import Pose
 
 LEAST_VIEWS = 10
 _LEAST_SPREAD_DEGREES = 6.0
+# A real arm's views lie a pixel or two from the solution, at 1280x720.
 _WORST_PIXELS = 3.0
+_OUTLIER_OVER_MEDIAN = 2.5
+_MOST_DROPPED = 0.25
 
 
 class View(NamedTuple):
@@ -30,7 +33,9 @@ class HandEye:
     """The optical frame in the base frame."""
     board_in_grip: Pose
     pixel_errors: np.ndarray
-    """Each view's root mean square."""
+    """Each used view's root mean square."""
+    dropped: dict[int, float] = field(default_factory=dict)
+    """The views that were left out, by index, and their errors."""
 
     def camera_from(self, view: View) -> Pose:
         """Where the camera is now, roughly, from one view of the same board in the same grip."""
@@ -38,8 +43,32 @@ class HandEye:
 
 
 def solve(views: list[View], lens: Intrinsics) -> HandEye:
+    """Leaves out the worst view and solves again, for as long as one stands out from the rest."""
+    kept, dropped = dict(enumerate(views)), dict[int, float]()
+    while True:
+        _check_spread(list(kept.values()))
+        found = _fit(list(kept.values()), lens)
+        typical, worst = np.median(found.pixel_errors), float(found.pixel_errors.max())
+        if worst <= max(_WORST_PIXELS, _OUTLIER_OVER_MEDIAN * typical):
+            break
+        index = list(kept)[found.pixel_errors.argmax()]
+        if len(kept) == LEAST_VIEWS or len(dropped) + 1 > _MOST_DROPPED * len(views):
+            raise InputError(
+                f"view {index + 1} is off by {worst:.1f} pixels, and no more can be left out. "
+                "The board has slipped or the arm was moving. Take more views"
+            )
+        dropped[index] = worst
+        del kept[index]
+    if typical > _WORST_PIXELS:
+        raise InputError(
+            f"half the views are off by {typical:.1f} pixels or more. "
+            "The board has slipped, the arm was moving, or the squares are not the stated size"
+        )
+    return replace(found, dropped=dropped)
+
+
+def _fit(views: list[View], lens: Intrinsics) -> HandEye:
     """OpenCV's closed form, then least squares on the pixels, which is what the noise is in."""
-    _check_spread(views)
     bases = [view.grip.inverse() for view in views]
     boards = [view.corners.board_in_camera for view in views]
     rotation, position = cv2.calibrateHandEye(
@@ -71,11 +100,6 @@ def solve(views: list[View], lens: Intrinsics) -> HandEye:
         lambda change: np.concatenate(errors(change)), np.zeros(12), loss="soft_l1"
     ).x
     pixel_errors = np.array([np.sqrt(2 * np.mean(each**2)) for each in errors(best)])
-    if pixel_errors.max() > _WORST_PIXELS:
-        raise InputError(
-            f"view {pixel_errors.argmax() + 1} is off by {pixel_errors.max():.1f} pixels. "
-            "The board has slipped, the arm was moving, or the squares are not the stated size"
-        )
     return HandEye(*poses(best), pixel_errors)
 
 

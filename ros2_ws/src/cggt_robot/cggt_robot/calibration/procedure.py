@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,10 +14,11 @@ from cggt_robot.calibration.hand_eye import LEAST_VIEWS, HandEye, View, solve
 from cggt_robot.calibration.table import fit_table
 from policy_core.camera import D435I_COLOUR, Intrinsics
 from policy_core.cell import Cell, CellCamera
-from policy_core.errors import InputError
+from policy_core.errors import CggtError, InputError
 from policy_core.geometry import Pose
 from policy_core.spec import PolicySpec
 
+_MOST_TABLE_ERROR = 0.03  # A calibrated D435 reads a real table up to 11 mm off.
 _MOVES = (("right", "left"), ("down", "up"), ("forward", "back"))
 _TURNS = (
     ("tilt up", "tilt down"),
@@ -58,6 +60,13 @@ def directions(camera: Pose, wanted: Pose) -> str:
     return f"Seen from behind, move the camera {', '.join(moves)}; {', '.join(turns)}."
 
 
+def _typed_height(answer: str) -> float:
+    with contextlib.suppress(ValueError):
+        if abs(float(answer)) <= 1:
+            return float(answer)
+    raise InputError(f"'{answer}' is not a height in metres, between -1 and 1")
+
+
 @dataclass(frozen=True)
 class Procedure:
     spec: PolicySpec
@@ -65,6 +74,8 @@ class Procedure:
     look: Callable[[], Sighting]
     ask: Callable[[str], str]
     say: Callable[[str], None]
+    table_height: float | None = None
+    """If it is known. Depth then only checks it."""
 
     def run(self) -> Cell:
         while True:
@@ -96,35 +107,51 @@ class Procedure:
                     if answer[4:].strip() not in numbers:
                         raise InputError(f"drop takes the number of a view, up to {len(views)}")
                     views.pop(int(answer[4:]) - 1)
+                elif answer:
+                    raise InputError(f"'{answer}' is none of those")
                 else:
                     view, lens = self._view()
                     views.append(view)
-            except InputError as error:
+            except CggtError as error:
                 self.say(f"Refused: {error}.")
+        for index, pixels in hand_eye.dropped.items():
+            self.say(f"Left out view {index + 1}, which is {pixels:.1f} pixels from the rest.")
         errors = hand_eye.pixel_errors
         self.say(
-            f"Residuals over {len(views)} views: {errors.mean():.2f} pixels, "
+            f"Residuals over {len(errors)} views: {errors.mean():.2f} pixels, "
             f"at worst {errors.max():.2f}."
         )
         return hand_eye
 
     def _measure_table(self, hand_eye: HandEye) -> Cell:
         while True:
-            self.ask("Move the arm aside, so that the camera sees the bare table. Then Enter: ")
+            answer = self.ask(
+                "Move the arm aside, so that the camera sees the table. "
+                "Enter measures it; or type its height in metres: "
+            )
             try:
                 seen = self.look()
-                table = fit_table(
-                    seen.depth, seen.lens, hand_eye.camera, Cell.trained_for(self.spec).workspace
-                )
-            except InputError as error:
+                height = _typed_height(answer) if answer else self._table_in(seen, hand_eye.camera)
+                return measured_cell(self.spec, hand_eye.camera, seen.lens, height)
+            except CggtError as error:
                 self.say(f"Refused: {error}.")
-                continue
-            self.say(
-                f"The table is at {table.height * 1000:+.1f} mm, "
-                f"tilted by {table.tilt_degrees:.2f} degrees, "
-                f"with a residual of {table.roughness * 1000:.1f} mm."
+
+    def _table_in(self, seen: Sighting, camera: Pose) -> float:
+        table = fit_table(seen.depth, seen.lens, camera, Cell.trained_for(self.spec).workspace)
+        self.say(
+            f"The table is at {table.height * 1000:+.1f} mm, "
+            f"tilted by {table.tilt_degrees:.2f} degrees, "
+            f"with a residual of {table.roughness * 1000:.1f} mm."
+        )
+        if self.table_height is None:
+            return table.height
+        if abs(table.height - self.table_height) > _MOST_TABLE_ERROR:
+            raise InputError(
+                f"that is over {_MOST_TABLE_ERROR * 1000:.0f} mm from --table-height. "
+                "Is that right, and is --square the printed size?"
             )
-            return measured_cell(self.spec, hand_eye.camera, seen.lens, table.height)
+        self.say(f"That agrees with --table-height, {self.table_height:g} m, which is used.")
+        return self.table_height
 
     def _guide(self, hand_eye: HandEye, cell: Cell) -> bool:
         """Returns whether the camera was moved."""
@@ -143,6 +170,6 @@ class Procedure:
                 break
             try:
                 camera, moved = hand_eye.camera_from(self._view()[0]), True
-            except InputError as error:
+            except CggtError as error:
                 self.say(f"Refused: {error}.")
         return moved

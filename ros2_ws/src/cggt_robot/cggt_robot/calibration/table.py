@@ -13,7 +13,12 @@ from policy_core.geometry import Pose
 
 _STRIDE = 4
 _LEAST_POINTS = 100
-_MOST_TILT_DEGREES = 1.5
+_MOST_TILT_DEGREES = 3.0  # A calibrated D435 sees a real table tilted by up to 1.5.
+_LEAST_SHARE = 0.2
+_BAND = 0.008
+_TRIES = 500
+_MOST_SLOPE = 0.1  # A steeper plane could pass through both the table and a box on it.
+_UNDERNEATH = (0.012, 0.2)  # Lower still is the floor, or a pattern that fools the stereo match.
 
 
 class Table(NamedTuple):
@@ -33,16 +38,30 @@ def fit_table(depth: np.ndarray, lens: Intrinsics, camera: Pose, workspace: Work
     terms = np.column_stack(
         [points[:, :2] - np.add(workspace.low, workspace.high)[:2] / 2, np.ones(len(points))]
     )
-    # Whatever else is in view stands above the table, so start from the low points.
-    plane = np.array([0, 0, np.quantile(points[:, 2], 0.25)])
-    for band in (0.02, 0.01, 0.008):
-        near = np.abs(terms @ plane - points[:, 2]) < band
+    plane = _likeliest_plane(terms, points[:, 2])
+    for _ in range(3):
+        near = np.abs(terms @ plane - points[:, 2]) < _BAND
         plane = np.linalg.lstsq(terms[near], points[near, 2], rcond=None)[0]
-    if near.mean() < 0.4:
-        raise InputError("most of the workspace is hidden. Clear the table and move the arm aside")
+    if near.mean() < _LEAST_SHARE:
+        raise InputError(
+            "too little of the workspace is level table. Clear it and move the arm aside, "
+            "or else the camera's pose is wrong"
+        )
     tilt = float(np.degrees(np.arctan(np.hypot(*plane[:2]))))
     if tilt > _MOST_TILT_DEGREES:
         raise InputError(
             f"the table seems tilted by {tilt:.1f} degrees. Is the camera's pose right?"
         )
     return Table(float(plane[2]), tilt, float(np.std(terms[near] @ plane - points[near, 2])))
+
+
+def _likeliest_plane(terms: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """RANSAC. Things stand on a table and not under it, so points beneath count against a plane."""
+    rng = np.random.default_rng(0)
+    triples, judges = rng.integers(len(terms), size=(_TRIES, 3)), rng.permutation(len(terms))[:2000]
+    planes = (np.linalg.pinv(terms[triples]) @ heights[triples][..., None])[..., 0]
+    level = np.quantile(heights, np.linspace(0, 1, 50))[:, None] * (0, 0, 1)
+    planes = np.concatenate([planes[np.hypot(*planes[:, :2].T) < _MOST_SLOPE], level])
+    below = planes @ terms[judges].T - heights[judges]
+    beneath = (below > _UNDERNEATH[0]) & (below < _UNDERNEATH[1])
+    return planes[((np.abs(below) < _BAND).sum(1) - 3 * beneath.sum(1)).argmax()]

@@ -1,0 +1,140 @@
+"""Transforms in JSON, YAML and OpenCV's XML, easy_handeye's among them, wherever they stand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from cggt_robot.calibration.saved import publishers, spellings
+from cggt_robot.calibration.saved.transform import Transform, words
+from policy_core.errors import InputError
+from policy_core.geometry import Pose
+from policy_core.lengths import LARGEST_LENGTH, in_metres
+from policy_core.yaml_files import MAX_NESTING, line_of, parse_yaml
+
+_PARENT = re.compile(r"(parent|robot base|base|reference)( frame| link)?( id)?|frame id")
+_CHILD = re.compile(r"(child|tracking base|camera)( frame| link)( id)?|child")
+_HEADINGS = ("parameters", "header", "frames", "metadata", "meta")
+# Keys under which a file keeps the rest of what it measured.
+_NOT_THE_CAMERA = {
+    *("board", "target", "marker", "tag", "aruco", "charuco", "samples", "poses"),
+    *("ee", "gripper", "tcp", "tool", "flange", "wrist"),
+}
+_UNITS = {"mm": 0.001, "millimeters": 0.001, "millimetres": 0.001, "cm": 0.01, "m": 1.0}
+_SURELY_MILLIMETRES = 200  # As centimetres, further than a D435 sees a table well.
+
+
+def parse(text: str, path: Path) -> Any:
+    """OpenCV's first line is not valid YAML, and `ros2 topic echo` ends with a rule."""
+    text = re.sub(r"\A\s*%YAML.*|^---\s*\Z", "", text, flags=re.MULTILINE)
+    return parse_yaml(text, path, exact_keys=True)
+
+
+def parse_xml(text: str, path: Path) -> ElementTree.Element:
+    """Under one root, since a node is often kept without its launch file."""
+    try:
+        return ElementTree.fromstring(f"<file>{re.sub(r'<[?]xml[^>]*>', '', text)}</file>")
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: not valid XML: {error}") from None
+
+
+def xml_tree(element: ElementTree.Element, depth: int = 0) -> Any:
+    children = element if depth < MAX_NESTING else ()
+    return {child.tag: xml_tree(child, depth + 1) for child in children} or element.text
+
+
+def in_tree(tree: Any, path: Path) -> list[Transform]:
+    """Scripts that follow OpenCV call even a fixed camera's pose cam2gripper, so look twice."""
+    top = _Place(path)
+    return list(_walk(tree, top, _NOT_THE_CAMERA)) or list(_walk(tree, top, set()))
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where in a file we are, and what it has said so far."""
+
+    path: Path
+    keys: tuple[str, ...] = ()
+    parent: str = ""
+    child: str = ""
+    unit: str = ""
+
+    def under(self, *keys: str) -> _Place:
+        return replace(self, keys=(*self.keys, *keys))
+
+    def error(self, cause: object) -> InputError:
+        line = line_of(self.path, [key.lower() for key in self.keys])
+        return InputError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
+
+    def told(self, mapping: dict[str, Any], at: _Place) -> _Place:
+        """With the frames and the unit that this mapping, which stands `at`, names."""
+        place = self
+        for key, value in mapping.items():
+            name, said = " ".join(words(key)), " ".join(words(str(value)[:40]))
+            if isinstance(value, dict) and name in _HEADINGS:
+                place = place.told(value, at.under(key))
+            elif not isinstance(value, str) or not said:
+                continue
+            elif re.fullmatch("eye (in|on) hand( true| yes)", f"{name} {said}") or (
+                re.fullmatch("eye (in|on) hand", said)
+            ):
+                raise at.under(key).error("cggt needs a fixed camera, and this one is on the hand")
+            elif _PARENT.fullmatch(name):
+                place = replace(place, parent=value)
+            elif _CHILD.fullmatch(name):
+                place = replace(place, child=value)
+            elif re.search("units?$", name) and "depth" not in name and said in _UNITS:
+                place = replace(place, unit=said)
+        return place
+
+    def transform(self, spelt: spellings.Spelt, key: str = "") -> Transform:
+        """`key` is the position's, which may name its unit."""
+        position, assumed = spelt.position, spelt.assumed
+        named = [word for word in words(" ".join((*self.keys[-1:], key))) if word in _UNITS]
+        unit = named[-1] if named else self.unit
+        _, middle, largest = np.sort(np.abs(position))
+        # One large number beside two small ones is a slip of the keys, and not another unit.
+        if not unit and largest > _SURELY_MILLIMETRES and middle > LARGEST_LENGTH:
+            unit, assumed = "mm", (*assumed, "lengths in millimetres")
+        try:
+            metres = np.array([in_metres(length) for length in position * _UNITS[unit or "m"]])
+        except ValueError as error:
+            raise self.under(key).error(
+                f"{error}, unless the file has 'units: mm' or 'cm'"
+            ) from None
+        source = ", ".join(filter(None, [str(self.path), ".".join(self.keys)]))
+        return Transform(Pose(metres, spelt.rotation), source, self.parent, self.child, assumed)
+
+
+def _walk(node: Any, place: _Place, passed_over: set[str]) -> Iterator[Transform]:
+    try:
+        whole = spellings.whole(node, place.keys[-1] if place.keys else "")
+    except ValueError as error:
+        raise place.error(error) from None
+    if whole:
+        yield from map(
+            (place.told(node, place) if isinstance(node, dict) else place).transform, whole
+        )
+    elif isinstance(node, list):
+        for index, item in enumerate(node):
+            if isinstance(item, dict | list):
+                yield from _walk(item, place.under(str(index)), passed_over)
+    elif isinstance(node, dict):
+        if publishers.PROGRAM in (node.get("exec"), node.get("type")):
+            yield publishers.from_arguments(str(node.get("args")).split(), str(place.path))
+            return
+        node = {key: value for key, value in node.items() if not passed_over & {*words(key)}}
+        place = place.told(node, place)
+        try:
+            in_parts = list(spellings.in_parts(node))
+        except spellings.PartError as error:
+            raise place.under(error.key).error(error) from None
+        yield from (place.transform(spelt, key) for key, spelt in in_parts)
+        for key, value in node.items():
+            yield from _walk(value, place.under(key), passed_over)
