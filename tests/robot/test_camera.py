@@ -1,6 +1,7 @@
 import array
 import json
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def as_ros(fields):
 def test_debians_cv_bridge_agrees_with_us_and_reads_what_we_do_not():
     colour = [message(name, len(name) - 1) for name in ("rgb8", "bgr8", "rgba8", "bgra8")]
     depth = [message("16UC1", 2), message("16UC1", 2, big_endian=True), message("32FC1", 4)]
-    rare = [message("mono8", 1), message("bayer_rggb8", 1)]
+    rare = [message("mono8", 1), message("bayer_rggb8", 1), message("yuv422", 2)]
     done = subprocess.run(
         BRIDGE, input=json.dumps([colour, depth, rare]), capture_output=True, text=True, env={}
     )
@@ -83,8 +84,23 @@ def test_debians_cv_bridge_agrees_with_us_and_reads_what_we_do_not():
     assert [to_rgb(as_ros(each)).tolist() for each in colour] == their_colour
     for each, theirs, scale in zip(depth, their_depth, (0.001, 0.001, 1), strict=True):
         assert np.allclose(to_metres(as_ros(each)), np.array(theirs) * scale, atol=0)
-    assert np.shape(through_ours) == (2, 4, 6, 3)
+    assert np.shape(through_ours) == (3, 4, 6, 3)
     assert np.array(through_ours[0])[..., 1].ravel().tolist() == rare[0]["data"]
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="it is built for this numpy")
+def test_apts_cv_bridge_is_refused_on_numpy_2_where_it_would_crash():
+    program = f"""
+import sys, types
+sys.path.append("/usr/lib/python3/dist-packages")
+from cggt_robot.camera.images import to_rgb
+from policy_core.errors import run_command
+image = types.SimpleNamespace(**{message("yuv422", 2)} | {{"data": bytes(48)}})
+sys.exit(run_command(lambda: print(to_rgb(image).shape)))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "install numpy 1.26" in done.stderr
 
 
 def test_padding_at_the_end_of_each_row_is_skipped():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 from typing import Any
 
 import numpy as np
@@ -32,17 +33,27 @@ def _view(message: Any, kind: str, channels: int) -> np.ndarray:
     return np.ndarray(shape, dtype, message.data, strides=strides)
 
 
+def _what_cv_bridge_lacks() -> str | None:
+    found = importlib.util.find_spec("cv_bridge")
+    if found is None:
+        return "Install it"
+    is_apts = str(found.origin).startswith(("/opt/ros/jazzy/", "/usr/lib/"))
+    if is_apts and not np.__version__.startswith("1."):
+        return "apt's build crashes on numpy 2: install numpy 1.26"
+    return None
+
+
 def to_rgb(message: Any) -> np.ndarray:
     if message.encoding in _COLOUR:
         channels, order = _COLOUR[message.encoding]
         return _view(message, "u1", channels)[..., order]
-    try:
-        from cv_bridge import CvBridge, CvBridgeError
-    except ImportError:
+    if lack := _what_cv_bridge_lacks():
         raise InputError(
             f"the encoding '{message.encoding}' needs cv_bridge. "
-            f"Install it, or publish one of: {', '.join(_COLOUR)}"
-        ) from None
+            f"{lack}, or publish one of: {', '.join(_COLOUR)}"
+        )
+    from cv_bridge import CvBridge, CvBridgeError
+
     try:
         return CvBridge().imgmsg_to_cv2(message, "rgb8")
     except CvBridgeError as error:
