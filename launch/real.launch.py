@@ -1,13 +1,13 @@
 """The graph on a real cell. `ros2 launch` lists the arguments when given -s."""
 
 from cggt_bringup.actions import describe
-from cggt_robot.graph import real_graph
 from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
     return describe(
-        real_graph,
+        "cggt_robot",
+        __file__,
         {
             "robot_ip": ("", "Required: the address of the Franka's control unit"),
             "cell": ("cell.yaml", "The file that `cggt-robot calibrate` wrote"),

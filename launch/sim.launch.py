@@ -1,13 +1,13 @@
 """The graph around a simulated cell. `ros2 launch` lists the arguments when given -s."""
 
 from cggt_bringup.actions import describe
-from cggt_sim.graph import sim_graph
 from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
     return describe(
-        sim_graph,
+        "cggt_sim",
+        __file__,
         {
             "cell": ("", "A cell file. Without one, the cell that the checkpoint was trained for"),
             "arm": ("sim", "sim for robosuite's arm, or franky for franky-sim's FR3"),

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 # Each extra, and the names under which its packages are imported.
 _EXTRAS = {
     "train": "torch robosuite mujoco numba gymnasium PIL rich tensorboard matplotlib "
-    "jinja2 rosbags",
-    "robot": "torch cv2 pyrealsense2 franky rosbags PIL",
-    "sim": "franky_sim imageio_ffmpeg",
+    "jinja2 rosbags trimesh",
+    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro",
+    "demo": "imageio_ffmpeg",
+    "sim": "franky_sim",
     "ray": "ray",
     "ros-wheels": "rclpy rcl_interfaces std_msgs std_srvs sensor_msgs geometry_msgs "
     "diagnostic_msgs visualization_msgs builtin_interfaces rosgraph_msgs",
@@ -40,6 +41,7 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> str:
     """Word the complaint about a name that is not among the choices."""
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    close = close or [choice for choice in by_lower if name.lower() in choice.split("_")]
     hint = f" Did you mean '{by_lower[close[0]]}'?" if close else ""
     return f"unknown {kind} '{name}'.{hint} Choose from: {', '.join(by_lower.values())}"
 

@@ -6,9 +6,11 @@
   <maintainer email="maintainers@cggt.invalid">The cggt developers</maintainer>
   <license>MIT</license>
   <exec_depend>cggt_robot</exec_depend>
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <export>
     <build_type>ament_python</build_type>

@@ -1,1 +1,5 @@
-"""Turns a graph's description into `ros2 launch` actions."""
+"""Turns a graph into `ros2 launch` actions.
+
+`ros2` runs the system's Python whatever environment is active, so this package and the launch
+files import only the standard library and what ROS brings.
+"""

@@ -53,9 +53,10 @@ def load_cell(checkpoint: str, cell_file: str) -> tuple[PolicySpec, Cell]:
 
 def perception_nodes(shared: dict[str, Any]) -> list[NodeSpec]:
     """Everything between the camera's topics and the arm."""
+    clock = {name: value for name, value in shared.items() if name == "use_sim_time"}
     return [
-        NodeSpec("cggt_robot", name, f"cggt_{name}", shared)
-        for name in ("depth", "policy", "watchdog")
+        NodeSpec("cggt_robot", name, f"cggt_{name}", parameters)
+        for name, parameters in (("depth", clock), ("policy", shared), ("watchdog", shared))
     ]
 
 
@@ -82,7 +83,13 @@ def real_graph(
         raise InputError("cell is required. To measure one, launch with calibrating:=true")
     shared = {"checkpoint": checkpoint, "cell": "" if calibrating else cell}
     load_cell(checkpoint, shared["cell"])
-    arm = {"robot_ip": robot_ip, "dry_run": dry_run or calibrating, "realtime": realtime}
+    arm: dict[str, Any] = {
+        "robot_ip": robot_ip,
+        "dry_run": dry_run or calibrating,
+        "realtime": realtime,
+    }
+    arm["calibrating"] = calibrating
+    serial = serial.strip("_'\"")  # As people guard one from being read as a number.
     return [
         *([] if camera == "external" else [_camera_node(camera, serial, bag, sharp=calibrating)]),
         *([] if calibrating else perception_nodes(shared)),
@@ -101,6 +108,8 @@ def _camera_node(camera: str, serial: str, bag: str, *, sharp: bool) -> NodeSpec
         "enable_sync": True,
         "enable_infra1": False,
         "enable_infra2": False,
+        "enable_gyro": False,  # The node's own default is on, which needs udev rules.
+        "enable_accel": False,
         "publish_tf": False,
         "rgb_camera.color_profile": "1280x720x30" if sharp else "424x240x30",
         "depth_module.depth_profile": "480x270x30",

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 import numpy as np
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -45,19 +44,25 @@ class CggtNode(Node):
 
     def parameter(self, name: str, default: Value) -> Value:
         """A parameter that is read once, at start."""
-        try:
-            return self.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
-        except InvalidParameterTypeException:
-            raise InputError(
-                f"the parameter {name} must be a {type(default).__name__}, like {default!r}"
-            ) from None
+        given = self._parameter_overrides.get(name)
+        value = default if given is None else given.value
+        if type(value) is int and type(default) is float:
+            value = float(value)
+        if type(value) is not type(default):
+            kind = "text, in quotes" if isinstance(default, str) else f"like {default!r}"
+            raise InputError(f"the parameter {name} must be {kind}, not {value!r}")
+        fixed = ParameterDescriptor(read_only=True)
+        return self.declare_parameter(name, value, fixed, ignore_override=True).value
 
     def refuse_misspelt_parameters(self) -> None:
         """ROS ignores a parameter that no one declares. Only a near miss is surely meant for us."""
         known = list(self._parameters)
         for name in self._parameter_overrides:
-            if name not in known and difflib.get_close_matches(name.lower(), known, cutoff=0.8):
+            if name in known:
+                continue
+            if difflib.get_close_matches(name.lower(), known, cutoff=0.8):
                 raise InputError(unknown("parameter", name, known))
+            self.get_logger().warning(f"the parameter {name} is not used by this node")
 
     def load_cell(self) -> tuple[PolicySpec, Cell]:
         self.checkpoint = self.parameter("checkpoint", "Lift")
