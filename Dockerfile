@@ -7,6 +7,8 @@ RUN tools/system-packages && apt-get update && apt-get install -y --no-install-r
         ros-jazzy-realsense2-camera \
     && rm -rf /var/lib/apt/lists/*
 COPY . .
-RUN source /opt/ros/jazzy/setup.bash && make workspace
+# 0.9.2 for a Panda. See docs/install.md.
+ARG LIBFRANKA=
+RUN source /opt/ros/jazzy/setup.bash && PIP_NO_CACHE_DIR=1 make workspace EXTRAS=demo,crl,ray
 WORKDIR /data
 ENTRYPOINT ["/cggt/tools/with-workspace"]

@@ -1,21 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JAZZY := .venv-jazzy
 
-# A sourced ROS brings its own rclpy, so the community wheels stay out.
-ifdef ROS_DISTRO
-VENV_FLAGS := --system-site-packages
+# A sourced ROS brings its own rclpy, so the community wheels stay out. See docs/install.md.
+ifndef ROS_DISTRO
+EXTRAS ?= all,dev
+else ifneq ($(filter test,$(MAKECMDGOALS)),)
 EXTRAS ?= sim,crl,ray,dev
 else
-EXTRAS ?= all,dev
+EXTRAS ?= demo,crl,ray,dev
 endif
 
-.PHONY: demo test lint bench workspace setup test-packages
+.PHONY: demo test test-jazzy lint bench workspace setup setup-jazzy test-packages
 
 demo: setup
 	$(BIN)/cggt-demo
 
 test: setup test-packages
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# The robot's side, on the Python and the numpy of apt's Jazzy. It needs micromamba.
+test-jazzy: setup-jazzy test-packages
+	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot \
+		$(addprefix tests/core/test_,cell.py checkpoint.py policy.py safety.py)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -30,14 +37,21 @@ bench: setup
 workspace: setup
 	cd ros2_ws && ../$(BIN)/python -m colcon build
 
-setup: .venv/installed
+setup:
+	@PYTHON=$(PYTHON) EXTRAS="$(EXTRAS)" LIBFRANKA=$(LIBFRANKA) tools/environment
+
+setup-jazzy: $(JAZZY)/installed
 
 test-packages:
 	@PYTHON=$(PYTHON) tools/system-packages --test
 
-.venv/installed: pyproject.toml constraints.txt
-	@PYTHON=$(PYTHON) tools/system-packages
-	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "error: cggt needs Python 3.11 or later. Try: make PYTHON=python3.11")'
-	$(PYTHON) -m venv $(VENV_FLAGS) .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$(EXTRAS)]'
+# conda-forge's torch is a CPU build, a tenth the size of pip's.
+$(JAZZY)/bin/python:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(JAZZY) --channel conda-forge \
+		python=3.12 pip numpy=1.26 pytorch-cpu=$(shell sed -n 's/^torch==//p' constraints.txt)
+
+$(JAZZY)/installed: $(JAZZY)/bin/python pyproject.toml constraints.txt constraints-ros.txt
+	tools/pins >$(JAZZY)/constraints.txt
+	$(JAZZY)/bin/pip install --quiet --disable-pip-version-check -c $(JAZZY)/constraints.txt \
+		-e '.[demo,ros-wheels]' pytest pytest-xdist hypothesis
 	touch $@

@@ -1,6 +1,8 @@
 # Runs, cell files and trials live in ./data. See docs/deploy.md.
 x-cggt: &cggt
-  build: .
+  build:
+    context: .
+    args: {LIBFRANKA: "${LIBFRANKA:-}"}
   image: cggt:local
   volumes: ["./data:/data"]
   init: true
@@ -10,6 +12,9 @@ x-ros: &ros
   <<: *cggt
   network_mode: host
   ipc: host
+  # Launch passes SIGINT on, and waits for the arm to stop. On SIGTERM it just goes.
+  stop_signal: SIGINT
+  stop_grace_period: 15s
   environment: &ros-environment
     ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
     FASTRTPS_DEFAULT_PROFILES_FILE: /cggt/ros2_ws/src/cggt_robot/cggt_robot/fastdds.xml
@@ -30,6 +35,7 @@ services:
 
   sim:
     <<: *ros
+    profiles: [sim]
     command: [ros2, launch, cggt_bringup, sim.launch.py, "rviz:=false", "checkpoint:=${CHECKPOINT:-Lift}"]
 
   robot:
@@ -42,15 +48,18 @@ services:
       - real.launch.py
       - rviz:=false
       - checkpoint:=${CHECKPOINT:-Lift}
-      - robot_ip:=${ROBOT_IP:-}
-    # The whole bus, so that a camera which is plugged in again is found again.
-    volumes: ["./data:/data", "/dev/bus/usb:/dev/bus/usb"]
-    device_cgroup_rules: ["c 189:* rmw"]
+      # ros2 calls an empty value malformed. A space gets our own message.
+      - "robot_ip:=${ROBOT_IP:- }"
+    # All of /dev, so that a camera which is plugged in again is found again.
+    # The rules open only video (81) and USB (189) devices.
+    volumes: ["./data:/data", "/dev:/dev"]
+    device_cgroup_rules: ["c 81:* rmw", "c 189:* rmw"]
     cap_add: [SYS_NICE]
     ulimits: {rtprio: 99, memlock: -1}
 
   rviz:
     <<: *ros
+    profiles: [sim, robot]
     command: [rviz2, -d, /cggt/ros2_ws/src/cggt_bringup/config/cggt.rviz]
     volumes: ["/tmp/.X11-unix:/tmp/.X11-unix:ro"]
     environment:
