@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sim_training.sweeps.sweep_file import read_sweep
 
 from cggt_robot.calibration.imports import read_camera_info, read_easy_handeye
 from crl_training.errors import CrlError
@@ -17,7 +18,6 @@ from policy_core import CggtError
 from policy_core.cell import Cell
 from policy_core.yaml_files import read_yaml
 from sim_training.settings import resolve
-from sim_training.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

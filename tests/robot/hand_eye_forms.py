@@ -151,6 +151,16 @@ FORMS = {
         },
         separators=(",", ":"),
     ),
+    "lab.yaml": lambda p: yaml.safe_dump(
+        {
+            "home_pose": [0, -0.78, 0, -2.35, 0, 1.57, 0.78],
+            "cameras": [
+                {"type": "eye_in_hand", "T": matrix(BOARD).tolist()},
+                {"type": "eye_to_hand", "T": matrix(p).tolist()},
+            ],
+        }
+    ),
+    "autolab.tf": lambda p: "\n".join(["lens", "robot", *map(spaced, [p.position, *p.rotation])]),
     "by_serial.json": lambda p: json.dumps({"0481": {"X_WC": matrix(p)[:3].tolist()}}),
     "columns.yaml": lambda p: yaml.safe_dump({"O_T_C": matrix(p).T.ravel().tolist()}),
     "parts.json": lambda p: json.dumps(

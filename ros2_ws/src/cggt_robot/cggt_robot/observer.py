@@ -68,7 +68,7 @@ class Observer:
         except CggtError:
             if self._on_pause is None:
                 raise
-            cause = self._client.arm.get("cause") or "its link is paused"
+            cause = self._client.arm.get("waiting") or "its link is paused, or its node is down"
             self._on_pause(
                 f"Waiting for the arm's pose: {cause}. In Desk, FCI must be active, "
                 "and an FR3 may need switching back to Execution. Leave the arm where it is."

@@ -34,7 +34,7 @@ def load(path: Path) -> Any:
         with saved:
             if sum(member.file_size for member in saved.zip.infolist()) <= MAX_FILE_BYTES:
                 return {name: np.asarray(saved[name]).tolist() for name in saved}
-    except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error):
+    except (ValueError, OSError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             f"{path} is damaged, or holds pickled objects, which could run code. "
             "Save the matrix alone, with numpy.save"
@@ -67,7 +67,7 @@ def _split(line: str) -> tuple[str, list[str]]:
     code = code[: unit.start()] if unit else code
     for start in (0, max(code.rfind(":"), code.rfind("=")) + 1, code.find("[") + 1):
         pieces = [piece for piece in _PUNCTUATION.split(code[start:]) if piece]
-        if pieces and all(re.fullmatch(NUMBER, piece) for piece in pieces):
+        if pieces and all(re.fullmatch(f"(?i){NUMBER}|-?nan|-?inf", piece) for piece in pieces):
             return (
                 f"{code[:start].strip(' :=[-')} {unit[1] if unit and start else ''}".strip(),
                 pieces,

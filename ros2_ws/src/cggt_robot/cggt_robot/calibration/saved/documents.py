@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,14 +24,15 @@ _HEADINGS = ("parameters", "header", "frames", "metadata", "meta")
 _NOT_THE_CAMERA = {
     *("board", "target", "marker", "tag", "aruco", "charuco", "samples", "poses"),
     *("ee", "gripper", "tcp", "tool", "flange", "wrist"),
+    *("home", "start", "goal", "grasp", "object", "joint", "joints", "std", "error", "errors"),
 }
 _UNITS = {"mm": 0.001, "millimeters": 0.001, "millimetres": 0.001, "cm": 0.01, "m": 1.0}
 _SURELY_MILLIMETRES = 200  # As centimetres, further than a D435 sees a table well.
 
 
 def parse(text: str, path: Path) -> Any:
-    """OpenCV's first line is not valid YAML, and `ros2 topic echo` ends with a rule."""
-    text = re.sub(r"\A\s*%YAML.*|^---\s*\Z", "", text, flags=re.MULTILINE)
+    """Without OpenCV's first line, `ros2 topic echo`'s last, and comments in JSON."""
+    text = re.sub(r"\A\s*%YAML.*|^---\s*\Z|^ *//.*", "", text, flags=re.MULTILINE)
     return parse_yaml(text, path, exact_keys=True)
 
 
@@ -52,7 +52,11 @@ def xml_tree(element: ElementTree.Element, depth: int = 0) -> Any:
 def in_tree(tree: Any, path: Path) -> list[Transform]:
     """Scripts that follow OpenCV call even a fixed camera's pose cam2gripper, so look twice."""
     top = _Place(path)
-    return list(_walk(tree, top, _NOT_THE_CAMERA)) or list(_walk(tree, top, set()))
+    return _walk(tree, top, _NOT_THE_CAMERA) or _walk(tree, top, set())
+
+
+class _OnTheHandError(InputError):
+    """It matters only in a file that has no fixed camera besides."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,8 @@ class _Place:
             elif re.fullmatch("eye (in|on) hand( true| yes)", f"{name} {said}") or (
                 re.fullmatch("eye (in|on) hand", said)
             ):
-                raise at.under(key).error("cggt needs a fixed camera, and this one is on the hand")
+                cause = "cggt needs a fixed camera, and this one is on the hand"
+                raise _OnTheHandError(at.under(key).error(cause))
             elif _PARENT.fullmatch(name):
                 place = replace(place, parent=value)
             elif _CHILD.fullmatch(name):
@@ -96,7 +101,7 @@ class _Place:
     def transform(self, spelt: spellings.Spelt, key: str = "") -> Transform:
         """`key` is the position's, which may name its unit."""
         position, assumed = spelt.position, spelt.assumed
-        named = [word for word in words(" ".join((*self.keys[-1:], key))) if word in _UNITS]
+        named = [word for word in words(" ".join((*self.keys[-2:], key))) if word in _UNITS]
         unit = named[-1] if named else self.unit
         _, middle, largest = np.sort(np.abs(position))
         # One large number beside two small ones is a slip of the keys, and not another unit.
@@ -112,29 +117,38 @@ class _Place:
         return Transform(Pose(metres, spelt.rotation), source, self.parent, self.child, assumed)
 
 
-def _walk(node: Any, place: _Place, passed_over: set[str]) -> Iterator[Transform]:
-    try:
-        whole = spellings.whole(node, place.keys[-1] if place.keys else "")
-    except ValueError as error:
-        raise place.error(error) from None
-    if whole:
-        yield from map(
-            (place.told(node, place) if isinstance(node, dict) else place).transform, whole
-        )
-    elif isinstance(node, list):
-        for index, item in enumerate(node):
-            if isinstance(item, dict | list):
-                yield from _walk(item, place.under(str(index)), passed_over)
-    elif isinstance(node, dict):
+def _walk(node: Any, place: _Place, passed_over: set[str]) -> list[Transform]:
+    if isinstance(node, dict):
         if publishers.PROGRAM in (node.get("exec"), node.get("type")):
-            yield publishers.from_arguments(str(node.get("args")).split(), str(place.path))
-            return
-        node = {key: value for key, value in node.items() if not passed_over & {*words(key)}}
+            return [publishers.from_arguments(str(node.get("args")).split(), str(place.path))]
         place = place.told(node, place)
+        node = {key: value for key, value in node.items() if not passed_over & {*words(key)}}
+    if (found := _here(node, place)) and not isinstance(node, dict):
+        return found
+    on_the_hand = None
+    for key, value in _children(node):
         try:
-            in_parts = list(spellings.in_parts(node))
-        except spellings.PartError as error:
-            raise place.under(error.key).error(error) from None
-        yield from (place.transform(spelt, key) for key, spelt in in_parts)
-        for key, value in node.items():
-            yield from _walk(value, place.under(key), passed_over)
+            found += _walk(value, place.under(key), passed_over)
+        except _OnTheHandError as error:
+            on_the_hand = error
+    if on_the_hand and not found:
+        raise on_the_hand
+    return found
+
+
+def _here(node: Any, place: _Place) -> list[Transform]:
+    try:
+        if isinstance(node, dict):
+            spelt = list(spellings.in_parts(node))
+        else:
+            name = next((key for key in reversed(place.keys) if key != "data"), "")
+            spelt = [("", each) for each in spellings.whole(node, name)]
+    except ValueError as error:
+        raise place.under(getattr(error, "key", "")).error(error) from None
+    return [place.transform(each, key) for key, each in spelt]
+
+
+def _children(node: Any) -> list[tuple[str, Any]]:
+    if isinstance(node, list):
+        return [(str(at), item) for at, item in enumerate(node) if isinstance(item, dict | list)]
+    return list(node.items()) if isinstance(node, dict) else []

@@ -44,7 +44,8 @@ def from_arguments(arguments: list[str], source: str) -> Transform:
             raise ValueError(f"it needs both {' and '.join(_FRAMES)}")
     except ValueError as error:
         raise InputError(f"{source}: {PROGRAM}: {error}") from None
-    return Transform(Pose(np.array(position), rotation), source, *(flags[f] for f in _FRAMES))
+    parent, child = (flags[flag] for flag in _FRAMES)
+    return Transform(Pose(np.array(position), rotation), source, parent, child)
 
 
 def _flags(arguments: list[str]) -> dict[str, str]:
@@ -146,12 +147,12 @@ def _definitions(nodes: list[ast.AST]) -> Iterator[tuple[str, Any]]:
                 yield name, node.value
             case ast.AugAssign(target=ast.Name(name)):
                 yield name, node.target  # So that it counts as set twice.
-            case ast.Call(args=[ast.Constant(name), *_]) if "default_value" in _keywords(node):
+            case ast.Call(args=[ast.Constant(str(name)), *_]) if "default_value" in _keywords(node):
                 yield f"launch:{name}", _keywords(node)["default_value"]
 
 
 def _texts(node: ast.expr, known: dict[str, list[ast.expr]]) -> list[str]:
-    """A name is followed once, which rules out circles and growth without bound."""
+    """A list's name is followed once, which rules out circles and growth without bound."""
     match node:
         case ast.Constant(value):
             return [str(value)]
@@ -166,10 +167,12 @@ def _texts(node: ast.expr, known: dict[str, list[ast.expr]]) -> list[str]:
         ):
             return _texts(inner, known)
         case ast.Name(name) if len(known.get(name, ())) == 1:
-            return _texts(known.pop(name)[0], known)
-        case ast.Call(ast.Name("LaunchConfiguration"), [ast.Constant(name)]):
-            if defaults := known.get(f"launch:{name}"):
-                return _texts(defaults[0], known)
+            is_plain = isinstance(known[name][0], ast.Constant)
+            return _texts((known[name] if is_plain else known.pop(name))[0], known)
+        case ast.Call(ast.Name("LaunchConfiguration"), [ast.Constant(str(name))]):
+            match known.get(f"launch:{name}", [_keywords(node).get("default")]):
+                case [ast.Constant(default)]:
+                    return [str(default)]
     raise SyntaxError(
         f"{ast.unparse(node):.60} has a value only when the file is run. Write the value itself",
         ("", node.lineno, 0, ""),

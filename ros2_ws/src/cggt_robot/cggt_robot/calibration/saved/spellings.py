@@ -54,7 +54,10 @@ class PartError(ValueError):
 
 def whole(node: Any, key: str) -> list[Spelt]:
     """A pose that is one run of numbers: a matrix, or a position and then a rotation."""
-    values = _numbers(node)
+    values, pieces = _numbers(node), list(_pieces(node))
+    others = [piece for piece in pieces if not re.fullmatch(NUMBER, piece)]
+    if len(pieces) == 16 and 0 < len(others) <= 4:
+        raise ValueError(f"the matrix has '{others[0]}' in place of a number")
     if len(values) == 16:
         matrix = values.reshape(4, 4)
         if np.allclose(matrix[3], _LAST_ROW, atol=1e-4):
@@ -66,8 +69,9 @@ def whole(node: Any, key: str) -> list[Spelt]:
     if len(values) == 12:
         rows, stacked = values.reshape(3, 4), values.reshape(4, 3)
         forms = [Spelt(rows[:, 3], rows[:, :3]), Spelt(stacked[3], stacked[:3])]
+        forms.append(Spelt(stacked[0], stacked[1:]))  # As in autolab_core's .tf files.
         return [Spelt(at, from_matrix(turn)) for at, turn, _ in forms if is_rotation(turn)][:1]
-    if len(values) in (6, 7) and (not key or {*words(key)} & {*_POSE, "xyz", "qw"}):
+    if len(values) in (6, 7) and (not key or {*words(key)} & {*_POSE, "xyz", "qw", "base"}):
         return [Spelt(values[:3], *turn) for turn in _turns(values[3:], key)]
     return []
 
@@ -85,6 +89,8 @@ def in_parts(mapping: dict[str, Any]) -> Iterator[tuple[str, Spelt]]:
             positions[key] = _xyz(value)
     positions = {key: values for key, values in positions.items() if len(values) == 3}
     rotations = {key: each for key, each in rotations.items() if len(each[0]) in (3, 4, 9)}
+    if bool(positions) != bool(rotations):
+        _name_the_gap(mapping)
     for key, position in positions.items():
         partners = [other for other in rotations if _subject(other) == _subject(key)]
         ways = []
@@ -96,6 +102,17 @@ def in_parts(mapping: dict[str, Any]) -> Iterator[tuple[str, Spelt]]:
         if ways:  # Files often give one rotation in several ways. Take the least ambiguous.
             turns, _ = min(ways, key=lambda way: (len(way[0]), -way[1]))
             yield from ((key, Spelt(position, *turn)) for turn in turns)
+
+
+def _name_the_gap(mapping: dict[str, Any]) -> None:
+    """In half a pose, if it is laid out as ROS lays one out."""
+    layouts = {"translation": "x y z", "rotation": "x y z w", "": "x y z qx qy qz qw"}
+    for key, names in layouts.items():
+        part = mapping.get(key) if key else mapping
+        if isinstance(part, dict) and len(part.keys() & names.split()) >= len(names.split()) - 1:
+            for name in names.split():
+                if len(_numbers(part.get(name))) != 1:
+                    raise PartError(key or name, f"{key} {name} needs a number".strip())
 
 
 def _subject(key: str) -> list[str]:

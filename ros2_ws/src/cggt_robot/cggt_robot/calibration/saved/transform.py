@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from policy_core.geometry import Pose, unit_length
 
-NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ROUNDING = 0.02  # What writing a rotation with two decimals can do to its orthogonality.
 
 
