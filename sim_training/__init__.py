@@ -6,10 +6,41 @@ Importing this picks OpenGL's back end, which MuJoCo reads once, and quiets robo
 import ctypes.util
 import logging
 import os
+import pkgutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from sim_training.moved import OldPaths
+
+# Loaded on first use, since most of them bring torch or robosuite.
+_PUBLIC = {
+    "env": "TaskEnv",
+    "evaluation.protocols": "env_for play summarise",
+    "learning.descent": "Learner Step",
+    "learning.episodes": "EpisodeSource Moment episode_of",
+    "learning.forward_pass": "ForwardPass",
+    "looks": "LOOKS Look find_look",
+    "methods": "METHODS Method find_method",
+    "methods.cggt": "Cggt",
+    "methods.drqv2": "DrQV2",
+    "runs.collector": "Collector",
+    "runs.plan": "RunPlan",
+    "runs.resolution": "resolve",
+    "runs.trainer": "train",
+    "settings": "Settings Update",
+    "simulator.scene": "Scene",
+    "simulator.things": "Things",
+    "tasks": "TASKS Point Task find_task",
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
 
 
 def _opengl_backend() -> str:

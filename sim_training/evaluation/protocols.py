@@ -48,6 +48,7 @@ def play(
     until_success: bool,
     trace: Trace | None = None,
 ) -> EpisodeResult:
+    """One episode, with the errors of the policy's mask and concepts."""
     env.reset(seed=seed, options={"look": look})
     policy.reset()
     overlaps, errors = [], []
@@ -123,6 +124,7 @@ def _run(
 
 
 def summarise(episodes: Iterable[EpisodeResult], *, until_success: bool) -> dict[str, Any]:
+    """The figures of `cggt evaluate --json` for one look."""
     results = list(episodes)
     successes = sum(result.success for result in results)
     errors = [result.concept_error_mm for result in results if result.concept_error_mm]

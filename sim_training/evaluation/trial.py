@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.rosbag2 import Reader, ReaderError
-from rosbags.typesys import Stores, get_typestore
 
+from policy_core.bags import read_bag
 from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
 from policy_core.preprocessing import prepare
@@ -47,39 +46,31 @@ def _pixels(image: Any) -> np.ndarray:
 
 def _read(bag: Path, spec: PolicySpec) -> dict[str, dict[float, Any]]:
     """Each topic's contents by their stamps. Colour is cut down to the policy's view."""
-    types, lens = get_typestore(Stores.ROS2_JAZZY), None
+    lens, view = None, spec.camera.intrinsics(spec.image_size)
     found: dict[str, dict[float, Any]] = {topic: {} for topic in _TOPICS}
-    with Reader(bag) as reader:
-        if reader.duration > MAX_SECONDS * 1e9:
-            raise InputError(f"{bag} is longer than the limit of {MAX_SECONDS} s")
-        for connection, _, data in reader.messages():
-            topic = next(filter(connection.topic.endswith, _TOPICS), None)
-            message: Any = topic and types.deserialize_cdr(data, connection.msgtype)
-            if topic == _LENS:
-                found[topic][0] = lens = Intrinsics.from_matrix(
-                    message.k, message.width, message.height
-                )
-            elif topic == _COLOUR and lens is not None:
-                rgb, view = _pixels(message), spec.camera.intrinsics(spec.image_size)
-                found[topic][_seconds(message.header)] = prepare(
-                    rgb, np.zeros(rgb.shape[:2]), view, lens
-                ).rgb
-            elif topic == _MASK:
-                found[topic][_seconds(message.header)] = _pixels(message) / 255
-            elif topic == _POSE:
-                found[topic][_seconds(message.header)] = _xyz(message.pose.position)
-            elif topic == _CONCEPTS and message.markers:
-                named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
-                found[topic][_seconds(message.markers[0].header)] = named
+    for record in read_bag(bag, _TOPICS, max_seconds=MAX_SECONDS):
+        topic, message = record.topic, record.message()
+        if topic == _LENS:
+            found[topic][0] = lens = Intrinsics.from_matrix(
+                message.k, message.width, message.height
+            )
+        elif topic == _COLOUR and lens is not None:
+            rgb = _pixels(message)
+            frame = prepare(rgb, np.zeros(rgb.shape[:2]), view, lens)
+            found[topic][_seconds(message.header)] = frame.rgb
+        elif topic == _MASK:
+            found[topic][_seconds(message.header)] = _pixels(message) / 255
+        elif topic == _POSE:
+            found[topic][_seconds(message.header)] = _xyz(message.pose.position)
+        elif topic == _CONCEPTS and message.markers:
+            named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
+            found[topic][_seconds(message.markers[0].header)] = named
     return found
 
 
 def read_trial(bag: Path, spec: PolicySpec) -> Trace:
     """Positions are in the robot's base frame."""
-    try:
-        found = _read(bag, spec)
-    except (ReaderError, FileNotFoundError) as error:
-        raise InputError(f"{bag} is not a readable ROS 2 bag: {error}") from None
+    found = _read(bag, spec)
     for topic in _TOPICS[::-1]:
         if not found[topic]:
             raise InputError(f"the bag {bag} has no {topic}. Record one with `cggt-robot trials`")

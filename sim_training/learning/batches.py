@@ -56,62 +56,64 @@ class Batch:
 
 
 class Sampler:
+    """Draws batches. A method whose episodes have other columns extends it."""
+
     def __init__(self, replay: Replay, settings: Settings, device: torch.device) -> None:
-        self._replay, self._settings, self._device = replay, settings, device
+        self.replay, self.settings, self.device = replay, settings, device
         rng = np.random.default_rng(settings.seed)
         self._augment = Augmenter(settings.augmentation, settings.architecture.image_size, rng)
 
     def sample(self, rng: np.random.Generator) -> Batch:
-        replay = self._replay
-        learning = self._settings.learning
-        reach = self._settings.augmentation.shift
+        replay = self.replay
+        learning = self.settings.learning
+        reach = self.settings.augmentation.shift
         rows = replay.sample(learning.batch, rng)
         shifts, later_shifts = rng.integers(-reach, reach + 1, (2, learning.batch, 2))
-        now = self._view(rows, shifts)
+        now = self.frames(rows, shifts)
         on_state = learning.critic_input == "state"
         # A critic on state needs no next images, which then serve only as InfoNCE's negatives.
         later_rows = replay.following(rows[: learning.augmented] if on_state else rows)
         second = None
-        if self._settings.collection.second_view:
-            second = self._view(rows[: learning.augmented], shifts, "second_")
+        if self.settings.collection.second_view:
+            second = self.frames(rows[: learning.augmented], shifts, "second_")
         return Batch(
             rows=rows,
             now=now,
             augmented_rgb=self._augment(now.rgb[: learning.augmented]),
-            later=self._view(later_rows, later_shifts),
-            true_mask=self._images("true_mask", rows[: learning.masker_batch], shifts),
-            concepts=self._column("concepts", rows),
-            state=self._column("state", rows),
-            teacher_action=self._column("teacher_action", rows),
-            transitions=self._transitions(
+            later=self.frames(later_rows, later_shifts),
+            true_mask=self.images("true_mask", rows[: learning.masker_batch], shifts),
+            concepts=self.column("concepts", rows),
+            state=self.column("state", rows),
+            teacher_action=self.column("teacher_action", rows),
+            transitions=self.transitions(
                 replay.sample(learning.state_batch, rng) if on_state else rows
             ),
             second=second,
             augmented_second_rgb=self._augment(second.rgb) if second else None,
         )
 
-    def _transitions(self, rows: np.ndarray) -> Transitions:
-        later = self._replay.following(rows)
+    def transitions(self, rows: np.ndarray) -> Transitions:
+        later = self.replay.following(rows)
         return Transitions(
-            self._column("state", rows),
-            self._column("action", rows),
-            self._column("return", rows),
-            self._column("discount", rows),
-            self._column("state", later),
-            self._column("policy_action", later),
+            self.column("state", rows),
+            self.column("action", rows),
+            self.column("return", rows),
+            self.column("discount", rows),
+            self.column("state", later),
+            self.column("policy_action", later),
         )
 
-    def _view(self, rows: np.ndarray, shifts: np.ndarray, camera: str = "") -> Frames:
-        has_masks = f"{camera}mask" in self._replay.columns
+    def frames(self, rows: np.ndarray, shifts: np.ndarray, camera: str = "") -> Frames:
+        has_masks = f"{camera}mask" in self.replay.columns
         return Frames(
-            self._images(f"{camera}rgb", rows, shifts).mul_(1 / 255),
-            self._images(f"{camera}depth_mm", rows, shifts),
-            self._images("mask", rows, shifts).mul_(1 / 255) if has_masks else None,
-            self._column("past_actions", rows),
+            self.images(f"{camera}rgb", rows, shifts).mul_(1 / 255),
+            self.images(f"{camera}depth_mm", rows, shifts),
+            self.images("mask", rows, shifts).mul_(1 / 255) if has_masks else None,
+            self.column("past_actions", rows),
         )
 
-    def _images(self, name: str, rows: np.ndarray, shifts: np.ndarray) -> Tensor:
-        return torch.from_numpy(self._replay.stack(name, rows, shifts)).to(self._device).float()
+    def images(self, name: str, rows: np.ndarray, shifts: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.replay.stack(name, rows, shifts)).to(self.device).float()
 
-    def _column(self, name: str, rows: np.ndarray) -> Tensor:
-        return torch.from_numpy(self._replay.columns[name][rows]).to(self._device)
+    def column(self, name: str, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.replay.columns[name][rows]).to(self.device)

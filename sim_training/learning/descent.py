@@ -87,6 +87,12 @@ class Learner(nn.Module):
             self.optimisers[name].step()
             self.optimisers[name].zero_grad()
 
+    def untrained(self, *parts: str) -> list[str]:
+        """Those of these parts of the networks whose weights no step has moved."""
+        moved = {weight for optimiser in self.optimisers.values() for weight in optimiser.state}
+        weights = {name: set(part.parameters()) for name, part in self.networks.named_children()}
+        return [name for name in parts if weights.get(name) and not weights[name] & moved]
+
     def _weights(self, optimisers: Sequence[str]) -> list[Tensor]:
         groups = (group for name in optimisers for group in self.optimisers[name].param_groups)
         return [weight for group in groups for weight in group["params"]]

@@ -8,10 +8,7 @@ import numba
 import numpy as np
 
 from policy_core.errors import InputError
-
-Episode = dict[str, np.ndarray]
-"""Arrays with a row for each frame. Row t holds the action taken from frame t and what it earned,
-so the last row of those is padding. `ended` marks a last frame from which nothing follows."""
+from sim_training.learning.episodes import Episode
 
 
 class Replay:

@@ -14,6 +14,8 @@ SCENES = 10
 
 @dataclass(frozen=True)
 class Look:
+    """How a scene appears, and how its camera and arm depart from the ideal."""
+
     name: str
     summary: str
     paint: Literal["stock", "tints", "textures"] = "stock"
@@ -79,4 +81,5 @@ BENCHMARK = ("train", "easy", "medium", "hard", "clutter")
 
 
 def find_look(name: str) -> Look:
+    """By its name, in any letter case."""
     return LOOKS[choose("look", name, LOOKS)]

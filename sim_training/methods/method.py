@@ -80,7 +80,7 @@ class Method:
         """The common settings, with any of the learner's own."""
         return self.learner_class.record
 
-    @property
+    @functools.cached_property
     def own_settings(self) -> list[str]:
         """The dotted names of those that not every method has."""
         own, common = (

@@ -1,27 +1,38 @@
-"""Runs the collector on a core of its own."""
+"""Runs a source of episodes on a core of its own."""
 
 from __future__ import annotations
 
 import contextlib
 import multiprocessing
 import signal
+import sys
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import torch
 
 from policy_core.errors import CggtError
 from policy_core.spec import PolicySpec
-from sim_training.learning.replay import Episode
+from sim_training.learning.episodes import Episode, EpisodeSource
+from sim_training.methods import find_method
+from sim_training.plugins import load
 from sim_training.runs.plan import RunPlan
+
+
+def open_source(plan: RunPlan) -> EpisodeSource:
+    """The method's own source of episodes, or the usual one."""
+    source = find_method(plan.settings.method).source or "sim_training.runs.collector:Collector"
+    return load("source of episodes", source)(plan)
 
 
 class CollectorProcess:
     def __init__(self, plan: RunPlan) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(plan, far_end), daemon=True)
+        self._process = context.Process(target=_serve, args=(_packed(plan), far_end), daemon=True)
         # The child inherits this, and so leaves Ctrl-C to its parent from its first instant.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         self._process.start()
@@ -54,16 +65,23 @@ class CollectorProcess:
         return answer
 
 
-def _serve(plan: RunPlan, pipe: Connection) -> None:
+def _packed(plan: RunPlan) -> bytes:
+    """A fresh process has registered none of the user's environments. So classes
+    travel in place of names, and by value if a script or a notebook defined them."""
+    task = plan.task
+    registered = getattr(sys.modules.get("robosuite.environments.base"), "REGISTERED_ENVS", {})
+    environment = registered.get(task.environment or task.name, task.environment)
+    return cloudpickle.dumps(replace(plan, task=replace(task, environment=environment)))
+
+
+def _serve(plan: bytes, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     torch.set_num_threads(1)
     with contextlib.suppress(EOFError, ConnectionError):  # The parent has gone.
         try:
-            from sim_training.runs.collector import Collector
-
-            collector = Collector(plan)
-            pipe.send((collector.spec, collector.state_size()))
+            source = open_source(cloudpickle.loads(plan))
+            pipe.send((source.spec, source.state_size()))
             while True:
-                pipe.send(collector.collect(*pipe.recv()))
+                pipe.send(source.collect(*pipe.recv()))
         except (CggtError, ModuleNotFoundError) as error:
             pipe.send(error)

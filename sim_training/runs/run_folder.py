@@ -6,7 +6,7 @@ import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,8 @@ from policy_core.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
 from policy_core.errors import CheckpointError, InputError
 from policy_core.files import locked_folder, write_atomically
 from policy_core.records import read_stored_json
+from sim_training.learning.episodes import Episode
 from sim_training.settings import flatten
-
-if TYPE_CHECKING:
-    from sim_training.learning.replay import Episode
 
 VERSION = 1
 RECORD_VERSION = 2

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from policy_core.networks import PolicyNetworks
-from sim_training.learning.batches import Sampler
+from policy_core.parts import build_networks
 from sim_training.methods import find_method
-from sim_training.runs.collector import Collector
+from sim_training.runs.collector_process import open_source
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.trainer import best_device, prepare_process, weights_of
 
@@ -31,8 +30,8 @@ def measure_pace(plan: RunPlan, updates: int) -> Pace:
     collection = plan.settings.collection.model_copy(update=short)
     settings = plan.settings.model_copy(update={"collection": collection, "steps": 1})
     plan, device = replace(plan, settings=settings), best_device()
-    collector, replay = Collector(plan), plan.new_replay()
-    networks = PolicyNetworks(collector.spec).to(device)
+    collector, replay = open_source(plan), plan.new_replay()
+    networks = build_networks(collector.spec).to(device)
     replay.add(collector.collect(0, weights_of(networks))[0])
     began = time.perf_counter()
     frames = len(collector.collect(0, weights_of(networks))[0]["reward"])
@@ -40,7 +39,7 @@ def measure_pace(plan: RunPlan, updates: int) -> Pace:
 
     learner = find_method(settings.method).build(networks, settings, collector.state_size())
     learner.steps_done = 10**9  # Every loss is on.
-    sampler, rng, times = Sampler(replay, settings, device), np.random.default_rng(0), []
+    sampler, rng, times = learner.sampler(replay, settings, device), np.random.default_rng(0), []
     for _ in range(updates + 1):
         began = time.perf_counter()
         learner.update(sampler.sample(rng)).cpu()

@@ -19,11 +19,10 @@ import torch
 
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CggtError, InputError
-from policy_core.networks import PolicyNetworks
+from policy_core.parts import build_networks
 from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
-from sim_training.learning.batches import Sampler
 from sim_training.learning.descent import blend
-from sim_training.learning.replay import Episode
+from sim_training.learning.episodes import Episode
 from sim_training.methods import find_method
 from sim_training.runs.collector_process import CollectorProcess
 from sim_training.runs.curves import Curves, Row
@@ -82,12 +81,13 @@ class Trainer:
         self._plan, self._folder, self._collector = plan, folder, collector
         self._started = time.monotonic()
         settings, self._device, self._replay = plan.settings, best_device(), plan.new_replay()
-        self._sampler = Sampler(self._replay, settings, self._device)
+        method = find_method(settings.method)
+        self._sampler = method.learner_class.sampler(self._replay, settings, self._device)
         stored = folder.load_state()
         spec, state_size = collector.describe()
         torch.manual_seed(settings.seed)
-        networks = PolicyNetworks(spec).to(self._device)
-        self._learner = find_method(settings.method).build(networks, settings, state_size)
+        networks = build_networks(spec).to(self._device)
+        self._learner = method.build(networks, settings, state_size)
         self.round, self._updates, self._first_round = 0, 0, 0
         self._round_lengths: list[int] = []
         self._earlier_core_seconds = -core_seconds(os.getpid())
@@ -132,6 +132,11 @@ class Trainer:
             replay.columns["policy_action"][batch.rows] = learner.update(batch).cpu().numpy()
             history.append(torch.stack(list(learner.losses.values())))
         self._updates += updates
+        for part in learner.untrained("masker", "concept_head"):
+            raise InputError(
+                f"no loss of the method {plan.settings.method} trains its {part}. "
+                'To keep the losses of CGGT, make it with METHODS["cggt"].variant'
+            )
         blend(learner.averaged, learner.networks, 1 - plan.settings.learning.averaging)
         means = torch.stack(history).mean(0)
         if not means.isfinite().all():

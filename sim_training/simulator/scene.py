@@ -10,13 +10,14 @@ from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
-import robosuite
+from robosuite.environments.base import REGISTERED_ENVS
 
-from policy_core.errors import InputError
+from policy_core.errors import InputError, unknown
 from policy_core.geometry import Pose
 from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Axis, Mounting
 from sim_training.simulator.task import AXES, Point, Task
+from sim_training.simulator.things import ResizedBoxes, Things
 
 PAINTS = 12
 PAINT_SIDE = 64
@@ -54,9 +55,8 @@ def _numpy_seeded(seed: int) -> Iterator[None]:
         np.random.set_state(state)
 
 
-def _with_paints_and_props(xml: str) -> str:
+def _add_paints_and_props(root: ElementTree.Element) -> None:
     """Add spare materials and shapes, unused until a look wants them."""
-    root = ElementTree.fromstring(xml)
     assets, world = root.findall("asset")[0], root.findall("worldbody")[0]
     side = str(PAINT_SIDE)
     for index in range(PAINTS):
@@ -73,14 +73,22 @@ def _with_paints_and_props(xml: str) -> str:
         ElementTree.SubElement(
             world, "geom", unfelt, name=name, type=kind, size="0.2 0.2 0.2", euler="0 0 1"
         )
-    return ElementTree.tostring(root, encoding="unicode")
 
 
-def _make(task: Task, opengl: bool) -> Any:
-    stock = robosuite.environments.base.REGISTERED_ENVS[task.environment or task.name]
+def _make(task: Task, things: list[Things], opengl: bool) -> Any:
+    stock: Any = task.environment or task.name
+    if isinstance(stock, str):
+        if stock not in REGISTERED_ENVS:
+            complaint = unknown("robosuite environment", stock, REGISTERED_ENVS)
+            raise InputError(f"{complaint}. Import your own where {task.name} is declared")
+        stock = REGISTERED_ENVS[stock]
 
     def initialize_sim(self: Any, xml_string: str | None = None) -> None:
-        stock._initialize_sim(self, _with_paints_and_props(xml_string or self.model.get_xml()))
+        root = ElementTree.fromstring(xml_string or self.model.get_xml())
+        _add_paints_and_props(root)
+        for each in things:
+            each.add_to(root)
+        stock._initialize_sim(self, ElementTree.tostring(root, encoding="unicode"))
 
     return type(f"Cggt{task.name}", (stock,), {"_initialize_sim": initialize_sim})(
         robots=["Panda"] * task.arms,
@@ -101,10 +109,13 @@ def _positions(views: list[tuple[Any, Vector]]) -> np.ndarray:
 
 
 class Scene:
+    """A task's MuJoCo `model` and `data`, and robosuite's `env` about them."""
+
     def __init__(self, task: Task, *, opengl: bool = False, spawn: float | None = None) -> None:
         self.task = task
+        self.things = [*([ResizedBoxes(task.box_sizes)] if task.box_sizes else []), *task.things]
         with _numpy_seeded(0):
-            self.env = _make(task, opengl)
+            self.env = _make(task, self.things, opengl)
         self.model: mujoco.MjModel = self.env.sim.model._model
         self.data: mujoco.MjData = self.env.sim.data._data
         self.arms = [self._find_arm(index) for index in range(task.arms)]
@@ -118,20 +129,20 @@ class Scene:
         self.mounting = self._measure_mounting()
         if spawn is not None:
             self.set_spawn(spawn)
-        if task.box_sizes:
-            # Collision bounds were compiled for one size, and must hold the largest.
-            self.model.geom_rbound[:] *= 1.1
-            self.model.geom_aabb[:, 3:] *= 1.1
-            self.model.bvh_aabb[: self.model.nbvhstatic, 3:] *= 1.1
+        for each in self.things:
+            each.prepare(self.model)
 
     def reset(self, rng: np.random.Generator) -> None:
         """robosuite's own reset, as a function of `rng` alone."""
         self.model.body_pos[self.arms[0].base, 2] = self._stock_base_z
-        for name, (smallest, largest) in self.task.box_sizes.items():
-            geoms = self.model.geom_bodyid == self.model.body(name).id
-            self.model.geom_size[geoms] = rng.uniform(smallest, largest, 3)
+        for each in self.things:
+            each.shape(self.model, rng)
         with _numpy_seeded(int(rng.integers(2**32))):
             self.env.reset()
+        for each in self.things:
+            each.place(self.model, self.data, rng)
+        if self.task.things:
+            mujoco.mj_forward(self.model, self.data)
 
     def subtree(self, body_name: str) -> np.ndarray:
         bodies = [self.model.body(body_name).id]

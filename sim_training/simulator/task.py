@@ -13,6 +13,7 @@ from policy_core.errors import InputError
 from policy_core.records import Vector
 from policy_core.safety import MAX_TURN
 from policy_core.spec import Axis, PolicySpec
+from sim_training.simulator.things import Things
 
 AXES: tuple[Axis, ...] = get_args(Axis)
 
@@ -57,7 +58,8 @@ class Task:
     teacher: Teacher | None = None
     taught: dict[str, Any] = field(default_factory=dict)
     """Changes to the fast recipe's settings when the teacher is used."""
-    environment: str | None = None
+    environment: str | type | None = None
+    """robosuite's name for it, or the class."""
     max_turn: float = MAX_TURN
     """Radians from home that a real arm's hand may turn."""
     loose: str | None = None
@@ -68,6 +70,8 @@ class Task:
     """Set by `as_trained`: the task's own spatial concepts that a checkpoint does not predict."""
     method: str = "cggt"
     """The one that trains it, unless another is named."""
+    things: tuple[Things, ...] = ()
+    """What it adds to the environment's own objects."""
 
     @property
     def landmarks(self) -> list[Point]:

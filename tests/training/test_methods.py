@@ -10,6 +10,7 @@ from policy_core import CggtError, load_policy
 from policy_core.checkpoint import Checkpoint
 from policy_core.encoders import SpatialTransformer
 from policy_core.networks import PolicyNetworks
+from sim_training import Cggt, Settings
 from sim_training.evaluation.protocols import env_for, play
 from sim_training.learning.augment import without_ring
 from sim_training.learning.batches import Sampler
@@ -20,6 +21,7 @@ from sim_training.runs.plan import RunPlan
 from sim_training.runs.resolution import resolve
 from sim_training.runs.trainer import weights_of
 from sim_training.runs.warm_start import start_from
+from sim_training.studies.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
 from sim_training.tasks.pruning import pruned
 
@@ -246,3 +248,25 @@ def test_a_run_starts_from_the_weights_that_fit(build, tmp_path):
     assert torch.equal(flat(child.networks.concept_head[2]), head)
     with pytest.raises(CggtError, match="encoder has other sizes"):
         start_from(file, build("svea", "paper")[0])
+
+
+def test_a_variant_keeps_its_parents_losses():
+    with pytest.raises(CggtError, match="must extend Cggt"):
+        METHODS["cggt"].variant("mine", "", learner=METHODS["svea"].learner)
+
+
+def test_a_sweep_gives_a_setting_to_the_methods_that_have_it(tmp_path, monkeypatch):
+    class Own(Settings):
+        flavour: int = 0
+
+    learner = type("Mine", (Cggt,), {"record": Own})
+    monkeypatch.setitem(METHODS, "mine", METHODS["cggt"].variant("mine", "", learner=learner))
+    text = "tasks: [Lift]\nsettings: {flavour: 3, learning: {saliency_quantile: 0.5}}\nmethods: "
+    (file := tmp_path / "sweep.yaml").write_text(text + "[mine, sgqn]")
+    mine, sgqn = (job.settings for job in read_sweep(file)[1])
+    assert (mine["flavour"], sgqn["learning"]["saliency_quantile"]) == (3, 0.5)
+    assert "flavour" not in sgqn
+    assert "saliency_quantile" not in mine["learning"]
+    file.write_text(text + "[sgqn]")
+    with pytest.raises(CggtError, match="unknown key 'flavour'"):
+        read_sweep(file)

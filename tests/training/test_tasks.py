@@ -1,18 +1,36 @@
 import os
+import re
+import sys
+from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
 import pytest
 import torch
 
-from policy_core import load_policy
+from policy_core import CggtError, load_policy
 from policy_core.close_ups import CloseUps
 from policy_core.keypoints import Keypoints
+from policy_core.yaml_files import read_yaml
+from sim_training import METHODS, TASKS, DrQV2, Point, RunPlan, Scene, Things, resolve, train
 from sim_training.env import TaskEnv
 from sim_training.runs.curves import read_curves
 from sim_training.tasks.motions import body_pose
 
+TINY = Path(__file__).parents[1] / "fixtures/door-run-1.yaml"
+BOTH = """
+from sim_training import Collector
+
+class Generous(Collector):
+    def play(self):
+        episode = super().play()
+        episode["reward"][:] = 7
+        return episode
+
+BOTH = PATIENT.variant("both", "", losses=METHOD.losses, source="mine:Generous")
+"""
 DECLARATION = """
 from policy_core.camera import Camera
 from sim_training.tasks import Point, Task
@@ -28,31 +46,77 @@ TASK = Task(
 """
 
 
+def installed(folder, source, entry_points):
+    """The environment of a process in which this package is installed."""
+    (folder / "mine.py").write_text(source)
+    (record := folder / "mine-1.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (record / "entry_points.txt").write_text(entry_points)
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+
+
 def test_another_package_adds_a_task_with_one_declaration(command, tmp_path):
-    (tmp_path / "mine.py").write_text(DECLARATION)
-    (installed := tmp_path / "mine-1.dist-info").mkdir()
-    (installed / "METADATA").write_text("Name: mine\nVersion: 1\n")
-    (installed / "entry_points.txt").write_text("[cggt.tasks]\nmine = mine:TASK\n")
     flags = ["--steps", "32", "--collection.episode-steps", "8", "--architecture.keypoints", "true"]
     flags += ["--collection.episodes-per-round", "2", "--collection.random-steps", "8"]
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    environment = installed(tmp_path, DECLARATION, "[cggt.tasks]\nmine = mine:TASK\n")
     done = command("cggt", "train", "mine", *flags, "--out", tmp_path / "run", env=environment)
     assert done.returncode == 0, done.stderr
     assert load_policy(tmp_path / "run").spec.concepts == ("block",)
 
 
-def test_the_method_in_the_docs_trains(command, tmp_path):
+def test_the_methods_in_the_docs_train_with_a_source_of_their_own(command, tmp_path):
     page = (Path(__file__).parents[2] / "docs/methods.md").read_text()
-    (tmp_path / "my_package.py").write_text(page.partition("```python")[2].partition("```")[0])
-    (installed := tmp_path / "mine-1.dist-info").mkdir()
-    (installed / "METADATA").write_text("Name: mine\nVersion: 1\n")
-    (installed / "entry_points.txt").write_text("[cggt.methods]\nsteady = my_package:METHOD\n")
-    flags = ["--config", Path(__file__).parents[1] / "fixtures/door-run-1.yaml"]
-    flags += ["--architecture.masker", "none", "--learning.masker-batch", "null"]
-    flags += ["--method", "Steady", "--out", tmp_path / "run"]
-    done = command("cggt", "train", "Lift", *flags, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    source = "".join(re.findall("```python(.*?)```", page, re.DOTALL)) + BOTH
+    flags = ["--learning.patience", 32, "Lift", "--method", "Both", "--steps", 48]
+    flags += ["--config", TINY, "--out", tmp_path / "run"]
+    environment = installed(tmp_path, source, "[cggt.methods]\nboth = mine:BOTH\n")
+    done = command("cggt", "train", *flags, env=environment)
     assert done.returncode == 0, done.stderr
-    assert read_curves(tmp_path / "run")[-1]["steadiness_loss"] > 0
+    *_, early, late = read_curves(tmp_path / "run")
+    assert {"steadiness_loss", "mask_loss", "spatial_loss"} <= early.keys()
+    assert late.keys() - early.keys() == {"contrastive_loss"}
+    assert late["reward"] == 7
+
+
+def test_an_environment_that_only_this_process_knows_trains_but_no_part_goes_untrained(
+    tmp_path, monkeypatch
+):
+    from robosuite.environments.manipulation.lift import Lift
+
+    class Unheard(Lift):
+        def reward(self, action=None):
+            return 5.0
+
+    task = replace(TASKS["Lift"], environment="Unheard", teacher=lambda scene: np.zeros(7))
+    # The backbone's losses alone, on networks that have a masker.
+    monkeypatch.setitem(METHODS, "cggt", replace(METHODS["cggt"], learner=DrQV2))
+    plan = RunPlan(task, "fast", resolve(task, "fast", read_yaml(TINY), "test"))
+    with pytest.raises(CggtError, match="no loss of the method cggt trains its masker"):
+        train(plan, tmp_path)
+    assert read_curves(tmp_path)[0]["reward"] == 5
+    with pytest.raises(CggtError, match="Did you mean 'Lift'"):
+        Scene(replace(task, environment="Lfit"))
+
+
+class Ball(Things):
+    def add_to(self, root):
+        body = ElementTree.SubElement(root.find("worldbody"), "body", name="ball")
+        ElementTree.SubElement(body, "freejoint", name="ball")
+        ElementTree.SubElement(body, "geom", size="0.02", group="0")
+        ElementTree.SubElement(body, "geom", size="0.02", group="1", contype="0", conaffinity="0")
+
+    def place(self, model, data, rng):
+        data.joint("ball").qpos[:3] = (0.05, rng.uniform(0.08, 0.12), 0.85)
+
+
+def test_a_task_adds_a_solid_thing_and_makes_it_the_target():
+    concepts = {"visual_concepts": ("ball",), "spatial_concepts": {"ball": Point("body", "ball")}}
+    env = TaskEnv(replace(TASKS["Lift"], things=(Ball(),), **concepts))
+    first, again, other = (env.reset(seed=seed)[0] for seed in (1, 1, 2))
+    assert first["concepts"][0, 1] == again["concepts"][0, 1] != other["concepts"][0, 1]
+    assert 20 < first["mask"].sum() < 80
+    landed = [env.step(np.zeros(7))[0] for _ in range(8)][-1]
+    assert landed["concepts"][0, 2] == pytest.approx(0.82, abs=0.002)
 
 
 def test_a_loose_body_spins_only_under_raised_fingers():

@@ -91,8 +91,25 @@ def _job(
         raise InputError(f"'{key}' does not go in settings. List it under '{key}s'")
     # What makes a method itself wins over settings that are meant for the whole grid.
     changes = merged(changes, find_method(method).needs)
+    changes = _without(changes, _others_settings(sweep, method))
     recipe = choose("recipe", sweep.recipe, RECIPES)
     settings = resolve(task, recipe, changes | {"method": method, "seed": seed}, path)
     job = {"task": task.name, "variant": name, "method": settings.method, "seed": seed}
     job |= {"recipe": recipe, "settings": settings.model_dump(mode="json")}
     return validate(Job, job | {"evaluation": sweep.evaluation}, "")
+
+
+def _others_settings(sweep: Sweep, method: str) -> set[str]:
+    """Those that belong to other methods of the sweep, and not to this one."""
+    listed = (name for each in sweep.variants.values() if each for name in each.methods)
+    theirs = {key for name in {*sweep.methods, *listed} for key in find_method(name).own_settings}
+    return theirs - set(find_method(method).own_settings)
+
+
+def _without(values: dict[str, Any], keys: set[str], prefix: str = "") -> dict[str, Any]:
+    kept = {
+        key: _without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in values.items()
+        if prefix + key not in keys
+    }
+    return {key: value for key, value in kept.items() if value != {}}

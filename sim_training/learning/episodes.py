@@ -1,0 +1,48 @@
+"""What replay stores, and what it asks of whoever makes it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from policy_core.spec import PolicySpec
+
+Episode = dict[str, np.ndarray]
+"""Arrays with a row for each `Moment`. The last row's action and reward are padding."""
+
+
+class Moment(NamedTuple):
+    """One frame, the action taken from it, and what that earned."""
+
+    seen: dict[str, np.ndarray]
+    """The networks' input and its labels. The usual sampler reads `rgb`, `depth_mm`, `true_mask`
+    and `concepts`."""
+    state: np.ndarray
+    """What a critic on state knows."""
+    past_actions: np.ndarray
+    policy_action: np.ndarray
+    teacher_action: np.ndarray
+    action: np.ndarray
+    reward: np.float32
+    succeeded: bool
+    ended: bool
+    """Nothing follows from this frame, as it would from one at a time limit."""
+
+
+def episode_of(moments: list[Moment]) -> Episode:
+    """A column for each field, and for each entry of `seen`."""
+    rows = [moment.seen | moment._asdict() for moment in moments]
+    return {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "seen"}
+
+
+class EpisodeSource(Protocol):
+    """Built from the run's plan, in a process of its own."""
+
+    spec: PolicySpec
+    """Of the policy that its episodes can train."""
+
+    def state_size(self) -> int: ...
+
+    def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
+        """A round. It may depend only on these two, or a resumed run would differ."""

@@ -1,0 +1,50 @@
+"""Things that a task adds to robosuite's scene, or changes in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+
+class Things:
+    """Each hook does nothing until it is overridden. `model` and `data` are MuJoCo's.
+
+    Whatever an episode draws must come from `rng`. A task makes one of them its target by naming
+    its body among its concepts.
+    """
+
+    def add_to(self, root: Element) -> None:
+        """Add assets and bodies to the MJCF, solid or not, before it is compiled.
+
+        In robosuite only geoms of group 0 have mass, and only those of group 1 are drawn.
+        """
+
+    def prepare(self, model: Any) -> None:
+        """Once, after it is compiled."""
+
+    def shape(self, model: Any, rng: np.random.Generator) -> None:
+        """Draw an episode's sizes, before robosuite places its own objects."""
+
+    def place(self, model: Any, data: Any, rng: np.random.Generator) -> None:
+        """Draw an episode's poses, after it has."""
+
+
+@dataclass(frozen=True)
+class ResizedBoxes(Things):
+    """Boxes of robosuite's, with the range of each one's half-sizes."""
+
+    sizes: dict[str, tuple[float, float]]
+
+    def prepare(self, model: Any) -> None:
+        # Collision bounds were compiled for one size, and must hold the largest.
+        model.geom_rbound[:] *= 1.1
+        model.geom_aabb[:, 3:] *= 1.1
+        model.bvh_aabb[: model.nbvhstatic, 3:] *= 1.1
+
+    def shape(self, model: Any, rng: np.random.Generator) -> None:
+        for name, (smallest, largest) in self.sizes.items():
+            geoms = model.geom_bodyid == model.body(name).id
+            model.geom_size[geoms] = rng.uniform(smallest, largest, 3)
