@@ -21,8 +21,8 @@ test: setup test-packages
 
 # The robot's side, on the Python and the numpy of apt's Jazzy. It needs micromamba.
 test-jazzy: setup-jazzy test-packages
-	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot \
-		$(addprefix tests/core/test_,cell.py checkpoint.py policy.py safety.py)
+	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot tests/core \
+		$(addprefix --ignore tests/core/test_,entry_points.py readers.py stored_formats.py)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -216,3 +216,22 @@ def test_launch_files_describe_the_graph(file, arguments):
     )
     actions = [action for entity in description.entities for action in entity.visit(context) or []]
     assert sum(isinstance(action, launch_ros.Node) for action in actions) == 7
+
+
+HANGING_NODE = """
+import os, signal, time
+from cggt_robot.nodes import base
+class Hanging(base.CggtNode):
+    def work(self, _):
+        os.kill(os.getpid(), signal.SIGTERM)
+    def close(self):
+        time.sleep(60)
+base._ENDING_SECONDS = 1
+base.run_node(lambda: Hanging("hanging"))
+"""
+
+
+def test_a_node_that_hangs_while_closing_still_ends():
+    environment = os.environ | {"ROS_DOMAIN_ID": "14"}
+    done = subprocess.run([sys.executable, "-c", HANGING_NODE], env=environment)
+    assert done.returncode == -signal.SIGALRM

@@ -33,6 +33,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 Value = TypeVar("Value", str, int, float, bool)
 
+_ENDING_SECONDS = 10
 _ending = threading.Event()
 
 
@@ -125,10 +126,17 @@ class CameraPublisher:
         self.publishers[names.RAW_DEPTH_INFO].publish(info)
 
 
+def _begin_ending(*_: object) -> None:
+    """Closing can hang, as on a robot that has just gone, and launch may not be there to kill."""
+    if not _ending.is_set():
+        signal.alarm(_ENDING_SECONDS)
+    _ending.set()
+
+
 def run_node(make_node: Callable[[], CggtNode]) -> int:
     """Signals only set a flag: rclpy's own handler can raise from the middle of a callback."""
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: _ending.set())
+        signal.signal(number, _begin_ending)
 
     def run() -> None:
         os.environ.update(network_environment())
