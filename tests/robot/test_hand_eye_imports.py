@@ -106,6 +106,7 @@ REFUSED = [
     ("identity.txt", saved(np.savetxt, np.eye(4)), "inside the robot's base"),
     ("away.yaml", easy_handeye(AWAY), "in no reading"),
     ("world.yaml", easy_handeye(POSE, parent="world"), "add --base-frame world"),
+    ("turned.sh", f"{PROGRAM} 0 0 1 0 0 0 camera world", "add --base-frame world"),
     ("hand.yaml", easy_handeye(POSE, parent="fr3_hand"), "moves with the arm"),
     ("on_hand.yaml", easy_handeye(POSE).replace("false", "true"), "line 2: cggt needs a fixed"),
     ("marker.yaml", easy_handeye(POSE, "marker"), "'marker' is not a camera's"),

@@ -16,7 +16,7 @@ _COLOUR_FROM_DEPTH = 0.015  # A D435i's nominal distance. `camera_link` is at th
 _BASE = re.compile(r"(.*[_/])?(link_?0|base|base_?link|base_frame)|robot|panda|fr3|franka")
 _CAMERA = re.compile(r"cam|optical|realsense|d4\d\d|kinect|zed|rgb|colou?r|depth")
 _ON_THE_ARM = re.compile(r"hand|link_?[1-8]|tcp|tool|flange|gripper|effector|(\b|_)ee(\b|_)")
-_NO_CAMERA = {"marker", "tag", "board", "target", "table", "world", "map"}
+_NO_CAMERA = {"marker", "tag", "aruco", "charuco", "board", "target", "table", "world", "map"}
 
 
 def colour_in(frame: str) -> Pose | None:
@@ -31,24 +31,28 @@ def colour_in(frame: str) -> Pose | None:
     return None
 
 
+def _says_camera(frame: str) -> bool:
+    return bool(_CAMERA.search(frame.lower()))
+
+
 def from_the_base(transforms: list[Transform], base_frame: str = "") -> list[Transform]:
     """Those that place a camera, with the base as their parent. `base_frame` names another base."""
 
     def is_base(frame: str) -> bool:
         if base_frame:
             return frame.strip("/").lower() == base_frame.strip("/").lower()
-        return bool(_BASE.fullmatch(frame.lower())) and not _CAMERA.search(frame.lower())
+        return bool(_BASE.fullmatch(frame.lower())) and not _says_camera(frame)
 
     def turned(each: Transform) -> Transform:
         return replace(each, pose=each.pose.inverse(), parent=each.child, child=each.parent)
 
     def is_camera(frame: str) -> bool:
-        return bool(_CAMERA.search(frame.lower())) or not (
+        return _says_camera(frame) or not (
             is_base(frame) or _ON_THE_ARM.search(frame.lower()) or _NO_CAMERA & {*words(frame)}
         )
 
     def wrong_way(each: Transform) -> bool:
-        return is_base(each.child) or bool(not each.child and _CAMERA.search(each.parent.lower()))
+        return is_base(each.child) or (_says_camera(each.parent) and not _says_camera(each.child))
 
     links = [turned(each) if wrong_way(each) else each for each in transforms]
     direct = [each for each in links if not each.parent or is_base(each.parent)]
@@ -57,12 +61,12 @@ def from_the_base(transforms: list[Transform], base_frame: str = "") -> list[Tra
         replace(second, pose=first.pose @ second.pose, parent=first.parent)
         for first in direct
         for second in links
-        if first.child and first.child == second.parent and not _CAMERA.search(first.child.lower())
+        if first.child and first.child == second.parent and not _says_camera(first.child)
     ]
     cameras = [each for each in direct + through if is_camera(each.child)]
     if cameras:
-        return [each for each in cameras if _CAMERA.search(each.child.lower())] or cameras
-    nearest = max(links, key=lambda each: bool(_CAMERA.search(each.child.lower())))
+        return [each for each in cameras if _says_camera(each.child)] or cameras
+    nearest = max(links, key=lambda each: _says_camera(each.child))
     if not is_camera(nearest.child):
         raise InputError(f"{nearest.source}: the frame '{nearest.child}' is not a camera's")
     if _ON_THE_ARM.search(nearest.parent.lower()):
