@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic_settings import BaseSettings, CliSettingsSource, SettingsError
+
 from crl_training.commands.options import GAME_HELP, add_data, check_same_family
 from crl_training.errors import CrlError, choose
 from crl_training.games import GAMES
@@ -22,11 +24,12 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 15
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, object]]:
     parser = argparse.ArgumentParser(
         "crl train",
         usage="crl train GAME [options]",
         description="Train an agent on one core. The same command resumes it.",
+        epilog="A game and a recipe change the defaults shown. --dry-run prints a run's own.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -36,31 +39,38 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--out", type=Path, metavar="DIR", help="default: runs/GAME-MODEL-RECIPE-seedN")
     add("--dry-run", action="store_true", help="print the settings and stop")
     add_data(parser)
-    group = parser.add_argument_group("settings")
-    for name, field in Settings.model_fields.items():
-        group.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=field.description)
+    flags: CliSettingsSource = CliSettingsSource(
+        type("Flags", (BaseSettings, Settings), {}),
+        root_parser=parser,
+        cli_kebab_case=True,
+        cli_hide_none_type=True,
+    )
     options, strays = parser.parse_known_args(arguments)
     if strays:
         close = difflib.get_close_matches(strays[0], parser._option_string_actions, 1)
         raise CrlError(
             f"unknown flag '{strays[0]}'." + "".join(f" Did you mean '{c}'?" for c in close)
         )
-    return options
+    try:
+        return options, {k: _in_lower_case(k, v) for k, v in flags(parsed_args=options)().items()}
+    except SettingsError as error:
+        raise CrlError(str(error)) from None
+
+
+def _in_lower_case(name: str, value: object) -> object:
+    """`Settings` reads a list from text with commas."""
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return text if name == "bert" else text.lower()
 
 
 def run(arguments: list[str]) -> None:
-    options = _parse(arguments)
+    options, flags = _parse(arguments)
     game, source = choose("game", options.game, GAMES), None
     if options.source is not None:
         from crl_training.checkpoint import Checkpoint
 
         source = Checkpoint.read(options.source)
         check_same_family(game, source.training.game)
-    flags = {
-        k: v.lower() if k != "bert" else v
-        for k, v in vars(options).items()
-        if k in Settings.model_fields and v is not None
-    }
     settings = resolve(game, options.recipe, flags, source.training.settings if source else None)
     if options.dry_run:
         print(json.dumps(settings.model_dump(), indent=2))
