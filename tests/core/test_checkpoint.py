@@ -8,6 +8,7 @@ import safetensors.numpy
 
 from policy_core import CggtError, load_policy
 from policy_core.checkpoint import FORMAT, VERSION, Checkpoint, locate, write_tensors
+from sim_training import TASKS, env_for
 
 SHIPPED = locate("Lift")
 
@@ -70,3 +71,15 @@ def test_the_arm_process_imports_no_torch():
     code = f"import sys, {modules}; cggt_robot.graph.load_cell('Lift', '')"
     code += "; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_shipped_checkpoint_finds_its_concepts(task):
+    policy = load_policy(task)
+    seen, _ = env_for(policy.spec).reset(seed=0)
+    out = policy.step(seen["rgb"], seen["depth"])
+    assert 0 < np.abs(out.action).max() <= 1
+    errors = np.linalg.norm(list(out.concepts.values()) - seen["concepts"], axis=1)
+    assert np.median(errors) < 0.03
+    kept, true = out.mask > 0.5, seen["mask"] > 0
+    assert (kept & true).sum() / (kept | true).sum() > 0.6
