@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from policy_core.arguments import within
 from policy_core.errors import InputError
+from policy_core.records import validate
+from policy_core.safety import Limits
 from sim_training.looks import BENCHMARK, Look, find_look
 
 if TYPE_CHECKING:
@@ -60,7 +62,9 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
         )
         if trained.is_relative_to(tested) or tested.is_relative_to(trained):
             raise InputError(f"--textures shares images with {overlays}, which training overlaid")
-    return policy, env_for(policy.spec, options.simulator, options.spawn)
+    stored = policy.training.get("cell_limits")
+    limits = stored and validate(Limits, stored, options.checkpoint)
+    return policy, env_for(policy.spec, options.simulator, options.spawn, limits)
 
 
 def seeds(first: int, count: int, look: Look) -> Iterable[int]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from policy_core.intervals import wilson_interval
 from policy_core.policy import Policy
-from policy_core.safety import METRES_PER_ACTION
+from policy_core.safety import METRES_PER_ACTION, Limits
 from policy_core.spec import CONTROL_HZ, PolicySpec
 from sim_training.env import TaskEnv
 from sim_training.evaluation.traces import Trace
@@ -33,9 +33,15 @@ class EpisodeResult:
     concept_error_mm: dict[str, float] | None = None
 
 
-def env_for(spec: PolicySpec, simulator: str = "fast", spawn: float | None = None) -> TaskEnv:
-    """A checkpoint's task, through the camera and with the concepts that it was trained with."""
+def env_for(
+    spec: PolicySpec,
+    simulator: str = "fast",
+    spawn: float | None = None,
+    limits: Limits | None = None,
+) -> TaskEnv:
+    """A checkpoint's task, with its camera, concepts and workspace, and any cell's `limits`."""
     task = find_task(spec.task).as_trained(spec)
+    task = replace(task, limits=limits or task.limits)
     return TaskEnv(task, simulator=simulator, image_size=spec.image_size, spawn=spawn)
 
 

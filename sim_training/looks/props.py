@@ -82,6 +82,7 @@ class Props:
                 if is_box
                 else (radius, half_height, 0)
             )
-            sideways = mounting.workspace[1][1] + 0.05 + 1.5 * radius + rng.uniform(0, 0.12)
+            half_width = max(-mounting.workspace[0][1], mounting.workspace[1][1])
+            sideways = half_width + 0.05 + 1.5 * radius + rng.uniform(0, 0.12)
             x, y = rng.uniform(-0.38, 0.2), rng.choice((-1, 1)) * sideways
             prop.pos, prop.rgba = (x, y, mounting.table_z + half_height), (*rng.random(3), 1)

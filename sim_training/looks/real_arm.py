@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 
 from policy_core.geometry import Pose
-from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION, Limits, SafetyFilter
+from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION, SafetyFilter
 from sim_training.simulator.scene import Scene
 
 BASE_ABOVE_TABLE = (0.0, 0.112)
@@ -28,7 +28,9 @@ class RealArm:
         self._scene, self._rng = scene, rng
         scene.open_gripper()
         # The env ends the episode at the reflex threshold, so the filter need not stop first.
-        limits = Limits(max_force=REFLEX_NEWTONS, max_turn=scene.mounting.max_turn)
+        limits = scene.task.limits.model_copy(
+            update={"max_force": REFLEX_NEWTONS, "max_turn": scene.mounting.max_turn}
+        )
         self._filter = SafetyFilter(limits, scene.mounting.workspace, scene.mounting.table_z)
         self._filter.reset(scene.grip_pose())
         self._late_actions = deque([np.zeros(7)] * int(rng.integers(3)))  # 0 to 100 ms

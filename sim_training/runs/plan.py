@@ -33,11 +33,10 @@ class RunPlan:
     base_above_table: tuple[float, float] | None = None
 
     def for_cell(self, cell: Cell) -> RunPlan:
-        """The same run, for a real cell's camera and table."""
-        from sim_training.simulator.scene import Scene
+        """The same run, for a real cell's camera, table, workspace and limits."""
+        from sim_training.runs.cell import task_in_cell
 
-        mounting = Scene(self.task).mounting
-        if mounting is None:
+        if self.task.workspace is None:
             raise InputError(
                 f"{self.task.name} has no workspace for one arm at a table, so takes no --cell"
             )
@@ -49,19 +48,9 @@ class RunPlan:
             raise InputError(
                 f"table_height must lie between {-_BASE_HEIGHTS[1]} and {-_BASE_HEIGHTS[0]}"
             )
-        camera = cell.camera_in_world(mounting, self.task.camera.fovy)
-        lens = camera.intrinsics(100)
-        for name, point in {
-            "home pose": mounting.home_position,
-            "table's centre": (0, 0, mounting.table_z),
-        }.items():
-            seen = camera.optical_pose.inverse().apply(point)
-            if seen[2] < 0.2 or np.abs(lens.project(seen) - lens.cx).max() > 50:
-                raise InputError(
-                    f"the {name} is outside the central {camera.fovy:g} degrees of the camera"
-                )
+        task = task_in_cell(self.task, self.settings, cell)
         base = (round(-cell.table_height - 0.005, 4), round(-cell.table_height + 0.005, 4))
-        return dataclasses.replace(self, camera=camera, base_above_table=base)
+        return dataclasses.replace(self, task=task, camera=task.camera, base_above_table=base)
 
     @property
     def steps_per_round(self) -> int:
@@ -80,15 +69,7 @@ class RunPlan:
 
     @property
     def depth_range(self) -> tuple[float, float]:
-        """The task's range, moved by as much as the camera is further from the workspace."""
-        near, far = self.task.depth_range
-        if self.camera is None or self.task.workspace is None:
-            return near, far
-        centre = np.mean(self.task.workspace, axis=0)
-        further = math.dist(self.camera.position, centre) - math.dist(
-            self.task.camera.position, centre
-        )
-        return max(0.1, near + further), far + further
+        return self.task.depth_range_from((self.camera or self.task.camera).position)
 
     def new_replay(self) -> Replay:
         learning = self.settings.learning
@@ -119,6 +100,10 @@ class RunPlan:
         return int((number + 1) * per_round) - int(number * per_round)
 
     def describe(self) -> dict[str, Any]:
+        cell = {
+            "cell_workspace": np.array(self.task.workspace).tolist(),
+            "cell_limits": self.task.limits.model_dump(mode="json"),
+        }
         return {
             "task": self.task.name,
             "recipe": self.recipe,
@@ -126,4 +111,4 @@ class RunPlan:
             "departures_from_paper": departures(self.task, self.settings),
             "cell_camera": self.camera and self.camera.model_dump(mode="json"),
             "cell_base_above_table": self.base_above_table and list(self.base_above_table),
-        }
+        } | (cell if self.base_above_table else {})

@@ -94,8 +94,9 @@ class RunFolder:
         then, now = flatten(stored), flatten(self._description)
         for key in then.keys() | now.keys():
             derived = key.startswith("departures") or key in ("format_version", "settings.steps")
-            # A setting that only one side names has joined or left its method since the run began.
-            added = key.startswith("settings.") and not (key in then and key in now)
+            # What only one side names has joined or left cggt since the run began.
+            is_loose = key.startswith(("settings.", "cell_workspace", "cell_limits"))
+            added = is_loose and not (key in then and key in now)
             if not (derived or added) and then.get(key) != now.get(key):
                 raise InputError(
                     f"{self.path} holds another run: its {key.removeprefix('settings.')} is "

@@ -25,6 +25,8 @@ PROPS = 8
 CLUTTER = 6
 _HIDDEN_BELOW_FLOOR = "0 0 -2"
 _FINGERS_CLEARANCE = 0.03
+SPAWN_MARGIN = 0.02
+"""Metres that objects keep from the workspace's sides."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,8 @@ class Scene:
         self.mounting = self._measure_mounting()
         if spawn is not None:
             self.set_spawn(spawn)
+        else:
+            self.keep_spawn_in_reach()
         for each in self.things:
             each.prepare(self.model)
 
@@ -258,7 +262,29 @@ class Scene:
         )
 
     def set_spawn(self, metres: float) -> None:
+        """Objects start this near the table's centre, or as near it as the workspace allows."""
         if not self.has_spawn:
             raise InputError(f"{self.task.name} has no settable spawn range")
         sampler = self.env.placement_initializer
         sampler.x_range = sampler.y_range = (-metres, metres)
+        self.keep_spawn_in_reach()
+
+    @property
+    def spawn_centre(self) -> np.ndarray:
+        """From the table's centre."""
+        if not self.has_spawn:
+            return np.zeros(3)
+        sampler = self.env.placement_initializer
+        return np.array([np.mean(sampler.x_range), np.mean(sampler.y_range), 0])
+
+    def keep_spawn_in_reach(self) -> None:
+        """Move the range in which objects start into the workspace, and narrow it if need be."""
+        if not self.has_spawn:
+            return
+        sampler = self.env.placement_initializer
+        lows, highs = np.array(self.task.workspace) - sampler.reference_pos
+        for name, low, high in zip(("x_range", "y_range"), lows, highs, strict=False):
+            first, last = getattr(sampler, name)
+            width = min(last - first, high - low - 2 * SPAWN_MARGIN)
+            first = np.clip(first, low + SPAWN_MARGIN, high - SPAWN_MARGIN - width)
+            setattr(sampler, name, (first, first + width))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from policy_core.camera import Camera
 from policy_core.errors import InputError
 from policy_core.records import Vector
-from policy_core.safety import MAX_TURN
+from policy_core.safety import MAX_TURN, Limits
 from policy_core.spec import Axis, PolicySpec
 from sim_training.simulator.things import Things
 
@@ -72,6 +74,8 @@ class Task:
     """The one that trains it, unless another is named."""
     things: tuple[Things, ...] = ()
     """What it adds to the environment's own objects."""
+    limits: Limits = field(default_factory=Limits)
+    """The safety filter's, in a look with a real arm. `max_turn` and the reflex override two."""
 
     @property
     def landmarks(self) -> list[Point]:
@@ -90,8 +94,16 @@ class Task:
             for name, body in parts.items()
         }
 
+    def depth_range_from(self, eye: ArrayLike) -> tuple[float, float]:
+        """The range, moved by as much as `eye` is further from the workspace than the camera."""
+        if self.workspace is None:
+            return self.depth_range
+        centre, (near, far) = np.mean(self.workspace, axis=0), self.depth_range
+        further = math.dist(np.asarray(eye), centre) - math.dist(self.camera.position, centre)
+        return (max(0.1, near + further), far + further) if further else self.depth_range
+
     def as_trained(self, spec: PolicySpec) -> Task:
-        """With the view and the concepts that a checkpoint has, which may be older than these."""
+        """With a checkpoint's view, concepts and workspace, which may be older or a cell's."""
         known = self.arm_points | self.spatial_concepts
         missing = [name for name in spec.concepts if name not in known]
         if missing:
@@ -103,6 +115,6 @@ class Task:
             depth_range=spec.depth_range,
             spatial_concepts=concepts,
             unlearned=tuple(point for point in self.landmarks if point not in concepts.values()),
-            workspace=self.workspace if spec.mounting else None,
+            workspace=spec.mounting.workspace if spec.mounting else None,
             max_turn=spec.mounting.max_turn if spec.mounting else self.max_turn,
         )

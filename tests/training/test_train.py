@@ -1,5 +1,6 @@
 """`cggt train` as a user runs it, at tiny sizes."""
 
+import argparse
 import csv
 import json
 import resource
@@ -15,12 +16,16 @@ import pytest
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from policy_core import load_policy
-from policy_core.cell import CellCamera
+from policy_core import CggtError, load_policy
+from policy_core.cell import CellCamera, Workspace
 from policy_core.checkpoint import Checkpoint
 from policy_core.geometry import Pose
+from policy_core.safety import Limits
+from sim_training import TASKS, RunPlan, resolve
 from sim_training.cli import main
+from sim_training.commands.episodes import prepare
 
+NEAR = Workspace(low=(0.3, -0.15, -0.02), high=(0.5, 0.15, 0.25))
 TINY = """
 steps: 320
 architecture: {image_size: 32, convolutions: [[8, 4, 4]], hidden: 16}
@@ -130,7 +135,8 @@ def test_the_paper_recipe_trains_two_arms_and_evaluates(command, tmp_path, capsy
 
 def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, command, tmp_path):
     elsewhere = CellCamera.at(cell.camera.pose @ Pose.from_rotvec((0.1, 0, -0.1), (0, -0.12, 0)))
-    lab = cell.model_copy(update={"camera": elsewhere, "table_height": -0.02})
+    changes = {"camera": elsewhere, "table_height": -0.02, "workspace": NEAR}
+    lab = cell.model_copy(update=changes | {"limits": Limits(max_speed=0.05)})
     lab.write(tmp_path / "cell.yaml")
     done = command(
         "cggt", *train, "--steps", 32, "--cell", tmp_path / "cell.yaml", "--out", tmp_path / "run"
@@ -139,6 +145,37 @@ def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, comman
     trained = Checkpoint.read(tmp_path / "run").spec
     lab.check_fits(trained)
     assert trained.tolerance.base_above_table == (0.015, 0.025)
+    world = lab.world_in_base(trained.mounting)
+    assert np.allclose(world.apply(trained.mounting.workspace), [NEAR.low, NEAR.high])
+
+    asked = {"checkpoint": tmp_path / "run", "simulator": "fast", "spawn": 0.1, "textures": None}
+    _, env = prepare(argparse.Namespace(**asked))
+    cubes = [world.apply(env.reset(seed=seed)[0]["concepts"][1])[0] for seed in range(20)]
+    assert 0.32 <= min(cubes) < 0.36 and 0.44 < max(cubes) <= 0.48
+    env.reset(seed=0, options={"look": "deploy"})
+    start = env.scene.grip_pose().position
+    for _ in range(20):
+        env.advance([0, 1, 0, 0, 0, 0, 0])
+    assert 0.02 < env.scene.grip_pose().position[1] - start[1] < 0.08  # In a second.
+
+
+@pytest.mark.parametrize(
+    ("task", "changes", "cause"),
+    [
+        (
+            "Lift",
+            {"workspace": Workspace(low=(0.3, 0.1, 0), high=(0.7, 0.2, 0.3))},
+            "at low y and 40 mm of width in y",
+        ),
+        ("Lift", {"limits": Limits(table_clearance=0.05)}, "table_clearance of at most 0.024"),
+        ("Stack", {"limits": Limits(max_turn=1)}, "up to 1.6 radians"),
+        ("NutAssemblyRound", {}, "needs by 30 mm at low x"),
+    ],
+)
+def test_a_cell_without_room_for_a_task_is_refused(cell, task, changes, cause):
+    plan = RunPlan(TASKS[task], "fast", resolve(TASKS[task], "fast", {}, ""))
+    with pytest.raises(CggtError, match=cause):
+        plan.for_cell(cell.model_copy(update=changes))
 
 
 def test_flags_win_over_the_file_which_wins_over_the_recipe(tmp_path, capsys):
