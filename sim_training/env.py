@@ -106,9 +106,11 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self._camera = _misplaced(self.camera, look, painting)
         self._sensor = DepthSensor.draw(self._sensing) if look.real_depth else None
         self._real_arm = None
-        if look.real_arm and self.scene.mounting is not None:
-            self.scene.set_base_height(arm.uniform(*self._base_above_table))
-            self._real_arm = RealArm(self.scene, arm)
+        if self.scene.mounting is not None:
+            # One cell's base stands at its own height in every look.
+            if look.real_arm or self._base_above_table != BASE_ABOVE_TABLE:
+                self.scene.set_base_height(arm.uniform(*self._base_above_table))
+            self._real_arm = RealArm(self.scene, arm) if look.real_arm else None
         self.steps, self._held, self._force = 0, 0, np.zeros(3)
         self._succeeded = False
         return self.observe(), {}

@@ -11,10 +11,11 @@ import numpy as np
 from policy_core.intervals import wilson_interval
 from policy_core.policy import Policy
 from policy_core.safety import METRES_PER_ACTION, Limits
-from policy_core.spec import CONTROL_HZ, PolicySpec
+from policy_core.spec import CONTROL_HZ, PolicySpec, Tolerance
 from sim_training.env import TaskEnv
 from sim_training.evaluation.traces import Trace
 from sim_training.looks import Look
+from sim_training.looks.real_arm import BASE_ABOVE_TABLE
 from sim_training.settings import Settings
 from sim_training.tasks import find_task
 
@@ -39,10 +40,15 @@ def env_for(
     spawn: float | None = None,
     limits: Limits | None = None,
 ) -> TaskEnv:
-    """A checkpoint's task, with its camera, concepts and workspace, and any cell's `limits`."""
+    """A checkpoint's task, with its camera, concepts, workspace and base, and a cell's `limits`."""
     task = find_task(spec.task).as_trained(spec)
     task = replace(task, limits=limits or task.limits)
-    return TaskEnv(task, simulator=simulator, image_size=spec.image_size, spawn=spawn)
+    base = spec.tolerance.base_above_table
+    if base == Tolerance().base_above_table:  # Training never moved it, and `deploy` still does.
+        base = BASE_ABOVE_TABLE
+    return TaskEnv(
+        task, simulator=simulator, image_size=spec.image_size, spawn=spawn, base_above_table=base
+    )
 
 
 def play(

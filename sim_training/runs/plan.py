@@ -41,9 +41,7 @@ class RunPlan:
                 f"{self.task.name} has no workspace for one arm at a table, so takes no --cell"
             )
         if not find_look(self.settings.look).real_arm:
-            raise InputError(
-                "--cell needs --look deploy, which moves the base to the cell's height"
-            )
+            raise InputError("--cell needs --look deploy, which has the cell's safety filter")
         if not _BASE_HEIGHTS[0] <= -cell.table_height <= _BASE_HEIGHTS[1]:
             raise InputError(
                 f"table_height must lie between {-_BASE_HEIGHTS[1]} and {-_BASE_HEIGHTS[0]}"

@@ -152,7 +152,9 @@ def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, comman
     _, env = prepare(argparse.Namespace(**asked))
     cubes = [world.apply(env.reset(seed=seed)[0]["concepts"][1])[0] for seed in range(20)]
     assert 0.32 <= min(cubes) < 0.36 and 0.44 < max(cubes) <= 0.48
-    env.reset(seed=0, options={"look": "deploy"})
+    for look in ("train", "deploy"):
+        env.reset(seed=0, options={"look": look})
+        assert env.scene.data.xpos[env.scene.arms[0].base, 2] == pytest.approx(0.82, abs=0.005)
     start = env.scene.grip_pose().position
     for _ in range(20):
         env.advance([0, 1, 0, 0, 0, 0, 0])
