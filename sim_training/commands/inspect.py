@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
 from policy_core.arguments import within
@@ -13,6 +14,7 @@ from sim_training.commands import episodes
 from sim_training.evaluation.traces import Trace
 
 _LOOKS = ("train", "hard", "clutter")
+_FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,7 +50,11 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def run(arguments: list[str]) -> None:
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    for name in _FOR_SIMULATION if options.trial else ():
+        if getattr(options, name) != parser.get_default(name):
+            print(f"warning: --{name} has no effect with --trial", file=sys.stderr)
     spec = Checkpoint.read(options.checkpoint).spec
     if not spec.concepts:
         raise InputError(

@@ -33,15 +33,19 @@ def _say(text: str) -> None:
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
     from sim_training.studies.sweeps.runner import Machines, ThisMachine, run_jobs
-    from sim_training.studies.sweeps.sweep_file import read_sweep
+    from sim_training.studies.sweeps.sweep_file import read_sweep, unused_in
 
     sweep, jobs = read_sweep(options.file)
+    for warning in unused_in(sweep, jobs):
+        _say(warning)
     out = options.out or Path("runs", options.file.stem)
     left = [job for job in jobs if not job.is_done(out / job.name)]
     _say(f"{len(jobs)} runs in {out}: {len(jobs) - len(left)} done, {len(left)} to do")
     if not left:
         return
     if options.dry_run:
+        if options.ray:
+            _say("warning: --ray has no effect with --dry-run, which times this machine")
         _print_cost(left)
         return
     machines: Machines

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from pydantic_settings import BaseSettings, CliSettingsSource, SettingsError
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from policy_core.arguments import within
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
 from policy_core.records import merged
@@ -39,7 +41,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings as YAML")
     parser.add_argument("--cell", type=Path, metavar="FILE", help="train for this real cell")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in runs/")
-    parser.add_argument("--save-seconds", type=float, default=30, help="time between checkpoints")
+    parser.add_argument(
+        "--save-seconds",
+        type=within(float, 0, math.inf),
+        default=30,
+        help="time between checkpoints",
+    )
     parser.add_argument("--dry-run", action="store_true", help="print the settings and stop")
     return parser
 
@@ -86,6 +93,7 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     from sim_training.runs.older_runs import as_begun
     from sim_training.runs.plan import RunPlan
     from sim_training.runs.resolution import resolve
+    from sim_training.runs.unused import warnings_about
     from sim_training.tasks import find_task
 
     task = find_task(options.task)
@@ -105,6 +113,8 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
     plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
+    for warning in warnings_about(changes, [(task, recipe, plan.settings)]):
+        print(warning, file=sys.stderr)
     return plan.for_cell(Cell.read(options.cell)) if options.cell else plan
 
 

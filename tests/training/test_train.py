@@ -24,6 +24,7 @@ from policy_core.safety import Limits
 from sim_training import TASKS, RunPlan, resolve
 from sim_training.cli import main
 from sim_training.commands.episodes import prepare
+from sim_training.studies.sweeps.sweep_file import read_sweep, unused_in
 
 NEAR = Workspace(low=(0.3, -0.15, -0.02), high=(0.5, 0.15, 0.25))
 TINY = """
@@ -210,6 +211,8 @@ def test_flags_win_over_the_file_which_wins_over_the_recipe(tmp_path, capsys):
         ("train Lift --look deplyo", "Did you mean 'deploy'"),
         ("train Lift --sead 1", "Did you mean '--seed'"),
         ("train Lift --steps 0", "steps"),
+        ("train Lift --frozen [yaw", "frozen"),
+        ("train Lift --learning.saliency-quantil 1", "mean '--learning.saliency-quantile'"),
         ("train Door --look hard", "is for evaluation"),
         ("evaluate Lift --looks easy --textures nowhere", "nowhere is not a folder"),
         ("inspect Lift --trial nowhere", "not a readable ROS 2 bag"),
@@ -246,3 +249,42 @@ def test_the_shipped_checkpoint_lifts_in_stock_robosuite(capsys):
     assert result["successes"] == 2
     assert result["mask_iou"] > 0.8
     assert max(result["concept_error_mm"].values()) < 25
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--learning.saliency-quantile 0.5", "learning.saliency_quantile has no effect in cggt"),
+        ("--learning.clean-weight 1", "has no effect with a critic on state"),
+        ("--method svea --learning.contrastive-rate 0.1", "has no effect in svea"),
+        ("--architecture.close-ups [cube]", "has no effect without architecture.keypoints"),
+        ("--collection.spin-steps 5", "in Lift, which has no loose body"),
+        ("--method sgqn --learning.saliency-quantile 0.5 --learning.auxiliary-rate 0.1", None),
+        ("--learning.critic-input image --learning.clean-weight 1", None),
+    ],
+)
+def test_a_setting_that_does_nothing_is_named(flags, warning, capsys):
+    assert main(["train", "Lift", *flags.split(), "--dry-run"]) == 0
+    said = capsys.readouterr().err
+    assert warning in said if warning else not said
+
+
+def test_what_dry_run_prints_is_read_back_in_silence(tmp_path, capsys):
+    assert main(["train", "Stack", "--method", "sgqn", "--dry-run"]) == 0
+    (tmp_path / "a.yaml").write_text(printed := capsys.readouterr().out)
+    assert main(["train", "Stack", "--config", str(tmp_path / "a.yaml"), "--dry-run"]) == 0
+    assert capsys.readouterr() == (printed, "")
+
+
+def test_a_sweep_names_a_setting_that_none_of_its_runs_uses(tmp_path):
+    text = "tasks: [Lift]\nsettings: {learning: {temperature: 0.2}}\nmethods: "
+    said = []
+    for methods in ("[svea, cggt]", "[svea, madi]"):
+        (tmp_path / "a.yaml").write_text(text + methods)
+        said.append(unused_in(*read_sweep(tmp_path / "a.yaml")))
+    assert said == [[], ["warning: learning.temperature has no effect in svea"]]
+
+
+def test_flags_for_simulation_are_named_beside_a_trial(capsys):
+    main(["inspect", "Lift", "--trial", "nowhere", "--seed", "3"])
+    assert "--seed has no effect with --trial" in capsys.readouterr().err

@@ -14,7 +14,8 @@ from policy_core.records import Record, merged, refuse_newer, validate
 from policy_core.yaml_files import names_placed_in, read_yaml
 from sim_training.looks import find_look
 from sim_training.methods import find_method
-from sim_training.runs.resolution import resolve
+from sim_training.runs.resolution import resolve, stored_settings
+from sim_training.runs.unused import warnings_about
 from sim_training.settings import RECIPES
 from sim_training.studies.sweeps.job import Evaluation, Job, Name
 from sim_training.tasks import find_task
@@ -81,6 +82,20 @@ def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
     if times > 1:
         raise InputError(f"{path} lists the run {name} twice")
     return sweep, jobs
+
+
+def unused_in(sweep: Sweep, jobs: list[Job]) -> list[str]:
+    """Warnings of the sweep's settings, and each variant's, that none of their runs uses."""
+    runs = {(job.variant, job.task, job.method): job for job in jobs}  # One seed of each.
+    parts = {name: variant.settings for name, variant in sweep.variants.items() if variant}
+    found = []
+    for name, changes in (parts | {"": sweep.settings}).items():
+        own = [job for job in runs.values() if name in ("", job.variant)]
+        found += warnings_about(
+            changes,
+            [(find_task(j.task), j.recipe, stored_settings(j.settings, j.name)) for j in own],
+        )
+    return found
 
 
 def _job(
