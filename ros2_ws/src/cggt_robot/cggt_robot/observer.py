@@ -20,6 +20,7 @@ from policy_core.geometry import Pose
 _FRAMES = 8
 _STILL = (0.0005, 0.1)  # Metres and degrees.
 _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 2, 600
+_SILENT = "check that its node runs, that FCI is active, and that an FR3 is in Execution"
 
 
 class Observer:
@@ -68,11 +69,8 @@ class Observer:
         except CggtError:
             if self._on_pause is None:
                 raise
-            cause = self._client.arm.get("waiting") or "its link is paused, or its node is down"
-            self._on_pause(
-                f"Waiting for the arm's pose: {cause}. In Desk, FCI must be active, "
-                "and an FR3 may need switching back to Execution. Leave the arm where it is."
-            )
+            cause = self._client.arm.get("waiting") or _SILENT
+            self._on_pause(f"Waiting for the arm's pose, so leave it where it is: {cause}.")
             self._wait_for(names.EE_POSE, _LONGEST_PAUSE_SECONDS)
         return messages.to_pose(self._client.latest[names.EE_POSE])
 
