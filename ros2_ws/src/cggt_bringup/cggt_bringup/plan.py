@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -72,6 +73,8 @@ def ask_for_plan(
         done = subprocess.run([command], input=json.dumps(request), capture_output=True, text=True)
     except FileNotFoundError:
         raise PlanError(f"{command} or its Python is missing. Run: make workspace") from None
+    if done.returncode in (-signal.SIGINT, 128 + signal.SIGINT):
+        raise PlanError("interrupted")
     if done.returncode:
         last = done.stderr.strip().rpartition("\n")[2]
         if last.startswith("error: "):

@@ -57,9 +57,10 @@ def with_parameter_file(
 ) -> tuple[list[NodeSpec], list[str]]:
     """The nodes with the file's settings, and warnings. It may not undo a `given` argument."""
     read_yaml(path)  # For its complaints. Only the composed file knows lines and quotes.
+    root: Any = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
     added: dict[str, dict[str, Any]] = {node.name: {} for node in nodes}
     warnings = []
-    for setting in _settings(yaml.compose(read_text(path), Loader=yaml.SafeLoader), path):
+    for setting in _settings(root, path):
         reached = [node for node in nodes if _reaches(setting.pattern, namespace, node)]
         if not reached:
             warnings.append(_unreached(setting, path))
