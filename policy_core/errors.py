@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 # Each extra, and the names under which its packages are imported.
 _EXTRAS = {
     "train": "torch robosuite mujoco numba gymnasium PIL rich tensorboard matplotlib "
-    "jinja2 rosbags trimesh",
+    "jinja2 rosbags trimesh pydantic_settings",
     "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro",
     "demo": "imageio_ffmpeg",
     "sim": "franky_sim",
