@@ -84,7 +84,8 @@ class Method:
     def own_settings(self) -> list[str]:
         """The dotted names of those that not every method has."""
         own, common = (
-            flatten(record.model_construct().model_dump()) for record in (self.record, Settings)
+            flatten(record.model_construct(steps=1).model_dump())
+            for record in (self.record, Settings)
         )
         return [key for key in own if key not in common]
 

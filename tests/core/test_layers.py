@@ -2,12 +2,12 @@
 
 import graphlib
 import importlib
-import pickle
 import pkgutil
 
 import grimp
 import pytest
 
+from policy_core.networks import PolicyNetworks
 from sim_training import METHODS, TASKS, Cggt, Method, Settings, resolve
 from sim_training.moved import MOVED
 
@@ -39,7 +39,7 @@ def test_an_old_path_leads_to_the_new(old, new):
         assert all(getattr(then, name) is getattr(now, name) for name in names)
 
 
-def test_a_program_of_the_first_release():
+def test_a_program_of_the_first_release(spec):
     from sim_training.sweeps.job import Job
     from sim_training.teachers import lift, motions
 
@@ -49,7 +49,8 @@ def test_a_program_of_the_first_release():
     assert Job.__module__ == "sim_training.studies.sweeps.job"
     assert Method("a", "", learner="sim_training.learning.learner:Learner").learner_class is Cggt
     mine = Settings(steps=1, method="sgqn", learning=Learning(saliency_quantile=0.5))
-    assert pickle.loads(pickle.dumps(mine)).learning.saliency_quantile == 0.5
+    mine = mine.model_copy(update={"architecture": spec.architecture})
+    assert METHODS["sgqn"].build(PolicyNetworks(spec), mine, 1).settings.saliency_quantile == 0.5
     stored = resolve(TASKS["Lift"], "fast", {"method": "sgqn"}, "").model_dump()
     assert Settings.model_validate(stored).method in METHODS
     with pytest.raises(ImportError):
