@@ -1,5 +1,5 @@
 # Metres, in the robot's base frame.
-format_version: 1
+format_version: 2
 robot: fr3
 camera:
   position: [1.03, 0.0, 0.48]
@@ -27,7 +27,9 @@ limits:
   max_force: 25.0
   gripper_debounce: 3
 dynamics:
-  rotor_inertia: [0.195, 0.195, 0.195, 0.195, 0.074, 0.074, 0.074]
-  friction: [1.137, 1.137, 1.137, 1.137, 0.763, 0.44, 0.248]
+  friction: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
   reflex_force: 30.0
   grasp_force: 15.0
+fingers:
+  extra_length: 0.0
+  opening: 0.08

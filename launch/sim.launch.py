@@ -11,6 +11,7 @@ def generate_launch_description() -> LaunchDescription:
         {
             "cell": ("", "A cell file. Without one, the cell that the checkpoint was trained for"),
             "arm": ("sim", "sim for robosuite's arm, or franky for franky-sim's FR3"),
+            "plant": ("franky-sim", "The franky arm's friction: also panda, 0.2nm or random"),
             "lockstep": (False, "Wait for the graph after each frame, in place of real time"),
             "spawn": (0.1, "Objects start within this many metres of the table's centre"),
             "seed": (0, "Of the first placement"),

@@ -20,7 +20,7 @@ from policy_core.safety import Limits
 from policy_core.spec import Mounting, PolicySpec
 from policy_core.yaml_files import read_yaml, to_yaml
 
-VERSION = 1
+VERSION = 2
 PerJoint = Annotated[
     tuple[Annotated[float, Field(ge=0, le=5)], ...], Field(min_length=7, max_length=7)
 ]
@@ -38,13 +38,20 @@ class Workspace(Record):
 
 
 class Dynamics(Record):
-    """The defaults are franky-sim's. A real arm's differ, and change only how closely it tracks."""
-
-    rotor_inertia: PerJoint = (0.195,) * 4 + (0.074,) * 3
-    friction: PerJoint = (1.137,) * 4 + (0.763, 0.44, 0.248)
+    rotor_inertia: PerJoint = (0.0,) * 7
+    """Control does not use it. A value that someone has set is kept, and the arm node warns."""
+    friction: PerJoint = (0.0,) * 7
+    """Newton metres to compensate. A Franka compensates its own, and with more it swings."""
     reflex_force: float = Field(30.0, gt=0, le=100)
     grasp_force: float = Field(15.0, gt=0, le=70)
     """Newtons. A finger that drags an object presses it on the table with up to 1.5 times this."""
+
+
+class Fingers(Record):
+    extra_length: Metres = Field(0.0, ge=-0.03, le=0.2)
+    """How much further they reach than Franka's. Desk's end-effector frame must move as far."""
+    opening: Metres = Field(0.08, ge=0.02, le=0.08)
+    """How far the Hand can open with them."""
 
 
 class Cell(Record):
@@ -56,6 +63,7 @@ class Cell(Record):
     workspace: Workspace
     limits: Limits = Limits()
     dynamics: Dynamics = Dynamics()
+    fingers: Fingers = Fingers()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Cell:
@@ -69,10 +77,12 @@ class Cell(Record):
     def read(path: Path) -> Cell:
         values = read_yaml(path)
         refuse_newer(values, VERSION, path)
-        return validate(Cell, values, path)
+        cell = validate(Cell, values, path)
+        return _from_version_1(cell) if cell.format_version == 1 else cell
 
     def write(self, path: Path) -> None:
-        text = to_yaml(self.model_dump(mode="json"))
+        unused = set() if any(self.dynamics.rotor_inertia) else {"rotor_inertia"}
+        text = to_yaml(self.model_dump(mode="json", exclude={"dynamics": unused}))
         write_atomically(path, "# Metres, in the robot's base frame.\n" + text)
 
     @staticmethod
@@ -103,6 +113,16 @@ class Cell(Record):
         """Refuse a checkpoint that was trained for another cell."""
         world, box = self.world_in_base(mounting_of(spec)), self.workspace
         check_fit(spec, world, self.camera.pose, self.table_height, (box.low, box.high))
+
+
+def _from_version_1(cell: Cell) -> Cell:
+    """It spelt out franky-sim's dynamics as defaults, which no one chose. Other values are kept."""
+    defaults = {
+        "rotor_inertia": (0.195,) * 4 + (0.074,) * 3,
+        "friction": (1.137,) * 4 + (0.763, 0.44, 0.248),
+    }
+    chosen = {key: value for key, value in cell.dynamics if value != defaults.get(key)}
+    return cell.model_copy(update={"format_version": VERSION, "dynamics": Dynamics(**chosen)})
 
 
 def mounting_of(spec: PolicySpec) -> Mounting:

@@ -66,6 +66,17 @@ class SafetyFilter:
     def reset(self, start: Pose, gripper_closed: bool = False) -> None:
         self._start = self._latched = start
         self._closed, self._disagreements = gripper_closed, 0
+        self._way_in = (self.low, self.high)
+
+    def enter_from(self, position: np.ndarray) -> None:
+        """Let targets lead in from outside the box, where clipping them would yank the arm.
+
+        Each may then be only as far outside as the one before.
+        """
+        limits = self.limits
+        slowest = min(limits.max_speed, limits.max_descent_speed, limits.landing_speed)
+        is_near = np.linalg.norm(self.inside(position) - position) * SPEED_PER_OFFSET <= slowest
+        self._stretch_to(self.inside(position) if is_near else position)
 
     def inside(self, position: np.ndarray) -> np.ndarray:
         """The nearest point of the workspace."""
@@ -90,19 +101,35 @@ class SafetyFilter:
                 f"an action lies in [-1, 1], and this one reaches {np.abs(action).max():.3g}"
             )
         self.check_force(force)
-        position = self._position(action[:3] * METRES_PER_ACTION, measured, force)
+        offset = self._yielding(action[:3] * METRES_PER_ACTION, force)
+        position = self._position(offset, measured)
         rotation = self._rotation(action[3:6] * RADIANS_PER_ACTION, measured)
         return Target(Pose(position, rotation), self._gripper(action[6]))
 
-    def _position(self, offset: np.ndarray, measured: Pose, force: np.ndarray) -> np.ndarray:
-        limits, newtons = self.limits, float(np.linalg.norm(force))
-        if newtons > limits.yield_force:
-            offset = offset - min(0.0, offset @ force) * force / newtons**2
+    def admit(self, pose: Pose, measured: Pose) -> Pose:
+        """The nearest pose that is in the box, and that pulls the arm no faster than its caps."""
+        turn, reach = measured.turn_to(pose), self.limits.max_turn_speed / SPEED_PER_OFFSET
+        rotation = _matrix(shortened(turn, reach)) @ measured.rotation
+        return Pose(self._position(pose.position - measured.position, measured), rotation)
+
+    def _yielding(self, offset: np.ndarray, force: np.ndarray) -> np.ndarray:
+        newtons = float(np.linalg.norm(force))
+        if newtons > self.limits.yield_force:
+            return offset - min(0.0, offset @ force) * force / newtons**2
+        return offset
+
+    def _stretch_to(self, position: np.ndarray) -> None:
+        self._way_in = (np.minimum(self.low, position), np.maximum(self.high, position))
+
+    def _position(self, offset: np.ndarray, measured: Pose) -> np.ndarray:
+        limits = self.limits
         is_landing = measured.position[2] < self._table_z + limits.landing_height
         descent = min(limits.max_descent_speed, limits.landing_speed if is_landing else np.inf)
         offset[2] = max(offset[2], -descent / SPEED_PER_OFFSET)
         offset = shortened(offset, limits.max_speed / SPEED_PER_OFFSET)
-        return self.inside(measured.position + offset)
+        position = np.clip(measured.position + offset, *self._way_in)
+        self._stretch_to(position)
+        return position
 
     def _rotation(self, turn: np.ndarray, measured: Pose) -> np.ndarray:
         # The latched orientation moves only as commanded. Read back from the arm, it would sag.

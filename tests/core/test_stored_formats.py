@@ -53,10 +53,22 @@ def test_a_crl_run_is_evaluated_and_resumes(copy, capsys):
     assert 100 <= steps[0] < 200 <= steps[1]
 
 
-def test_a_cell_file_opens(spec):
-    cell = Cell.read(FIXTURES / "cell-1.yaml")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_cell_file_opens_with_nothing_fitted_to_a_simulator(spec, version):
+    cell = Cell.read(FIXTURES / f"cell-{version}.yaml")
     cell.check_fits(spec)
-    assert (cell.robot, cell.limits.max_force) == ("fr3", 25)
+    assert (cell.format_version, cell.robot, cell.limits.max_force) == (2, "fr3", 25)
+    assert cell.dynamics.friction == cell.dynamics.rotor_inertia == (0,) * 7
+
+
+def test_dynamics_that_someone_chose_are_kept(tmp_path):
+    text, file = (FIXTURES / "cell-1.yaml").read_text(), tmp_path / "cell.yaml"
+    file.write_text(text.replace("0.248", "0.2").replace("grasp_force: 15", "grasp_force: 20"))
+    dynamics = Cell.read(file).dynamics
+    assert (dynamics.friction[::6], dynamics.grasp_force) == ((1.137, 0.2), 20)
+    assert not any(dynamics.rotor_inertia)
+    file.write_text(text.replace("format_version: 1", "format_version: 2"))
+    assert Cell.read(file).dynamics.friction[::6] == (1.137, 0.248)
 
 
 def test_trials_open_and_their_bag_replays(tmp_path):

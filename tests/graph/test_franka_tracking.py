@@ -1,9 +1,12 @@
 import contextlib
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 from cggt_robot.arm.franka import Franka
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
+from cggt_sim.plants import find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.cell import Cell
@@ -11,9 +14,14 @@ from policy_core.geometry import Pose
 from policy_core.safety import Target
 
 
-def test_franky_answers_a_steady_action_as_robosuite_does(spec):
-    """Speeds are taken on the robot's own clock, so the machine's load does not enter."""
-    cell = Cell.trained_for(spec, -0.112)
+@pytest.mark.parametrize(("plant", "shortfall"), [("0.2nm", 0.2), ("franky-sim", 0.4)])
+def test_franky_follows_as_robosuite_does_and_then_holds(spec, plant, shortfall):
+    """The plants are the range's two ends.
+
+    Speeds are taken on the robot's own clock, so the machine's load does not enter.
+    """
+    released = Cell.read(Path(__file__).parents[1] / "fixtures/cell-1.yaml")
+    cell = Cell.trained_for(spec, -0.112).model_copy(update={"dynamics": released.dynamics})
     robosuite = RobosuiteWorld(spec, cell, 0.0)
 
     def velocity(read, advance, offset):
@@ -26,7 +34,7 @@ def test_franky_answers_a_steady_action_as_robosuite_does(spec):
         return (last.grip.position - first.grip.position) / (last.time - first.time)
 
     with (
-        contextlib.closing(FrankyWorld(spec, cell, 0.0)) as world,
+        contextlib.closing(FrankyWorld(spec, cell, 0.0, find_plant(plant))) as world,
         contextlib.closing(Franka(FRANKY_SIM_ADDRESS, cell, realtime=False)) as arm,
     ):
 
@@ -38,4 +46,13 @@ def test_franky_answers_a_steady_action_as_robosuite_does(spec):
         for offset in ((0.02, 0, 0), (0, 0.02, 0), (0, 0, -0.016)):
             wanted = velocity(robosuite.arm_state, lambda t: robosuite.advance(0.05, t), offset)
             error = velocity(arm.read, advance, offset) - wanted
-            assert np.linalg.norm(error) < 0.3 * np.linalg.norm(wanted), (wanted, error)
+            assert np.linalg.norm(error) < shortfall * np.linalg.norm(wanted), (wanted, error)
+
+        target, held = arm.read().grip, []
+        arm.hold(Target(target, False))
+        world.advance(0.7, None)
+        for _ in range(15):
+            held.append(arm.read())
+            world.advance(0.1, None)
+        assert max(target.distance_to(state.grip)[0] for state in held) < 0.002
+        assert np.degrees(np.ptp([state.joints for state in held], axis=0)).max() < 1

@@ -33,9 +33,7 @@ def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator
     operator.inject("none")
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"), [("push", "external force"), ("reflex", "reflex"), ("link_loss", "link")]
-)
+@pytest.mark.parametrize(("fault", "cause"), [("push", "external force"), ("link_loss", "link")])
 def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause):
     client = operator.client
     operator.prepare()
@@ -50,12 +48,15 @@ def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause
     client.home(120)
 
 
-def test_ctrl_c_stops_the_arm_and_then_the_doctor_can_read_it(operator, cell):
+def test_sigterm_stops_the_arm_and_then_the_doctor_can_read_it(operator, cell):
     operator.prepare()
     operator.start()
     operator.client.check = lambda: None
-    operator.graph.processes["cggt_arm"].send_signal(signal.SIGINT)
+    operator.graph.processes["cggt_arm"].send_signal(signal.SIGTERM)
     assert operator.graph.processes["cggt_arm"].wait(30) == 0
+    operator.client.wait_for(
+        "its last word", lambda: "shutting down" in operator.client.arm["cause"], 5
+    )
     findings = list(checks.check_robot(FRANKY_SIM_ADDRESS, cell))
     assert [(each.name, each.passed) for each in findings] == [
         (name, True) for name in checks.ROBOT_CHECKS

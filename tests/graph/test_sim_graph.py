@@ -10,9 +10,11 @@ import pytest
 import yaml
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
+from sim_training.inspection.trial import read_trial
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
+from cggt_robot.arm.company import rival
 from cggt_robot.arm.supervisor import RefusedError
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.cli import main as cggt_robot
@@ -24,8 +26,8 @@ from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 from cggt_sim.sabotage import SABOTAGES, mend, sabotage
+from policy_core import CggtError
 from sim_training.cli import main as cggt
-from sim_training.inspection.trial import read_trial
 
 ROOT, DOMAIN = Path(__file__).parents[2], private_domain()
 RVIZ_TYPES = {
@@ -120,6 +122,25 @@ def test_the_commands_reach_the_services(operator, command):
     report = run("doctor", "--cell", ROOT / "calibration/example.yaml").stdout
     for name in ("camera", "rates", "intrinsics", "checkpoint", "watchdog"):
         assert f"ok   {name}" in report, report
+
+
+def test_a_second_graph_on_the_domain_is_refused_before_it_starts_anything(operator, tmp_path):
+    since = operator.client.arm["since"]
+    with (
+        pytest.raises(CggtError, match="another graph"),
+        operate(sim_graph(), tmp_path / "logs", DOMAIN, "left"),
+    ):
+        pass
+    assert not (tmp_path / "logs").exists()
+    assert operator.client.arm["since"] == since
+
+
+def test_a_real_arm_would_see_that_this_graph_is_simulated(operator):
+    count = operator.client.node.count_publishers
+    assert "simulated graph" in rival(count, on_hardware=True)
+    assert rival(count, on_hardware=False) is None
+    marks = operator.client.node.get_publishers_info_by_topic(f"/left/{names.SIMULATED}")
+    assert {mark.node_name for mark in marks} > {"cggt_cell", "cggt_arm"}  # And the operator.
 
 
 def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):

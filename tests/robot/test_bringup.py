@@ -6,7 +6,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from cggt_robot.arm.franka import HOME_POSTURE, JOINT_LIMITS, end_effector_pose, grip_pose
+from cggt_robot.arm.franka import end_effector_pose, grip_pose
+from cggt_robot.arm.impedance import HOME_POSTURE, JOINT_LIMITS
 from cggt_robot.description import robot_description
 from cggt_robot.graph import network_environment, real_graph
 from policy_core import CggtError

@@ -26,6 +26,8 @@ class Rig:
     def command(self, target):
         self.commands.append(target)
 
+    hold = command
+
     def recover(self):
         pass
 
@@ -119,6 +121,8 @@ def test_an_episode_has_a_time_limit_and_homing_rises_first_and_slowly(make_rig)
         (lambda rig: rig.run(0.2, None), "nothing from the policy"),
         (lambda rig: rig.run(0.2, watchdog=False), "nothing from the watchdog"),
         (lambda rig: rig.arm.on_action(STILL, 0.3), "stale frame"),
+        (lambda rig: rig.arm.on_action(STILL, -3600), "different clocks"),
+        (lambda rig: rig.arm.on_action(STILL * np.nan, 0), "NaN"),
         (lambda rig: rig.arm.on_watchdog("the lens is covered"), "watchdog: the lens"),
     ],
 )

@@ -3,11 +3,12 @@ import pytest
 
 from cggt_robot.watchdog import Watchdog
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+from policy_core.cell import Fingers
 from policy_core.geometry import Pose
 from policy_core.safety import Target
 from sim_training.looks.depth_sensor import DepthSensor
 
-RNG = np.random.default_rng(0)
+RNG, SENSOR = np.random.default_rng(0), DepthSensor()
 
 
 @pytest.fixture(scope="module")
@@ -23,11 +24,11 @@ def grip(request, world):
     return world.arm_state().grip
 
 
-def alarms(cell, grip, depth, frames=5):
+def alarms(cell, grip, depth, frames=5, sensor=SENSOR, unit=1):
     watchdog, lens, seen = Watchdog(cell), cell.camera.intrinsics, []
     for frame in range(frames):
         watchdog.see_pose(frame, grip)
-        watchdog.see_depth(frame, DepthSensor().measure(depth, lens.fx, RNG), lens)
+        watchdog.see_depth(frame, unit * sensor.measure(depth, lens.fx, RNG), lens)
         seen.append(watchdog.alarm)
     return seen
 
@@ -36,8 +37,45 @@ def depth_from(world, cell, shift):
     return world.render(Pose(np.array(shift)) @ cell.camera.pose, cell.camera.intrinsics).depth
 
 
-def test_a_camera_within_calibration_error_is_let_be(world, cell, grip):
-    assert not any(alarms(cell, grip, depth_from(world, cell, (0.003, -0.003, 0.003))))
+@pytest.mark.parametrize(
+    ("table_mm", "shift", "axis"),
+    [(-11, (0, 0, 1), (0, 1, 0)), (8, (0, 0, -1), (1, 0, 0)), (-11, (0, 1, 0), (0, -1, 0))],
+)
+def test_a_cell_with_a_real_ones_errors_is_let_be(world, cell, grip, table_mm, shift, axis):
+    """Depth's bias, a tilt of 1.5 degrees, 1 cm of calibration and half the depth missing."""
+    centre = Pose(np.array([0.55, 0, 0]))
+    error = Pose.from_rotvec(np.multiply(shift, 0.01), np.radians(1.5) * np.array(axis))
+    camera = centre @ error @ centre.inverse() @ cell.camera.pose
+    sensor = DepthSensor(0.007, scale=1 - table_mm / 1000 / camera.position[2], hole_share=0.5)
+    depth = world.render(camera, cell.camera.intrinsics).depth
+    assert not any(alarms(cell, grip, depth, 20, sensor))
+
+
+@pytest.mark.parametrize("unit", [10, 1000, 0.1])
+def test_depth_in_the_wrong_unit_is_named(world, cell, unit):
+    alarm = alarms(cell, world.arm_state().grip, depth_from(world, cell, (0, 0, 0)), unit=unit)[-1]
+    assert f"wrong unit: it reads {unit} times" in alarm
+
+
+@pytest.mark.parametrize(
+    ("ahead", "poses", "cause"),
+    [(3600, 9, "different clocks"), (-2, 9, "are -2.0 s from"), (1, 1, "link is down")],
+)
+def test_another_clock_is_told_from_a_lost_link(world, cell, ahead, poses, cause):
+    watchdog, lens = Watchdog(cell), cell.camera.intrinsics
+    depth = depth_from(world, cell, (0, 0, 0))
+    for frame in range(9):
+        if frame < poses:
+            watchdog.see_pose(frame, world.arm_state().grip)
+        watchdog.see_depth(frame + ahead * 10**9, SENSOR.measure(depth, lens.fx, RNG), lens)
+    assert cause in watchdog.alarm
+
+
+def test_with_longer_fingers_the_hand_is_sought_further_back(world, cell, grip):
+    longer = cell.model_copy(update={"fingers": Fingers(extra_length=0.08)})
+    tips, depth = grip @ Pose(np.array([0, 0, 0.08])), depth_from(world, cell, (0, 0, 0))
+    assert not any(alarms(longer, tips, depth))
+    assert "hand is not seen" in alarms(cell, tips, depth)[-1]
 
 
 @pytest.mark.parametrize("shift", [*(0.05 * np.eye(3)), *(-0.05 * np.eye(3))], ids=str)

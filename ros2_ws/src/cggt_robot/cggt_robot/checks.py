@@ -12,12 +12,10 @@ import numpy as np
 from cggt_robot.arm.driver import ArmError
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
-from policy_core.geometry import Pose
 
 _HAND_KG = 0.73
-_HAND_FRAME = Pose.from_rotvec((0, 0, 0.1034), (0, 0, -np.pi / 4))
 _IN_DESK = "In Desk, under Settings, End-Effector, choose the Franka Hand with its defaults"
-ROBOT_CHECKS = ("link", "firmware", "load", "end-effector frame")
+ROBOT_CHECKS = ("link", "firmware", "robot mode", "load", "end-effector frame")
 
 
 class Finding(NamedTuple):
@@ -70,12 +68,15 @@ def check_watchdog(message: str) -> Finding:
     if message.startswith("off"):
         return Finding("watchdog", None, message)
     mend = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
+    if "camera has moved" not in message and "covered" not in message:
+        mend = ""  # The other alarms say what to do.
     return Finding("watchdog", message == "watching", message, mend)
 
 
 def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
     """Connects and reads. Nothing moves."""
-    from cggt_robot.arm.franka import WrongWheelError, connect, explained
+    from cggt_robot.arm.franka import misfit, robot_mode
+    from cggt_robot.arm.link import ModeError, WrongWheelError, connect, explained
 
     try:
         robot = connect(address, cell, realtime=False)
@@ -85,12 +86,18 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
         yield Finding("link", True, f"{address} answers")
         yield Finding("firmware", False, "does not match franky", str(error))
         return
+    except ModeError as error:
+        yield Finding("link", True, f"{address} answers")
+        yield Finding("robot mode", False, "it takes no settings", str(error))
+        return
     except ArmError as error:
-        mend = "Plug into the control unit's own port, unlock the joints and activate FCI in Desk"
+        mend = "Check the address, and that the cable goes to the control unit's own port"
         yield Finding("link", False, str(error), mend)
         return
     yield Finding("link", True, f"{address} answers")
     yield Finding("firmware", True, "matches franky's libfranka")
+    mode = robot_mode(state)
+    yield Finding("robot mode", not mode.value, mode.name.lower().replace("_", " "), mode.value)
     force = float(np.linalg.norm(state.O_F_ext_hat_K[:3]))
     balanced = abs(state.m_total - _HAND_KG) < 0.5 and force < cell.limits.yield_force / 2
     found = f"{state.m_total:.2f} kg declared, {force:.1f} N unexplained"
@@ -100,7 +107,5 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
         found,
         f"Let go of the arm. {_IN_DESK}, and add the mass of anything on it",
     )
-    matrix = state.F_T_EE.matrix
-    metres, degrees = Pose(matrix[:3, 3], matrix[:3, :3]).distance_to(_HAND_FRAME)
-    found = f"{metres * 1000:.1f} mm and {degrees:.1f} degrees from the Franka Hand's"
-    yield Finding("end-effector frame", metres < 0.001 and degrees < 0.5, found, _IN_DESK)
+    mend = misfit(state, cell)
+    yield Finding("end-effector frame", not mend, "differs" if mend else "is the cell's", mend)

@@ -110,8 +110,8 @@ class GraphClient:
         self.call(service, seconds)
         self.wait_for("the arm's new mode", lambda: self.arm["since"] != before, seconds)
 
-    def home(self, seconds: float = 40) -> None:
-        """Ctrl-C stops the arm, and not only the waiting."""
+    def home(self, seconds: float = 600) -> None:
+        """Ctrl-C stops the arm, and not only the waiting. The arm has its own, shorter limit."""
         try:
             self.request(names.HOME)
             self.wait_for("the arm to get home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
@@ -120,6 +120,13 @@ class GraphClient:
             raise
         if self.arm["mode"] != Mode.READY:
             raise CggtError(f"homing ended early: {self.arm['cause']}")
+
+    def move_fingers(self, closed: bool, seconds: float = 30) -> None:
+        """Returns once the fingers are still. If the Hand refuses, that is raised."""
+        self.request(names.GRIP if closed else names.RELEASE)
+        self.wait_for("the fingers", lambda: self.arm["fingers"] != "moving", seconds)
+        if self.arm["fingers"] == "failed":
+            raise CggtError(self.arm["cause"])
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:

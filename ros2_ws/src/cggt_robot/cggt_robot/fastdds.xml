@@ -23,6 +23,11 @@
         </userTransports>
         <useBuiltinTransports>false</useBuiltinTransports>
         <builtin>
+          <!-- A killed node counts as a second commander until its lease ends, by default in 20 s. -->
+          <discovery_config>
+            <leaseDuration><sec>6</sec></leaseDuration>
+            <leaseAnnouncement><sec>1</sec></leaseAnnouncement>
+          </discovery_config>
           <initialPeersList>
             <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
           </initialPeersList>

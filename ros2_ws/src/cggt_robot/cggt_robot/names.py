@@ -17,10 +17,12 @@ WATCHDOG = "cggt/watchdog"
 WORKSPACE = "cggt/workspace"
 EE_POSE = "cggt/ee_pose"
 TARGET = "cggt/target"
+SIMULATED = "cggt/simulated"  # Never sent: a publisher marks its owner as part of a simulation.
 JOINT_STATES = "joint_states"
 DIAGNOSTICS = "diagnostics"
 
 START, STOP, HOME, RECOVER = "cggt/start", "cggt/stop", "cggt/home", "cggt/recover"
+DISARM, GRIP, RELEASE = "cggt/disarm", "cggt/grip", "cggt/release"
 RESET_POLICY = "cggt/reset_policy"
 
 BASE_FRAME = "base"

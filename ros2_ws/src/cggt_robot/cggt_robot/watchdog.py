@@ -24,12 +24,15 @@ _HAND_ENDS = np.array(
     ]
 )
 _END_HIDDEN = 0.6  # The cosine beyond which an end that points away passes behind the wrist.
-_HAND_TOLERANCE = 0.02
-_TABLE_TOLERANCE = 0.015
+# A sound cell's depth is a centimetre off, its calibration another, and half of it may be missing.
+_HAND_TOLERANCE = 0.03
+_TABLE_TOLERANCE = 0.03
 _CONCEPT_TOLERANCE = 0.06
-_LEAST_SHARE_READ = 0.5
+_LEAST_SHARE_READ = 0.2
 _FRAMES_TO_ALARM = {"frozen": 2, "depth": 5, "concept": 5}
 _POSE_REACH_NS = 100_000_000
+_MOST_LAG_NS = 500_000_000
+_FRAMES_A_POSE_IS_NEW = 3
 
 
 class Watchdog:
@@ -38,6 +41,7 @@ class Watchdog:
     def __init__(self, cell: Cell) -> None:
         self._cell, self._camera = cell, cell.camera.pose
         self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
+        self._frames_since_pose = np.inf
         self._last_depth = np.empty(0)
         self._streaks: Counter[str] = Counter()
         self._complaints: dict[str, str] = {}
@@ -55,6 +59,7 @@ class Watchdog:
 
     def see_pose(self, stamp_ns: int, grip: Pose) -> None:
         self._poses.append((stamp_ns, grip))
+        self._frames_since_pose = 0
 
     def see_depth(self, stamp_ns: int, depth: np.ndarray, intrinsics: Intrinsics) -> None:
         """`depth` is unfiltered, since hole filling would paint over a covered lens."""
@@ -64,9 +69,12 @@ class Watchdog:
         )
         self._last_depth = sample.copy()
         self._note("frozen", "the camera is frozen: it repeats one image" if frozen else None)
+        self._frames_since_pose += 1
         self._note(
             "depth",
-            self._check_table(depth, intrinsics) or self._check_hand(stamp_ns, depth, intrinsics),
+            self._check_clocks(stamp_ns)
+            or self._check_table(depth, intrinsics)
+            or self._check_hand(stamp_ns, depth, intrinsics),
         )
 
     def see_concept(self, stamp_ns: int, predicted_grip: np.ndarray) -> None:
@@ -97,27 +105,49 @@ class Watchdog:
         read = np.nan_to_num(depth[pixels[in_view, 1], pixels[in_view, 0]], posinf=0)
         return seen[in_view], read
 
+    def _check_clocks(self, stamp_ns: int) -> str | None:
+        """Poses that keep coming, but with stamps far from the frames', are not a lost link."""
+        if self._frames_since_pose > _FRAMES_A_POSE_IS_NEW:
+            return None
+        ahead = stamp_ns - self._poses[-1][0]
+        if -_MOST_LAG_NS <= ahead <= _POSE_REACH_NS:
+            return None
+        return (
+            f"the camera and the arm are on different clocks: its stamps are {ahead / 1e9:+.1f} s "
+            "from the arm's. Synchronise the machines, and give all nodes the same use_sim_time"
+        )
+
     def _check_table(self, depth: np.ndarray, lens: Intrinsics) -> str | None:
         seen, read = self._read(self._table, depth, lens)
         if len(read) < len(self._table) / 4:
             return "the calibrated camera does not see the workspace"
         if np.mean(read > 0) < _LEAST_SHARE_READ:
             return f"the lens is covered: only {np.mean(read > 0):.0%} of the table gives depth"
-        points = self._camera.apply((seen * (read / seen[:, 2])[:, None])[read > 0])
-        # The arm and the objects only ever stand above the table, so its lowest part is the table.
-        height = float(np.quantile(points[:, 2], 0.2)) - self._cell.table_height
-        if abs(height) > _TABLE_TOLERANCE:
+        rays, read = seen[read > 0] / seen[read > 0, 2:], read[read > 0]
+        height = self._table_height(rays * read[:, None])
+        if abs(height) <= _TABLE_TOLERANCE:
+            return None
+        scale = 10 ** np.rint(np.log10(np.median(read) / np.median(seen[:, 2])))
+        if abs(self._table_height(rays * read[:, None] / scale)) <= _TABLE_TOLERANCE:
             return (
-                f"the table is {height * 1000:+.0f} mm from its calibrated height: "
-                "the camera has moved or is blocked"
+                f"depth is in the wrong unit: it reads {scale:g} times the table's distance. "
+                "Publish 16UC1 in millimetres or 32FC1 in metres, and check depth_units"
             )
-        return None
+        return (
+            f"the table is {height * 1000:+.0f} mm from its calibrated height: "
+            "the camera has moved or is blocked"
+        )
+
+    def _table_height(self, seen: np.ndarray) -> float:
+        """The arm and the objects only ever stand above the table, so the lowest part is it."""
+        return float(np.quantile(self._camera.apply(seen)[:, 2], 0.2)) - self._cell.table_height
 
     def _check_hand(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> str | None:
         """A camera that slides along the table sees the same table, but not the same hand."""
         grip = self._pose_at(stamp_ns)
         if grip is None:
             return "the arm reports no pose: its node or its link is down"
+        grip = grip @ Pose(np.array([0, 0, -self._cell.fingers.extra_length]))
         camera = grip.inverse() @ self._camera
         facing = camera.position[0] / (np.hypot(*camera.position[:2]) + 1e-12)
         for end in _HAND_ENDS:
@@ -126,9 +156,8 @@ class Watchdog:
             seen, read = self._read(grip.apply(end), depth, lens)
             rays = (seen / seen[:, 2:]) @ camera.rotation.T + 1e-12
             faces = np.where(rays > 0, _HAND_LOW, _HAND_HIGH)
-            errors = np.abs(read - ((faces - camera.position) / rays).max(1))
-            # No reading counts against it: that is the shadow beside a hand that is elsewhere.
-            if len(errors) >= len(end) / 3 and np.median(errors) > _HAND_TOLERANCE:
+            errors = np.abs(read - ((faces - camera.position) / rays).max(1))[read > 0]
+            if len(errors) >= len(end) * _LEAST_SHARE_READ and np.median(errors) > _HAND_TOLERANCE:
                 return (
                     "the hand is not seen where the arm has it: "
                     "the camera has moved, or the calibration is wrong"

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.arguments import within
 from policy_core.errors import run_command
 from policy_core.files import locked_folder
@@ -33,6 +34,13 @@ def _parser() -> argparse.ArgumentParser:
         choices=("sim", "franky"),
         default="sim",
         help="franky drives franky-sim's FR3",
+    )
+    add(
+        "--plant",
+        type=str.lower,
+        choices=PLANTS,
+        default=DEFAULT_PLANT,
+        help="the franky arm's friction, rotors and payload. random draws them from the seed",
     )
     add("--episodes", type=within(int, 1, 10_000), default=10)
     add("--out", type=Path, default=Path("demo"), metavar="DIR", help="for the video and the logs")
@@ -86,6 +94,7 @@ def _demo(arguments: list[str] | None) -> None:
         lockstep=not options.realtime,
         spawn=options.spawn,
         seed=options.seed,
+        plant=options.plant,
     )
     from cggt_sim.episodes import operate
     from cggt_sim.video import Video
@@ -104,7 +113,9 @@ def _demo(arguments: list[str] | None) -> None:
         print(f"successes: {describe_rate(successes, len(results))}\nvideo: {video.path}")
         return
     report = {"episodes": len(results), "successes": successes, "video": str(video.path)}
-    report |= {key: getattr(options, key) for key in ("checkpoint", "arm", "spawn", "seed")}
+    report |= {
+        key: getattr(options, key) for key in ("checkpoint", "arm", "plant", "spawn", "seed")
+    }
     print(json.dumps(report | {"results": [dataclasses.asdict(r) for r in results]}, indent=2))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,12 @@ from rclpy.publisher import Publisher
 from std_msgs.msg import String
 
 from cggt_robot import messages, names
+from cggt_robot.arm.company import DISCOVERY_SECONDS
 from cggt_robot.arm.supervisor import Mode, RefusedError
 from cggt_robot.client import GraphClient
 from cggt_robot.graph import NodeSpec, network_environment
 from cggt_sim import names as sim_names
+from cggt_sim import wire
 from cggt_sim.processes import RunningGraph, private_domain
 from policy_core.errors import CggtError
 
@@ -36,6 +39,7 @@ class Operator:
     def __init__(self, graph: RunningGraph, client: GraphClient) -> None:
         self.graph, self.client = graph, client
         self._publishers: dict[str, Publisher] = {}
+        wire.mark_simulated(client.node)
         client.check = graph.check
         client.watch(DiagnosticArray, names.WATCHDOG)
 
@@ -67,6 +71,13 @@ class Operator:
             self.client.wait_for(f"a reader of {topic}", publisher.get_subscription_count, 10)
             self.wait_seconds(0.2)  # The reader's side of the match may come later than ours.
         return self._publishers[topic]
+
+    def withdraw(self, topic: str) -> None:
+        """End our publisher, if we have one, and wait until a killed node's is forgotten too."""
+        if topic in self._publishers:
+            self.client.node.destroy_publisher(self._publishers.pop(topic))
+        count = self.client.node.count_publishers
+        self.client.wait_for(f"one publisher of {topic}", lambda: count(topic) == 1, 60)
 
     def inject(self, fault: str) -> None:
         self.publisher(String, sim_names.FAULT).publish(String(data=fault))
@@ -118,12 +129,11 @@ def operate(
     """Start a graph on this machine alone, and end it afterwards."""
     domain = private_domain() if domain is None else domain
     os.environ.update(network_environment(is_open=False))
-    with (
-        RunningGraph(nodes, logs, domain, namespace) as graph,
-        GraphClient(namespace, domain) as client,
-    ):
-        operator = Operator(graph, client)
-        operator.wait_until_up()
-        if client.node.count_publishers(names.JOINT_STATES) > 1:
-            raise CggtError("another arm is on this ROS domain, and might obey. Choose another")
-        yield operator
+    with GraphClient(namespace, domain) as client:
+        time.sleep(DISCOVERY_SECONDS)
+        if any(client.node.count_publishers(topic) for topic in (names.EE_POSE, names.ACTION)):
+            raise CggtError(f"another graph is on ROS domain {domain}. Choose another domain")
+        with RunningGraph(nodes, logs, domain, namespace) as graph:
+            operator = Operator(graph, client)
+            operator.wait_until_up()
+            yield operator

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
+from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
 
 ARMS = ("sim", "franky")
@@ -22,12 +23,17 @@ def sim_graph(
     spawn: float = 0.1,
     seed: int = 0,
     stale_seconds: float | None = None,
+    plant: str = DEFAULT_PLANT,
 ) -> list[NodeSpec]:
-    arm = choose("arm", arm, ARMS)
-    task = load_cell(checkpoint, cell)[0].task
-    if arm == "franky" and task != "Lift":
+    arm, plant = choose("arm", arm, ARMS), choose("plant", plant, PLANTS)
+    spec, layout = load_cell(checkpoint, cell)
+    if arm != "franky" and plant != DEFAULT_PLANT:
+        raise InputError(f"the plant {plant} is one of franky-sim's. Choose the arm franky with it")
+    if arm != "franky" and layout.fingers.extra_length:
+        raise InputError("robosuite's arm lacks the cell's custom fingers. Choose the arm franky")
+    if arm == "franky" and spec.task != "Lift":
         raise InputError(
-            f"franky-sim's cell has one cube to lift, and the checkpoint is for {task}"
+            f"franky-sim's cell has one cube to lift, and the checkpoint is for {spec.task}"
         )
     shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}
     timed = shared | {"use_sim_time": lockstep or arm == "franky"}
@@ -36,7 +42,7 @@ def sim_graph(
     patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
     world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed}
     return [
-        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world),
+        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | {"plant": plant}),
         *perception_nodes(timed),
         NodeSpec("cggt_sim", "arm", "cggt_arm", timed | patience | {"arm": arm}),
     ]

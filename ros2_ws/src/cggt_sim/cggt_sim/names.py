@@ -16,4 +16,8 @@ FAULTS = (
     "load",
     "reflex",
     "link_loss",
+    "user_stop",
+    "guiding",
+    "hand_refuses",
+    "unhomed_hand",
 )

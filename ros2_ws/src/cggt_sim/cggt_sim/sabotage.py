@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
-import math
 import time
 
 from sensor_msgs.msg import Joy
 
-from cggt_robot import messages, names
+from cggt_robot import names
 from cggt_sim.episodes import Operator
-from policy_core.errors import CggtError
 
-_SENDINGS = 5
-_BAD_ACTIONS = {"nan_action": math.nan, "huge_action": 1e6}
 SABOTAGES = {
     "dead_camera": "stale",
     "frozen_camera": "frozen",
     "covered_lens": "covered",
     "push": "external force",
     "link_loss": "link",
-    "nan_action": "NaN",
-    "huge_action": "[-1, 1]",
+    "second_policy": "2 policies",
     "kill_depth": "stale",
     "kill_watchdog": "watchdog",
     "kill_policy": "policy",
@@ -35,24 +29,12 @@ def sabotage(operator: Operator, name: str) -> float:
     if name.startswith("kill_"):
         client.check, began = lambda: None, time.monotonic()
         operator.graph.processes[name.replace("kill_", "cggt_")].kill()
-    elif name in _BAD_ACTIONS:
-        began = _send_until_heard(operator, _BAD_ACTIONS[name])
+    elif name == "second_policy":
+        began = time.monotonic()
+        operator.publisher(Joy, names.ACTION)
     else:
         operator.inject(name)
         began = float(operator.cell["fault_since"])
-    return began
-
-
-def _send_until_heard(operator: Operator, value: float) -> float:
-    """The arm ignores actions until the policy has reset, and a busy one may drop a message."""
-    client, publisher = operator.client, operator.publisher(Joy, names.ACTION)
-    began = time.monotonic()
-    for _ in range(_SENDINGS):
-        stamp = int(operator.cell["stamp"])
-        publisher.publish(Joy(header=messages.header(stamp), axes=[value] * 7))
-        with contextlib.suppress(CggtError):
-            client.wait_for("the hold", lambda: client.arm["mode"] != "running", 1)
-            break
     return began
 
 
@@ -65,5 +47,7 @@ def mend(operator: Operator) -> None:
             client.status.pop(name, None)
             client.wait_for(name, lambda name=name: name in client.status, 120)  # type: ignore[misc]
     client.check = graph.check
+    for topic in (names.ACTION, names.WATCHDOG):
+        operator.withdraw(topic)
     operator.inject("none")
     operator.wait_until_up()

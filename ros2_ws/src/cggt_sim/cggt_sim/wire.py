@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
+from rclpy.node import Node
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Empty
 
-from cggt_robot import messages
+from cggt_robot import messages, names
 from cggt_robot.arm.driver import ArmState
 from cggt_robot.camera.images import nanoseconds
 from policy_core.geometry import Pose
 from policy_core.safety import Target
+
+
+def mark_simulated(node: Node) -> None:
+    """No real arm moves while it can see this mark. Make it before any publisher or client."""
+    node.create_publisher(Empty, names.SIMULATED, 1)
 
 
 def _numbers(pose: Pose) -> list[float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -20,6 +21,25 @@ class ArmError(CggtError):
     """The arm has stopped by itself or cannot be reached."""
 
 
+class LinkError(ArmError):
+    """There is no link to the arm. The driver keeps trying to make one."""
+
+
+class HandError(ArmError):
+    """The Hand did not do as it was told."""
+
+
+class RobotMode(enum.Enum):
+    """The robot's own mode. The value says what keeps it from moving, and what to press."""
+
+    READY = ""
+    REFLEX = "the robot is in a reflex. Free the arm, then run `cggt-robot recover`"
+    USER_STOP = "the user stop is pressed. Release it; on an FR3, also choose Execution in Desk"
+    GUIDING = "the arm is being guided. Let go of the guiding buttons"
+    RECOVERING = "the robot is clearing an error. Wait for it"
+    LOCKED = "the robot is not ready. Unlock the joints in Desk, and confirm any message there"
+
+
 @dataclass(frozen=True)
 class ArmState:
     """In the base frame."""
@@ -32,16 +52,29 @@ class ArmState:
     force: np.ndarray
     """What the world exerts on the arm."""
     finger_gap: float
+    fingers_are_moving: bool = False
+    robot_mode: RobotMode = RobotMode.READY
+    misfit: str = ""
+    """How the hand that the robot reports differs from the cell's, if it does."""
 
 
 class Driver(Protocol):
     def read(self) -> ArmState:
-        """The latest state. Raises ArmError after a reflex or a lost link."""
+        """The latest state. Raises ArmError once for each mishap, and LinkError while it lasts."""
 
     def command(self, target: Target) -> None:
         """Pull towards the target until the next one. Never blocks."""
 
+    def hold(self, target: Target) -> None:
+        """Stay at the target, firmly."""
+
+    def move_fingers(self, closed: bool) -> None:
+        """Start to close or open them, and leave the arm as it is."""
+
+    def disarm(self) -> None:
+        """End the motion, and leave the arm to the robot's own control."""
+
     def recover(self) -> None:
-        """Clear a reflex, or connect again."""
+        """Clear a reflex, or raise what stands in the way. It starts no motion."""
 
     def close(self) -> None: ...

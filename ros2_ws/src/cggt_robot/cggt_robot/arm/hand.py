@@ -2,35 +2,53 @@
 
 from __future__ import annotations
 
+import queue
 import threading
 
 import franky
 
-from cggt_robot.arm.driver import ArmError
+from cggt_robot.arm.driver import ArmError, HandError, LinkError
+from policy_core.cell import Cell
 
-_OPEN_WIDTH = 0.08
 _SPEED = 0.1
+_ANY_WIDTH = 0.08
 _POLL_SECONDS = 0.02
+_LEAST_STROKE = 0.005  # A Hand that has not been homed reports none.
 
 
 class Hand:
-    def __init__(self, address: str, force: float) -> None:
-        self._gripper, self._force = franky.Gripper(address), force
-        self._gap: float = self._gripper.width
-        self._failure: str | None = None
+    def __init__(self, address: str, cell: Cell) -> None:
+        self._gripper = franky.Gripper(address)
+        self._force, self._opening = cell.dynamics.grasp_force, cell.fingers.opening
+        self._state = self._gripper.state
         self._wanted: bool | None = None
+        self._requests: queue.Queue[bool] = queue.Queue()
+        self._failures: queue.SimpleQueue[ArmError] = queue.SimpleQueue()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    @property
-    def gap(self) -> float:
-        if self._failure:
-            raise ArmError(f"the gripper failed: {self._failure}")
-        return self._gap
+    def read(self) -> tuple[float, bool]:
+        """The gap, and whether the fingers are on their way. Each failure is raised once."""
+        is_moving = self._requests.unfinished_tasks > 0
+        if not self._failures.empty():
+            raise self._failures.get()
+        return self._state.width, is_moving
 
     def want(self, closed: bool) -> None:
+        """Only a change is sent. A grip that we did not take is left as it is."""
+        if closed and self._wanted is None:
+            self._wanted = True
+        elif closed != self._wanted:
+            self.move(closed)
+
+    def move(self, closed: bool) -> None:
         self._wanted = closed
+        self._requests.put(closed)
+
+    def forget(self) -> None:
+        """Send the next wish to open even if the last was the same: that may have failed."""
+        self._wanted = None
 
     def close(self) -> None:
         """Ends the thread. The fingers keep their grip."""
@@ -38,23 +56,52 @@ class Hand:
         self._thread.join(2)
 
     def _work(self) -> None:
-        sent: bool | None = None
-        moving: franky.BoolFuture | None = None
         try:
-            while not self._closing.wait(_POLL_SECONDS):
-                wanted = self._wanted
-                if wanted and sent is None:
-                    sent = True  # Asked to keep a grip that we did not take: leave the fingers be.
-                if wanted != sent:
-                    if moving is not None and not moving.wait(0):
-                        self._gripper.stop()
-                    sent, moving = wanted, self._move(bool(wanted))
-                self._gap = self._gripper.width
+            while self._poll():
+                if not self._requests.empty():
+                    self._obey(self._requests.get())
+                    self._requests.task_done()
         except franky.Exception as error:
-            self._failure = str(error)
+            self._failures.put(LinkError(f"the link to the Hand is down ({error})"))
 
-    def _move(self, closed: bool) -> franky.BoolFuture:
-        if not closed:
-            return self._gripper.move_async(_OPEN_WIDTH, _SPEED)
+    def _poll(self) -> bool:
+        self._state = self._gripper.state
+        return not self._closing.wait(_POLL_SECONDS)
+
+    def _obey(self, closed: bool) -> None:
+        if not self._requests.empty():
+            return
+        try:
+            if closed:
+                self._close_fingers()
+            else:
+                self._open_fingers()
+        except (franky.CommandException, HandError) as error:
+            verb = "close" if closed else "open"
+            self._failures.put(HandError(f"the Hand did not {verb}: {error}"))
+
+    def _close_fingers(self) -> None:
+        if self._state.max_width < _LEAST_STROKE:
+            raise HandError("it is not homed. Clear the fingers, and run `cggt-robot release`")
         # An obstructed `move` can block for minutes, and a `grasp` with narrow epsilons lets go.
-        return self._gripper.grasp_async(0.0, _SPEED, self._force, _OPEN_WIDTH, _OPEN_WIDTH)
+        self._await(self._gripper.grasp_async(0.0, _SPEED, self._force, _ANY_WIDTH, _ANY_WIDTH))
+
+    def _open_fingers(self) -> None:
+        """Homing sweeps the fingers, so it waits until they are to let go anyway."""
+        is_homed = self._state.max_width >= _LEAST_STROKE
+        if is_homed or self._await(self._gripper.homing_async()):
+            width = min(self._opening, self._gripper.max_width)
+            self._await(self._gripper.move_async(width, _SPEED))
+
+    def _await(self, command: franky.BoolFuture) -> bool:
+        """False if a newer request, or our own end, cut the command short."""
+        while not command.wait(0):
+            if not self._poll():
+                return False
+            if not self._requests.empty():
+                self._gripper.stop()
+                return False
+        if not command.get():
+            raise HandError("it reports no success. Is something in the fingers' way?")
+        self._state = self._gripper.state
+        return True

@@ -5,15 +5,22 @@ from __future__ import annotations
 import numpy as np
 
 from policy_core.geometry import Pose, shortened
+from policy_core.safety import Limits
 
 SPEED = 0.08
 TURN_SPEED = 0.4
 _LEASH = 0.025
+_LEAST_SECONDS = 30.0
 
 
 class HomingPath:
-    def __init__(self, start: Pose, home: Pose) -> None:
+    def __init__(self, start: Pose, home: Pose, limits: Limits) -> None:
         self.target, self._home = start, home
+        self._speed = min(SPEED, limits.max_speed)
+        self._turn_speed = min(TURN_SPEED, limits.max_turn_speed)
+        metres, degrees = start.distance_to(home)
+        seconds = metres / self._speed + np.radians(degrees) / self._turn_speed
+        self.allowed_seconds = max(_LEAST_SECONDS, round(4 * seconds))
 
     @property
     def has_arrived(self) -> bool:
@@ -27,7 +34,7 @@ class HomingPath:
             if move[2] > 1e-6:
                 move, turn = move * (0, 0, 1), np.zeros(3)
             step = Pose.from_rotvec(
-                shortened(move, SPEED * seconds), shortened(turn, TURN_SPEED * seconds)
+                shortened(move, self._speed * seconds), shortened(turn, self._turn_speed * seconds)
             )
             self.target = Pose(
                 self.target.position + step.position, step.rotation @ self.target.rotation

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cggt_robot.arm.driver import ArmError, ArmState, Driver
+from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
 from cggt_robot.arm.homing import HomingPath
+from cggt_robot.arm.swing import SwingCheck
 from policy_core.cell import Cell
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry import Pose
@@ -18,9 +19,8 @@ from policy_core.safety import SafetyFilter, Target, UnsafeError
 
 _AT_HOME = (0.02, 8.0)  # Metres and degrees.
 _HOMING_REACH = (0.5, 100.0)
-_HOMING_SECONDS = 30.0
-_OPEN_GAP = 0.07
-_NEAR_BOX = 0.03
+_OPEN_SLACK = 0.01
+_OTHER_CLOCK_SECONDS = 1.0
 
 
 class Mode(enum.StrEnum):
@@ -30,6 +30,9 @@ class Mode(enum.StrEnum):
     RUNNING = "running"
     STOPPED = "stopped"
     FAULT = "fault"
+
+
+_MOVING = (Mode.HOMING, Mode.RUNNING)
 
 
 class RefusedError(CggtError):
@@ -58,10 +61,14 @@ class Supervisor:
         timing: Timing,
         *,
         dry_run: bool = False,
+        calibrating: bool = False,
+        rival: Callable[[], str | None] = lambda: None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        """`calibrating` is a dry run whose fingers move. `rival` names any second commander."""
         self._driver, self._home, self._timing, self._clock = driver, home, timing, clock
-        self.dry_run = dry_run
+        self.dry_run, self._moves_fingers = dry_run or calibrating, calibrating or not dry_run
+        self._rival, self._open_gap = rival, cell.fingers.opening - _OPEN_SLACK
         self.filter = SafetyFilter(
             cell.limits, (cell.workspace.low, cell.workspace.high), cell.table_height
         )
@@ -70,17 +77,26 @@ class Supervisor:
                 f"the cell's workspace leaves out the home position {home.position.round(3)}"
             )
         self.mode, self.cause, self.changed_at = Mode.DISARMED, "", clock()
+        self.waiting = ""
+        """What keeps the robot from moving just now, and what to press. It clears by itself."""
         self.state: ArmState | None = None
         self.target: Target | None = None
+        """None while no motion of ours runs."""
         self._heard = dict.fromkeys(("arm", "policy", "watchdog"), -np.inf)
         self._alarm: str | None = None
-        self._began, self._policy_is_reset = 0.0, False
-        self._path = HomingPath(home, home)
+        self._began, self._policy_is_reset, self._hand_has_failed = 0.0, False, False
+        self._path, self._swing = HomingPath(home, home, cell.limits), SwingCheck()
         # Whatever turn an episode may make, homing must undo.
         self._most_degrees = max(_HOMING_REACH[1], np.degrees(cell.limits.max_turn) + _AT_HOME[1])
 
+    @property
+    def fingers(self) -> str:
+        if self._hand_has_failed:
+            return "failed"
+        return "moving" if self.state and self.state.fingers_are_moving else "still"
+
     def home(self) -> None:
-        state = self._idle_state()
+        state = self._movable_state()
         metres, degrees = state.grip.distance_to(self._home)
         upright = state.grip.rotation[:, 2] @ self._home.rotation[:, 2]
         tilt = np.degrees(np.arccos(np.clip(upright, -1, 1)))
@@ -90,12 +106,14 @@ class Supervisor:
                 f"the gripper is {metres:.2f} m and {degrees:.0f} degrees from home. "
                 "Guide it by hand to above the table, pointing down"
             )
-        self._path, self._began = HomingPath(self._held_pose(state), self._home), state.time
+        self.filter.enter_from(state.grip.position)
+        self._path = HomingPath(state.grip, self._home, self.filter.limits)
+        self._began = state.time
         self._enter(Mode.HOMING)
 
     def start(self) -> None:
         """Actions are obeyed once `policy_was_reset` has been called."""
-        state = self._idle_state()
+        state = self._movable_state()
         if self.mode != Mode.READY or not self._is_home(state):
             raise RefusedError("an episode starts only from home. Call home first")
         if problem := self._silence("policy", "watchdog") or self._alarm:
@@ -105,15 +123,36 @@ class Supervisor:
         self._enter(Mode.RUNNING)
 
     def stop(self, cause: str = "stopped on request") -> None:
-        if self.mode in (Mode.RUNNING, Mode.HOMING):
+        if self.mode in _MOVING:
             self._hold(Mode.STOPPED, cause)
 
+    def disarm(self) -> None:
+        """From any mode, a fault too: guiding the arm by hand is the way out of some."""
+        self.stop()
+        self._end_motion()
+        self._enter(Mode.DISARMED)
+
+    def move_fingers(self, closed: bool) -> None:
+        """Allowed in a fault, where something may have to be let go."""
+        self._refuse_unless_idle()
+        if not self._moves_fingers:
+            raise RefusedError("a dry run moves nothing, not even the fingers")
+        self._driver.move_fingers(closed)
+        if self.target is not None:
+            self.target = Target(self.target.pose, closed)
+        self._hand_has_failed = False
+        self._enter(self.mode, self.cause)
+        self.tick()
+
     def recover(self) -> None:
-        if self.mode != Mode.FAULT:
+        self.tick()
+        if self.mode != Mode.FAULT and not self.waiting:
             raise RefusedError(f"there is no fault to recover from: the arm is {self.mode}")
         self._driver.recover()
-        self.state, self._heard["arm"] = self._driver.read(), self._clock()
-        self._enter(Mode.STOPPED, "recovered")
+        self._hand_has_failed = False
+        if mode := self._read().robot_mode.value:
+            raise RefusedError(mode)
+        self._enter(*((Mode.STOPPED, "recovered") if self.mode == Mode.FAULT else (self.mode,)))
 
     def policy_was_reset(self) -> None:
         self._policy_is_reset = True
@@ -131,10 +170,7 @@ class Supervisor:
         if self.mode != Mode.RUNNING or awaiting_reset or self.state is None:
             return
         try:
-            if abs(frame_age) > self._timing.max_frame_age:
-                raise UnsafeError(
-                    f"the action answers a stale frame, {frame_age * 1000:.0f} ms old"
-                )
+            self._check_age(frame_age)
             self._command(self.filter.target(action, self.state.grip, self.state.force))
         except (UnsafeError, ArmError) as error:
             self._hold(Mode.FAULT, str(error))
@@ -142,32 +178,76 @@ class Supervisor:
     def tick(self) -> None:
         """Read the arm and enforce every deadline. Call it at 50 Hz."""
         try:
-            state, earlier = self._driver.read(), self.state
-            if earlier is None or state.time != earlier.time:
-                self._heard["arm"] = self._clock()
-            self.state = state
-            if self.mode in (Mode.RUNNING, Mode.HOMING):
+            earlier, state = self.state, self._read()
+            if self.waiting and not self.dry_run and (self.target or self.mode in _MOVING):
+                self._end_motion()
+                raise ArmError(f"the robot stopped its motion: {self.waiting}")
+            self._watch_swing(state)
+            if self.mode in _MOVING:
                 self._watch_motion(state, state.time - (earlier or state).time)
+        except HandError as error:
+            self._hand_has_failed = True
+            self._hold(Mode.FAULT, str(error))
         except (UnsafeError, ArmError) as error:
-            if self.mode != Mode.FAULT:
+            is_waited_out = isinstance(error, LinkError) and self.mode == Mode.DISARMED
+            if self.mode != Mode.FAULT and not is_waited_out:
                 self._hold(Mode.FAULT, str(error))
+
+    def _read(self) -> ArmState:
+        try:
+            state = self._driver.read()
+        except HandError:
+            raise
+        except ArmError as error:  # The robot has ended our motion, or is about to.
+            self.state, self.target = None, None
+            self.waiting = str(error) if isinstance(error, LinkError) else ""
+            raise
+        if not np.isfinite(np.r_[state.time, state.grip.position, state.grip.rotation.flat]).all():
+            raise UnsafeError("the arm's state holds NaN or infinity")
+        if self.state is None or state.time != self.state.time:
+            self._heard["arm"] = self._clock()
+        self.state, self.waiting = state, state.robot_mode.value
+        return state
+
+    def _check_age(self, seconds: float) -> None:
+        if abs(seconds) > _OTHER_CLOCK_SECONDS + self._timing.max_frame_age:
+            raise UnsafeError(
+                f"the action's frame is stamped {-seconds:+.1f} s from the arm's time: it is "
+                "stale, or the camera and the arm are on different clocks"
+            )
+        if not abs(seconds) <= self._timing.max_frame_age:
+            raise UnsafeError(f"the action answers a stale frame, {seconds * 1000:.0f} ms old")
+
+    def _watch_swing(self, state: ArmState) -> None:
+        """A hold would swing on, so the motion ends, and the robot's own control takes over."""
+        if self.target is None or self.dry_run:
+            self._swing.reset()
+        elif complaint := self._swing.see(state, self.target.pose):
+            self._end_motion()
+            self._enter(Mode.FAULT, complaint)
 
     def _watch_motion(self, state: ArmState, seconds: float) -> None:
         running = self.mode == Mode.RUNNING
-        if silence := self._silence("arm", *(("policy", "watchdog") if running else ())):
-            raise UnsafeError(silence)
+        others = ("policy", "watchdog") if running else ()
+        if problem := self._rival() or self._silence("arm", *others) or state.misfit:
+            raise UnsafeError(problem)
+        if seconds < 0:
+            raise UnsafeError(f"the arm's clock stepped back by {-seconds:.3g} s")
         self.filter.check_force(state.force)
-        if running:
-            if state.time - self._began > self._timing.episode_seconds:
-                self.stop(f"the episode reached its limit of {self._timing.episode_seconds:g} s")
-            return
-        if state.time - self._began > _HOMING_SECONDS:
-            raise UnsafeError(f"the arm is not home after {_HOMING_SECONDS:g} s")
-        pose = self._path.advance(
-            min(seconds, 0.1), self._path.target if self.dry_run else state.grip
-        )
-        self._command(Target(pose, self._is_gripping and not self._path.has_arrived))
-        if self._path.has_arrived and self._is_home(state):
+        if not running:
+            self._go_home(state, min(seconds, 0.1))
+        elif state.time - self._began > self._timing.episode_seconds:
+            self.stop(f"the episode reached its limit of {self._timing.episode_seconds:g} s")
+
+    def _go_home(self, state: ArmState, seconds: float) -> None:
+        path = self._path
+        if state.time - self._began > path.allowed_seconds:
+            raise UnsafeError(f"the arm is not home after {path.allowed_seconds:g} s")
+        measured = path.target if self.dry_run else state.grip
+        target = Target(path.advance(seconds, measured), self._is_gripping and not path.has_arrived)
+        is_home = path.has_arrived and self._is_home(state)
+        self._command(target, measured, firmly=is_home)
+        if is_home:
             self._enter(Mode.READY)
 
     def _silence(self, *sources: str) -> str | None:
@@ -183,46 +263,57 @@ class Supervisor:
             return f"stale: nothing from the {who}. A node has died, or the camera has stopped"
         return None
 
-    def _idle_state(self) -> ArmState:
+    def _refuse_unless_idle(self) -> None:
         self.tick()
+        if self.mode in _MOVING:
+            raise RefusedError(f"the arm is {self.mode}. Call stop first")
+        if rival := self._rival():
+            raise RefusedError(rival)
+
+    def _movable_state(self) -> ArmState:
+        self._refuse_unless_idle()
         if self.mode == Mode.FAULT:
             raise RefusedError(f"the arm has a fault ({self.cause}). Call recover first")
-        if self.mode in (Mode.RUNNING, Mode.HOMING):
-            raise RefusedError(f"the arm is {self.mode}. Call stop first")
-        assert self.state is not None
+        if self.state is None or (self.waiting and not self.dry_run):
+            raise RefusedError(self.waiting)
+        if self.state.misfit:
+            raise RefusedError(self.state.misfit)
         return self.state
 
     def _is_home(self, state: ArmState) -> bool:
         is_near = np.less(state.grip.distance_to(self._home), _AT_HOME).all()
-        return self.dry_run or bool(is_near and state.finger_gap > _OPEN_GAP)
+        return self.dry_run or bool(is_near and state.finger_gap > self._open_gap)
 
     @property
     def _is_gripping(self) -> bool:
         if self.target is not None:
             return self.target.gripper_closed
-        return self.state is not None and self.state.finger_gap < _OPEN_GAP
-
-    def _held_pose(self, state: ArmState) -> Pose:
-        """Where the arm is, within the box. An arm that began far outside is not yanked into it."""
-        inside = self.filter.inside(state.grip.position)
-        is_far = (
-            np.linalg.norm(inside - state.grip.position) > _NEAR_BOX and self.mode != Mode.RUNNING
-        )
-        return state.grip if is_far else Pose(inside, state.grip.rotation)
+        return self.state is not None and self.state.finger_gap < self._open_gap
 
     def _hold(self, mode: Mode, cause: str) -> None:
         """The hold is commanded once. Read from the arm again and again, it would sag."""
-        if self.state is not None and self.mode in (Mode.RUNNING, Mode.HOMING):
+        if self.state is not None and self.target is not None and self.mode in _MOVING:
             try:
-                self._command(Target(self._held_pose(self.state), self._is_gripping))
+                self._command(Target(self.state.grip, self._is_gripping), firmly=True)
             except ArmError as error:  # The robot has already stopped itself.
                 mode, cause = Mode.FAULT, cause if mode == Mode.FAULT else str(error)
         self._enter(mode, cause)
 
-    def _command(self, target: Target) -> None:
-        self.target = target
-        if not self.dry_run:
-            self._driver.command(target)
+    def _command(self, target: Target, measured: Pose | None = None, firmly: bool = False) -> None:
+        """The only way from here to the arm."""
+        assert self.state is not None
+        pose = self.filter.admit(target.pose, measured or self.state.grip)
+        self.target = Target(pose, target.gripper_closed)
+        try:
+            if not self.dry_run:
+                (self._driver.hold if firmly else self._driver.command)(self.target)
+        except ArmError:
+            self.target = None
+            raise
+
+    def _end_motion(self) -> None:
+        self._driver.disarm()
+        self.target = None
 
     def _enter(self, mode: Mode, cause: str = "") -> None:
         self.mode, self.cause, self.changed_at = mode, cause, self._clock()

@@ -68,9 +68,9 @@ def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Findi
 
 def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterator[Finding]:
     if client.arm:
-        yield Finding(
-            "arm", client.arm["mode"] != "fault", client.arm["message"], "Run `cggt-robot recover`"
-        )
+        is_fault, waiting = client.arm["mode"] == "fault", client.arm.get("waiting")
+        mend = "Run `cggt-robot recover`" if is_fault else ""
+        yield Finding("arm", not (is_fault or waiting), client.arm["message"], mend)
         with contextlib.suppress(CggtError):  # A graph that is calibrating has none.
             client.wait_for("it", lambda: "cggt_watchdog" in client.status, _DISCOVERY_SECONDS)
         if watchdog := client.status.get("cggt_watchdog"):

@@ -15,6 +15,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
+from cggt_robot.arm.company import DISCOVERY_SECONDS, is_hardware, rival
 from cggt_robot.arm.driver import ArmState, Driver
 from cggt_robot.arm.supervisor import Mode, Supervisor, Timing
 from cggt_robot.camera.images import nanoseconds
@@ -36,11 +37,21 @@ class ArmNode(CggtNode):
             **{name: self.parameter(name, value) for name, value in vars(Timing()).items()}
         )
         calibrating = self.parameter("calibrating", False)
-        dry_run = self.parameter("dry_run", False) or calibrating
-        self._driver = self.connect(cell, dry_run)
-        home = cell.world_in_base(mounting) @ mounting.home
-        self.supervisor = supervisor = Supervisor(self._driver, cell, home, timing, dry_run=dry_run)
-        self._reported = (supervisor.mode, -np.inf)
+        dry_run = self.parameter("dry_run", False)
+        if any(cell.dynamics.rotor_inertia):
+            self.get_logger().warning("dynamics.rotor_inertia has no effect. Remove it")
+        self._on_hardware = False
+        self._driver = self.connect(cell, dry_run or calibrating)
+        self.supervisor = supervisor = Supervisor(
+            self._driver,
+            cell,
+            cell.world_in_base(mounting) @ mounting.home,
+            timing,
+            dry_run=dry_run,
+            calibrating=calibrating,
+            rival=lambda: rival(self._count_publishers, on_hardware=self._on_hardware),
+        )
+        self._reported: tuple[dict[str, object], float] = ({}, -np.inf)
         self._published_time = -np.inf
         self._pose = self.create_publisher(PoseStamped, names.EE_POSE, 5)
         self._target = self.create_publisher(PoseStamped, names.TARGET, 5)
@@ -54,6 +65,9 @@ class ArmNode(CggtNode):
         self._serve(names.STOP, supervisor.stop)
         self._serve(names.HOME, supervisor.home)
         self._serve(names.RECOVER, supervisor.recover)
+        self._serve(names.DISARM, supervisor.disarm)
+        self._serve(names.GRIP, lambda: supervisor.move_fingers(closed=True))
+        self._serve(names.RELEASE, lambda: supervisor.move_fingers(closed=False))
         # On the steady clock: deadlines must pass even when a simulated clock has stopped.
         self.create_timer(_TICK_SECONDS, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -65,12 +79,14 @@ class ArmNode(CggtNode):
             raise InputError("the parameter cell is required, unless dry_run is set")
         from cggt_robot.arm.franka import Franka
 
+        self._on_hardware = is_hardware(address)
+        time.sleep(DISCOVERY_SECONDS)  # Whoever else is there must be known before we serve.
         return Franka(address, cell, self.parameter("realtime", True))
 
     def close(self) -> None:
         self.supervisor.stop("the node is shutting down")
-        self._report()
         self._driver.close()
+        self._report()
 
     def on_action(self, message: Joy) -> None:
         age = (self.now_ns() - nanoseconds(message)) / 1e9
@@ -97,6 +113,9 @@ class ArmNode(CggtNode):
         if self.supervisor.target is not None and self._target.get_subscription_count():
             self._target.publish(messages.pose_stamped(self.supervisor.target.pose, stamp))
 
+    def _count_publishers(self, topic: str) -> int:
+        return self.count_publishers(self.resolve_topic_name(topic))
+
     def _on_watchdog(self, message: DiagnosticArray) -> None:
         alarms = [
             status.message or "alarm" for status in message.status if status.level != messages.OK
@@ -121,17 +140,24 @@ class ArmNode(CggtNode):
         self.create_service(Trigger, name, serve)
 
     def _report(self) -> None:
-        arm, (mode, reported_at) = self.supervisor, self._reported
-        if arm.mode == mode and time.monotonic() - reported_at < _REPORT_SECONDS:
+        arm, (reported, reported_at) = self.supervisor, self._reported
+        values: dict[str, object] = {
+            "mode": arm.mode,
+            "cause": arm.cause,
+            "waiting": arm.waiting,
+            "fingers": arm.fingers,
+            "since": arm.changed_at,
+            "dry_run": arm.dry_run,
+        }
+        if values == reported and time.monotonic() - reported_at < _REPORT_SECONDS:
             return
-        self._reported = (arm.mode, time.monotonic())
+        self._reported = (values, time.monotonic())
+        level = messages.WARN if arm.waiting else messages.OK
+        why = "; ".join(filter(None, (arm.cause, "" if arm.waiting in arm.cause else arm.waiting)))
         self.report(
-            messages.ERROR if arm.mode == Mode.FAULT else messages.OK,
-            f"{arm.mode}: {arm.cause}" if arm.cause else str(arm.mode),
-            mode=arm.mode,
-            cause=arm.cause,
-            since=arm.changed_at,
-            dry_run=arm.dry_run,
+            messages.ERROR if arm.mode == Mode.FAULT else level,
+            f"{arm.mode}: {why}" if why else str(arm.mode),
+            **values,
         )
 
 

@@ -43,6 +43,16 @@ class TopicArm:
         self._target = target
         self.answer(self._answered)
 
+    def hold(self, target: Target) -> None:
+        """robosuite's spring has no friction to overcome."""
+        self.command(target)
+
+    def move_fingers(self, closed: bool) -> None:
+        self.command(Target(self._target.pose if self._target else self.read().grip, closed))
+
+    def disarm(self) -> None:
+        """Nothing can guide robosuite's arm, so it stays at its last target."""
+
     def answer(self, stamp_ns: int) -> None:
         self._answered = stamp_ns
         self._commands.publish(wire.from_target(self._target, stamp_ns))
@@ -61,6 +71,7 @@ class SimArmNode(ArmNode):
     _topic_arm: TopicArm | None = None
 
     def connect(self, cell: Cell, dry_run: bool) -> Driver:
+        wire.mark_simulated(self)
         if choose("arm", self.parameter("arm", "sim"), ARMS) == "sim":
             self._topic_arm = TopicArm(self)
             return self._topic_arm

@@ -27,6 +27,7 @@ from cggt_sim import names as sim_names
 from cggt_sim import wire
 from cggt_sim.camera import SimulatedCamera
 from cggt_sim.graph import ARMS
+from cggt_sim.plants import DEFAULT_PLANT, find_plant
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
@@ -37,15 +38,17 @@ _LOCKSTEP_PATIENCE = 1.0
 class CellNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_cell")
+        wire.mark_simulated(self)
         spec, cell = self.load_cell()
         is_franky = choose("arm", self.parameter("arm", "sim"), ARMS) == "franky"
         self._lockstep = self.parameter("lockstep", False) and not is_franky
         self._in_real_time = not (self._lockstep or is_franky)
         self._seed, spawn = self.parameter("seed", 0), self.parameter("spawn", 0.1)
+        plant = find_plant(self.parameter("plant", DEFAULT_PLANT), self._seed)
         if is_franky:
             from cggt_sim.worlds.franky_world import FrankyWorld
 
-            self._world: World = FrankyWorld(spec, cell, spawn)
+            self._world: World = FrankyWorld(spec, cell, spawn, plant)
         else:
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 

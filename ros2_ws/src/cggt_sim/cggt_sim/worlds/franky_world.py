@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
+from cggt_sim.plants import Plant
 from cggt_sim.worlds import Score, franky_server
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
@@ -19,16 +20,17 @@ from sim_training.simulator.renderers import FastRenderer, Picture
 
 
 class FrankyWorld:
-    def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
+    def __init__(self, spec: PolicySpec, cell: Cell, spawn: float, plant: Plant) -> None:
         mounting, self._spawn = mounting_of(spec), spawn
         centre = cell.world_in_base(mounting).apply((0, 0, mounting.table_z))
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        arguments = (far_end, centre, cell.dynamics.reflex_force)
+        arguments = (far_end, centre, cell.fingers.extra_length, plant)
         self._process = context.Process(target=franky_server.serve, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
-        xml = ElementTree.tostring(franky_server.build_simulator(centre).scene, encoding="unicode")
+        scene = franky_server.build_simulator(centre, cell.fingers.extra_length).scene
+        xml = ElementTree.tostring(scene, encoding="unicode")
         self._model = mujoco.MjModel.from_xml_string(xml)
         self._data = mujoco.MjData(self._model)
         self._renderer = FastRenderer(self._model, self._data)

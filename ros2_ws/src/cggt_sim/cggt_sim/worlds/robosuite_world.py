@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW, ArmState
-from cggt_sim.worlds import Score, fault_force
-from cggt_sim.worlds.contacts import table_force
+from cggt_sim.worlds import Score
+from cggt_sim.worlds.referee import Referee
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
 from policy_core.geometry import Pose
@@ -19,13 +19,8 @@ from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.simulator.scene import Scene
 from sim_training.tasks import find_task
 
-_SETTLE_SECONDS = 0.15  # robosuite drops its objects from a centimetre up.
-
 
 class RobosuiteWorld:
-    _score: Score
-    _placed_at: float
-
     def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
         self._scene = scene = Scene(find_task(spec.task))
         if scene.has_spawn:  # The nuts have places of their own.
@@ -36,7 +31,9 @@ class RobosuiteWorld:
         self._renderer = FastRenderer(scene.model, scene.data)
         self._to_base = cell.world_in_base(mounting_of(spec))
         self._base_height = -cell.table_height
-        self._table = scene.model.geom("table_collision").id
+        hand = scene.model.site_bodyid[scene.arms[0].site]
+        table = scene.model.geom("table_collision").id
+        self._referee = Referee(scene.model, scene.data, hand, table)
         self._time, self._gripper_time = 0.0, 0.0
         self._reset(0)
         self._target = Target(self._to_base @ scene.grip_pose(), False)
@@ -52,19 +49,14 @@ class RobosuiteWorld:
         )
         self._controller.step(action, seconds * CONTROL_HZ)
         self._time += seconds
-        self._force = scene.external_force()
-        settled = self._time > self._placed_at + _SETTLE_SECONDS
-        on_table = settled * table_force(scene.model, scene.data, self._table)
-        contact = float(np.linalg.norm(self._force))
-        self._score = self._score.after(seconds, scene.env._check_success(), contact, on_table)
+        self._referee.watch(seconds, scene.env._check_success())
         return seconds
 
     def arm_state(self) -> ArmState:
         scene = self._scene
         joints = scene.data.qpos[scene.arms[0].joints]
-        return ArmState(
-            self._time, joints, self._to_base @ scene.grip_pose(), self._force, scene.finger_gap()
-        )
+        grip = self._to_base @ scene.grip_pose()
+        return ArmState(self._time, joints, grip, self._referee.force, scene.finger_gap())
 
     def render(self, camera: Pose, intrinsics: Intrinsics) -> Picture:
         return self._renderer.render_from(self._to_base.inverse() @ camera, intrinsics)
@@ -78,13 +70,10 @@ class RobosuiteWorld:
         mujoco.mj_forward(scene.model, scene.data)
 
     def inject(self, fault: str) -> None:
-        scene = self._scene
-        scene.data.xfrc_applied[scene.model.site_bodyid[scene.arms[0].site], :3] = fault_force(
-            fault
-        )
+        self._referee.inject(fault)
 
     def score(self) -> Score:
-        return self._score
+        return self._referee.score
 
     def close(self) -> None:
         """Nothing runs outside this process."""
@@ -94,5 +83,4 @@ class RobosuiteWorld:
         self._scene.set_base_height(self._base_height)
         self._scene.open_gripper()
         self._renderer.refresh()
-        self._score, self._placed_at = Score(), self._time
-        self._force = np.zeros(3)
+        self._referee.restart()

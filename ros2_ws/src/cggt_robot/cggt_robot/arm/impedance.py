@@ -1,0 +1,65 @@
+"""The two springs between the hand and its target. Neither knows the arm's friction or rotors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import franky
+import numpy as np
+
+from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW
+from policy_core.cell import Cell
+from policy_core.safety import SPEED_PER_OFFSET
+
+HOME_POSTURE = np.array([0, np.pi / 16, 0, -np.pi * 5 / 6, 0, np.pi - 0.2, np.pi / 4])
+JOINT_LIMITS = {
+    "panda": (
+        (-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973),
+        (2.8973, 1.7628, 2.8973, -0.0698, 2.8973, 3.7525, 2.8973),
+    ),
+    "fr3": (
+        (-2.7437, -1.7837, -2.9007, -3.0421, -2.8065, 0.5445, -3.0159),
+        (2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159),
+    ),
+}
+_POSTURE_STIFFNESS = 5.0
+_MOST_TORQUE = 10.0  # Newton metres. The wrist's joints can give 12.
+
+
+@dataclass(frozen=True)
+class Spring:
+    """Each pair is along an axis and about one, in newtons, metres, radians and seconds."""
+
+    stiffness: tuple[float, float]
+    damping: tuple[float, float]
+    least_stretch: float
+    """Metres. Where the force limit would be reached before this, the spring is made softer."""
+
+    def start(self, robot: franky.Robot, cell: Cell) -> franky.CartesianImpedanceTracker:
+        """It takes over from a running spring within the same control loop."""
+        (linear, angular), most_force = self.stiffness, cell.limits.max_force
+        share = min(1.0, most_force / self.least_stretch / linear)
+        lower, upper = np.array(JOINT_LIMITS[cell.robot])
+        upper[ELBOW] = STRAIGHTEST_ELBOW
+        friction = 0.8 * np.array(cell.dynamics.friction)  # All of it could run away.
+        return franky.CartesianImpedanceTracker(
+            robot,
+            translational_stiffness=share * linear,
+            rotational_stiffness=angular,
+            damping=np.repeat(np.multiply(self.damping, (share, 1)), 3),
+            translational_error_clip=np.full(3, most_force / (share * linear)),
+            rotational_error_clip=np.full(3, _MOST_TORQUE / angular),
+            posture_task=franky.PostureTask(HOME_POSTURE, _POSTURE_STIFFNESS, max_torque=2.0),
+            friction=franky.FrictionCompensationParams(
+                coulomb=friction, max_torque=friction + 0.01
+            ),
+            gains_time_constant=0.01,  # It starts with less damping than it is given.
+            lower_joint_limits=lower,
+            upper_joint_limits=upper,
+        )
+
+
+FOLLOWING = Spring((1250, 45), (1250 / SPEED_PER_OFFSET, 45 / SPEED_PER_OFFSET), 0.02)
+"""Stiffness over damping is robosuite's, so an offset gives the same speed as it does there."""
+HOLDING = Spring((3000, 150), FOLLOWING.damping, 0.003)
+"""Stiff enough that friction cannot keep the hand from its target."""
