@@ -2,6 +2,7 @@
 
 import graphlib
 import importlib
+import inspect
 import pkgutil
 
 import grimp
@@ -36,6 +37,8 @@ def test_an_old_path_leads_to_the_new(old, new):
         assert then is now
     else:
         names = {name for name in vars(now) if name[0] != "_" and f"{old}:{name}" not in MOVED}
+        # A package's modules have stand-ins of their own.
+        names -= {name for name in names if inspect.ismodule(getattr(now, name))}
         assert all(getattr(then, name) is getattr(now, name) for name in names)
 
 

@@ -22,9 +22,8 @@ from policy_core import CggtError
 from policy_core.camera import D435I_COLOUR
 from policy_core.checkpoint import Checkpoint
 from policy_core.networks import PolicyNetworks
-from sim_training.learning.trainer import weights_of
-from sim_training.settings import resolve
-from sim_training.tasks import TASKS
+from sim_training import TASKS, resolve
+from sim_training.runs.trainer import weights_of
 
 
 def processes_naming(text):

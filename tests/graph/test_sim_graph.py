@@ -10,7 +10,6 @@ import pytest
 import yaml
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
-from sim_training.inspection.trial import read_trial
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
@@ -28,6 +27,7 @@ from cggt_sim.processes import private_domain
 from cggt_sim.sabotage import SABOTAGES, mend, sabotage
 from policy_core import CggtError
 from sim_training.cli import main as cggt
+from sim_training.evaluation.trial import read_trial
 
 ROOT, DOMAIN = Path(__file__).parents[2], private_domain()
 RVIZ_TYPES = {

@@ -27,6 +27,7 @@ _END_HIDDEN = 0.6  # The cosine beyond which an end that points away passes behi
 # A sound cell's depth is a centimetre off, its calibration another, and half of it may be missing.
 _HAND_TOLERANCE = 0.03
 _TABLE_TOLERANCE = 0.03
+_SHADOW_SLOPE = 0.08  # Left of a hand that is elsewhere lies its stereo shadow, and then the scene.
 _CONCEPT_TOLERANCE = 0.06
 _LEAST_SHARE_READ = 0.2
 _FRAMES_TO_ALARM = {"frozen": 2, "depth": 5, "concept": 5}
@@ -38,7 +39,9 @@ _FRAMES_A_POSE_IS_NEW = 3
 class Watchdog:
     """Poses are in the base frame. `alarm` is the complaint that has lasted several frames."""
 
-    def __init__(self, cell: Cell) -> None:
+    def __init__(self, cell: Cell, sees_hand: bool = True) -> None:
+        """Without `sees_hand`, the arm or a thing may stand between the camera and the hand."""
+        self._sees_hand = sees_hand
         self._cell, self._camera = cell, cell.camera.pose
         self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
         self._frames_since_pose = np.inf
@@ -96,14 +99,18 @@ class Watchdog:
         return nearest[1] if nearest and abs(nearest[0] - stamp_ns) <= _POSE_REACH_NS else None
 
     def _read(
-        self, points: np.ndarray, depth: np.ndarray, lens: Intrinsics
+        self, points: np.ndarray, depth: np.ndarray, lens: Intrinsics, reach: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Those of the points that are in view, and the depth read along the ray to each."""
+        """Those of the points that are in view, and the depth read along the ray to each.
+
+        A hole takes the first reading within `reach` pixels to its left.
+        """
         seen = self._camera.inverse().apply(points)
         pixels = np.rint(lens.project(np.maximum(seen, (-np.inf, -np.inf, 1e-3)))).astype(int)
         in_view = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(1)
-        read = np.nan_to_num(depth[pixels[in_view, 1], pixels[in_view, 0]], posinf=0)
-        return seen[in_view], read
+        columns = np.maximum(pixels[in_view, :1] - np.arange(reach + 1), 0)
+        reads = np.nan_to_num(depth[pixels[in_view, 1:], columns], posinf=0)
+        return seen[in_view], reads[np.arange(len(reads)), (reads > 0).argmax(1)]
 
     def _check_clocks(self, stamp_ns: int) -> str | None:
         """Poses that keep coming, but with stamps far from the frames', are not a lost link."""
@@ -153,10 +160,11 @@ class Watchdog:
         for end in _HAND_ENDS:
             if facing * np.sign(end[0, 0]) < -_END_HIDDEN:
                 continue
-            seen, read = self._read(grip.apply(end), depth, lens)
+            seen, read = self._read(grip.apply(end), depth, lens, round(lens.fx * _SHADOW_SLOPE))
             rays = (seen / seen[:, 2:]) @ camera.rotation.T + 1e-12
             faces = np.where(rays > 0, _HAND_LOW, _HAND_HIGH)
-            errors = np.abs(read - ((faces - camera.position) / rays).max(1))[read > 0]
+            errors = (read - ((faces - camera.position) / rays).max(1))[read > 0]
+            errors = np.abs(errors) if self._sees_hand else errors
             if len(errors) >= len(end) * _LEAST_SHARE_READ and np.median(errors) > _HAND_TOLERANCE:
                 return (
                     "the hand is not seen where the arm has it: "
