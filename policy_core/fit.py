@@ -11,6 +11,9 @@ from policy_core.spec import PolicySpec
 
 _BASE_SLACK = 0.015  # A calibrated D435 reads a real table up to 11 mm off.
 _WORKSPACE_SLACK = 0.02
+_FREE_METRES = (0.35, 1.5)
+_LEAST_FREE_DEGREES = 14
+_MEND = "or train for this cell with `cggt train --cell FILE`"
 
 
 def check_fit(
@@ -21,26 +24,43 @@ def check_fit(
     workspace: tuple[Vector, Vector],
 ) -> None:
     """All in the base frame. `world` is robosuite's world."""
-    tolerance = spec.tolerance
-    trained = world @ spec.camera.optical_pose
-    metres, degrees = camera.distance_to(trained)
-    mend = "or train for this cell with `cggt train --cell FILE`"
-    if metres > tolerance.camera_metres + 1e-4 or degrees > tolerance.camera_degrees + 0.01:
-        raise InputError(
-            f"the cell's camera is {metres * 1000:.0f} mm and {degrees:.1f} degrees from the "
-            f"checkpoint's, which was trained for {tolerance.camera_metres * 1000:.0f} mm and "
-            f"{tolerance.camera_degrees:.1f} degrees. "
-            f"Move it with `cggt-robot calibrate`, {mend}"
-        )
-    lowest, highest = tolerance.base_above_table
+    if spec.is_free:
+        middle = np.append(np.mean(workspace, axis=0)[:2], table_height)
+        _check_free_camera(camera.position - middle)
+    else:
+        _check_fixed_camera(spec, camera.distance_to(world @ spec.camera.optical_pose))
+    if spec.takes_target:  # It goes by the table and the target, wherever the base and the box are.
+        return
+    lowest, highest = spec.tolerance.base_above_table
     if not lowest - _BASE_SLACK <= -table_height <= highest + _BASE_SLACK:
         raise InputError(
             f"the base is {0 - table_height * 1000:.0f} mm above the table, "
             "and the checkpoint "
-            f"was trained for {lowest * 1000:.0f} to {highest * 1000:.0f} mm. Move it, {mend}"
+            f"was trained for {lowest * 1000:.0f} to {highest * 1000:.0f} mm. Move it, {_MEND}"
         )
     if spec.mounting is not None:
         _check_workspace(np.array(workspace), world.apply(spec.mounting.workspace))
+
+
+def _check_fixed_camera(spec: PolicySpec, distance: tuple[float, float]) -> None:
+    (metres, degrees), trained = distance, spec.tolerance
+    if not trained.allows_camera(metres, degrees):
+        raise InputError(
+            f"the cell's camera is {metres * 1000:.0f} mm and {degrees:.1f} degrees from the "
+            f"checkpoint's, which was trained for {trained.camera_metres * 1000:.0f} mm and "
+            f"{trained.camera_degrees:.1f} degrees. Move it with `cggt-robot calibrate`, {_MEND}"
+        )
+
+
+def _check_free_camera(offset: np.ndarray) -> None:
+    """`offset` is from the middle of the workspace's floor."""
+    metres = float(np.linalg.norm(offset))
+    degrees = np.degrees(np.arctan2(offset[2], np.hypot(*offset[:2])))
+    if not _FREE_METRES[0] <= metres <= _FREE_METRES[1] or degrees < _LEAST_FREE_DEGREES:
+        raise InputError(
+            f"the cell's camera is {metres:.2f} m from the middle of the workspace and "
+            f"{degrees:.0f} degrees above it. Stand it 0.5 to 1.3 m away, and 20 degrees up or more"
+        )
 
 
 def _check_workspace(box: np.ndarray, trained: np.ndarray) -> None:

@@ -2,11 +2,13 @@
 
 from policy_core.errors import CheckpointError, unknown
 from policy_core.networks import Networks, PolicyNetworks
+from policy_core.pick.networks import PickNetworks
+from policy_core.pick.view import PickView
 from policy_core.spec import PolicySpec
-from policy_core.views import FixedView, View
+from policy_core.views import FixedView, FreeView, View
 
-VIEWS: dict[str, type[View]] = {"fixed": FixedView}
-NETWORKS: dict[str, type[Networks]] = {"cggt": PolicyNetworks}
+VIEWS: dict[str, type[View]] = {"fixed": FixedView, "free": FreeView, "gaze": PickView}
+NETWORKS: dict[str, type[Networks]] = {"cggt": PolicyNetworks, "pick": PickNetworks}
 
 
 def build_view(spec: PolicySpec) -> View:

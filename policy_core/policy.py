@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class Policy:
         )
         sizes = self.spec.architecture
         self._steps = 0
+        self._last: PolicyOutput | None = None
         self._stack: list[dict[str, torch.Tensor]] = []
         # Row 0 is the action being held, and the rest came before it, newest first.
         self._actions = np.zeros((sizes.action_history + 1, len(self.spec.free_actions)), "f4")
@@ -77,19 +79,24 @@ class Policy:
     @torch.inference_mode()
     def answer(self, observation: Observation) -> PolicyOutput:
         """`step`, for a frame that has been checked."""
-        frame = self.view.frame(observation)
+        if not (self.decides_next or self.view.answers_held_steps or self._last is None):
+            return replace(self._last, action=self.hold())
+        decides, frame = self.decides_next, self.view.frame(observation)
         seen, frames = self.networks.sense(frame), self.spec.architecture.frames
         stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
         answer = self.networks(
             **{name: torch.stack([each[name] for each in stack])[None] for name in seen},
             past_actions=torch.from_numpy(self._actions[None, :-1]).to(self.networks.device),
         )
-        if self.decides_next:
+        if decides:
             self._stack = stack
             self._actions = np.vstack([_first(answer.action), self._actions[:-1]])
         concepts = dict(zip(self.spec.concepts, _first(answer.concepts), strict=True))
         output = PolicyOutput(self.hold(), _first(answer.mask), concepts, frame)
-        return self.view.to_world(output, {k: _first(v) for k, v in answer.further.items()})
+        self._last = self.view.to_world(output, {k: _first(v) for k, v in answer.further.items()})
+        if decides:
+            self.overrule(self._last.action[list(self.spec.free_actions)])
+        return self._last
 
     def hold(self) -> np.ndarray:
         """Pass a control step without a frame, and return the action being held."""
@@ -101,6 +108,7 @@ class Policy:
     def overrule(self, free_action: np.ndarray) -> None:
         """Hold and remember this action in place of the one just chosen, as exploration does."""
         self._actions[0] = free_action
+        self.view.acted(free_action)
 
 
 def _first(batch: torch.Tensor) -> np.ndarray:

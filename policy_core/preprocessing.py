@@ -49,6 +49,16 @@ def remapped(observation: Observation, training: Intrinsics) -> Frame:
     return Frame(np.asarray(mean, np.uint8), to_millimetres(np.take(depth, centres)))
 
 
+def painted(picture: np.ndarray, training: Intrinsics, live: Intrinsics) -> np.ndarray:
+    """A picture of the training camera's in a live camera's pixels, with 0 all round it."""
+    from scipy import ndimage  # It takes a third of a second, which `--help` should not.
+
+    scale = np.array([training.fy / live.fy, training.fx / live.fx])
+    offset = (training.cy, training.cx) - scale * (live.cy, live.cx)
+    shape = (live.height, live.width)
+    return ndimage.affine_transform(picture, scale, offset, shape, order=1, mode="grid-constant")
+
+
 def to_millimetres(depth: np.ndarray) -> np.ndarray:
     """Metres to uint16 millimetres. NaN, infinite and negative readings become 0."""
     readings = np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32)

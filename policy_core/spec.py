@@ -140,6 +140,22 @@ class PolicySpec(Record):
     """Names from `policy_core.parts`."""
 
     @property
+    def needs(self) -> tuple[str, ...]:
+        """The arguments of `reset` and `step` that it cannot do without, beside the images."""
+        calibration = ("intrinsics", "camera_pose") if self.is_free else ()
+        return ("target", *calibration, "robot") if self.takes_target else calibration
+
+    @property
+    def is_free(self) -> bool:
+        """Whether its camera may stand anywhere. `camera` is then only one such place."""
+        return self.view != "fixed"
+
+    @property
+    def takes_target(self) -> bool:
+        """Whether the operator points at what it is to pick."""
+        return self.view == "gaze"
+
+    @property
     def image_size(self) -> int:
         return self.architecture.image_size
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from policy_core.errors import InputError
 from policy_core.observation import Observation
-from policy_core.preprocessing import Frame, remapped
+from policy_core.preprocessing import Frame, painted, remapped, to_millimetres
+from policy_core.reprojection import Reprojection
 from policy_core.spec import PolicySpec
 
 
@@ -26,10 +29,24 @@ class PolicyOutput:
     """Name -> xyz in metres, in robosuite's world frame. Empty if `spec.concepts` is."""
     frame: Any
     """The input, as the view made it: from the fixed view, a `Frame`."""
+    doubt: str | None = None
+    """None, or a sentence that says why this answer should not be acted on."""
+    is_done: bool = False
+    """The policy has done what it was told. Only one that is given a target ever says so."""
+    paint: Callable[[np.ndarray], np.ndarray] = field(default=np.copy, repr=False)
+    """Carries a picture of the view's into the pixels of the frame that was passed."""
+
+    @cached_property
+    def camera_mask(self) -> np.ndarray:
+        """`mask`, in the pixels of the frame that was passed. It is 0 outside the view."""
+        return self.paint(self.mask)
 
 
 class View(ABC):
     """Stands between the world and the networks, on the way in and on the way out."""
+
+    answers_held_steps = True
+    """Otherwise a step that only holds an action repeats the last answer, and costs nothing."""
 
     def __init__(self, spec: PolicySpec) -> None:
         self.spec = spec
@@ -42,9 +59,17 @@ class View(ABC):
     def frame(self, observation: Observation) -> Any:
         """What the networks' `sense` takes."""
 
+    def check_needs(self, observation: Observation) -> None:
+        """Refuse one that lacks what the spec cannot do without."""
+        if missing := [name for name in self.spec.needs if getattr(observation, name, 0) is None]:
+            raise InputError(f"this checkpoint needs step's {' and '.join(missing)}")
+
     def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
         """The answer to the last frame, for a view whose networks work in a frame of its own."""
         return output
+
+    def acted(self, action: np.ndarray) -> None:  # noqa: B027
+        """Hear which values of the free actions were taken at a decision."""
 
 
 class FixedView(View):
@@ -64,4 +89,28 @@ class FixedView(View):
                     f"checkpoint's camera, which was trained for {trained.camera_metres * 1000:.0f}"
                     f" mm and {trained.camera_degrees:.1f} degrees"
                 )
+        self._live = observation.intrinsics or self._intrinsics
         return remapped(observation, self._intrinsics)
+
+    def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
+        return replace(output, paint=partial(painted, training=self._intrinsics, live=self._live))
+
+
+class FreeView(View):
+    """The training camera's picture, made from the points that a camera anywhere sees."""
+
+    def frame(self, observation: Observation) -> Frame:
+        self.check_needs(observation)
+        assert observation.intrinsics is not None and observation.camera_pose is not None
+        to_millimetres(observation.depth[::8, ::8])  # It refuses depth in another unit.
+        camera = self.spec.camera
+        self._seen = seen = Reprojection(
+            observation.depth,
+            observation.intrinsics,
+            camera.optical_pose.inverse() @ observation.camera_pose,
+            camera.intrinsics(self.spec.image_size),
+        )
+        return Frame(seen.of(observation.rgb), to_millimetres(seen.depth))
+
+    def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
+        return replace(output, paint=self._seen.back)

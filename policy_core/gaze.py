@@ -1,0 +1,114 @@
+"""Any calibrated camera, turned about its own centre to look at a point, levelled and zoomed.
+
+That is a homography, so it makes no holes, and the camera's distance, roll and azimuth drop out.
+The gaze's frame has its origin at the point, z up, x to the picture's right and y away.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from policy_core.camera import Intrinsics
+from policy_core.geometry import Pose
+
+SIDE = 64
+"""Pixels."""
+FIELD = 0.3
+"""Metres that the picture spans at the point."""
+STEPS = ((np.arange(SIDE) - (SIDE - 1) / 2) * FIELD / SIDE).astype(np.float32)
+"""Metres from the point to each row or column."""
+
+_TABLE_SEARCH = 0.035
+_TABLE_THICKNESS = 0.008
+_LEAST_TABLE_SHARE = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Gaze:
+    """`eye` is the camera's position."""
+
+    eye: np.ndarray
+    point: np.ndarray
+
+    @cached_property
+    def distance(self) -> float:
+        return max(1e-3, math.dist(self.eye, self.point))
+
+    @cached_property
+    def pitch(self) -> float:
+        """Radians below the horizon."""
+        return math.atan2(self.eye[2] - self.point[2], math.dist(self.eye[:2], self.point[:2]))
+
+    @cached_property
+    def frame(self) -> Pose:
+        x, y = self.point[:2] - self.eye[:2]
+        return Pose(self.point, yawed(math.atan2(y, x) - math.pi / 2))
+
+    @cached_property
+    def optical(self) -> Pose:
+        """The turned camera."""
+        sin, cos = math.sin(self.pitch), math.cos(self.pitch)
+        pitched = np.array([[1, 0, 0], [0, -sin, cos], [0, -cos, -sin]])
+        return Pose(self.eye, self.frame.rotation @ pitched)
+
+    @property
+    def focal(self) -> float:
+        return self.distance * SIDE / FIELD
+
+    def resample(
+        self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, camera: Pose
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Colour and depth as the turned camera has them. Beyond the frame there is no reading."""
+        turn, slopes = camera.rotation.T @ self.optical.rotation, STEPS / self.distance
+        x, y, z = (row[0] * slopes + (row[1] * slopes + row[2])[:, None] for row in turn)
+        z = np.maximum(z, 1e-6)
+        columns, rows = np.rint(x / z * lens.fx + lens.cx), np.rint(y / z * lens.fy + lens.cy)
+        inside = (columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)
+        rows, columns = (rows * inside).astype(int), (columns * inside).astype(int)
+        read = depth[rows, columns]
+        read = np.where(inside & np.isfinite(read) & (read > 0), read / z, 0)
+        return rgb[rows, columns] * inside[..., None], read.astype(np.float32)
+
+    def paint(self, picture: np.ndarray, lens: Intrinsics, camera: Pose) -> np.ndarray:
+        """One of this gaze's pictures in the camera's own pixels, with 0 all round it."""
+        painted, turn = np.zeros((lens.height, lens.width), "f4"), self.optical.rotation.T
+        turn = turn @ camera.rotation
+        lit = np.argwhere(picture > 0.02)
+        if not len(lit):
+            return painted
+        (top, left), (bottom, right) = lit.min(0) - 1, lit.max(0) + 1
+        corners = np.array([(x, y) for x in (left, right) for y in (top, bottom)])
+        rays = np.column_stack([(corners - (SIDE - 1) / 2) / self.focal, np.ones(4)]) @ turn
+        pixels = lens.project(np.maximum(rays, (-np.inf, -np.inf, 1e-3)))
+        size = (lens.width, lens.height)
+        low, high = (end.clip(0, size).astype(int) for end in (pixels.min(0), pixels.max(0) + 1))
+        across = (np.arange(low[0], high[0]) - lens.cx) / lens.fx
+        down = (np.arange(low[1], high[1]) - lens.cy) / lens.fy
+        x, y, z = (row[0] * across + (row[1] * down + row[2])[:, None] for row in turn)
+        at = np.stack([y, x]) * (self.focal / np.maximum(z, 1e-6)) + (SIDE - 1) / 2
+        painted[low[1] : high[1], low[0] : high[0]] = ndimage.map_coordinates(picture, at, order=1)
+        return painted
+
+    def table_level(self, depth: np.ndarray, expected: float) -> float | None:
+        """The table's height in a resampled depth image, if it shows near the expected one."""
+        falls = STEPS[::2] / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
+        sample = depth[::2, ::2]
+        heights = (self.eye[2] - sample * falls[:, None])[sample > 0]
+        level, least = expected, _LEAST_TABLE_SHARE * max(len(heights), SIDE)
+        for reach in (_TABLE_SEARCH, 2 * _TABLE_THICKNESS, _TABLE_THICKNESS):
+            near = np.sort(heights[np.abs(heights - level) < reach])
+            if len(near) < least:
+                return None
+            level = float(near[len(near) // 2])
+        return level
+
+
+def yawed(angle: float) -> np.ndarray:
+    """The rotation by this angle about the vertical."""
+    sin, cos = math.sin(angle), math.cos(angle)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

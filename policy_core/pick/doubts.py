@@ -1,0 +1,120 @@
+"""Why Pick's answer should not be acted on."""
+
+from __future__ import annotations
+
+import enum
+
+import numpy as np
+
+from policy_core.camera import Intrinsics
+from policy_core.gaze import SIDE, Gaze
+from policy_core.geometry import Pose
+from policy_core.pick.errand import ATTEMPTS, Errand
+from policy_core.pick.terms import HEADINGS, WIDEST, Sight
+
+REACH = (0.26, 0.8)
+"""Metres from the base's axis between which the hand can point straight down."""
+_LOOKS_TO_LOSE = 3
+_LOOKS_TO_FIND = 5
+_LEAST_ROOM = 0.2
+_LARGEST_OFFSET = 0.035
+# Points in the middle of the hand and the wrist, in the grip's frame.
+_INSIDE_HAND = np.array([(x, 0, z) for x in (-0.02, 0, 0.02) for z in (-0.06, -0.08, -0.12)])
+_SEEN_THROUGH = 0.07
+_LEAST_STANDING = 0.04
+_MOST_UNSEEN = 0.8
+# Shares of a thing's height, and metres to either side.
+_UNDER_A_TOP = np.array([(up, x) for up in np.linspace(0.1, 0.6, 8) for x in (-0.006, 0, 0.006)]).T
+
+
+class Doubt(enum.StrEnum):
+    """Each is a sentence for the operator."""
+
+    NOTHING = "there is nothing at the point: choose a point on the thing itself"
+    UNSEEN = "the camera cannot see the point: it is hidden, or outside the picture"
+    TOO_LITTLE_DEPTH = "the thing gives too little depth: it may be clear, shiny or black"
+    TOO_WIDE = f"the thing is too wide for the hand, which takes {WIDEST * 1000:.0f} mm"
+    NO_ROOM = "there is no room for the fingers and the hand: move its neighbours away"
+    OUT_OF_REACH = f"the thing is out of reach, which is {REACH[0]} to {REACH[1]} m from the base"
+    PLACE_OUT_OF_REACH = (
+        f"the place is out of reach, which is {REACH[0]} to {REACH[1]} m from the base"
+    )
+    LOST = "the target is lost: it is no longer where it was"
+    DISAGREEMENT = "the depth disagrees with where the arm has its hand: check the calibration"
+    GAVE_UP = f"the grasp was missed or dropped {ATTEMPTS} times"
+
+
+def doubt_of(errand: Errand) -> Doubt | None:
+    """About the thing. Once it is in the hand, only the fingers can tell."""
+    if errand.has_given_up:
+        return Doubt.GAVE_UP
+    if not errand.is_reaching:
+        return None
+    if np.linalg.norm(errand.offset.value) > _LARGEST_OFFSET:
+        return Doubt.DISAGREEMENT
+    return _of_sight(errand) or _of_reach(errand) or _of_grasp(errand)
+
+
+def is_hand_missing(grip: Pose, depth: np.ndarray, lens: Intrinsics, camera: Pose) -> bool:
+    """Whether the camera sees straight through where the arm says that its hand is."""
+    points = (camera.inverse() @ grip).apply(_INSIDE_HAND)
+    pixels = np.rint(lens.project(np.maximum(points, (-np.inf, -np.inf, 1e-3))))
+    if not ((pixels >= 0) & (pixels < (lens.width, lens.height))).all():
+        return False
+    read = depth[tuple(pixels.astype(int).T[::-1])]
+    beyond = (read - points[:, 2])[read > 0]
+    return len(beyond) > len(points) / 2 and bool((beyond > _SEEN_THROUGH).all())
+
+
+def unseen_below(
+    top: np.ndarray, table: float, gaze: Gaze, depth: np.ndarray, mask: np.ndarray
+) -> float:
+    """The share of what holds a top up that gives no depth, or that the camera sees through.
+
+    A clear bottle's cap or label gives depth, and would pass for a thing of its own.
+    """
+    shares, aside = _UNDER_A_TOP
+    points = top + np.outer(aside, gaze.frame.rotation[:, 0])
+    points[:, 2] = table + shares * (top[2] - table)
+    points = gaze.optical.inverse().apply(points)
+    pixels = np.rint(points[:, :2] / points[:, 2:] * gaze.focal + (SIDE - 1) / 2).astype(int)
+    inside = ((pixels >= 0) & (pixels < SIDE)).all(1)
+    if top[2] - table < _LEAST_STANDING or not inside.any():
+        return 0.0
+    at = tuple(pixels[inside].T[::-1])
+    is_behind = (depth[at] > points[inside, 2] + 0.01) & (mask[at] < 0.5)
+    return float(np.mean(is_behind | (depth[at] == 0)))
+
+
+def _of_sight(errand: Errand) -> Doubt | None:
+    belief = errand.belief
+    if belief.is_settled:
+        if belief.missing >= _LOOKS_TO_LOSE:
+            return Doubt.LOST
+        return Doubt.TOO_LITTLE_DEPTH if belief.unseen_below > _MOST_UNSEEN else None
+    # One look must be surer than several.
+    if belief.sight[Sight.THING] > (0.1 if belief.looks < _LOOKS_TO_LOSE else 0.35):
+        return Doubt.UNSEEN if belief.looks >= 2 * _LOOKS_TO_FIND else None
+    if errand.attempts > 1:
+        return Doubt.LOST if belief.looks >= _LOOKS_TO_LOSE else None
+    causes = (Doubt.NOTHING, Doubt.TOO_LITTLE_DEPTH, Doubt.UNSEEN)
+    return causes[int(belief.sight[Sight.NOTHING :].argmax())]
+
+
+def _of_reach(errand: Errand) -> Doubt | None:
+    points = {Doubt.OUT_OF_REACH: errand.belief.top, Doubt.PLACE_OUT_OF_REACH: errand.place}
+    for doubt, point in points.items():
+        if errand.base is not None and point is not None:
+            distance = np.hypot(*(point - errand.base.position)[:2])
+            if not REACH[0] <= distance <= REACH[1]:
+                return doubt
+    return None
+
+
+def _of_grasp(errand: Errand) -> Doubt | None:
+    if not errand.belief.is_settled:
+        return None
+    firm, room, width = errand.belief.scores(HEADINGS)
+    if width.min() > WIDEST + 0.002:
+        return Doubt.TOO_WIDE
+    return Doubt.NO_ROOM if room[firm >= firm.max() / 4].max() < _LEAST_ROOM else None
