@@ -86,6 +86,11 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        self.begin(seed, options)
+        return self.observe(), {}
+
+    def begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        """`reset`, without drawing anything."""
         super().reset(seed=seed)
         look = (options or {}).get("look", self.look)
         look = find_look(look) if isinstance(look, str) else look
@@ -113,7 +118,6 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
             self._real_arm = RealArm(self.scene, arm) if look.real_arm else None
         self.steps, self._held, self._force = 0, 0, np.zeros(3)
         self._succeeded = False
-        return self.observe(), {}
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         reward, succeeded, reflex = self.advance(action)
@@ -139,6 +143,10 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         reflex = bool(np.linalg.norm(self._force) > REFLEX_NEWTONS)
         self._succeeded = (self._succeeded or self._held >= STEPS_TO_HOLD) and not reflex
         return Outcome(float(reward), self._succeeded, reflex)
+
+    def told(self) -> dict[str, Any]:
+        """What `Policy.step` is given beside the images."""
+        return {}
 
     def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
         """Stock robosuite draws twice for a mask; without `mask`, it may come back empty."""

@@ -13,11 +13,14 @@ from policy_core.arguments import within
 from policy_core.errors import InputError
 from policy_core.records import validate
 from policy_core.safety import Limits
+from sim_training.commands import picking
 from sim_training.looks import BENCHMARK, Look, find_look
 
 if TYPE_CHECKING:
     from policy_core.policy import Policy
     from sim_training.env import TaskEnv
+
+PICK_LOOKS = ("deploy",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
     add("--spawn", type=within(float, 0, 0.12), metavar="METRES", help="default: robosuite's")
     add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
+    picking.add_arguments(parser)
 
 
 def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Look]:
@@ -41,6 +45,8 @@ def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Lo
     }
     if not looks:
         raise InputError("--looks names no look")
+    if "clutter" in looks and default == PICK_LOOKS:
+        raise InputError("the look clutter is not for Pick, which has solid clutter in every look")
     if options.textures and not any(look.pool for look in looks.values()):
         raise InputError("--textures is for the looks easy, medium and hard")
     folder = options.textures and options.textures.expanduser().resolve()
@@ -55,6 +61,11 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
 
     torch.set_num_threads(1)
     policy = load_policy(options.checkpoint)
+    if policy.spec.takes_target:
+        return policy, picking.make_env(options, options.simulator)
+    refused = picking.THING_FLAGS if policy.spec.is_free else picking.FLAGS
+    picking.refuse_arguments(options, policy.spec.task, refused)
+    free = picking.camera_options(options) if policy.spec.is_free else {}
     overlays = policy.training.get("settings", {}).get("augmentation", {}).get("overlay_folder")
     if overlays and options.textures:
         trained, tested = (
@@ -64,7 +75,7 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
             raise InputError(f"--textures shares images with {overlays}, which training overlaid")
     stored = policy.training.get("cell_limits")
     limits = stored and validate(Limits, stored, options.checkpoint)
-    return policy, env_for(policy.spec, options.simulator, options.spawn, limits)
+    return policy, env_for(policy.spec, options.simulator, options.spawn, limits, **free)
 
 
 def seeds(first: int, count: int, look: Look) -> Iterable[int]:

@@ -13,7 +13,7 @@ from policy_core.arguments import within
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
 from policy_core.intervals import describe_rate
-from sim_training.commands import episodes
+from sim_training.commands import episodes, picking
 from sim_training.looks import BENCHMARK, SCENES, Look
 
 _PROTOCOLS = {"quick": (SCENES, ("train",)), "full": (10 * SCENES, BENCHMARK)}
@@ -41,29 +41,39 @@ def _parser() -> argparse.ArgumentParser:
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
     count, default_looks = _PROTOCOLS[options.protocol]
-    looks = episodes.chosen_looks(options, default_looks)
-    task = Checkpoint.read(options.checkpoint).spec.task
-    if options.blind and task != "Lift":
-        raise InputError(f"the blind script lifts a cube, and this checkpoint is for {task}")
+    spec = Checkpoint.read(options.checkpoint).spec
+    looks = episodes.chosen_looks(
+        options, episodes.PICK_LOOKS if spec.takes_target else default_looks
+    )
+    if options.blind and spec.task != "Lift":
+        raise InputError(f"the blind script lifts a cube, and this checkpoint is for {spec.task}")
     report = _evaluate(options, looks, options.episodes or count)
     if options.json:
         print(json.dumps(report, indent=2))
+    elif spec.takes_target:
+        _print_picks(report)
     else:
         _print_table(report)
 
 
 def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dict[str, Any]:
+    from sim_training.evaluation.picking import play_pick, summarise_picks
     from sim_training.evaluation.protocols import play, play_blind, summarise
     from sim_training.hardware import describe_hardware
+    from sim_training.pick_env import PickEnv
 
     (policy, env), short = episodes.prepare(options), options.until_success
     results = {}
     for look in looks:
+        seeds = episodes.seeds(options.seed, count, look)
+        if isinstance(env, PickEnv):
+            results[look.name] = summarise_picks([play_pick(env, policy, look, s) for s in seeds])
+            continue
         played = (
             play_blind(env, look, seed, until_success=short)
             if options.blind
             else play(env, policy, look, seed, until_success=short)
-            for seed in episodes.seeds(options.seed, count, look)
+            for seed in seeds
         )
         results[look.name] = summarise(played, until_success=short)
     return {
@@ -71,6 +81,7 @@ def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dic
         "policy": "blind script" if options.blind else options.checkpoint,
         "simulator": options.simulator,
         "spawn": options.spawn,
+        **picking.describe(options, policy.spec),
         "first_seed": options.seed,
         "hardware": describe_hardware(),
         "lacks": policy.spec.lacks,
@@ -79,6 +90,16 @@ def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dic
         if options.blind
         else {k: v for k, v in policy.training.items() if k != "settings"},
     }
+
+
+def _print_picks(report: dict[str, Any]) -> None:
+    print(f"{report['policy']}, to {report['goal']}, in the {report['simulator']} simulator")
+    for look, result in report["looks"].items():
+        print(f"{look}: {describe_rate(result['successes'], result['episodes'])}")
+        for each in result["failures"]:
+            moved = f"it ran out of time, and moved other things by {each['disturbance_mm']:.0f} mm"
+            cause = each["doubt"] or ("a contact set off the reflex" if each["reflex"] else moved)
+            print(f"  seed {each['seed']}, {each['thing']}: {cause}")
 
 
 def _print_table(report: dict[str, Any]) -> None:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 from policy_core.arguments import within
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
-from sim_training.commands import episodes
+from policy_core.spec import PolicySpec
+from sim_training.commands import episodes, picking
 from sim_training.evaluation.traces import Trace
 
 _LOOKS = ("train", "hard", "clutter")
-_FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes")
+_FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes", *picking.FLAGS)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,18 +72,20 @@ def run(arguments: list[str]) -> None:
 
         where, traces = "on a robot", [read_trial(bag, spec) for bag in options.trial]
     else:
-        where, traces = f"in the {options.simulator} simulator", _simulate(options)
+        where, traces = f"in the {options.simulator} simulator", _simulate(options, spec)
     write_atomically(options.out, render(f"{spec.task} {where}", traces, options.tolerance))
     print(options.out)
 
 
-def _simulate(options: argparse.Namespace) -> list[Trace]:
-    looks = episodes.chosen_looks(options, _LOOKS)
+def _simulate(options: argparse.Namespace, spec: PolicySpec) -> list[Trace]:
+    looks = episodes.chosen_looks(options, episodes.PICK_LOOKS if spec.takes_target else _LOOKS)
     policy, env = episodes.prepare(options)
+    from sim_training.evaluation.picking import play_pick_traced
     from sim_training.evaluation.protocols import play_traced
 
+    play: Any = play_pick_traced if spec.takes_target else play_traced
     return [
-        play_traced(env, policy, look, seed)
+        play(env, policy, look, seed)
         for look in looks
         for seed in episodes.seeds(options.seed, options.episodes, look)
     ]

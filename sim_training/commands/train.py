@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--recipe", help="fast (the default) or paper")
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings as YAML")
     parser.add_argument("--cell", type=Path, metavar="FILE", help="train for this real cell")
+    parser.add_argument(
+        "--things", nargs="+", help="your own parts for Pick: mesh files or box:WxLxH"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in runs/")
     parser.add_argument(
         "--save-seconds",
@@ -63,10 +66,19 @@ def _flags(parser: argparse.ArgumentParser, record: type[Settings]) -> CliSettin
     )
 
 
+def _without_things(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """`--things` takes several words, as a shell's `*.stl` gives them, and any may hold a comma."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--things", nargs="+", default=argparse.SUPPRESS)
+    found, rest = parser.parse_known_args(arguments)
+    return rest, vars(found)
+
+
 def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     """The options, and the changes that flags make to the settings."""
     parser = _parser()
     sources = [_flags(parser, Settings)]
+    arguments, things = _without_things(arguments)
     options, strays = parser.parse_known_args(arguments)
     if strays:  # Only now are the methods loaded, and torch with them.
         from sim_training.methods import all_methods
@@ -78,14 +90,19 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         known = parser._option_string_actions
         raise InputError(unknown("flag", strays[0], known).partition(" Choose from")[0])
     try:
-        return options, functools.reduce(merged, (each(parsed_args=options)() for each in sources))
+        return options, functools.reduce(
+            merged, (each(parsed_args=options)() for each in sources), things
+        )
     except SettingsError as error:
         raise InputError(f"flags: {error}") from None
 
 
 def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
     method = "" if plan.settings.method == plan.task.method else f"-{plan.settings.method}"
-    name = f"{plan.task.name}{method}-{plan.recipe}-seed{plan.settings.seed}"
+    things = "".join(f"-{Path(each).stem}" for each in getattr(plan.settings, "things", ())[:1])
+    view = "-free" * (plan.settings.view == "free" and plan.task.name != "Pick")
+    task = plan.task.name + things.replace(":", "")
+    name = f"{task}{method}{view}-{plan.recipe}-seed{plan.settings.seed}"
     return options.out or Path("runs", name)
 
 
@@ -111,6 +128,8 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
 
     changes = merged(from_file, flags)
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
+    if options.cell and fresh.settings.view == "free":
+        raise InputError("a free view is trained for every cell, so takes no --cell")
     task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
     plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     for warning in warnings_about(changes, [(task, recipe, plan.settings)]):
@@ -122,6 +141,10 @@ def run(arguments: list[str]) -> None:
     options, flags = _parse(arguments)
     with names_placed_in(options.config):
         plan = make_plan(options, flags)
+    if things := getattr(plan.settings, "things", ()):
+        from sim_training.things.files import read_things
+
+        read_things(things)  # Refuse a bad one before a folder is made.
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return

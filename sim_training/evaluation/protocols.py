@@ -14,6 +14,7 @@ from policy_core.safety import METRES_PER_ACTION, Limits
 from policy_core.spec import CONTROL_HZ, PolicySpec, Tolerance
 from sim_training.env import TaskEnv
 from sim_training.evaluation.traces import Trace
+from sim_training.free_env import FreeEnv
 from sim_training.looks import Look
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE
 from sim_training.settings import Settings
@@ -39,16 +40,23 @@ def env_for(
     simulator: str = "fast",
     spawn: float | None = None,
     limits: Limits | None = None,
+    **free: Any,
 ) -> TaskEnv:
-    """A checkpoint's task, with its camera, concepts, workspace and base, and a cell's `limits`."""
+    """A checkpoint's task, with its camera, concepts, workspace and base, and a cell's `limits`.
+
+    `free` are `FreeEnv`'s arguments, for a checkpoint with the free view.
+    """
     task = find_task(spec.task).as_trained(spec)
     task = replace(task, limits=limits or task.limits)
     base = spec.tolerance.base_above_table
     if base == Tolerance().base_above_table:  # Training never moved it, and `deploy` still does.
         base = BASE_ABOVE_TABLE
-    return TaskEnv(
-        task, simulator=simulator, image_size=spec.image_size, spawn=spawn, base_above_table=base
-    )
+    sizes: dict[str, Any] = {
+        "image_size": spec.image_size,
+        "spawn": spawn,
+        "base_above_table": base,
+    }
+    return (FreeEnv if spec.is_free else TaskEnv)(task, "train", simulator, **sizes, **free)
 
 
 def play(
@@ -70,11 +78,11 @@ def play(
             return policy.hold()
         scored = policy.spec.has_mask and env.steps % _MASK_EVERY == 0
         seen = env.observe(mask=scored)
-        out = policy.step(seen["rgb"], seen["depth"])
+        out = policy.step(seen["rgb"], seen["depth"], **env.told())
         predicted = np.reshape(list(out.concepts.values()), (-1, 3))
         errors.append(np.linalg.norm(predicted - seen["concepts"], axis=1))
         if trace is not None and env.steps % _TRACE_EVERY == 0:
-            trace.add(env.steps / CONTROL_HZ, seen["rgb"], out.mask, predicted, seen["concepts"])
+            trace.add(env.steps / CONTROL_HZ, out.frame.rgb, out.mask, predicted, seen["concepts"])
         if scored:
             kept, true = out.mask > 0.5, seen["mask"] > 0
             overlaps.append((kept & true).sum() / max(1, (kept | true).sum()))

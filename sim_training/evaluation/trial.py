@@ -24,6 +24,7 @@ _TOPICS = (
     "/cggt/ee_pose",
 )
 _COLOUR, _LENS, _MASK, _CONCEPTS, _POSE = _TOPICS
+_VIEW = "/cggt/view"
 
 
 def _seconds(header: Any) -> float:
@@ -48,7 +49,9 @@ def _read(bag: Path, spec: PolicySpec) -> dict[str, dict[float, Any]]:
     """Each topic's contents by their stamps. Colour is cut down to the policy's view."""
     lens, view = None, spec.camera.intrinsics(spec.image_size)
     found: dict[str, dict[float, Any]] = {topic: {} for topic in _TOPICS}
-    for record in read_bag(bag, _TOPICS, max_seconds=MAX_SECONDS):
+    # A free view's picture cannot be made again from colour alone, so it is recorded.
+    topics = [_VIEW if topic == _COLOUR and spec.is_free else topic for topic in _TOPICS]
+    for record in read_bag(bag, topics, max_seconds=MAX_SECONDS):
         topic, message = record.topic, record.message()
         if topic == _LENS:
             found[topic][0] = lens = Intrinsics.from_matrix(
@@ -58,6 +61,8 @@ def _read(bag: Path, spec: PolicySpec) -> dict[str, dict[float, Any]]:
             rgb = _pixels(message)
             frame = prepare(rgb, np.zeros(rgb.shape[:2]), view, lens)
             found[topic][_seconds(message.header)] = frame.rgb
+        elif topic == _VIEW:
+            found[_COLOUR][_seconds(message.header)] = _pixels(message)
         elif topic == _MASK:
             found[topic][_seconds(message.header)] = _pixels(message) / 255
         elif topic == _POSE:

@@ -3,14 +3,17 @@
 import functools
 
 from policy_core.errors import choose
-from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, sgqn, svea
+from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, pick, sgqn, svea
 from sim_training.methods.method import Method
 from sim_training.plugins import with_plugins
 
 __all__ = ["METHODS", "Method", "all_methods", "find_method"]
 
 _OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
-METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
+METHODS = {
+    method.name: method
+    for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS, pick.METHOD)
+}
 
 
 @functools.cache

@@ -57,6 +57,12 @@ class Method:
     """The policy's parts, by their names in `policy_core.parts`."""
     source: str | None = None
     """An `EpisodeSource` as `module:Class`, in place of the simulator's usual collector."""
+    continued: Changes = field(default_factory=dict)
+    """Further changes for a run that starts from a checkpoint."""
+    reads: tuple[str, ...] | None = None
+    """For a learner and a source that read few of the common settings, the names of those."""
+    departures: Changes = field(default_factory=dict)
+    """How it differs from the paper whatever its settings."""
 
     def variant(self, name: str, summary: str, **differences: Any) -> Method:
         """A method that inherits all of this one. Settings and losses are added to its own."""

@@ -23,7 +23,7 @@ from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 
 # Evaluation's seeds are small numbers, so no training episode is one of its episodes.
-_FIRST_TRAINING_SEED = 2**32
+FIRST_TRAINING_SEED = 2**32
 
 
 class Collector:
@@ -76,7 +76,7 @@ class Collector:
                 camera_degrees=look.camera_degrees,
                 base_above_table=self._base if look.real_arm else Tolerance().base_above_table,
             ),
-            view=method.view,
+            view=method.view if self.settings.view == "fixed" else self.settings.view,
             networks=method.networks,
         )
 
@@ -117,7 +117,7 @@ class Collector:
         """Draw an episode, reset the env and the policy, and return the first frame."""
         rng, settings = self.rng, self.settings
         look = self._plain if rng.random() < settings.collection.plain_share else self._look
-        seed = int(rng.integers(_FIRST_TRAINING_SEED, 2**62))
+        seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
         seen, _ = self.env.reset(seed=seed, options={"look": look})
         self.policy.reset()
         self._teacher_drives = rng.random() > self.plan.progress(self.steps_done)
@@ -129,7 +129,7 @@ class Collector:
         return self.env.observe()
 
     def answer(self, seen: Observation) -> PolicyOutput:
-        return self.policy.step(seen["rgb"], self.sensed(seen["depth"]))
+        return self.policy.step(seen["rgb"], self.sensed(seen["depth"]), **self.env.told())
 
     def sensed(self, depth: np.ndarray) -> np.ndarray:
         """With this episode's noise."""

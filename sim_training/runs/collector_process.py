@@ -21,10 +21,15 @@ from sim_training.methods import find_method
 from sim_training.plugins import load
 from sim_training.runs.plan import RunPlan
 
+_SOURCES = {
+    "fixed": "sim_training.runs.collector:Collector",
+    "free": "sim_training.runs.free_collector:FreeCollector",
+}
+
 
 def open_source(plan: RunPlan) -> EpisodeSource:
-    """The method's own source of episodes, or the usual one."""
-    source = find_method(plan.settings.method).source or "sim_training.runs.collector:Collector"
+    """The method's own source of episodes, or the view's."""
+    source = find_method(plan.settings.method).source or _SOURCES[plan.settings.view]
     return load("source of episodes", source)(plan)
 
 

@@ -18,6 +18,8 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
     method = find_method(str(changes.get("method", task.method)))
     changes = _in_lower_case(changes, method.record.paths)
+    if method.networks != find_method(task.method).networks:
+        raise InputError(f"the method {method.name} cannot train {task.name}. Use {task.method}")
     values: dict[str, Any] = {"steps": task.paper_steps, "frozen": task.frozen}
     recipe = choose("recipe", recipe, RECIPES)
     if recipe == "fast":
@@ -27,7 +29,8 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         values["teacher"] = "scripted" if task.teacher else "none"
         if changes.get("teacher", values["teacher"]) != "none":
             values = merged(merged(values, TAUGHT), task.taught)
-    values = merged(merged(values, method.settings(recipe)), changes)
+    values = merged(values, method.settings(recipe))
+    values = merged(merged(values, method.continued if changes.get("start_from") else {}), changes)
     settings = validate(method.record, values | {"method": method.name}, source)
     method.check(settings)
     pruned(task, settings.concepts.visual, settings.concepts.spatial)
@@ -36,6 +39,12 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     if find_look(settings.look).is_for_evaluation:
         raise InputError(
             f"the look '{settings.look}' is for evaluation: training in it spoils the test"
+        )
+    if settings.view == "free" and task.workspace is None:
+        raise InputError(f"--view free is for one arm at a table, and {task.name} has no such cell")
+    if settings.view == "free" and settings.collection.second_view:
+        raise InputError(
+            f"the method {method.name} has a moving camera of its own, not --view free"
         )
     if settings.teacher != "none" and task.teacher is None:
         raise InputError(f"{task.name} has no teacher")
@@ -52,7 +61,12 @@ def departures(task: Task, settings: Settings) -> dict[str, Any]:
     paper = resolve(task, "paper", {"method": settings.method}, "paper").model_dump(mode="json")
     paper = flatten(paper)
     own = flatten(settings.model_dump(mode="json"))
-    return {key: value for key, value in own.items() if value != paper[key] and key != "seed"}
+    method = find_method(settings.method)
+    if method.reads is not None:  # Such a method has no paper recipe of its own.
+        paper = flatten(Settings(steps=task.paper_steps).model_dump(mode="json"))
+        own = {key: value for key, value in own.items() if key.split(".")[-1] in method.reads}
+    changed = {key: value for key, value in own.items() if value != paper.get(key)}
+    return method.departures | {key: changed[key] for key in changed if key != "seed"}
 
 
 def _in_lower_case(value: Any, paths: tuple[str, ...]) -> Any:

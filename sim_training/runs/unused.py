@@ -34,7 +34,12 @@ def unused_settings(task: Task, settings: Settings) -> dict[str, str]:
         "in the train look": (settings.look == "train", "plain_share"),
         "when every episode has the depth sensor": (always_sensed, "depth_noise"),
     }
-    if method.name in METHODS:  # Another package's learner may read any of these.
+    if method.reads is not None:
+        names = {key.rpartition(".")[2] for key in flatten(settings.model_dump())}
+        read = {*method.reads, *method.own_settings, *flatten(method.needs), "method", "seed"}
+        idle = names - {key.rpartition(".")[2] for key in read}
+        rules = {f"in {method.name}": (True, " ".join(idle))}
+    elif method.name in METHODS:  # Another package's learner may read any of these.
         read = {
             "contrastive_rate": method.learner is METHODS["cggt"].learner,
             "temperature": method.name == "maniwhere"

@@ -135,6 +135,8 @@ class Settings(Record):
     """A script on the simulator's state that labels the student's frames."""
     look: str = "train"
     """See `cggt list`."""
+    view: Literal["fixed", "free"] = "fixed"
+    """With `free`, a calibrated camera may stand anywhere."""
     seed: int = Field(0, ge=0, lt=2**32)
     steps: int = Field(ge=1, le=10**9)
     """20 Hz control steps. Raise it to carry on a finished run."""

@@ -187,20 +187,29 @@ class StockRenderer:
 
     def render(self, camera: Camera, size: int, *, geoms: bool = True) -> Picture:
         """Geoms take a second pass, so they are left at -1 unless asked for."""
+        return self._draw(camera, size, size, geoms)
+
+    def render_from(self, optical: Pose, intrinsics: Intrinsics) -> Picture:
+        """The principal point must be the image's centre."""
+        fovy = np.degrees(2 * np.arctan(intrinsics.height / 2 / intrinsics.fy))
+        camera = Camera.from_optical(optical, fovy)
+        return self._draw(camera, intrinsics.width, intrinsics.height, geoms=False)
+
+    def _draw(self, camera: Camera, width: int, height: int, geoms: bool) -> Picture:
         model, sim = self._scene.model, self._scene.env.sim
         view = model.camera("agentview")
         view.pos, view.fovy = camera.position, camera.fovy
         view.quat = np.divide(camera.quaternion_wxyz, np.linalg.norm(camera.quaternion_wxyz))
         mujoco.mj_camlight(model, self._scene.data)
         self._context.gl_ctx.make_current()
-        rgb, buffer = sim.render(size, size, camera_name="agentview", depth=True)
+        rgb, buffer = sim.render(width, height, camera_name="agentview", depth=True)
         near, far = (
             model.stat.extent * plane for plane in (model.vis.map.znear, model.vis.map.zfar)
         )
         depth = np.minimum(near / (1 - buffer.astype(float) * (1 - near / far)), _NOTHING_THERE)
-        seen = np.full((size, size), -1)
+        seen = np.full((height, width), -1)
         if geoms:
-            ids = sim.render(size, size, camera_name="agentview", segmentation=True)
+            ids = sim.render(width, height, camera_name="agentview", segmentation=True)
             seen = np.where(ids[..., 0] == mujoco.mjtObj.mjOBJ_GEOM.value, ids[..., 1], -1)
         return Picture(rgb[::-1].copy(), depth[::-1].astype(np.float32), seen[::-1])
 

@@ -16,6 +16,7 @@ from policy_core.errors import InputError, unknown
 from policy_core.geometry import Pose
 from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Axis, Mounting
+from sim_training.plugins import load
 from sim_training.simulator.task import AXES, Point, Task
 from sim_training.simulator.things import ResizedBoxes, Things
 
@@ -79,7 +80,9 @@ def _add_paints_and_props(root: ElementTree.Element) -> None:
 
 def _make(task: Task, things: list[Things], opengl: bool) -> Any:
     stock: Any = task.environment or task.name
-    if isinstance(stock, str):
+    if isinstance(stock, str) and ":" in stock:
+        stock = load("robosuite environment", stock)
+    elif isinstance(stock, str):
         if stock not in REGISTERED_ENVS:
             complaint = unknown("robosuite environment", stock, REGISTERED_ENVS)
             raise InputError(f"{complaint}. Import your own where {task.name} is declared")
@@ -118,6 +121,7 @@ class Scene:
         self.things = [*([ResizedBoxes(task.box_sizes)] if task.box_sizes else []), *task.things]
         with _numpy_seeded(0):
             self.env = _make(task, self.things, opengl)
+        self.env.added_things = self.things
         self.model: mujoco.MjModel = self.env.sim.model._model
         self.data: mujoco.MjData = self.env.sim.data._data
         self.arms = [self._find_arm(index) for index in range(task.arms)]

@@ -61,7 +61,7 @@ class Task:
     taught: dict[str, Any] = field(default_factory=dict)
     """Changes to the fast recipe's settings when the teacher is used."""
     environment: str | type | None = None
-    """robosuite's name for it, or the class."""
+    """robosuite's name for it, the class, or the class's name as `module:Class`."""
     max_turn: float = MAX_TURN
     """Radians from home that a real arm's hand may turn."""
     loose: str | None = None
@@ -104,6 +104,8 @@ class Task:
 
     def as_trained(self, spec: PolicySpec) -> Task:
         """With a checkpoint's view, concepts and workspace, which may be older or a cell's."""
+        if spec.takes_target:  # Its view makes its concepts, and it runs in every cell.
+            return self
         known = self.arm_points | self.spatial_concepts
         missing = [name for name in spec.concepts if name not in known]
         if missing:

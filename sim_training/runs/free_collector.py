@@ -1,0 +1,26 @@
+"""The usual source of episodes, from a camera that stands somewhere new in each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sim_training.env import Observation
+from sim_training.free_env import LENS, WORST_CALIBRATION, FreeEnv
+from sim_training.runs.collector import Collector
+from sim_training.tasks import Task
+
+
+class FreeCollector(Collector):
+    env: FreeEnv
+
+    def make_env(self, task: Task) -> FreeEnv:
+        return FreeEnv(
+            task,
+            lens=LENS.resized(LENS.width // 2, LENS.height // 2),  # The view reads no more.
+            image_size=self.settings.architecture.image_size,
+            spawn=self.settings.spawn,
+        )
+
+    def begin(self) -> Observation:
+        self.env.calibration = tuple(self.rng.random() * np.array(WORST_CALIBRATION))
+        return super().begin()

@@ -1,0 +1,106 @@
+"""Pick's source of episodes: the student among solid things, and still scenes beside it."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+
+from policy_core.parts import build_networks
+from policy_core.pick.terms import CONCEPTS, Situation
+from policy_core.policy import Policy
+from policy_core.spec import PolicySpec, Tolerance
+from sim_training.env import Outcome
+from sim_training.free_env import WORST_CALIBRATION
+from sim_training.learning.episodes import Episode, Moment, episode_of
+from sim_training.looks.real_arm import BASE_ABOVE_TABLE
+from sim_training.looks.stills import Stock, draw_still
+from sim_training.methods import find_method
+from sim_training.methods.pick import PickSettings
+from sim_training.pick_env import PickEnv
+from sim_training.runs.collector import FIRST_TRAINING_SEED
+from sim_training.runs.plan import RunPlan
+from sim_training.tasks.pick import among, script
+from sim_training.things.files import read_things
+from sim_training.things.shapes import generate
+
+_SOLID_THINGS = 9
+_SHAPES_A_ROUND = 120
+_PATIENCE = 5  # Doubts in a row that end an episode.
+
+
+class PickCollector:
+    """Each round has the same number of decisions, in as many episodes as that takes."""
+
+    def __init__(self, plan: RunPlan) -> None:
+        assert isinstance(plan.settings, PickSettings)
+        self._plan, self._settings = plan, plan.settings
+        self._own = read_things(self._settings.things)
+        rng, method = np.random.default_rng(plan.settings.seed), find_method(plan.settings.method)
+        targets = self._own or [generate(rng) for _ in range(_SOLID_THINGS)]
+        self._env = PickEnv(among(targets, rng), plan.settings.look)
+        self.spec = PolicySpec(
+            task=plan.task.name,
+            camera=plan.task.camera,
+            depth_range=plan.task.depth_range,
+            concepts=CONCEPTS,
+            action_size=self._env.scene.action_size,
+            free_actions=self._env.scene.free_actions(()),
+            architecture=plan.settings.architecture,
+            mounting=self._env.scene.mounting,
+            tolerance=Tolerance(base_above_table=BASE_ABOVE_TABLE),
+            view=method.view,
+            networks=method.networks,
+        )
+        self._policy = Policy(build_networks(self.spec).eval())
+
+    def state_size(self) -> int:
+        return len(Situation._fields)
+
+    def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
+        self._policy.networks.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        self._steps_done = number * self._plan.steps_per_round
+        self._rng = np.random.default_rng([self._settings.seed, number, 0, 0])
+        self._stock = Stock.generate(self._rng, _SHAPES_A_ROUND, self._own)
+        left, episodes = self._plan.steps_per_round // 2, []
+        while left > 1:
+            episodes.append(self._play(left))
+            left -= len(episodes[-1]["reward"])
+        return episodes
+
+    def _play(self, most: int) -> Episode:
+        """Lines 9 to 12 of Algorithm 1."""
+        env, policy, rng = self._env, self._policy, self._rng
+        env.table.goal = "place" if rng.random() < 0.4 else "lift"
+        env.calibration = tuple(rng.random() * np.array(WORST_CALIBRATION))
+        env.reset(seed=int(rng.integers(FIRST_TRAINING_SEED, 2**62)))
+        policy.reset(env.target, env.place)
+        teacher_drives = rng.random() > self._plan.progress(self._steps_done)
+        moments: list[Moment] = []
+        last, doubts = Outcome(0.0, False, False), 0
+        while True:
+            out = policy.answer(env.frame())
+            situation, doubts = out.frame.situation, (doubts + 1) * bool(out.doubt)
+            taught = script(situation[None])[0].astype("f4")
+            action = taught if teacher_drives and out.action[:6].any() else out.action
+            noise = rng.normal(0, self._plan.noise(self._steps_done), action.shape)
+            action = np.clip(action + noise, -1, 1).astype("f4")
+            is_over = last.reflex or last.succeeded or doubts == _PATIENCE
+            is_over |= len(moments) + 1 == most
+            outcome = Outcome(0.0, False, False) if is_over else self._repeat(action)
+            seen = self._stills() | {"concepts": np.array(list(out.concepts.values()), "f4")}
+            actions = (np.zeros((0, len(action)), "f4"), out.action, taught, action)
+            reward = np.float32(outcome.reward)
+            moments.append(Moment(seen, situation, *actions, reward, last.succeeded, last.reflex))
+            if is_over:
+                return episode_of(moments)
+            last = outcome
+
+    def _repeat(self, action: np.ndarray) -> Outcome:
+        self._policy.overrule(action)
+        first = self._env.advance(action)
+        return first if first.reflex else self._env.advance(self._policy.hold())
+
+    def _stills(self) -> dict[str, np.ndarray]:
+        count = self._settings.stills_per_moment
+        stills = [draw_still(self._stock, self._rng) for _ in range(count)]
+        return {name: np.array([still[name] for still in stills]) for name in stills[0]}

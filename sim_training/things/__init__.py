@@ -1,0 +1,1 @@
+"""Things to pick and things in the way: generated shapes, and users' mesh files."""

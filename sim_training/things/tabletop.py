@@ -1,0 +1,202 @@
+"""Solid things strewn on a table, one of which is to be picked."""
+
+from __future__ import annotations
+
+import colorsys
+from collections.abc import Sequence
+from typing import Any, Literal
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+from numpy.random import Generator
+
+from policy_core.errors import CggtError, InputError
+from policy_core.gaze import yawed
+from policy_core.geometry import Pose
+from policy_core.pick.terms import TABLE_Z, grasp_height
+from sim_training.simulator.things import Things
+from sim_training.things.thing import TURNS, Thing, room_for_hand
+
+Goal = Literal["lift", "place", "stack"]
+GOALS: tuple[Goal, ...] = ("lift", "place", "stack")
+AREA = ((-0.21, -0.25), (0.14, 0.25))
+"""Where a target or a place may lie: 0.35 to 0.7 m out from the base, and 0.25 m to each side."""
+NEIGHBOURS = 5
+LIFTED = 0.05
+PLACED = 0.02
+DISTURBED = 0.03
+_SPREAD = 0.22
+_MARGIN = 0.02
+_GAP = 0.01
+_ROOM = 0.008
+_DENSITY = 400
+_TRIES = 300
+_HIDDEN_GROUP = 5
+_ANGLES = np.arange(TURNS) * np.pi / TURNS
+
+
+class Tabletop(Things):
+    """All are compiled into the model. An episode takes a target and five others, and parks the
+    rest out of sight. `goal` may be set between episodes."""
+
+    def __init__(
+        self, targets: Sequence[Thing], others: Sequence[Thing] = (), spare: Sequence[Thing] = ()
+    ) -> None:
+        """`spare` ones stay parked until they are `put`."""
+        self.things, self._targets = [*targets, *others, *spare], len(targets)
+        self._laid = len(targets) + len(others)
+        self.goal: Goal = "lift"
+        self.area = np.array(AREA)
+        self.target = 0
+        self.place_point: np.ndarray | None = None
+        self.origin = np.zeros(3)
+        """Of robosuite's world, in the model."""
+        self._starts: dict[int, np.ndarray] = {}
+
+    def keep_within(self, workspace: np.ndarray) -> None:
+        """Lay targets and places only where a hand in this box can get to."""
+        low, high = workspace[0, :2] + _MARGIN, workspace[1, :2] - _MARGIN
+        self.area = np.array([np.maximum(low, AREA[0]), np.minimum(high, AREA[1])])
+        if (self.area[0] > self.area[1]).any():
+            raise InputError("the workspace holds none of the table from 0.35 to 0.7 m out")
+
+    def add_to(self, root: Element) -> None:
+        assets, world = root.findall("asset")[0], root.findall("worldbody")[0]
+        for index, thing in enumerate(self.things):
+            name, start = f"thing{index}", (index // 5 * 0.3 - 0.3, index % 5 * 0.3 - 0.6, 1.7)
+            body = SubElement(world, "body", name=name, pos=_text(start), gravcomp="1")
+            SubElement(body, "joint", name=name, type="free", damping="0.0005")
+            mesh = {"vertex": _text(thing.vertices), "face": _text(thing.faces)}
+            SubElement(assets, "mesh", mesh, name=name, inertia="convex")
+            colour = (*colorsys.hsv_to_rgb(index * 0.382 % 1, 0.65, 0.85), 1)
+            drawn = {"contype": "0", "conaffinity": "0", "group": "1", "rgba": _text(colour)}
+            SubElement(body, "geom", drawn, name=name, type="mesh", mesh=name, mass="0")
+            for number, solid in enumerate(thing.solids):
+                part = f"{name}_{number}"
+                SubElement(assets, "mesh", name=part, vertex=_text(solid), inertia="convex")
+                felt = {"group": "0", "condim": "4", "solref": "0.01 1", "density": str(_DENSITY)}
+                SubElement(body, "geom", felt, name=part, type="mesh", mesh=part)
+
+    def place(self, model: Any, data: Any, rng: Generator) -> None:
+        poses = next(filter(None, (self._arrange(rng) for _ in range(_TRIES))), None)
+        if poses is None:
+            raise CggtError(f"these things cannot be laid out so as to {self.goal} one of them")
+        self._starts = {index: pose.position for index, pose in poses.items()}
+        for index in range(len(self.things)):
+            self.put(model, data, index, poses.get(index))
+
+    def put(self, model: Any, data: Any, index: int, pose: Pose | None) -> None:
+        """Set a thing down at rest, or park it."""
+        name, is_parked = f"thing{index}", pose is None
+        pose = pose or Pose(np.array([-20.0, index, 20]))
+        data.joint(name).qpos, data.joint(name).qvel = [*pose.position + self.origin, *pose.wxyz], 0
+        model.body_gravcomp[model.body(name).id] = is_parked
+        model.geom(name).group = _HIDDEN_GROUP if is_parked else 1
+
+    def pose(self, data: Any, index: int) -> Pose:
+        """Of the middle of a thing's foot."""
+        body = data.body(f"thing{index}")
+        return Pose(body.xpos - self.origin, body.xmat.reshape(3, 3).copy())
+
+    def poses(self, data: Any) -> dict[int, Pose]:
+        """Of those that are on the table."""
+        return {index: self.pose(data, index) for index in self._starts}
+
+    def is_done(self, data: Any) -> bool:
+        """Pick's success test, which must hold for ten steps."""
+        return self._has_arrived(data) and self.disturbance(data) <= DISTURBED
+
+    def _has_arrived(self, data: Any) -> bool:
+        name = f"thing{self.target}"
+        body, thing = data.body(name), self.things[self.target]
+        lowest = (
+            body.xpos[2] - self.origin[2] + (np.concatenate(thing.solids) @ body.xmat[6:]).min()
+        )
+        if self.place_point is None:
+            return bool(lowest > self._starts[self.target][2] + LIFTED)
+        touching = data.contact.geom.ravel()[:, None] == self._fingers
+        is_at_rest = np.linalg.norm(data.joint(name).qvel[:3]) < 0.01 and not touching.any()
+        foot = np.append((body.xipos - self.origin)[:2], lowest)
+        return bool(is_at_rest and np.linalg.norm(foot - self.place_point) < PLACED)
+
+    def disturbance(self, data: Any) -> float:
+        """Metres by which any other thing has moved."""
+        others = (each for each in self._starts.items() if each[0] != self.target)
+        middles = ((i, start, (0, 0, self.things[i].height / 2)) for i, start in others)
+        moves = [self.pose(data, i).apply(middle) - start - middle for i, start, middle in middles]
+        return float(np.linalg.norm(moves, axis=1).max()) if moves else 0.0
+
+    def prepare(self, model: Any) -> None:
+        bodies = [model.body(body).name for body in model.geom_bodyid]
+        self._fingers = np.flatnonzero(["finger" in name for name in bodies])
+
+    def room(self, poses: dict[int, Pose], foot: np.ndarray, ignored: int) -> np.ndarray:
+        """For the hand at each heading, if it held the target with its foot at this point."""
+        grasp = np.append(
+            foot[:2], grasp_height(foot[2] + self.things[self.target].height, foot[2])
+        )
+        others = [pose.apply(self.things[i].surface) for i, pose in poses.items() if i != ignored]
+        return room_for_hand(np.concatenate([np.zeros((0, 3)), *others]) - grasp, _ANGLES)
+
+    def _arrange(self, rng: Generator) -> dict[int, Pose] | None:
+        """A scene in which the goal can be reached without touching anything else, or none."""
+        self.target, self.place_point = int(rng.integers(self._targets)), None
+        thing, turns = self.things[self.target], int(rng.integers(2 * TURNS))
+        foot = np.append(rng.uniform(*self.area), TABLE_Z)
+        poses = {self.target: Pose(foot, yawed(turns * np.pi / TURNS))}
+        rest = [int(i) for i in rng.permutation(self._laid) if i != self.target]
+        for index in rest[:NEIGHBOURS]:
+            spots = (self._near(foot, rng) for _ in range(_TRIES))
+            poses[index] = next(pose for pose in spots if self._is_free(index, pose, poses))
+        is_firm = np.roll(thing.grips.firm, turns) > 0.5
+        if not (is_firm & (self.room(poses, foot, self.target) > _ROOM)).any():
+            return None
+        if self.goal != "lift":
+            places = (self._any_place(poses, rng) for _ in range(20))
+            self.place_point = next((each for each in places if each is not None), None)
+        return poses if self.goal == "lift" or self.place_point is not None else None
+
+    def _near(self, foot: np.ndarray, rng: Generator) -> Pose:
+        away = yawed(rng.uniform(0, 2 * np.pi))[:, 0] * _SPREAD * rng.uniform(0.2, 1)
+        return Pose(
+            (foot + away).clip((-0.32, -0.32, 0), (0.32, 0.32, 2)), yawed(rng.uniform(0, 7))
+        )
+
+    def _is_free(self, index: int, pose: Pose, poses: dict[int, Pose]) -> bool:
+        def outline(index: int, pose: Pose) -> np.ndarray:
+            return self.things[index].outline @ pose.rotation[:2, :2].T + pose.position[:2]
+
+        axes, own = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]), outline(index, pose)
+        for other in (outline(*each) @ axes for each in poses.items()):
+            mine = own @ axes
+            if np.maximum(mine.min(0) - other.max(0), other.min(0) - mine.max(0)).max() < _GAP:
+                return False
+        return True
+
+    def _any_place(self, poses: dict[int, Pose], rng: Generator) -> np.ndarray | None:
+        """The operator sees to it that the hand has room there, however it is turned."""
+        thing, under = self.things[self.target], self.target
+        place = np.append(rng.uniform(*self.area), TABLE_Z)
+        if self.goal == "stack":
+            under = int(rng.choice([index for index in poses if index != self.target]))
+            place = poses[under].apply((0, 0, self.things[under].height))
+            if not (self.things[under].bears and thing.stands_firm and place[2] < TABLE_Z + 0.11):
+                return None
+        rest = {i: pose for i, pose in poses.items() if i not in (self.target, under)}
+        is_inside = (self.area[0] <= place[:2]).all() and (place[:2] <= self.area[1]).all()
+        is_elsewhere = np.linalg.norm(place - poses[self.target].position) > 3 * PLACED
+        is_free = self._is_free(self.target, Pose(place, poses[self.target].rotation), rest)
+        has_room = self.room(rest, place, under).min() > _ROOM
+        return place if is_inside and is_elsewhere and is_free and has_room else None
+
+
+def let_things_sleep(model: Any) -> None:
+    """Leave things at rest out of the physics until something touches them. Stock does not."""
+    import mujoco
+
+    model.opt.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+    model.opt.sleep_tolerance = 0.002
+
+
+def _text(values: Any) -> str:
+    return " ".join(f"{value:.6g}" for value in np.ravel(values).tolist())
