@@ -14,6 +14,7 @@ def generate_launch_description() -> LaunchDescription:
             "plant": ("franky-sim", "The franky arm's friction: also panda, 0.2nm or random"),
             "lockstep": (False, "Wait for the graph after each frame, in place of real time"),
             "spawn": (0.1, "Objects start within this many metres of the table's centre"),
+            "things": ("", "For Pick: mesh files, box:WxLxH or cylinder:DxH, parted by spaces"),
             "seed": (0, "Of the first placement"),
         },
     )

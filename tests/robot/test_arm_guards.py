@@ -47,11 +47,12 @@ class Toy:
             self.error = None
         if error is not None:
             raise error
+        self.reported = self.state  # A mishap here takes no time, so none can know of it sooner.
         return self.state
 
     def command(self, target, kind="follow"):
         self.target = target
-        self.sent.append((kind, target, self.state.grip))
+        self.sent.append((kind, target, self.reported))
 
     def hold(self, target):
         self.command(target, "hold")
@@ -149,13 +150,14 @@ def test_no_sequence_moves_the_arm_unasked_out_of_the_box_or_past_a_cap(spec, ce
                     mishap(toy, rng)
                 else:
                     toy.step(rng.uniform(-1, 1, 7))
-            for kind, target, measured in toy.sent:
+            for kind, target, reported in toy.sent:
                 seen[kind, arm.mode] += 1
                 if kind == "fingers":
                     assert event == "fingers", seed
                     continue
                 assert asked, seed
-                assert toy.state.robot_mode == RobotMode.READY, seed
+                assert reported.robot_mode == RobotMode.READY, seed
+                measured = reported.grip
                 assert kind == "hold" or not (toy.publishers or toy.state.misfit), seed
                 asked = kind != "hold"
                 position, before = target.pose.position, outside
@@ -259,3 +261,18 @@ def test_plants_are_drawn_by_seed_and_only_for_the_franky_arm():
     assert 0.2 <= min(friction) < 0.3 < 1 < max(friction) <= 1.137
     with pytest.raises(CggtError, match="arm franky"):
         sim_graph(plant="panda")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "cause"), [(("lost", False), "doubt: lost"), ((None, True), "done")]
+)
+def test_the_policys_doubt_or_end_is_a_hold_and_no_fault(spec, cell, verdict, cause):
+    toy = Toy(spec, cell)
+    toy.go_home()
+    toy.arm.on_verdict("too wide", False)
+    with pytest.raises(CggtError, match="too wide"):
+        toy.start()
+    toy.arm.on_verdict(None, False)
+    toy.start()
+    toy.arm.on_verdict(*verdict)
+    assert (toy.arm.mode, toy.arm.cause, toy.sent[-1][0]) == (Mode.STOPPED, cause, "hold")

@@ -80,6 +80,12 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in _SERVICES.items():
         command(name, summary)
 
+    add = command("pick", "with Pick: lift the thing at a point, and wait until it is").add_argument
+    metres = within(float, -2, 2)
+    for axis in "xyz":
+        add(axis, type=metres, metavar=axis.upper(), help="metres, in the base frame")
+    add("--place", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="put it down there")
+
     add = command("trials", "run, record and score trials. The same command resumes").add_argument
     add("--scenarios", nargs="+", default=["plain"], metavar="NAME")
     add("--trials", type=within(int, 1, 1000), default=5, help="in each scenario (default 5)")
@@ -87,6 +93,8 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("replay", "run a checkpoint over a recorded bag", checkpoint=True).add_argument
     add("bag", type=Path)
+    add("--cell", default="", metavar="FILE", help="for Pick, or another free view")
+    add("--target", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="default: as recorded")
     add("--out", type=Path, default=Path("replay"), metavar="DIR", help="default: replay")
     return parser
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 import rclpy
@@ -110,14 +111,20 @@ class GraphClient:
         self.call(service, seconds)
         self.wait_for("the arm's new mode", lambda: self.arm["since"] != before, seconds)
 
-    def home(self, seconds: float = 600) -> None:
-        """Ctrl-C stops the arm, and not only the waiting. The arm has its own, shorter limit."""
+    @contextlib.contextmanager
+    def stopping_on_interrupt(self) -> Iterator[None]:
+        """Ctrl-C stops the arm, and not only the waiting."""
         try:
-            self.request(names.HOME)
-            self.wait_for("the arm to get home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
+            yield
         except KeyboardInterrupt:
             self.call(names.STOP)
             raise
+
+    def home(self, seconds: float = 600) -> None:
+        """The arm has its own, shorter limit."""
+        with self.stopping_on_interrupt():
+            self.request(names.HOME)
+            self.wait_for("the arm to get home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
         if self.arm["mode"] != Mode.READY:
             raise CggtError(f"homing ended early: {self.arm['cause']}")
 

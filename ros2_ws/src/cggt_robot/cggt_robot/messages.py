@@ -6,9 +6,10 @@ import array
 import itertools
 
 import numpy as np
-from builtin_interfaces.msg import Time
+from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, PoseStamped, Quaternion, Vector3
+from geometry_msgs.msg import Point, PointStamped, PoseStamped, Quaternion, Vector3
+from numpy.typing import ArrayLike
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
@@ -23,6 +24,10 @@ _ENCODINGS = {("uint8", 3): "rgb8", ("uint8", 2): "mono8", ("uint16", 2): "16UC1
 
 def header(stamp_ns: int, frame: str = names.BASE_FRAME) -> Header:
     return Header(stamp=Time(sec=stamp_ns // 10**9, nanosec=stamp_ns % 10**9), frame_id=frame)
+
+
+def stamp_text(stamped: Header) -> str:
+    return f"{stamped.stamp.sec}.{stamped.stamp.nanosec:09d}"
 
 
 def image(pixels: np.ndarray, stamped: Header) -> Image:
@@ -51,8 +56,12 @@ def _point(position: np.ndarray) -> Point:
     return Point(x=float(position[0]), y=float(position[1]), z=float(position[2]))
 
 
-def _xyz(point: Point) -> np.ndarray:
+def xyz(point: Point) -> np.ndarray:
     return np.array([point.x, point.y, point.z])
+
+
+def point_stamped(position: ArrayLike, stamped: Header) -> PointStamped:
+    return PointStamped(header=stamped, point=_point(np.asarray(position)))
 
 
 def pose_stamped(pose: Pose, stamp_ns: int) -> PoseStamped:
@@ -65,7 +74,7 @@ def pose_stamped(pose: Pose, stamp_ns: int) -> PoseStamped:
 
 def to_pose(message: PoseStamped) -> Pose:
     turn = message.pose.orientation
-    return Pose.from_xyzw(_xyz(message.pose.position), (turn.x, turn.y, turn.z, turn.w))
+    return Pose.from_xyzw(xyz(message.pose.position), (turn.x, turn.y, turn.z, turn.w))
 
 
 def concept_markers(
@@ -79,6 +88,7 @@ def concept_markers(
             ns=name,
             type=Marker.SPHERE,
             scale=Vector3(x=0.02, y=0.02, z=0.02),
+            lifetime=Duration(sec=1),
         )
         marker.pose.position = _point(position)
         marker.color = ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)
@@ -87,7 +97,7 @@ def concept_markers(
 
 
 def to_concepts(message: MarkerArray) -> dict[str, np.ndarray]:
-    return {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
+    return {marker.ns: xyz(marker.pose.position) for marker in message.markers}
 
 
 def box_marker(low: np.ndarray, high: np.ndarray) -> MarkerArray:

@@ -9,6 +9,8 @@ CAMERA_TOPICS = (COLOUR_INFO, RAW_DEPTH_INFO, COLOUR, RAW_DEPTH)
 
 DEPTH = "cggt/depth"
 ACTION = "cggt/action"
+VERDICT = "cggt/verdict"
+VIEW = "cggt/view"
 MASK = "cggt/mask"
 MASKED = "cggt/masked"
 OVERLAY = "cggt/overlay"
@@ -18,12 +20,17 @@ WORKSPACE = "cggt/workspace"
 EE_POSE = "cggt/ee_pose"
 TARGET = "cggt/target"
 SIMULATED = "cggt/simulated"  # Never sent: a publisher marks its owner as part of a simulation.
+CLICKED_POINT = "clicked_point"
+PLACE_POINT = "cggt/place_point"
 JOINT_STATES = "joint_states"
 DIAGNOSTICS = "diagnostics"
 
 START, STOP, HOME, RECOVER = "cggt/start", "cggt/stop", "cggt/home", "cggt/recover"
 DISARM, GRIP, RELEASE = "cggt/disarm", "cggt/grip", "cggt/release"
 RESET_POLICY = "cggt/reset_policy"
+
+LOOKING = "it is still looking at the thing"
+"""The verdict for half a second after a click."""
 
 BASE_FRAME = "base"
 OPTICAL_FRAME = "camera_color_optical_frame"

@@ -2,14 +2,41 @@
 
 from __future__ import annotations
 
+import textwrap
+
 import cv2
 import numpy as np
 
 from policy_core.camera import Intrinsics
 from policy_core.geometry import Pose
+from policy_core.spec import PolicySpec
+from policy_core.views import PolicyOutput
 
 CONCEPT_COLOURS = ((255, 170, 0), (0, 140, 255), (230, 60, 200), (250, 250, 80))
 _MASK_COLOUR = np.array([0, 220, 110], np.uint8)
+_LETTER_PIXELS = 7
+
+
+def draw_answer(
+    rgb: np.ndarray, out: PolicyOutput, spec: PolicySpec, camera: Pose, live: Intrinsics
+) -> np.ndarray:
+    """The mask, the concepts and any doubt. `camera` is in the concepts' frame."""
+    if spec.is_free:
+        picture = _tinted(rgb, out.camera_mask)
+    else:
+        picture = draw_mask(rgb, out.mask, live, spec.camera.intrinsics(spec.image_size))
+    draw_concepts(picture, out.concepts, camera, live)
+    lines = textwrap.wrap(out.doubt or "", live.width // _LETTER_PIXELS)
+    for number, line in enumerate(lines[::-1]):
+        bottom = live.height - 15 * number
+        picture[bottom - 15 : bottom] = (120, 20, 20)
+        draw_text(picture, line, 6, bottom - 4)
+    return picture
+
+
+def _tinted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    weight, colour = mask * np.float32(0.45), np.broadcast_to(_MASK_COLOUR, rgb.shape).copy()
+    return cv2.blendLinear(np.ascontiguousarray(rgb), colour, 1 - weight, weight)
 
 
 def draw_mask(
@@ -17,11 +44,7 @@ def draw_mask(
 ) -> np.ndarray:
     """Tint what the mask keeps, and dim what lies outside the policy's view."""
     to_live, size = (live.matrix @ np.linalg.inv(training.matrix))[:2], (live.width, live.height)
-    weight = cv2.warpAffine(mask * np.float32(0.45), to_live, size)
-    rgb = np.ascontiguousarray(rgb)
-    tinted = cv2.blendLinear(
-        rgb, np.broadcast_to(_MASK_COLOUR, rgb.shape).copy(), 1 - weight, weight
-    )
+    tinted = _tinted(rgb, cv2.warpAffine(mask, to_live, size))
     corners = to_live @ [[-0.5, training.width - 0.5], [-0.5, training.height - 0.5], [1, 1]]
     (left, right), (top, bottom) = np.rint(corners).clip(0).astype(int)
     picture = rgb // 2

@@ -26,6 +26,8 @@ _RECORDED = {
     names.RAW_DEPTH: Image,
     names.RAW_DEPTH_INFO: CameraInfo,
     names.ACTION: Joy,
+    names.VERDICT: DiagnosticArray,
+    names.VIEW: Image,
     names.MASK: Image,
     names.CONCEPTS: MarkerArray,
     names.EE_POSE: PoseStamped,

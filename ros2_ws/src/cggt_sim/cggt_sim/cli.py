@@ -6,14 +6,17 @@ import argparse
 import contextlib
 import dataclasses
 import json
+import shlex
 import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cggt_sim.graph import GOALS, sim_graph
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.arguments import within
-from policy_core.errors import run_command
+from policy_core.checkpoint import Checkpoint
+from policy_core.errors import InputError, run_command
 from policy_core.files import locked_folder
 from policy_core.intervals import describe_rate
 
@@ -54,7 +57,26 @@ def _parser() -> argparse.ArgumentParser:
         type=within(int, 0, 101),
         help="ROS domain. Default: a random one, away from real arms",
     )
+    add = parser.add_argument_group("Pick").add_argument
+    add("--things", nargs="+", default=[], metavar="THING", help="as `cggt evaluate` takes them")
+    add("--goal", type=str.lower, choices=GOALS, default="lift")
+    add("--cameras", type=Path, metavar="FILE", help="the seed chooses one. Default: it draws one")
     return parser
+
+
+def _cell_file(options: argparse.Namespace) -> str:
+    """A checkpoint whose camera may stand anywhere gets a cell with a new one."""
+    spec = Checkpoint.read(options.checkpoint).spec
+    if options.cameras and (options.cell or not spec.is_free):
+        raise InputError("--cameras is for a checkpoint with a free view, and without --cell")
+    if options.cell or not spec.is_free:
+        return options.cell
+    from cggt_sim.scenery import cell_with_any_camera
+
+    cell = cell_with_any_camera(spec, options.seed, options.cameras)
+    with locked_folder(options.out, "cggt-demo"):
+        cell.write(options.out / "demo-cell.yaml")
+    return str(options.out.absolute() / "demo-cell.yaml")
 
 
 def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult]:
@@ -78,23 +100,23 @@ def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult
     for number in range(1, episodes + 1):
         result = operator.run_episode()
         results.append(result)
-        outcome = "success" if result.success else f"failure: {client.arm['cause']}"
+        outcome = "success" if result.success else f"failure: {result.ended_by}"
         print(f"episode {number}: {outcome}", file=sys.stderr)
     return results
 
 
 def _demo(arguments: list[str] | None) -> None:
     options = _parser().parse_args(arguments)
-    from cggt_sim.graph import sim_graph
-
     nodes = sim_graph(
         checkpoint=options.checkpoint,
-        cell=options.cell,
+        cell=_cell_file(options),
         arm=options.arm,
         lockstep=not options.realtime,
         spawn=options.spawn,
         seed=options.seed,
         plant=options.plant,
+        things=shlex.join(options.things),
+        goal=options.goal,
     )
     from cggt_sim.episodes import operate
     from cggt_sim.video import Video
@@ -114,7 +136,8 @@ def _demo(arguments: list[str] | None) -> None:
         return
     report = {"episodes": len(results), "successes": successes, "video": str(video.path)}
     report |= {
-        key: getattr(options, key) for key in ("checkpoint", "arm", "plant", "spawn", "seed")
+        key: getattr(options, key)
+        for key in ("checkpoint", "arm", "plant", "spawn", "seed", "goal")
     }
     print(json.dumps(report | {"results": [dataclasses.asdict(r) for r in results]}, indent=2))
 

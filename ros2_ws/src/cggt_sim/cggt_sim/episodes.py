@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -15,9 +16,10 @@ from std_msgs.msg import String
 
 from cggt_robot import messages, names
 from cggt_robot.arm.company import DISCOVERY_SECONDS
-from cggt_robot.arm.supervisor import Mode, RefusedError
+from cggt_robot.arm.supervisor import DONE, Mode, RefusedError
 from cggt_robot.client import GraphClient
 from cggt_robot.graph import NodeSpec, network_environment
+from cggt_robot.pointer import Pointer
 from cggt_sim import names as sim_names
 from cggt_sim import wire
 from cggt_sim.processes import RunningGraph, private_domain
@@ -33,12 +35,15 @@ class EpisodeResult:
     fault: str | None
     peak_contact_force: float
     peak_table_force: float
+    ended_by: str = ""
+    """Why the arm stopped, or did not start."""
 
 
 class Operator:
     def __init__(self, graph: RunningGraph, client: GraphClient) -> None:
         self.graph, self.client = graph, client
         self._publishers: dict[str, Publisher] = {}
+        self.pointer = Pointer(client)
         wire.mark_simulated(client.node)
         client.check = graph.check
         client.watch(DiagnosticArray, names.WATCHDOG)
@@ -111,13 +116,26 @@ class Operator:
         client.wait_for("the episode's end", is_over, _EPISODE_SECONDS)
         client.call(names.STOP)
         client.wait_for("the arm to stop", lambda: client.arm["mode"] != Mode.RUNNING, 10)
-        self.wait_seconds(0.15)  # The cell's last report may be from before the end.
+        # The cell's last report may be from before the end, and Pick's success must hold a while.
+        self.wait_seconds(0.7 if client.arm["cause"] == DONE else 0.15)
         fault = client.arm["cause"] if client.arm["mode"] == Mode.FAULT else None
-        forces = (round(float(self.cell[f"peak_{kind}_force"]), 1) for kind in ("contact", "table"))
-        return EpisodeResult(self.cell["success"] == "True" and not fault, fault, *forces)
+        contact, table = (
+            round(float(self.cell[f"peak_{k}_force"]), 1) for k in ("contact", "table")
+        )
+        is_success = self.cell["success"] == "True" and not fault
+        return EpisodeResult(is_success, fault, contact, table, client.arm["cause"])
+
+    def point(self) -> str | None:
+        """For Pick, click on the thing and the place that the cell has drawn. Returns any doubt."""
+        if "target" not in self.cell:
+            return None
+        target, place = (json.loads(self.cell[name]) for name in ("target", "place"))
+        return self.pointer.select(target, place, _EPISODE_SECONDS)
 
     def run_episode(self) -> EpisodeResult:
         self.prepare()
+        if doubt := self.point():
+            return EpisodeResult(False, None, 0.0, 0.0, f"doubt: {doubt}")
         self.start()
         return self.finish()
 

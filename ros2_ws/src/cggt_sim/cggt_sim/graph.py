@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import Any
 
 from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
@@ -9,6 +10,7 @@ from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
 
 ARMS = ("sim", "franky")
+GOALS = ("lift", "place", "stack")
 FRANKY_SIM_ADDRESS = "127.0.0.1"
 # Only a cell in real time keeps to the wall clock. The others wait for a slow machine.
 _PATIENT_SECONDS = 5.0
@@ -24,17 +26,25 @@ def sim_graph(
     seed: int = 0,
     stale_seconds: float | None = None,
     plant: str = DEFAULT_PLANT,
+    things: str = "",
+    goal: str = "lift",
 ) -> list[NodeSpec]:
+    """`things` are Pick's, as words of a command line."""
     arm, plant = choose("arm", arm, ARMS), choose("plant", plant, PLANTS)
     spec, layout = load_cell(checkpoint, cell)
     if arm != "franky" and plant != DEFAULT_PLANT:
         raise InputError(f"the plant {plant} is one of franky-sim's. Choose the arm franky with it")
     if arm != "franky" and layout.fingers.extra_length:
         raise InputError("robosuite's arm lacks the cell's custom fingers. Choose the arm franky")
-    if arm == "franky" and spec.task != "Lift":
+    if arm == "franky" and spec.task not in ("Lift", "Pick"):
         raise InputError(
-            f"franky-sim's cell has one cube to lift, and the checkpoint is for {spec.task}"
+            f"franky-sim's cell has one cube to lift, or Pick's things. This is {spec.task}"
         )
+    errand = {"things": things, "goal": choose("goal", goal, GOALS)}
+    if not spec.takes_target and (things or errand["goal"] != "lift"):
+        raise InputError(f"things and a goal are for Pick, and the checkpoint is for {spec.task}")
+    if things:
+        _check_things(things)
     shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}
     timed = shared | {"use_sim_time": lockstep or arm == "franky"}
     if stale_seconds is None and timed["use_sim_time"]:
@@ -42,7 +52,17 @@ def sim_graph(
     patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
     world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed}
     return [
-        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | {"plant": plant}),
+        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | errand | {"plant": plant}),
         *perception_nodes(timed),
         NodeSpec("cggt_sim", "arm", "cggt_arm", timed | patience | {"arm": arm}),
     ]
+
+
+def _check_things(words: str) -> None:
+    from sim_training.things.files import read_things
+
+    try:
+        names = shlex.split(words)
+    except ValueError as error:
+        raise InputError(f"things: {error}") from None
+    read_things(names)

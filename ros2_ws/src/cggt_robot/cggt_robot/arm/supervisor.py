@@ -17,6 +17,8 @@ from policy_core.errors import CggtError, InputError
 from policy_core.geometry import Pose
 from policy_core.safety import SafetyFilter, Target, UnsafeError
 
+DONE = "done"
+"""The cause of a stop when the policy has done what it was told."""
 _AT_HOME = (0.02, 8.0)  # Metres and degrees.
 _HOMING_REACH = (0.5, 100.0)
 _OPEN_SLACK = 0.01
@@ -84,6 +86,7 @@ class Supervisor:
         """None while no motion of ours runs."""
         self._heard = dict.fromkeys(("arm", "policy", "watchdog"), -np.inf)
         self._alarm: str | None = None
+        self._doubt: str | None = None
         self._began, self._policy_is_reset, self._hand_has_failed = 0.0, False, False
         self._path, self._swing = HomingPath(home, home, cell.limits), SwingCheck()
         # Whatever turn an episode may make, homing must undo.
@@ -116,7 +119,7 @@ class Supervisor:
         state = self._movable_state()
         if self.mode != Mode.READY or not self._is_home(state):
             raise RefusedError("an episode starts only from home. Call home first")
-        if problem := self._silence("policy", "watchdog") or self._alarm:
+        if problem := self._silence("policy", "watchdog") or self._alarm or self._doubt:
             raise RefusedError(problem)
         self.filter.reset(self._home)
         self._began, self._policy_is_reset = state.time, False
@@ -161,6 +164,12 @@ class Supervisor:
         self._heard["watchdog"], self._alarm = self._clock(), alarm
         if alarm and self.mode == Mode.RUNNING:
             self._hold(Mode.FAULT, f"watchdog: {alarm}")
+
+    def on_verdict(self, doubt: str | None, is_done: bool) -> None:
+        """The policy's own. Neither is a fault: nothing is wrong with the cell."""
+        self._doubt = doubt
+        if self.mode == Mode.RUNNING and self._policy_is_reset and (doubt or is_done):
+            self.stop(DONE if is_done else f"doubt: {doubt}")
 
     def on_action(self, action: np.ndarray, frame_age: float) -> None:
         self.tick()  # The target is set from the measured pose, which must be fresh.

@@ -155,6 +155,8 @@ class Procedure:
 
     def _guide(self, hand_eye: HandEye, cell: Cell) -> bool:
         """Returns whether the camera was moved."""
+        if self.spec.is_free:
+            return False
         wanted, camera = Cell.trained_for(self.spec, cell.table_height).camera.pose, hand_eye.camera
         allowed = np.array([self.spec.tolerance.camera_metres, self.spec.tolerance.camera_degrees])
         moved = False

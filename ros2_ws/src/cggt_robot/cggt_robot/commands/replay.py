@@ -12,21 +12,31 @@ import cv2
 import numpy as np
 
 from cggt_robot import names
+from cggt_robot.arm_history import ArmHistory
 from cggt_robot.camera.bags import read_camera
 from cggt_robot.camera.filters import DepthFilter
 from cggt_robot.camera.images import nanoseconds, to_depth_mm, to_intrinsics, to_rgb
 from cggt_robot.camera.pairing import Pairer
-from cggt_robot.overlay import draw_concepts, draw_mask
+from cggt_robot.graph import load_cell
+from cggt_robot.overlay import draw_answer
+from cggt_robot.steppers import PickStepper, stepper_for
 from policy_core import load_policy
+from policy_core.bags import read_bag
 from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
+from policy_core.policy import Policy, PolicyOutput
 
 _STEPS_PER_PICTURE = 10
 
+Answered = tuple[int, np.ndarray, Intrinsics, PolicyOutput]
 
-def frames(bag: Path) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]]:
-    """Stamp, colour, filtered depth and intrinsics, as the policy node would get them."""
+
+def frames(
+    bag: Path, filtered: bool = True
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]]:
+    """Stamp, colour, depth and intrinsics, as the policy node would get them."""
     pairer, depth_filter = Pairer(), None
     for record in read_camera(bag):
         message, pair = record.message(), None
@@ -35,10 +45,43 @@ def frames(bag: Path) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]
         elif record.topic == names.COLOUR:
             pair = pairer.add(nanoseconds(message), message, is_depth=False)
         elif record.topic == names.RAW_DEPTH and depth_filter is not None:
-            depth = depth_filter(to_depth_mm(message)) * np.float32(0.001)
-            pair = pairer.add(nanoseconds(message), depth, is_depth=True)
+            depth = depth_filter(to_depth_mm(message)) if filtered else to_depth_mm(message)
+            pair = pairer.add(nanoseconds(message), depth * np.float32(0.001), is_depth=True)
         if pair is not None and depth_filter is not None:
             yield nanoseconds(pair[0]), to_rgb(pair[0]), pair[1], depth_filter.intrinsics
+
+
+def _recorded_points(bag: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    """Where the policy first had the target, and the place if there was one."""
+    for record in read_bag(bag, [names.CONCEPTS]):
+        at = {marker.ns: marker.pose.position for marker in record.message().markers}
+        if at.keys() >= {"target", "place"}:
+            target, place = (np.array([at[k].x, at[k].y, at[k].z]) for k in ("target", "place"))
+            return target, None if np.array_equal(target, place) else place
+    raise InputError(f"the bag {bag} has no target. Give one with --target X Y Z")
+
+
+def _picks(bag: Path, stepper: PickStepper, target: list[float] | None) -> Iterator[Answered]:
+    stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
+    stepper.start()
+    topics, history = (names.EE_POSE, names.JOINT_STATES), ArmHistory(stepper.world)
+    states = read_bag(bag, topics, topics)
+    for stamp, rgb, depth, lens in frames(bag, filtered=False):
+        while not history.covers(stamp) and (state := next(states, None)):
+            add = history.add_pose if state.topic == names.EE_POSE else history.add_joints
+            add(state.message())
+        if (robot := history.at(stamp)) is not None:
+            yield stamp, rgb, lens, stepper.step(rgb, depth, lens, robot)
+
+
+def _answers(
+    bag: Path, policy: Policy, cell: Cell | None, target: list[float] | None
+) -> Iterator[Answered]:
+    """Concepts are in the cell's base frame or, without one, in robosuite's world."""
+    stepper = policy if cell is None else stepper_for(policy, cell)
+    if isinstance(stepper, PickStepper):
+        return _picks(bag, stepper, target)
+    return ((t, rgb, lens, stepper.step(rgb, depth, lens)) for t, rgb, depth, lens in frames(bag))
 
 
 def run(options: argparse.Namespace) -> None:
@@ -46,21 +89,27 @@ def run(options: argparse.Namespace) -> None:
         raise InputError(f"{options.out} is not empty. Choose another --out")
     policy = load_policy(options.checkpoint)
     spec, rows = policy.spec, []
-    for step, (stamp, rgb, depth, lens) in enumerate(frames(options.bag)):
-        out = policy.step(rgb, depth, lens)
+    if spec.is_free != bool(options.cell):
+        raise InputError("--cell says where the camera stood. A free view needs it, and no other")
+    if options.target and not spec.takes_target:
+        raise InputError(f"--target is for Pick, and this checkpoint is for {spec.task}")
+    cell = load_cell(options.checkpoint, options.cell)[1] if spec.is_free else None
+    camera = cell.camera.pose if cell else spec.camera.optical_pose
+    answers = _answers(options.bag, policy, cell, options.target)
+    for number, (stamp, rgb, lens, out) in enumerate(answers):
         numbers = np.concatenate([out.action, *out.concepts.values(), [out.mask.mean()]])
-        rows.append([str(stamp), *(f"{number:.4f}" for number in numbers)])
-        if step % _STEPS_PER_PICTURE == 0:
-            picture = draw_mask(rgb, out.mask, lens, spec.camera.intrinsics(spec.image_size))
-            draw_concepts(picture, out.concepts, spec.camera.optical_pose, lens)
+        doubt = [out.doubt or ""] * spec.takes_target
+        rows.append([str(stamp), *(f"{number:.4f}" for number in numbers), *doubt])
+        if number % _STEPS_PER_PICTURE == 0:
             options.out.mkdir(parents=True, exist_ok=True)
-            png = cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
-            write_atomically(options.out / f"step-{step:05d}.png", png, durable=False)
+            png = cv2.imencode(".png", draw_answer(rgb, out, spec, camera, lens)[..., ::-1])[1]
+            write_atomically(options.out / f"step-{number:05d}.png", png.tobytes(), durable=False)
     if not rows:
         raise InputError(f"the bag {options.bag} has no colour and depth with matching stamps")
     actions = [f"action_{index}" for index in range(spec.action_size)]
     concepts = [f"{axis}_{name}" for name in spec.concepts for axis in "xyz"]
+    heads = ["stamp_ns", *actions, *concepts, "mask_share", *["doubt"] * spec.takes_target]
     text = io.StringIO()
-    csv.writer(text).writerows([["stamp_ns", *actions, *concepts, "mask_share"], *rows])
+    csv.writer(text).writerows([heads, *rows])
     write_atomically(options.out / "steps.csv", text.getvalue())
     print(f"{len(rows)} steps: {options.out / 'steps.csv'}, with overlays beside it")

@@ -61,6 +61,7 @@ class ArmNode(CggtNode):
         self._reset_policy = self.create_client(Trigger, names.RESET_POLICY)
         self.listen(Joy, names.ACTION, self.on_action, RECENT)
         self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog, NEWEST)
+        self.listen(DiagnosticArray, names.VERDICT, self._on_verdict, RECENT)
         self._serve(names.START, self._start)
         self._serve(names.STOP, supervisor.stop)
         self._serve(names.HOME, supervisor.home)
@@ -121,6 +122,11 @@ class ArmNode(CggtNode):
             status.message or "alarm" for status in message.status if status.level != messages.OK
         ]
         self.supervisor.on_watchdog(alarms[0] if alarms else None)
+
+    def _on_verdict(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            is_done = any((pair.key, pair.value) == ("done", "True") for pair in status.values)
+            self.supervisor.on_verdict(status.message or None, is_done)
 
     def _start(self) -> None:
         self.supervisor.start()

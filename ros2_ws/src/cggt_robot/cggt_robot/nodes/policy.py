@@ -4,22 +4,30 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
-from sensor_msgs.msg import CameraInfo, Image, Joy
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
+from cggt_robot.arm_history import ArmHistory
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.nodes.base import RECENT, CggtNode, run_node
-from cggt_robot.overlay import CONCEPT_COLOURS, draw_concepts, draw_mask
+from cggt_robot.nodes.pointing import Pointing
+from cggt_robot.overlay import CONCEPT_COLOURS, draw_answer
+from cggt_robot.steppers import PickStepper, stepper_for
 from policy_core import load_policy
 from policy_core.camera import Intrinsics
-from policy_core.cell import mounting_of
+from policy_core.observation import RobotState
 from policy_core.policy import PolicyOutput
 
 
@@ -28,71 +36,96 @@ class PolicyNode(CggtNode):
         super().__init__("cggt_policy")
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
-        spec, cell = self.load_cell()
-        self._policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
+        self._spec, self._cell = spec, cell = self.load_cell()
+        policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
+        self._stepper = stepper = stepper_for(policy, cell)
         if spec.lacks:
             self.get_logger().warning(f"this policy has no {' and no '.join(spec.lacks)}")
-        self._world, self._camera = cell.world_in_base(mounting_of(spec)), cell.camera.pose
-        self._training = spec.camera.intrinsics(spec.image_size)
         self._intrinsics: Intrinsics | None = None
-        self._pairer = Pairer()
+        self._pairer, self._history = Pairer(), ArmHistory(stepper.world)
+        self._unanswered: tuple[Image, Image] | None = None
         self._step_seconds: list[float] = []
         self._action = self.create_publisher(Joy, names.ACTION, 5)
+        self._verdict = self.create_publisher(DiagnosticArray, names.VERDICT, 5)
         self._concepts = self.create_publisher(MarkerArray, names.CONCEPTS, 5)
-        self._pictures = {
-            t: self.create_publisher(Image, t, 5) for t in (names.MASK, names.MASKED, names.OVERLAY)
-        }
+        pictures = (names.VIEW, names.MASK, names.MASKED, names.OVERLAY)
+        self._pictures = {topic: self.create_publisher(Image, topic, 5) for topic in pictures}
+        self._pointing = Pointing(self, stepper) if isinstance(stepper, PickStepper) else None
+        if "robot" in spec.needs:
+            self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
+            self._follow(JointState, names.JOINT_STATES, self._history.add_joints)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(Image, names.COLOUR, lambda image: self._on_image(image, False), RECENT)
-        self.listen(Image, names.DEPTH, lambda image: self._on_image(image, True))
+        # Pick must see the holes, which the filters would fill, to know a clear thing.
+        depth = names.RAW_DEPTH if spec.takes_target else names.DEPTH
+        self.listen(Image, depth, lambda image: self._on_image(image, True))
         self.create_service(Trigger, names.RESET_POLICY, self._on_reset)
         self.create_timer(1.0, self._every_second)
+
+    def _follow(self, kind: type, topic: str, add: Callable[[Any], None]) -> None:
+        def receive(message: Any) -> None:
+            add(message)
+            self._answer_if_ready()
+
+        self.listen(kind, topic, receive, RECENT)
 
     def _on_info(self, message: CameraInfo) -> None:
         self._intrinsics = to_intrinsics(message)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._policy.reset()
+        self._stepper.start()
         response.success = True
         return response
 
     def _on_image(self, message: Image, is_depth: bool) -> None:
-        pair = self._pairer.add(nanoseconds(message), message, is_depth=is_depth)
-        if pair is None or self._intrinsics is None:
+        if pair := self._pairer.add(nanoseconds(message), message, is_depth=is_depth):
+            self._unanswered = pair
+            self._answer_if_ready()
+
+    def _answer_if_ready(self) -> None:
+        if self._unanswered is None or self._intrinsics is None:
             return
-        began, (colour, depth) = time.perf_counter(), pair
-        rgb, stamp = to_rgb(colour), nanoseconds(colour)
-        out = self._policy.step(rgb, to_metres(depth), self._intrinsics)
+        robot = self._history.at(nanoseconds(self._unanswered[0]))
+        if robot is not None or "robot" not in self._spec.needs:
+            pair, self._unanswered = self._unanswered, None
+            self._answer(*pair, self._intrinsics, robot)
+
+    def _answer(
+        self, colour: Image, depth: Image, lens: Intrinsics, robot: RobotState | None
+    ) -> None:
+        began, rgb, stamp = time.perf_counter(), to_rgb(colour), nanoseconds(colour)
+        out = self._stepper.step(rgb, to_metres(depth), lens, robot)
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
         self._step_seconds.append(time.perf_counter() - began)
-        concepts = {name: self._world.apply(point) for name, point in out.concepts.items()}
-        self._concepts.publish(messages.concept_markers(concepts, CONCEPT_COLOURS, stamp))
+        values: dict[str, object] = {"done": out.is_done}
+        if self._pointing is not None:
+            out = replace(out, doubt=self._pointing.refusal or out.doubt)
+            values |= self._pointing.heard
+        level = messages.WARN if out.doubt else messages.OK
+        self._verdict.publish(
+            messages.diagnostics("policy", level, out.doubt or "", stamp, **values)
+        )
+        self._concepts.publish(messages.concept_markers(out.concepts, CONCEPT_COLOURS, stamp))
         for topic, publisher in self._pictures.items():
             if publisher.get_subscription_count():
-                picture = self._draw(topic, rgb, out, concepts, self._intrinsics)
-                publisher.publish(messages.image(picture, colour.header))
+                publisher.publish(messages.image(self._draw(topic, rgb, out, lens), colour.header))
 
-    def _draw(
-        self,
-        topic: str,
-        rgb: np.ndarray,
-        out: PolicyOutput,
-        concepts: dict[str, np.ndarray],
-        live: Intrinsics,
-    ) -> np.ndarray:
+    def _draw(self, topic: str, rgb: np.ndarray, out: PolicyOutput, live: Intrinsics) -> np.ndarray:
+        if topic == names.VIEW:
+            return out.frame.rgb
         if topic == names.MASK:
             return np.rint(out.mask * 255).astype(np.uint8)
         if topic == names.MASKED:
             return (out.frame.rgb * out.mask[..., None]).astype(np.uint8)
-        overlay = draw_mask(rgb, out.mask, live, self._training)
-        draw_concepts(overlay, concepts, self._camera, live)
-        return overlay
+        return draw_answer(rgb, out, self._spec, self._cell.camera.pose, live)
 
     def _every_second(self) -> None:
         if self._step_seconds:
             slowest = f"{max(self._step_seconds) * 1000:.1f}"
             values = {"rate": len(self._step_seconds), "slowest_step_ms": slowest}
-            self.report(messages.OK, "stepping", **values, lacks=", ".join(self._policy.spec.lacks))
+            self.report(messages.OK, "stepping", **values, lacks=", ".join(self._spec.lacks))
+        elif self._unanswered is not None and self._intrinsics is not None:
+            self.report(messages.WARN, "waiting for the arm's state at a frame's stamp")
         else:
             self.report(messages.WARN, "waiting for colour and depth with matching stamps")
         self._step_seconds.clear()

@@ -24,7 +24,8 @@ class WatchdogNode(CggtNode):
         super().__init__("cggt_watchdog")
         os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
         spec, cell = self.load_cell()
-        self._watchdog, self._checks_policy = Watchdog(cell), "gripper" in spec.concepts
+        self._watchdog = Watchdog(cell, sees_hand=not spec.is_free)
+        self._checks_policy = "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
         self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
         self.listen(PoseStamped, names.EE_POSE, self._on_pose, RECENT)

@@ -7,9 +7,12 @@ and sets the pace itself.
 
 from __future__ import annotations
 
+import json
 import os
+import shlex
 import sys
 import time
+from typing import cast
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
@@ -24,13 +27,14 @@ from cggt_robot.camera.images import nanoseconds
 from cggt_robot.camera.pairing import control_slot
 from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
 from cggt_sim import names as sim_names
-from cggt_sim import wire
+from cggt_sim import scenery, wire
 from cggt_sim.camera import SimulatedCamera
-from cggt_sim.graph import ARMS
+from cggt_sim.graph import ARMS, GOALS
 from cggt_sim.plants import DEFAULT_PLANT, find_plant
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
+from sim_training.things.tabletop import Goal
 
 _LOCKSTEP_PATIENCE = 1.0
 
@@ -39,20 +43,27 @@ class CellNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_cell")
         wire.mark_simulated(self)
-        spec, cell = self.load_cell()
+        self._spec, self._cell = spec, cell = self.load_cell()
         is_franky = choose("arm", self.parameter("arm", "sim"), ARMS) == "franky"
         self._lockstep = self.parameter("lockstep", False) and not is_franky
         self._in_real_time = not (self._lockstep or is_franky)
         self._seed, spawn = self.parameter("seed", 0), self.parameter("spawn", 0.1)
         plant = find_plant(self.parameter("plant", DEFAULT_PLANT), self._seed)
+        things = shlex.split(self.parameter("things", ""))
+        goal = cast(Goal, choose("goal", self.parameter("goal", "lift"), GOALS))
+        task = scenery.task_in(spec, cell, things, goal, self._seed)
+        self._table = scenery.tabletop_in(task)
         if is_franky:
             from cggt_sim.worlds.franky_world import FrankyWorld
 
-            self._world: World = FrankyWorld(spec, cell, spawn, plant)
+            self._world: World = FrankyWorld(spec, cell, spawn, plant, self._table)
         else:
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 
-            self._world = RobosuiteWorld(spec, cell, spawn)
+            self._world = RobosuiteWorld(spec, cell, spawn, task)
+        self._points: dict[str, object] = {}
+        if self._table is not None:
+            self._place(self._seed)
         if self._in_real_time:
             os.nice(10)  # A real camera takes no processor from the nodes that it feeds.
         self._camera = SimulatedCamera(cell, self._seed)
@@ -116,10 +127,23 @@ class CellNode(CggtNode):
         self._answered["arm"] = nanoseconds(message)
 
     def _on_place(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._world.place(self._seed + self._placements)
+        self._place(self._seed + self._placements)
         self._placements += 1
         response.success, response.message = True, str(self._placements)
         return response
+
+    def _place(self, seed: int) -> None:
+        if self._table is None:
+            self._world.place(seed)
+            return
+        target, place = scenery.place_in_sight(
+            self._world, self._table, self._spec, self._cell, seed
+        )
+        self._points = {
+            "thing": self._table.things[self._table.target].name,
+            "target": json.dumps(target.round(4).tolist()),
+            "place": json.dumps(None if place is None else place.round(4).tolist()),
+        }
 
     def _on_fault(self, message: String) -> None:
         self._fault = choose("fault", message.data, sim_names.FAULTS)
@@ -137,6 +161,7 @@ class CellNode(CggtNode):
             fault_since=self._fault_at,
             fault_stamp=self._fault_stamp,
             **vars(self._world.score()),
+            **self._points,
         )
 
 

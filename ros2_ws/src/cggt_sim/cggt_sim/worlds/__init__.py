@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+import mujoco
+
 from cggt_robot.arm.driver import ArmState
 from policy_core.camera import Intrinsics
 from policy_core.geometry import Pose
@@ -24,6 +26,8 @@ class Score:
 
 class World(Protocol):
     """Poses are in the base frame."""
+
+    model: mujoco.MjModel
 
     def advance(self, seconds: float, target: Target | None) -> float:
         """Let about this much simulated time pass, and return how much did."""

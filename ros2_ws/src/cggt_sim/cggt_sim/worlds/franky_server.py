@@ -1,10 +1,11 @@
-"""franky-sim's FR3 at a table with a cube, speaking libfranka's protocol on loopback."""
+"""franky-sim's FR3 at a table with things on it, speaking libfranka's protocol on loopback."""
 
 from __future__ import annotations
 
 import signal
 import time
 from multiprocessing.connection import Connection
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,15 +17,18 @@ from cggt_robot.arm.impedance import HOME_POSTURE
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import Plant
 from cggt_sim.worlds import Score
+from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_modes import RobotModes
 from cggt_sim.worlds.referee import Referee
+from sim_training.things.tabletop import Tabletop, let_things_sleep
 
-CUBE_HALF_SIZE = 0.021
-_LIFTED = 0.04  # robosuite's test: the cube's centre this far above the table.
 _STEP = 0.001
+_STEPS_PER_VERDICT = 20
 
 
-def build_simulator(table_centre: np.ndarray, extra_length: float = 0.0) -> MujocoSimulator:
+def build_simulator(
+    table_centre: np.ndarray, extra_length: float, things: Cube | Tabletop
+) -> MujocoSimulator:
     """`table_centre` is the middle of the table's top, and `extra_length` the fingers'."""
     simulator, (*across, along) = MujocoSimulator(), RobotParameters().ee_tcp_xyz
     in_desk = RobotParameters(ee_tcp_xyz=(*across, along + extra_length))
@@ -36,19 +40,18 @@ def build_simulator(table_centre: np.ndarray, extra_length: float = 0.0) -> Mujo
     world.findall("geom")[0].set("pos", f"0 0 {z - 0.8}")
     table = {"type": "box", "size": "0.4 0.4 0.025", "pos": f"{x} {y} {z - 0.025}"}
     ElementTree.SubElement(world, "geom", table, name="table", group="1", rgba="0.85 0.8 0.7 1")
-    cube = ElementTree.SubElement(world, "body", name="cube", pos=f"{x} {y} {z + CUBE_HALF_SIZE}")
-    ElementTree.SubElement(cube, "freejoint", name="cube")
-    shape = {"type": "box", "size": f"{CUBE_HALF_SIZE} " * 3, "condim": "4", "solref": "0.01 1"}
-    ElementTree.SubElement(cube, "geom", shape, group="1", rgba="0.2 0.45 0.8 1")
+    things.add_to(simulator.scene)
     simulator.scene.findall("option")[0].attrib.update(cone="elliptic", impratio="10")
     simulator.scene.findall("visual/headlight")[0].set("ambient", "0.2 0.2 0.2")
     return simulator
 
 
 class Server:
-    def __init__(self, table_centre: np.ndarray, extra_length: float, plant: Plant) -> None:
-        self._table_centre, self._is_linked = table_centre, True
-        simulator = build_simulator(table_centre, extra_length)
+    def __init__(
+        self, table_centre: np.ndarray, extra_length: float, things: Cube | Tabletop, plant: Plant
+    ) -> None:
+        self._things, self._is_linked = things, True
+        simulator = build_simulator(table_centre, extra_length, things)
         for number, joint in enumerate(zip(plant.friction, plant.rotor_inertia, strict=True), 1):
             element = simulator.worldbody.find(f".//joint[@name='robot0_fr3_joint{number}']")
             element.attrib.update(frictionloss=str(joint[0]), armature=str(joint[1]))
@@ -58,11 +61,14 @@ class Server:
         self._server = SimulationServer(simulator, [FRANKY_SIM_ADDRESS])
         self._server.init()
         model, self._data = simulator.model, simulator.data
-        self._cube, self._weight = self._data.joint("cube"), plant.payload * model.opt.gravity
+        self._model, self._weight = model, plant.payload * model.opt.gravity
+        things.prepare(model)
+        if isinstance(things, Tabletop):
+            let_things_sleep(model)
         hand, table = model.body("robot0_hand").id, model.geom("table").id
         self._referee = Referee(model, self._data, hand, table)
         self._modes = RobotModes(self._server.robot_servers[0])
-        self.place(np.zeros(3))
+        self.place(0)
 
     def step(self) -> None:
         if not self._is_linked:
@@ -70,7 +76,9 @@ class Server:
             self._data.time += _STEP
             return
         self._server.run_once()
-        self._referee.watch(_STEP, self._cube.qpos[2] > self._table_centre[2] + _LIFTED)
+        if round(self.time / _STEP) % _STEPS_PER_VERDICT == 0:
+            self._is_done = self._things.is_done(self._data)
+        self._referee.watch(_STEP, self._is_done)
         self._modes.feel(self._referee.force + self._weight)
 
     @property
@@ -80,10 +88,9 @@ class Server:
     def snapshot(self) -> tuple[float, np.ndarray, Score]:
         return self.time, self._data.qpos.copy(), self._referee.score
 
-    def place(self, x_y_yaw: np.ndarray) -> None:
-        x, y, yaw = x_y_yaw
-        self._cube.qpos[:3] = self._table_centre + np.array([x, y, CUBE_HALF_SIZE])
-        self._cube.qpos[3:], self._cube.qvel = (np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)), 0
+    def place(self, seed: int) -> None:
+        self._things.place(self._model, self._data, np.random.default_rng(seed))
+        self._is_done = False
         self._referee.restart()
 
     def inject(self, fault: str) -> None:
@@ -92,11 +99,11 @@ class Server:
         self._modes.inject(fault)
 
 
-def serve(pipe: Connection, table_centre: np.ndarray, extra_length: float, plant: Plant) -> None:
+def serve(pipe: Connection, *arguments: Any) -> None:
     """Step for ever, and answer the cell between steps. Drawing here would time the client out."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        server = Server(table_centre, extra_length, plant)
+        server = Server(*arguments)
     except (OSError, RuntimeError, ValueError) as error:
         pipe.send(f"franky-sim cannot listen on {FRANKY_SIM_ADDRESS}: {error}")
         return

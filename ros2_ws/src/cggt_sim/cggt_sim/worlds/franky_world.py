@@ -10,6 +10,7 @@ import numpy as np
 
 from cggt_sim.plants import Plant
 from cggt_sim.worlds import Score, franky_server
+from cggt_sim.worlds.cube import Cube
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
 from policy_core.errors import CggtError
@@ -17,23 +18,37 @@ from policy_core.geometry import Pose
 from policy_core.safety import Target
 from policy_core.spec import PolicySpec
 from sim_training.simulator.renderers import FastRenderer, Picture
+from sim_training.things.tabletop import Tabletop
 
 
 class FrankyWorld:
-    def __init__(self, spec: PolicySpec, cell: Cell, spawn: float, plant: Plant) -> None:
-        mounting, self._spawn = mounting_of(spec), spawn
-        centre = cell.world_in_base(mounting).apply((0, 0, mounting.table_z))
+    def __init__(
+        self,
+        spec: PolicySpec,
+        cell: Cell,
+        spawn: float,
+        plant: Plant,
+        table: Tabletop | None = None,
+    ) -> None:
+        """Without a `table` of things, there is Lift's cube."""
+        mounting = mounting_of(spec)
+        world = cell.world_in_base(mounting)
+        centre = world.apply((0, 0, mounting.table_z))
+        if table is not None:
+            table.origin = world.position
+        self._things = table or Cube(centre, spawn)
+        scenery = (centre, cell.fingers.extra_length, self._things)
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        arguments = (far_end, centre, cell.fingers.extra_length, plant)
+        arguments = (far_end, *scenery, plant)
         self._process = context.Process(target=franky_server.serve, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
-        scene = franky_server.build_simulator(centre, cell.fingers.extra_length).scene
+        scene = franky_server.build_simulator(*scenery).scene
         xml = ElementTree.tostring(scene, encoding="unicode")
-        self._model = mujoco.MjModel.from_xml_string(xml)
-        self._data = mujoco.MjData(self._model)
-        self._renderer = FastRenderer(self._model, self._data)
+        self.model = mujoco.MjModel.from_xml_string(xml)
+        self._data = mujoco.MjData(self.model)
+        self._renderer = FastRenderer(self.model, self._data)
         self._receive()
 
     def advance(self, seconds: float, target: Target | None) -> float:
@@ -46,17 +61,14 @@ class FrankyWorld:
         return None
 
     def render(self, camera: Pose, intrinsics: Intrinsics) -> Picture:
-        mujoco.mj_kinematics(self._model, self._data)
-        mujoco.mj_camlight(self._model, self._data)
+        mujoco.mj_kinematics(self.model, self._data)
+        mujoco.mj_camlight(self.model, self._data)
         return self._renderer.render_from(camera, intrinsics)
 
     def place(self, seed: int) -> None:
-        self._pipe.send(
-            (
-                "place",
-                np.random.default_rng(seed).uniform(-1, 1, 3) * (self._spawn, self._spawn, np.pi),
-            )
-        )
+        """Here as well, so that the next picture and the things' own record show it."""
+        self._pipe.send(("place", seed))
+        self._things.place(self.model, self._data, np.random.default_rng(seed))
         self._score = Score()
 
     def inject(self, fault: str) -> None:

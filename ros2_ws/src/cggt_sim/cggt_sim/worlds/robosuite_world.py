@@ -17,12 +17,18 @@ from sim_training.looks.real_arm import action_towards
 from sim_training.simulator.controller import FastController
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.simulator.scene import Scene
-from sim_training.tasks import find_task
+from sim_training.tasks import Task, find_task
+from sim_training.things.tabletop import let_things_sleep
 
 
 class RobosuiteWorld:
-    def __init__(self, spec: PolicySpec, cell: Cell, spawn: float) -> None:
-        self._scene = scene = Scene(find_task(spec.task))
+    def __init__(
+        self, spec: PolicySpec, cell: Cell, spawn: float, task: Task | None = None
+    ) -> None:
+        self._scene = scene = Scene(task or find_task(spec.task))
+        self.model = scene.model
+        if spec.takes_target:
+            let_things_sleep(scene.model)
         if scene.has_spawn:  # The nuts have places of their own.
             scene.set_spawn(spawn)
         elbow = scene.model.dof_jntid[scene.arms[0].dofs[ELBOW]]

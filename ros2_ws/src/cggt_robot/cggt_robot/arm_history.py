@@ -1,0 +1,54 @@
+"""The arm's recent states, so that a frame can be given the one at its own stamp."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from cggt_robot import names
+from cggt_robot.camera.images import nanoseconds
+from policy_core.geometry import Pose
+from policy_core.observation import RobotState
+
+_KEPT = 100
+_EARLY_NS = 10_000_000  # Half the time between two states.
+_REACH_NS = 100_000_000
+
+
+class ArmHistory:
+    """It takes messages from rclpy or from a bag. `world` is robosuite's, in the base frame."""
+
+    def __init__(self, world: Pose) -> None:
+        self._from_base = world.inverse()
+        self._poses: deque[tuple[int, Any]] = deque(maxlen=_KEPT)
+        self._joints: deque[tuple[int, Any]] = deque(maxlen=_KEPT)
+
+    def add_pose(self, message: Any) -> None:
+        self._poses.append((nanoseconds(message), message.pose))
+
+    def add_joints(self, message: Any) -> None:
+        if tuple(message.name) == names.JOINTS:  # Other devices publish on this topic too.
+            self._joints.append((nanoseconds(message), message.position))
+
+    def covers(self, stamp_ns: int) -> bool:
+        """Whether no state that is nearer to this moment is still to come."""
+        kinds = (self._poses, self._joints)
+        return all(each and each[-1][0] >= stamp_ns - _EARLY_NS for each in kinds)
+
+    def at(self, stamp_ns: int) -> RobotState | None:
+        """None until the arm has reported that moment."""
+        if not self.covers(stamp_ns):
+            return None
+        pose, joints = (_nearest(each, stamp_ns) for each in (self._poses, self._joints))
+        if pose is None or joints is None:
+            return None
+        at, turn = pose.position, pose.orientation
+        grip = Pose.from_xyzw((at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w))
+        return RobotState(self._from_base @ grip, np.sum(joints[7:]), joints[:7])
+
+
+def _nearest(stamped: deque[tuple[int, Any]], stamp_ns: int) -> Any:
+    found, value = min(stamped, key=lambda each: abs(each[0] - stamp_ns))
+    return value if abs(found - stamp_ns) <= _REACH_NS else None

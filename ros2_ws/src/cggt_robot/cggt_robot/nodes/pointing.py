@@ -1,0 +1,65 @@
+"""Carries the operator's clicks to Pick."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped
+from rclpy.qos import QoSProfile
+
+from cggt_robot import messages, names
+from cggt_robot.arm.supervisor import Mode
+from cggt_robot.nodes.base import CggtNode
+from cggt_robot.steppers import PickStepper
+from policy_core.errors import InputError
+from policy_core.geometry import Pose
+
+
+class Pointing:
+    def __init__(self, node: CggtNode, stepper: PickStepper) -> None:
+        self._node, self._stepper = node, stepper
+        self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
+        self.refusal: str | None = None
+        """Why the last point was not taken. It stands until the next."""
+        self.heard: dict[str, str] = {}
+        """Each topic's last stamp, by which a script knows that a verdict is on its points."""
+        self._listen(names.CLICKED_POINT, lambda point: stepper.select(point, stepper.place))
+        self._listen(names.PLACE_POINT, lambda point: stepper.select(stepper.target, point))
+        node.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
+
+    def _listen(self, topic: str, select: Callable[[np.ndarray | None], None]) -> None:
+        def receive(message: PointStamped) -> None:
+            if self._stepper.is_running:
+                self._node.get_logger().warning(f"{topic} is ignored while the arm is running")
+                return
+            self.heard[topic], self.refusal = messages.stamp_text(message.header), None
+            try:
+                select(self._in_base(message))
+            except InputError as error:
+                self._stepper.select(None, None)
+                self.refusal = f"{topic}: {error}"
+
+        self._node.listen(PointStamped, topic, receive, QoSProfile(depth=5))
+
+    def _in_base(self, message: PointStamped) -> np.ndarray | None:
+        """NaN withdraws a point."""
+        point, frame = messages.xyz(message.point), message.header.frame_id
+        if np.isnan(point).all():
+            return None
+        if frame not in self._frames:
+            known = " or ".join(self._frames)
+            raise InputError(f"the frame '{frame}' is not {known}. Set RViz's fixed frame to base")
+        point = self._frames[frame].apply(point)
+        above = point[2] - self._stepper.cell.table_height
+        if not (-0.1 < above < 0.5 and np.abs(point).max() < 2):
+            raise InputError(f"{point.round(3).tolist()} is not on the table. Give metres")
+        return point
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            mode = next((pair.value for pair in status.values if pair.key == "mode"), None)
+            # A report of `ready` may be from just before the start.
+            if status.name == "cggt_arm" and mode not in (None, Mode.READY, Mode.RUNNING):
+                self._stepper.end()
