@@ -30,10 +30,9 @@ class Reprojection:
         self._points = valid[inside]
         self._pixels = (rows * wanted.width + columns)[inside].astype(int)
         # One number holds millimetres and the point's index, so that the least is the nearest.
-        keys = np.full(wanted.height * wanted.width, _NOTHING)
+        keys = np.full((wanted.height, wanted.width), _NOTHING)
         millimetres = np.rint(points[inside, 2].clip(0, 60) * 1000)
-        np.minimum.at(keys, self._pixels, millimetres * 2**_INDEX_BITS + self._points)
-        keys = keys.reshape(wanted.height, wanted.width)
+        np.minimum.at(keys.reshape(-1), self._pixels, millimetres * 2**_INDEX_BITS + self._points)
         keys = np.where(keys < _NOTHING, keys, ndimage.minimum_filter(keys, 3))
         millimetres, self._sources = np.divmod(keys.astype(np.int64), 2**_INDEX_BITS)
         self.depth = np.where(keys < _NOTHING, millimetres / 1000, 0).astype(np.float32)

@@ -54,7 +54,7 @@ class TargetBelief:
     @property
     def base(self) -> float:
         """The height of what it stands on, above the table."""
-        return float(self._base.value) * (self._base.value > _ON_THE_TABLE)
+        return float(self._base.value) if self._base.value > _ON_THE_TABLE else 0.0
 
     def aim(self, table: float) -> np.ndarray:
         """Where to look next."""

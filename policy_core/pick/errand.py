@@ -31,6 +31,8 @@ _CLEAR_TO_RETRY = 0.075
 class Errand:
     """`target` is as the camera sees it, and `place` and the hand as the arm has them."""
 
+    grip: Pose
+
     def __init__(self, target: np.ndarray, place: np.ndarray | None, table: float) -> None:
         self.place, self.table = place, table
         self.belief, self.attempt, self.attempts = TargetBelief(target), Attempt(), 1
@@ -94,11 +96,11 @@ class Errand:
             self._goal = self.belief.grasp(self.level) - self.offset.value
         if self.attempt.has_landed and 0 < here[2] - self._goal[2] < _LANDING_SLACK:
             self._goal = np.append(self._goal[:2], here[2])
-        turn = self.grip.turn_to(Pose(rotation=yawed(self.heading) @ POINTING_DOWN))
+        x, y, z = self._goal - here
+        roll, pitch, yaw = self.grip.turn_to(Pose(rotation=yawed(self.heading) @ POINTING_DOWN))
         stage = self.attempt.stage
         return Situation(
-            *(self._goal - here),
-            *turn,
+            *(x, y, z, roll, pitch, yaw),
             height=here[2] - self.table,
             hang=self._hang,
             gap=robot.finger_gap,

@@ -77,6 +77,7 @@ class Masker(nn.Module):
         self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for wide, narrow in widths)
         self.up = nn.ModuleList(_convolution(narrow, narrow) for _, narrow in widths)
         self.head = nn.Conv2d(16, 8, 3, padding=1)
+        assert self.head.bias is not None
         nn.init.constant_(self.head.bias, -3.0)  # Most pixels are neither.
         self.sight = nn.Sequential(nn.Linear(64 * 4, 64), nn.ReLU(), nn.Linear(64, len(Sight)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,28 +36,32 @@ class Sight(enum.IntEnum):
     HIDDEN = 3
 
 
+Values = Any
+"""A number, or an array with one for each of many situations."""
+
+
 class Situation(NamedTuple):
     """All that the actor is told. Lengths are metres along the world's axes."""
 
-    x: float
-    y: float
-    z: float
+    x: Values
+    y: Values
+    z: Values
     """From the grip point to where it should be: at the grasp or, once holding, at the place."""
-    roll: float
-    pitch: float
-    yaw: float
+    roll: Values
+    pitch: Values
+    yaw: Values
     """The turn that has the hand point down, with the fingers across the thing."""
-    height: float
+    height: Values
     """Of the grip point above the table."""
-    hang: float
+    hang: Values
     """How far the thing reaches below the grasp."""
-    gap: float
-    shut: float
+    gap: Values
+    shut: Values
     """1 if the fingers were last told to shut."""
-    holding: float
-    placing: float
+    holding: Values
+    placing: Values
     """1 if there is a place to put the thing."""
-    retreating: float
+    retreating: Values
     """1 after a miss or a release, when the hand should open and rise."""
 
 

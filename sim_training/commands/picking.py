@@ -83,7 +83,7 @@ def make_env(
     from sim_training.tasks.pick import to_judge
 
     task = to_judge(things, options.seed)
-    settings = camera_options(options) | {"goal": options.goal or "lift"}
+    settings: dict[str, Any] = camera_options(options) | {"goal": options.goal or "lift"}
     return (
         in_cell(task, cell, **settings) if cell else PickEnv(task, "deploy", simulator, **settings)
     )

@@ -13,6 +13,7 @@ from numpy.random import Generator
 from policy_core.gaze import SIDE, Gaze, yawed
 from policy_core.geometry import Pose
 from policy_core.pick.terms import HEADINGS, OPEN_GAP, POINTING_DOWN, Sight, geometry, grasp_height
+from policy_core.records import Vector
 from sim_training.looks.stereo_faults import StereoFaults
 from sim_training.simulator import rasteriser
 from sim_training.simulator.meshes import Triangles
@@ -105,7 +106,7 @@ def draw_still(stock: Stock, rng: Generator) -> Still:
 
 
 def _any(things: Sequence[Thing], rng: Generator) -> Thing:
-    return things[rng.integers(len(things))]
+    return things[int(rng.integers(len(things)))]
 
 
 def _direction(rng: Generator) -> np.ndarray:
@@ -174,7 +175,10 @@ def _table(rng: Generator) -> list[Drawn]:
     """It may end nearby, over the floor or at a wall."""
     cube, turn = _convex("cube"), yawed(rng.uniform(0, 2 * np.pi))
     edge = rng.uniform(0.07, 0.3) if rng.random() < 0.3 else 2.0
-    blocks = [((4, 4, 0.04), (edge - 2, 0, -0.04)), ((12, 12, 0.1), (0, 0, -0.9))]
+    blocks: list[tuple[Vector, Vector]] = [
+        ((4, 4, 0.04), (edge - 2, 0, -0.04)),
+        ((12, 12, 0.1), (0, 0, -0.9)),
+    ]
     if edge < 1 and turn[1, 0] > 0.2 and rng.random() < 0.6:
         blocks.append(((0.1, 4, 2), (edge + 0.1, 0, -0.8)))
     return [Drawn(cube, Pose(turn @ at, turn * sizes)) for sizes, at in blocks]

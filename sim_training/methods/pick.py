@@ -193,7 +193,7 @@ def _imagined(count: int) -> Tensor:
     goal = rng.uniform(0.01, np.where(holding, 0.3, 0.19))
     above = np.abs(sized(0.02, 0.05, 0.1, 0.35)) - np.abs(sized(0, 0.01, 0.01, 0.2))
     lean, is_open = sized(0.02, 0.05, 0.3), ~holding & (rng.random(count) < 0.6)
-    situation = Situation(  # type: ignore[arg-type]
+    situation = Situation(
         *(aside * np.cos(azimuth), aside * np.sin(azimuth), -above),
         *(lean * np.cos(3 * azimuth), lean * np.sin(3 * azimuth), sized(0.03, 0.1, 0.4, 2.5)),
         height=goal + above,

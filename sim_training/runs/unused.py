@@ -36,8 +36,8 @@ def unused_settings(task: Task, settings: Settings) -> dict[str, str]:
     }
     if method.reads is not None:
         names = {key.rpartition(".")[2] for key in flatten(settings.model_dump())}
-        read = {*method.reads, *method.own_settings, *flatten(method.needs), "method", "seed"}
-        idle = names - {key.rpartition(".")[2] for key in read}
+        known = {*method.reads, *method.own_settings, *flatten(method.needs), "method", "seed"}
+        idle = names - {key.rpartition(".")[2] for key in known}
         rules = {f"in {method.name}": (True, " ".join(idle))}
     elif method.name in METHODS:  # Another package's learner may read any of these.
         read = {

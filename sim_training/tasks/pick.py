@@ -91,7 +91,9 @@ def teacher(scene: Scene) -> np.ndarray:
         lifted = np.append(grip.position[:2], TABLE_Z + hang + LIFT)
         goal = lifted if place is None else place + (grip.position - foot)
     is_placed = place is not None and np.linalg.norm(foot - place) < 0.012
-    turns = nearest(np.arange(TURNS) * np.pi / TURNS - heading(grip.rotation[:, 0]), np.pi)  # type: ignore[arg-type]
+    turns = np.array(
+        [nearest(n * np.pi / TURNS - heading(grip.rotation[:, 0]), np.pi) for n in range(TURNS)]
+    )
     firm = np.roll(thing.grips.firm, round(heading(pose.rotation[:, 0]) / np.pi * TURNS))
     room = table.room(table.poses(data), foot, table.target)
     best = np.argmax(firm + 60 * np.minimum(room, 0.015) - 0.05 * np.abs(turns))

@@ -145,12 +145,12 @@ def _stands(corners: np.ndarray, weight: np.ndarray) -> bool:
 
 def _drawn(mesh: trimesh.Trimesh) -> tuple[np.ndarray, np.ndarray]:
     """With no more detail than a depth camera shows. A leaky mesh's faces get both sides."""
-    vertices, faces, cell = mesh.vertices, mesh.faces, 0.001
+    vertices, faces, cell = np.array(mesh.vertices), np.array(mesh.faces), 0.001
     while len(faces) > _DRAWN_FACES:
         _, kept, merged = np.unique(np.rint(mesh.vertices / cell), True, True, axis=0)
         vertices, faces, cell = mesh.vertices[kept], merged.ravel()[mesh.faces], cell * 1.3
         faces = faces[(faces != np.roll(faces, 1, 1)).all(1)]
-    return np.array(vertices), np.array(faces if mesh.is_volume else [*faces, *faces[:, ::-1]])
+    return vertices, np.array(faces if mesh.is_volume else [*faces, *faces[:, ::-1]])
 
 
 def _outermost(corners: np.ndarray) -> np.ndarray:
