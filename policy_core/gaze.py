@@ -23,6 +23,8 @@ FIELD = 0.3
 STEPS = ((np.arange(SIDE) - (SIDE - 1) / 2) * FIELD / SIDE).astype(np.float32)
 """Metres from the point to each row or column."""
 
+_MIDDLE = 0.05
+_OVERHEAD = 0.09
 _TABLE_SEARCH = 0.035
 _TABLE_THICKNESS = 0.008
 _LEAST_TABLE_SHARE = 0.08
@@ -93,6 +95,26 @@ class Gaze:
         at = np.stack([y, x]) * (self.focal / np.maximum(z, 1e-6)) + (SIDE - 1) / 2
         painted[low[1] : high[1], low[0] : high[0]] = ndimage.map_coordinates(picture, at, order=1)
         return painted
+
+    def overhung(self, depth: np.ndarray) -> float:
+        """The share of the picture's middle that something well above the point hides."""
+        middle = np.abs(STEPS) < _MIDDLE
+        sample = depth[np.ix_(middle, middle)]
+        falls = STEPS[middle] / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
+        heights = self.eye[2] - sample * falls[:, None] - self.point[2]
+        is_over = (heights > _OVERHEAD) & (sample < self.distance - _OVERHEAD)
+        return float(is_over[sample > 0].mean()) if sample.any() else 0.0
+
+    def sees_past(self, depth: np.ndarray) -> bool:
+        """Whether most readings at the picture's very middle lie beyond the point."""
+        middle = depth[SIDE // 2 - 2 : SIDE // 2 + 2, SIDE // 2 - 2 : SIDE // 2 + 2]
+        return bool((middle > self.distance).sum() > np.count_nonzero(middle) / 2)
+
+    @staticmethod
+    def holes_in_middle(depth: np.ndarray) -> float:
+        """By how much the share of holes in the picture's middle exceeds that in all of it."""
+        middle = np.abs(STEPS) < _MIDDLE / 2
+        return float((depth[np.ix_(middle, middle)] == 0).mean() - (depth == 0).mean())
 
     def table_level(self, depth: np.ndarray, expected: float) -> float | None:
         """The table's height in a resampled depth image, if it shows near the expected one."""

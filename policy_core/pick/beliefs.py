@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from policy_core.gaze import Gaze
 from policy_core.pick.terms import HEADINGS, Sight, grasp_height
 
 LOOKS_TO_SETTLE = 3
@@ -14,6 +17,8 @@ _LOOKS_REMEMBERED = 5
 _JUMP = 0.035
 _UNDER_THE_TOP = 0.015
 _ON_THE_TABLE = 0.008
+_PALM_MARGIN = 0.003
+_NEAR_MISS = 0.03
 
 
 class Estimate:
@@ -38,6 +43,10 @@ class TargetBelief:
         self._headings = np.zeros((len(HEADINGS), 3))
         self.looks = self.sightings = self.missing = 0
         """All looks, those that showed the thing, and those in a row that showed it gone."""
+        self.clear_sightings = 0
+        """Those in which the arm did not hang over it."""
+        self.holes = 0.0
+        """The recent mean of `Gaze.holes_in_middle`."""
         self.unseen_below = 0.0
         """The mean of `doubts.unseen_below` over the first sightings."""
         self.sight = np.zeros(len(Sight))
@@ -63,20 +72,28 @@ class TargetBelief:
         return self.top - (0, 0, np.clip((self.top[2] - table - self.base) / 2, 0, _UNDER_THE_TOP))
 
     def grasp(self, table: float) -> np.ndarray:
-        return np.append(self.top[:2], grasp_height(self.top[2], table + self.base))
+        return np.append(self.top[:2], grasp_height(self.top[2] + _PALM_MARGIN, table + self.base))
 
-    def see(self, seen: dict[str, np.ndarray], azimuth: float) -> None:
-        """`seen` is the networks' answer, with `top` in the world's frame."""
+    def see(
+        self, seen: dict[str, np.ndarray], gaze: Gaze, depth: np.ndarray, is_clear: bool
+    ) -> None:
+        """`seen` is the networks' answer to this depth, with `top` in the world's frame."""
         self.looks += 1
         self.sight += (seen["sight"] - self.sight) / min(self.looks, LOOKS_TO_SETTLE)
+        self.holes += (gaze.holes_in_middle(depth) - self.holes) / min(self.looks, LOOKS_TO_SETTLE)
         shows, spread = seen["sight"][Sight.THING] > 0.5, float(seen["top_spread"])
         # With the thing gone, the mask may settle on its neighbour.
         has_jumped = np.linalg.norm(seen["top"] - self.top) > _JUMP + 2 * spread
         if shows and not (self.is_settled and has_jumped):
-            self._add(seen, spread, azimuth)
+            # A part of a thing passes for a whole, smaller one, so clear looks are not diluted.
+            if is_clear or self.clear_sightings < LOOKS_TO_SETTLE:
+                self._add(seen, spread, math.atan2(*gaze.frame.rotation[1::-1, 0]))
+            self.clear_sightings += is_clear
             self.missing = 0
-        elif seen["sight"][Sight.HIDDEN] < 0.3:
+        elif is_clear and (shows or gaze.sees_past(depth)):
             self.missing += 1
+        if not self.sightings and np.linalg.norm(seen["top"] - self.top) < _NEAR_MISS:
+            self._pointed_at = seen["top"]  # A point on an edge may just miss the thing.
 
     def scores(self, headings: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At these headings of the world's: the chances of a firm grip and of room for the hand,

@@ -14,9 +14,11 @@ from policy_core.pick.terms import HEADINGS, WIDEST, Sight
 
 REACH = (0.26, 0.8)
 """Metres from the base's axis between which the hand can point straight down."""
-_LOOKS_TO_LOSE = 3
-_LOOKS_TO_FIND = 5
-_LEAST_ROOM = 0.2
+_LOOKS_TO_LOSE = 4
+_LOOKS_TO_FIND = 4
+_WIDTH_SLACK = 0.008  # From a low camera, a thing's far side is a guess.
+_LEAST_ROOM = 0.35
+_MOST_HOLES = 0.1
 _LARGEST_OFFSET = 0.035
 # Points in the middle of the hand and the wrist, in the grip's frame.
 _INSIDE_HAND = np.array([(x, 0, z) for x in (-0.02, 0, 0.02) for z in (-0.06, -0.08, -0.12)])
@@ -40,7 +42,7 @@ class Doubt(enum.StrEnum):
         f"the place is out of reach, which is {REACH[0]} to {REACH[1]} m from the base"
     )
     LOST = "the target is lost: it is no longer where it was"
-    DISAGREEMENT = "the depth disagrees with where the arm has its hand: check the calibration"
+    DISAGREEMENT = "the depth disagrees with the hand's pose or the table's: check the calibration"
     GAVE_UP = f"the grasp was missed or dropped {ATTEMPTS} times"
 
 
@@ -50,7 +52,10 @@ def doubt_of(errand: Errand) -> Doubt | None:
         return Doubt.GAVE_UP
     if not errand.is_reaching:
         return None
-    if np.linalg.norm(errand.offset.value) > _LARGEST_OFFSET:
+    if (
+        np.linalg.norm(errand.offset.value) > _LARGEST_OFFSET
+        or errand.table_strays >= _LOOKS_TO_LOSE
+    ):
         return Doubt.DISAGREEMENT
     return _of_sight(errand) or _of_reach(errand) or _of_grasp(errand)
 
@@ -88,15 +93,18 @@ def unseen_below(
 
 def _of_sight(errand: Errand) -> Doubt | None:
     belief = errand.belief
-    if belief.is_settled:
+    if belief.is_settled and errand.aside is None:
         if belief.missing >= _LOOKS_TO_LOSE:
             return Doubt.LOST
         return Doubt.TOO_LITTLE_DEPTH if belief.unseen_below > _MOST_UNSEEN else None
-    # One look must be surer than several.
-    if belief.sight[Sight.THING] > (0.1 if belief.looks < _LOOKS_TO_LOSE else 0.35):
-        return Doubt.UNSEEN if belief.looks >= 2 * _LOOKS_TO_FIND else None
+    if belief.looks < _LOOKS_TO_FIND or errand.aside is not None:
+        return None
+    if belief.sight[Sight.THING] > 0.35:
+        return Doubt.UNSEEN if belief.looks >= 3 * _LOOKS_TO_FIND else None
     if errand.attempts > 1:
-        return Doubt.LOST if belief.looks >= _LOOKS_TO_LOSE else None
+        return Doubt.LOST
+    if belief.holes > _MOST_HOLES:
+        return Doubt.TOO_LITTLE_DEPTH
     causes = (Doubt.NOTHING, Doubt.TOO_LITTLE_DEPTH, Doubt.UNSEEN)
     return causes[int(belief.sight[Sight.NOTHING :].argmax())]
 
@@ -112,9 +120,9 @@ def _of_reach(errand: Errand) -> Doubt | None:
 
 
 def _of_grasp(errand: Errand) -> Doubt | None:
-    if not errand.belief.is_settled:
+    if not errand.belief.is_settled or errand.aside is not None:
         return None
     firm, room, width = errand.belief.scores(HEADINGS)
-    if width.min() > WIDEST + 0.002:
+    if width.min() > WIDEST + _WIDTH_SLACK:
         return Doubt.TOO_WIDE
     return Doubt.NO_ROOM if room[firm >= firm.max() / 4].max() < _LEAST_ROOM else None

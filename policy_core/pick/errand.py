@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from policy_core.gaze import yawed
+from policy_core.gaze import Gaze, yawed
 from policy_core.geometry import Pose
 from policy_core.kinematics import grip_in_base
 from policy_core.observation import RobotState
@@ -26,6 +26,11 @@ _LANDING_SLACK = 0.02
 _SET_DOWN = 0.002
 _FINGERS_CLEAR = 0.035
 _CLEAR_TO_RETRY = 0.075
+_MOST_DISAGREEMENT = 0.01  # Of the hand's height with the table's, in a look that is believed.
+_STRAY = 0.018
+_MOST_OVERHUNG = 0.12
+_STEP_ASIDE = 0.3
+_LOOKS_ASIDE = 20
 
 
 class Errand:
@@ -40,6 +45,11 @@ class Errand:
         """From where the arm has its hand to where the camera sees it."""
         self.base: Pose | None = None
         """The arm's, if its joints are given."""
+        self.aside: np.ndarray | None = None
+        """Where the hand is making for, while the arm is in the camera's way."""
+        self.table_strays = 0
+        """Looks in a row in which the table was not at the height that it had."""
+        self._target, self._has_stepped_aside, self._knows_table = target, False, False
         self._first: RobotState | None = None
         self._travel, self._goal, self._hang = np.zeros(3), target, 0.0
         self._level = Estimate(table)
@@ -96,7 +106,7 @@ class Errand:
             self._goal = self.belief.grasp(self.level) - self.offset.value
         if self.attempt.has_landed and 0 < here[2] - self._goal[2] < _LANDING_SLACK:
             self._goal = np.append(self._goal[:2], here[2])
-        x, y, z = self._goal - here
+        x, y, z = (self._goal if self.aside is None else self.aside) - here
         roll, pitch, yaw = self.grip.turn_to(Pose(rotation=yawed(self.heading) @ POINTING_DOWN))
         stage = self.attempt.stage
         return Situation(
@@ -110,20 +120,49 @@ class Errand:
             retreating=stage in (Stage.MISSED, Stage.RELEASED),
         )
 
-    def see(self, seen: dict[str, np.ndarray], azimuth: float, level: float | None) -> None:
+    def see(
+        self, seen: dict[str, np.ndarray], gaze: Gaze, depth: np.ndarray, level: float | None
+    ) -> None:
         """Take the networks' answer to that frame, in the world's frame."""
         if not self._is_watching:
             return
-        if level is not None:
-            if not self.belief.looks and self.attempts == 1:
-                self.offset.add((0, 0, level - self.table), (np.inf, np.inf, _HAND_SPREAD))
-            self._level.add(level, 1.0)
-        if seen["hand_spread"] < _HAND_SPREAD:
-            spread = np.hypot(seen["hand_spread"], _SKEW_SHARE * self._travel)
-            self.offset.add(seen["hand_offset"], spread)
-        self.belief.see(seen, azimuth)
-        if self.belief.sightings:
+        self.table_strays = (self.table_strays + 1) * self._has_table_strayed(gaze, depth, level)
+        self._measure_offset(seen, level)
+        is_clear = gaze.overhung(depth) < _MOST_OVERHUNG
+        self.belief.see(seen, gaze, depth, is_clear)
+        if self.aside is not None and (is_clear or self.belief.looks == _LOOKS_ASIDE):
+            self.aside, self.belief = None, TargetBelief(self._target)
+        elif not (is_clear or self._has_stepped_aside or self.belief.clear_sightings):
+            self._step_aside(gaze)
+        if self.belief.sightings and self.aside is None:
             self.heading = self._best_heading()
+
+    def _has_table_strayed(self, gaze: Gaze, depth: np.ndarray, level: float | None) -> bool:
+        """As it does when the camera is knocked."""
+        if not self._knows_table:
+            return False
+        if level is not None:
+            return abs(level - self.level) > _STRAY
+        return any(gaze.table_level(depth, self.level + rise) for rise in (-0.06, 0.06))
+
+    def _measure_offset(self, seen: dict[str, np.ndarray], level: float | None) -> None:
+        """The table gives its height best. From above, the wrist can pass for the hand."""
+        if level is not None and not self.table_strays:
+            self._level.add(level, 1.0)
+            self.offset.add((0, 0, level - self.table), (np.inf, np.inf, 0.002))
+            self._knows_table = True
+        disagreement = abs(seen["hand_offset"][2] - self.offset.value[2]) * self._knows_table
+        if seen["hand_spread"] < _HAND_SPREAD and disagreement < _MOST_DISAGREEMENT:
+            spread = np.hypot(seen["hand_spread"], _SKEW_SHARE * self._travel)
+            spread[2] = np.inf if self._knows_table else spread[2]
+            self.offset.add(seen["hand_offset"], spread)
+
+    def _step_aside(self, gaze: Gaze) -> None:
+        """Across the line of sight, to the side on which the hand already is."""
+        across = gaze.frame.rotation[:, 0]
+        side = math.copysign(_STEP_ASIDE, (self.grip.position - gaze.point) @ across)
+        self.aside = self.grip.position + side * across - (0, 0, 0.07)  # It travels above a goal.
+        self._has_stepped_aside = True
 
     @property
     def _is_watching(self) -> bool:
@@ -171,7 +210,7 @@ class Errand:
         """The thing may have fallen over, or out of the hand, so look low under the fingers."""
         low = np.append((self._goal + self.offset.value)[:2], self.level + self.belief.base + 0.02)
         self.belief, self.attempt = TargetBelief(low), Attempt()
-        self.attempts += 1
+        self.attempts, self._has_stepped_aside = self.attempts + 1, True
 
 
 def _heading(vector: np.ndarray) -> float:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -59,7 +58,7 @@ class PickView(View):
     def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
         errand, frame = self.errand, self._gaze.frame
         assert errand is not None
-        was_ready = errand.belief.is_settled or not errand.is_reaching
+        was_ready = errand.belief.is_settled or errand.aside is not None or not errand.is_reaching
         top, depth = frame.apply(further["top"]), output.frame.depth_mm / 1000
         seen = further | {
             "top": top,
@@ -68,7 +67,7 @@ class PickView(View):
             ),
             "hand_offset": frame.rotation @ further["hand_offset"],
         }
-        errand.see(seen, math.atan2(frame.rotation[1, 0], frame.rotation[0, 0]), self._level)
+        errand.see(seen, self._gaze, depth, self._level)
         is_hand_lost = self._looks_without_hand >= _LOOKS_WITHOUT_HAND
         doubt = Doubt.DISAGREEMENT if is_hand_lost else doubt_of(errand)
         concepts = {
