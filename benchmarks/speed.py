@@ -18,8 +18,10 @@ from cggt_sim.graph import sim_graph
 from policy_core import load_policy
 from policy_core.camera import D435I_COLOUR
 from sim_training.env import TaskEnv
+from sim_training.pick_env import PickEnv
 from sim_training.simulator.renderers import FastRenderer
 from sim_training.tasks.lift import lift
+from sim_training.tasks.pick import to_judge
 
 _EPISODE_STEPS = 80
 
@@ -74,6 +76,26 @@ def policy_step() -> dict[str, Any]:
     }
 
 
+def pick_step() -> dict[str, Any]:
+    """Lift's steps and Pick's, turn about, over an episode of Pick. Half of Pick's only hold."""
+    torch.set_num_threads(1)
+    env, pick, lift_policy = PickEnv(to_judge([], 0)), load_policy("Pick"), load_policy("Lift")
+    env.reset(seed=0)
+    pick.reset(env.target)
+    seconds: dict[str, list[float]] = {"lift": [], "pick": []}
+    for _ in range(_EPISODE_STEPS):
+        (rgb, depth, _), told = env.capture(geoms=False), env.told()
+        seconds["lift"].append(_timed(lift_policy.step, rgb, depth, env.lens))
+        began = time.perf_counter()
+        out = pick.step(rgb, depth, **told)
+        seconds["pick"].append(time.perf_counter() - began)
+        env.advance(out.action)
+    means = {name: float(np.mean(times[10:])) for name, times in seconds.items()}
+    report = {f"{name}_mean_ms": round(1000 * mean, 2) for name, mean in means.items()}
+    deciding = round(1000 * float(np.median(seconds["pick"][10::2])), 2)
+    return report | {"pick_deciding_ms": deciding, "ratio": round(means["pick"] / means["lift"], 2)}
+
+
 def graph_latency(episodes: int) -> dict[str, Any]:
     """From a frame's stamp to its action's arrival in another process, in real time."""
     arrivals: list[tuple[int, int]] = []
@@ -94,6 +116,7 @@ def measure(episodes: int) -> dict[str, Any]:
         "frame_to_action": graph_latency(2 * episodes),
         "simulator": simulators(episodes),
         "policy_step": policy_step(),
+        "pick_step": pick_step(),
     }
 
 

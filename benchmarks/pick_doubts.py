@@ -1,0 +1,179 @@
+"""How often Pick doubts within half a second of each cause, in the fast simulator's `deploy`."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import mujoco
+import numpy as np
+import torch
+from numpy.random import Generator
+from scipy import ndimage
+
+from benchmarks.reporting import main
+from policy_core import load_policy
+from policy_core.gaze import yawed
+from policy_core.geometry import Pose
+from policy_core.observation import Observation
+from policy_core.pick.doubts import Doubt
+from policy_core.pick.terms import TABLE_Z
+from policy_core.policy import Policy
+from sim_training.free_env import BASE_ON_TABLE, LENS
+from sim_training.pick_env import PickEnv
+from sim_training.tasks.pick import PICK
+from sim_training.things import shapes
+from sim_training.things.files import read_things
+from sim_training.things.tabletop import Tabletop
+from sim_training.things.thing import Thing
+
+_STEPS = 10
+_WIDE = ((0.09, 0.09, 0.05), (0.1, 0.14, 0.08), (0.09, 0.04), (0.12, 0.1))
+_WALLS = 4
+
+Sensor = Callable[[], Observation]
+"""A cause arranges the env and returns what the policy is shown, or None to skip the seed."""
+
+
+def _put(env: PickEnv, index: int, pose: Pose | None) -> None:
+    env.table.put(env.scene.model, env.scene.data, index, pose)
+    mujoco.mj_forward(env.scene.model, env.scene.data)
+
+
+def _clear_table(env: PickEnv) -> Pose:
+    """Park everything, and return where the target was."""
+    pose = env.table.pose(env.scene.data, env.table.target)
+    for index in range(len(env.table.things)):
+        _put(env, index, None)
+    return pose
+
+
+def _click(env: PickEnv, policy: Policy, index: int, rng: Generator) -> Sensor | None:
+    point = env.point_at(index, rng)
+    policy.reset(point)
+    return None if point is None else env.frame
+
+
+def nothing(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """A point of the bare table, 5 cm or more from any thing."""
+    point, data = np.append(rng.uniform(*env.table.area), TABLE_Z), env.scene.data
+    poses = env.table.poses(data).items()
+    surfaces = np.concatenate([pose.apply(env.table.things[i].surface) for i, pose in poses])
+    seen = env.true_camera.inverse().apply(point)
+    column, row = np.rint(LENS.project(seen)).astype(int)
+    if not (0 <= column < LENS.width and 0 <= row < LENS.height):
+        return None
+    is_hidden = env.renderer.render_from(env.true_camera, LENS).depth[row, column] < seen[2] - 0.01
+    policy.reset(point)
+    return None if is_hidden or np.hypot(*(surfaces - point)[:, :2].T).min() < 0.05 else env.frame
+
+
+def too_little_depth(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """As a D435 sees a clear bottle: 30 to 80% holes, and elsewhere what lies behind it."""
+    glass, share = env.observe()["mask"], rng.uniform(0.3, 0.8)
+    policy.reset(env.target)
+    _put(env, env.table.target, None)
+
+    def frame() -> Observation:
+        seen, blotches = env.frame(), ndimage.gaussian_filter(rng.normal(size=glass.shape), 2)
+        holes = glass & (blotches < np.quantile(blotches, share))
+        return replace(seen, depth=np.where(holes, 0, seen.depth))
+
+    return frame
+
+
+def too_wide(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """Boxes and cylinders 9 to 12 cm across."""
+    index = len(env.table.things) - _WALLS - 1 - int(rng.integers(len(_WIDE)))
+    _put(env, index, _clear_table(env))
+    return _click(env, policy, index, rng)
+
+
+def no_room(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """Four blocks stand round the target, 5 mm off, so that every heading meets one."""
+    table, pose = env.table, _clear_table(env)
+    _put(env, table.target, pose)
+    outline, poses = table.things[table.target].outline, {}
+    for side in range(_WALLS):
+        turn, index = yawed(side * np.pi / 2), len(table.things) - 1 - side
+        reach = (outline @ turn[:2, 0]).max() + 0.005 + 0.02
+        poses[index] = pose @ Pose(turn[:, 0] * reach, turn)
+        _put(env, index, poses[index])
+    if table.room(poses, pose.position, table.target).max() > -0.003:
+        return None
+    return _click(env, policy, table.target, rng)
+
+
+def out_of_reach(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """0.83 to 0.9 m from the base."""
+    away = yawed(rng.uniform(-0.3, 0.3))[:, 0] * rng.uniform(0.83, 0.9)
+    _put(env, env.table.target, Pose(BASE_ON_TABLE.position + away, _clear_table(env).rotation))
+    return _click(env, policy, env.table.target, rng)
+
+
+def _set_off(env: PickEnv, policy: Policy) -> bool:
+    policy.reset(env.target)
+    return _first_doubt(env, policy, env.frame) is None
+
+
+def lost(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """The target is taken away when the arm has set off, if the camera still sees it."""
+    if not _set_off(env, policy) or env.observe()["mask"].sum() < 50:
+        return None
+    _put(env, env.table.target, None)
+    return env.frame
+
+
+def disagreement(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """The camera is knocked by 8 cm when the arm has set off."""
+    if not _set_off(env, policy):
+        return None
+    shift = rng.normal(size=3)
+    env.true_camera = env.true_camera @ Pose(0.08 * shift / np.linalg.norm(shift))
+    return env.frame
+
+
+def _first_doubt(env: PickEnv, policy: Policy, sensor: Sensor) -> str | None:
+    for _ in range(_STEPS // 2):
+        out = policy.answer(sensor())
+        if out.doubt:
+            return out.doubt
+        env.advance(out.action)
+        env.advance(policy.hold())
+    return None
+
+
+def make_env() -> PickEnv:
+    """robosuite's groceries, and after them the wide things and the walls."""
+    wide = [shapes.box(sizes) if len(sizes) == 3 else shapes.cylinder(*sizes) for sizes in _WIDE]
+    blocks = [*wide, *[shapes.box((0.04, 0.05, 0.08))] * _WALLS]
+    props = [Thing.of_solids("block", [block]) for block in blocks]
+    return PickEnv(replace(PICK, things=(Tabletop(read_things(["robosuite"]), spare=props),)))
+
+
+CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disagreement)
+
+
+def doubts_at(
+    cause: Callable[..., Sensor | None], env: PickEnv, policy: Policy, tries: int, seed: int
+) -> list[str]:
+    found: list[str] = []
+    while len(found) < tries:
+        env.reset(seed=seed)
+        if sensor := cause(env, policy, np.random.default_rng(seed)):
+            doubt = _first_doubt(env, policy, sensor)
+            found.append(Doubt(doubt).name.lower() if doubt else "none")
+        seed += 1
+    return found
+
+
+def measure(tries: int, seed: int) -> dict[str, Any]:
+    torch.set_num_threads(1)
+    env, policy = make_env(), load_policy("Pick")
+    return {
+        each.__name__: dict(Counter(doubts_at(each, env, policy, tries, seed))) for each in CAUSES
+    }
+
+
+if __name__ == "__main__":
+    main(measure, tries=40, seed=0)

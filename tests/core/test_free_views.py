@@ -1,0 +1,116 @@
+"""Both views of a camera that stands anywhere, on a table with one block, drawn by hand."""
+
+import numpy as np
+import pytest
+
+from cggt_robot.watchdog import Watchdog
+from policy_core import CggtError, RobotState, load_policy
+from policy_core.camera import D435I_COLOUR as LENS
+from policy_core.cell_camera import CellCamera, aimed
+from policy_core.checkpoint import Checkpoint
+from policy_core.gaze import SIDE, Gaze
+from policy_core.geometry import Pose
+from policy_core.pick.terms import POINTING_DOWN
+from policy_core.policy import Policy
+from policy_core.reprojection import Reprojection
+
+MIDDLE = np.array([0.02, -0.03, 0.825])
+HALF = 0.025
+EYES = [(0.5, 0.1, 1.3), (-0.3, -0.7, 1.2), (0.02, -0.03, 1.7)]
+
+
+def drawn(camera, lens=LENS):
+    """Depth, and where the block is."""
+    rays = lens.rays() @ camera.rotation.T + 1e-12
+    table = np.where(rays[..., 2] < 0, (0.8 - camera.position[2]) / rays[..., 2], 0)
+    faces = (MIDDLE + np.array([-HALF, HALF])[:, None, None, None] - camera.position) / rays
+    enters, leaves = faces.min(0).max(-1), faces.max(0).min(-1)
+    return np.where(enters < leaves, enters, table).astype("f4"), enters < leaves
+
+
+def overlap(one, other):
+    return (one & other).sum() / (one | other).sum()
+
+
+@pytest.mark.parametrize("eye", EYES)
+def test_a_gaze_is_the_same_whatever_the_cameras_aim_and_roll(eye):
+    gaze, pictures = Gaze(np.array(eye), MIDDLE), []
+    for look_at, roll in ((MIDDLE, 0), ((0.05, 0.02, 0.8), 130)):
+        camera = aimed(eye, look_at, roll)
+        depth, block = drawn(camera)
+        rgb, depth = gaze.resample(np.dstack([block] * 3), depth, LENS, camera)
+        pictures.append(depth)
+        assert rgb[SIDE // 2, SIDE // 2].all()
+        assert gaze.table_level(depth, 0.81) == pytest.approx(0.8, abs=0.002)
+        assert overlap(gaze.paint(rgb[..., 0].astype("f4"), LENS, camera) > 0.5, block) > 0.8
+    assert np.median(np.abs(pictures[0] - pictures[1])) < 0.003
+
+
+@pytest.mark.parametrize("eye", EYES)
+def test_a_reprojection_shows_the_scene_from_the_wanted_camera(spec, eye):
+    live, wanted, lens = (
+        aimed(eye, MIDDLE, 70),
+        spec.camera.optical_pose,
+        spec.camera.intrinsics(84),
+    )
+    (depth, block), (true_depth, true_block) = drawn(live), drawn(wanted, lens)
+    seen = Reprojection(depth, LENS, wanted.inverse() @ live, lens)
+    assert np.median(np.abs(seen.depth - true_depth)[seen.depth > 0]) < 0.008
+    assert overlap(seen.of(block), true_block) > 0.5
+    assert overlap(seen.back(true_block) & block, block) > 0.7
+
+
+def test_a_free_view_names_what_it_lacks_and_refuses_millimetres(spec):
+    networks = load_policy("Lift").networks
+    networks.spec = spec.model_copy(update={"view": "free"})
+    policy, camera = Policy(networks), aimed(EYES[0], MIDDLE)
+    rgb, depth = np.zeros((240, 424, 3), np.uint8), drawn(camera)[0]
+    with pytest.raises(CggtError, match="needs step's camera_pose"):
+        policy.step(rgb, depth, LENS)
+    with pytest.raises(CggtError, match="millimetres"):
+        policy.step(rgb, depth * 1000, LENS, camera)
+    assert policy.step(rgb, depth, LENS, camera).camera_mask.shape == depth.shape
+
+
+@pytest.mark.parametrize(
+    ("eye", "fits"),
+    [((0.5, 0.8, 0.5), True), ((0.5, 0, 1.2), True), ((0.5, 2, 1), False), ((1.4, 0, 0.1), False)],
+)
+def test_pick_fits_any_cell_whose_camera_is_near_and_above(cell, eye, fits):
+    cell = cell.model_copy(update={"camera": CellCamera.at(aimed(eye, (0.5, 0, 0)))})
+    pick = Checkpoint.read("Pick").spec
+    if fits:
+        cell.check_fits(pick)
+    else:
+        with pytest.raises(CggtError, match=r"Stand it 0\.5 to 1\.3 m away"):
+            cell.check_fits(pick)
+
+
+@pytest.mark.parametrize("eye", EYES)
+def test_pick_finds_the_block_and_makes_for_it_with_its_hand_out_of_view(eye):
+    policy, camera = load_policy("Pick"), aimed(eye, MIDDLE, 200)
+    (depth, block), robot = (
+        drawn(camera),
+        RobotState(Pose(MIDDLE + np.array([-0.9, 0.3, 0.3]), POINTING_DOWN), 0.08),
+    )
+    policy.reset(target=MIDDLE + np.array([0.01, -0.02, HALF]))
+    for _ in range(10):
+        out = policy.step(np.zeros((*depth.shape, 3), np.uint8), depth, LENS, camera, robot)
+    assert out.doubt is None
+    assert out.concepts["target"] == pytest.approx(MIDDLE, abs=0.01)
+    assert overlap(out.camera_mask > 0.5, block) > 0.7
+    assert out.action[0] > -2 * out.action[1] > 0
+
+
+@pytest.mark.parametrize("rise", [0, 0.05])
+def test_the_watchdog_holds_any_camera_to_the_table(cell, rise):
+    camera, world = aimed(EYES[1], MIDDLE, 200), Pose(np.array([0.56, 0, -0.8]))
+    cell = cell.model_copy(update={"camera": CellCamera.at(world @ camera)})
+    watchdog, depth = (
+        Watchdog(cell, sees_hand=False),
+        drawn(Pose(np.array([0, 0, rise])) @ camera)[0],
+    )
+    for frame in range(5):
+        watchdog.see_pose(frame, Pose(np.array([0, 0, 3])))
+        watchdog.see_depth(frame, depth + frame * 1e-4, LENS)
+    assert "camera has moved" in watchdog.alarm if rise else watchdog.alarm is None

@@ -1,0 +1,86 @@
+"""Pick through one graph in lockstep, from a camera that stands aside and upside down."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PointStamped, PoseStamped
+from sensor_msgs.msg import Image
+
+from cggt_robot import messages, names
+from cggt_robot.arm.supervisor import RefusedError
+from cggt_robot.cli import main as cggt_robot
+from cggt_robot.recorder import Recorder
+from cggt_sim.episodes import operate
+from cggt_sim.graph import sim_graph
+from cggt_sim.processes import private_domain
+from policy_core.cell import Cell
+from policy_core.cell_camera import CellCamera, aimed
+from policy_core.checkpoint import Checkpoint
+from sim_training.evaluation.trial import read_trial
+
+DOMAIN, SPEC = private_domain(), Checkpoint.read("Pick").spec
+
+
+@pytest.fixture(scope="module")
+def cell_file(tmp_path_factory):
+    camera = CellCamera.at(aimed((0.7, 0.7, 0.65), (0.52, 0, 0.05), 180))
+    file = tmp_path_factory.mktemp("cell") / "cell.yaml"
+    Cell.trained_for(SPEC).model_copy(update={"camera": camera}).write(file)
+    return str(file)
+
+
+@pytest.fixture(scope="module")
+def operator(cell_file, tmp_path_factory):
+    nodes = sim_graph(checkpoint="Pick", cell=cell_file, lockstep=True, things="box:35x50x40")
+    with operate(nodes, tmp_path_factory.mktemp("logs"), DOMAIN) as running:
+        running.client.watch(PoseStamped, names.EE_POSE)
+        running.prepare()
+        yield running
+
+
+def test_nothing_starts_without_a_good_point_and_a_click_only_selects(operator):
+    client, home = operator.client, messages.to_pose(operator.client.latest[names.EE_POSE])
+    with pytest.raises(RefusedError, match="nothing is selected"):
+        client.call(names.START)
+    client.watch(Image, names.MASK)
+    assert operator.point() is None
+    assert max(client.latest[names.MASK].data) > 200
+    assert "outside the cell's workspace" in operator.pointer.select(
+        json.loads(operator.cell["target"]), (0.3, 0.4, 0), 60
+    )
+    elsewhere = messages.point_stamped((0.5, 0, 0), messages.header(1, "map"))
+    operator.publisher(PointStamped, names.CLICKED_POINT).publish(elsewhere)
+    client.wait_for(
+        "its refusal", lambda: "'map'" in client.latest[names.VERDICT].status[0].message, 60
+    )
+    operator.wait_seconds(0.1)
+    with pytest.raises(RefusedError, match="fixed frame"):
+        client.call(names.START)
+    assert home.distance_to(messages.to_pose(client.latest[names.EE_POSE]))[0] < 0.005
+
+
+def test_a_script_picks_and_the_recording_replays(
+    operator, cell_file, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
+    target, bag = json.loads(operator.cell["target"]), tmp_path / "bag"
+    assert cggt_robot(["pick", "0.3", "0.35", "0"]) == 1
+    assert operator.point() is None
+    with Recorder(operator.client).recording(bag):
+        assert cggt_robot(["pick", *map(str, target)]) == 0
+    assert capsys.readouterr().out == "lifted\n"
+    assert operator.finish().success
+    assert "nothing is selected" in operator.client.latest[names.VERDICT].status[0].message
+    assert cggt_robot(["pick", *map(str, target)]) == 1
+    assert "home` first" in capsys.readouterr().err
+
+    replay = ["replay", str(bag), "--checkpoint", "Pick", "--out", str(tmp_path / "replay")]
+    assert cggt_robot([*replay, "--cell", cell_file]) == 0
+    row = list(csv.DictReader((tmp_path / "replay/steps.csv").open()))[10]
+    assert (
+        np.abs([float(row[f"{axis}_target"]) - target[n] for n, axis in enumerate("xyz")]).max()
+        < 0.04
+    )
+    assert len(read_trial(bag, SPEC).seconds) > 10

@@ -1,0 +1,145 @@
+"""The shipped Pick in the fast simulator, on robosuite's groceries, which training never drew."""
+
+import json
+
+import mujoco
+import numpy as np
+import pytest
+
+from benchmarks import pick_doubts
+from policy_core import CggtError, RobotState, load_policy
+from policy_core.checkpoint import Checkpoint
+from policy_core.geometry import Pose
+from policy_core.kinematics import grip_in_base
+from policy_core.pick.attempt import Attempt, Stage
+from sim_training.cli import main as cggt
+from sim_training.evaluation.picking import play_pick, step
+
+SEED = 2000
+ON_THE_FLOOR = Pose(np.array([1.5, 0, 0]))
+
+
+@pytest.fixture(scope="module")
+def env():
+    return pick_doubts.make_env()
+
+
+@pytest.fixture
+def policy(env):
+    env.table.goal, env.calibration = "lift", (0.0, 0.0)
+    return load_policy("Pick")
+
+
+def test_it_places_a_thing(env, policy):
+    env.table.goal = "place"
+    result = play_pick(env, policy, env.look, SEED)
+    assert result.success, result
+
+
+def test_a_thing_that_is_knocked_from_the_fingers_is_picked_again(env, policy):
+    env.calibration = (0.015, 1.0)
+    env.reset(seed=SEED + 1)
+    policy.reset(env.target)
+    table, scene, errand = env.table, env.scene, policy.view.errand
+    where, succeeded = table.pose(scene.data, table.target), False
+    while not succeeded and env.steps < env.horizon:
+        out = step(env, policy) if policy.decides_next else None
+        assert out is None or not out.doubt
+        succeeded = env.advance(out.action if out else policy.hold()).succeeded
+        if errand.attempts == 1 and (errand.attempt.is_shut or not errand.is_reaching):
+            is_clear = (
+                scene.grip_pose().position[2]
+                > where.position[2] + 0.02 + table.things[table.target].height
+            )
+            table.put(scene.model, scene.data, table.target, where if is_clear else ON_THE_FLOOR)
+            mujoco.mj_forward(scene.model, scene.data)
+    assert (succeeded, errand.attempts) == (True, 2)
+
+
+def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
+    attempt, stages = Attempt(), []
+    for gap in [0.08] * 10 + [0.06, 0.04] + [0.03] * 4 + [0.01, 0]:
+        attempt.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
+        attempt.feel(RobotState(Pose(), gap), is_at_place=False)
+        stages.append(attempt.stage)
+    assert stages == [Stage.REACHING] * 15 + [Stage.HOLDING] * 2 + [Stage.MISSED]
+
+
+@pytest.mark.parametrize("cause", pick_doubts.CAUSES, ids=lambda cause: cause.__name__)
+def test_each_cause_is_doubted(env, policy, cause):
+    """docs/pick-results.md has the rates, which are short of every time."""
+    assert pick_doubts.doubts_at(cause, env, policy, 3, SEED).count("none") <= 1
+
+
+def test_the_worlds_origin_and_heading_change_nothing(env, policy):
+    env.reset(seed=SEED)
+    seen, answers = env.observe(), []
+    robot, lens = env.told()["robot"], env.lens
+    for world in (Pose(), Pose.from_rotvec((3, -2, 0), (0, 0, 2))):
+        policy.reset(world.apply(env.target))
+        moved = RobotState(world @ robot.grip_pose, robot.finger_gap, robot.joints)
+        for _ in range(9):
+            out = policy.step(
+                seen["rgb"], seen["depth"], lens.matrix, world @ env.told_camera, moved
+            )
+        back = world.inverse()
+        answers.append([*back.apply(out.concepts["target"]), *back.rotation @ out.action[:3]])
+    assert np.abs(answers[0][3:]).max() > 0.1
+    assert answers[0] == pytest.approx(answers[1], abs=0.02)
+    kept, true = out.camera_mask > 0.5, seen["mask"]
+    assert (kept & true).sum() / (kept | true).sum() > 0.6
+
+
+def test_what_is_missing_is_named(env, policy):
+    env.reset(seed=SEED)
+    seen = env.observe()
+    with pytest.raises(CggtError, match="needs a target"):
+        step(env, policy)
+    with pytest.raises(CggtError, match="not in the base frame"):
+        policy.reset((0.5, 0, 0.03))
+    policy.reset(env.target)
+    with pytest.raises(CggtError, match="camera_pose and robot"):
+        policy.step(seen["rgb"], seen["depth"], env.lens)
+
+
+def test_the_base_follows_from_the_grip_and_the_joints(env):
+    env.reset(seed=SEED)
+    robot = env.told()["robot"]
+    base = robot.grip_pose @ grip_in_base(robot.joints).inverse()
+    assert base.position == pytest.approx(env.scene.data.xpos[env.scene.arms[0].base], abs=0.002)
+
+
+def test_a_users_part_trains_and_is_judged(tmp_path, capsys):
+    part, small = ["--things", "box:30x50x40"], ["--collection.episode-steps", "10"]
+    small += ["--collection.random-steps", "10", "--collection.steps-per-update", "5"]
+    train = ["train", "Pick", *part, "--start-from", "Pick", *small, "--out", str(tmp_path)]
+    assert cggt([*train, "--steps", "20"]) == cggt([*train, "--steps", "30", "--dry-run"]) == 0
+    before, after = Checkpoint.read("Pick"), Checkpoint.read(tmp_path)
+    assert after.training["updates"] == 2
+    changed = {
+        n.split(".")[n[0] == "p"]
+        for n, w in after.weights.items()
+        if (w != before.weights[n]).any()
+    }
+    assert changed >= {"actor", "masker", "target_encoder", "hand_head", "scorer"}
+    capsys.readouterr()
+    assert cggt(["evaluate", str(tmp_path), *part, "--episodes", "1", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["looks"]["deploy"]["by_thing"] == {part[1]: [1, 1]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train Pick --things box:90x90x90", "too wide"),
+        ("train Pick --method svea", "cannot train Pick"),
+        ("train TwoArmLift --view free", "one arm at a table"),
+        ("evaluate Lift --goal place", "--goal is for Pick"),
+        ("evaluate Lift --calibration-error 5", "the free view"),
+        ("preview Pick --out preview.jpg", ".png"),
+    ],
+)
+def test_a_mistake_is_refused(arguments, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert cggt(arguments.split()) == 1
+    assert cause in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
