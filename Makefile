@@ -14,15 +14,16 @@ endif
 .PHONY: demo test test-jazzy lint bench workspace setup setup-jazzy test-packages
 
 demo: setup
-	$(BIN)/cggt-demo
+	$(BIN)/cggt-demo --checkpoint Pick --episodes 5 --seed $$(date +%s)
 
 test: setup test-packages
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-# The robot's side, on the Python and the numpy of apt's Jazzy. It needs micromamba.
+# What a robot's computer has: the Python and the numpy of apt's Jazzy, and no simulator.
 test-jazzy: setup-jazzy test-packages
-	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot tests/core \
-		$(addprefix --ignore tests/core/test_,entry_points.py readers.py stored_formats.py)
+	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot -k "not sim- and not without_our_packages" \
+		$(patsubst %,--ignore tests/robot/test_%.py,bringup install supervisor watchdog) \
+		$(patsubst %,tests/core/test_%.py,bags cell fit free_views policy)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -53,5 +54,5 @@ $(JAZZY)/bin/python:
 $(JAZZY)/installed: $(JAZZY)/bin/python pyproject.toml constraints.txt constraints-ros.txt
 	tools/pins >$(JAZZY)/constraints.txt
 	$(JAZZY)/bin/pip install --quiet --disable-pip-version-check -c $(JAZZY)/constraints.txt \
-		-e '.[demo,ros-wheels]' pytest pytest-xdist hypothesis
+		-e '.[robot,ros-wheels]' pytest pytest-xdist hypothesis
 	touch $@
