@@ -10,19 +10,19 @@ from sim_training.plugins import with_plugins
 __all__ = ["METHODS", "Method", "all_methods", "find_method"]
 
 _OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
-METHODS = {
-    method.name: method
-    for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS, pick.METHOD)
-}
+METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
+"""Those that train any of the paper's tasks."""
+_FOR_PICK = {pick.METHOD.name: pick.METHOD}
 
 
 @functools.cache
 def all_methods() -> dict[str, Method]:
     """Ours, and those that other packages declare as entry points of the group `cggt.methods`."""
-    return with_plugins(METHODS, Method, "cggt.methods")
+    return with_plugins(METHODS | _FOR_PICK, Method, "cggt.methods")
 
 
 def find_method(name: str) -> Method:
     """By its name, in any letter case."""
-    methods = METHODS if name.strip().lower() in METHODS else all_methods()
+    ours = METHODS | _FOR_PICK
+    methods = ours if name.strip().lower() in ours else all_methods()
     return methods[choose("method", name, methods)]
