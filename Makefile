@@ -11,17 +11,21 @@ else
 EXTRAS ?= demo,crl,ray,dev
 endif
 
-.PHONY: demo test test-jazzy lint bench workspace setup setup-jazzy test-packages
+.PHONY: demo test test-slow test-jazzy lint bench workspace setup setup-jazzy test-packages
 
 demo: setup
 	$(BIN)/cggt-demo --checkpoint Pick --episodes 5 --seed $$(date +%s)
 
 test: setup test-packages
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+
+test-slow: setup test-packages
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m slow
 
 # What a robot's computer has: the Python and the numpy of apt's Jazzy, and no simulator.
 test-jazzy: setup-jazzy test-packages
-	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot -k "not sim- and not without_our_packages" \
+	$(JAZZY)/bin/pytest -p no:cacheprovider tests/robot \
+		-k "not (sim- or colcon or without_our_packages or no_sequence)" \
 		$(patsubst %,--ignore tests/robot/test_%.py,bringup install supervisor watchdog) \
 		$(patsubst %,tests/core/test_%.py,bags cell fit free_views policy)
 

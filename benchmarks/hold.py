@@ -75,4 +75,4 @@ def measure(stops: int, seconds: int, seed: int, drawn: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, stops=3, seconds=5, seed=0, drawn=2)
+    main(measure, stops=2, seconds=4, seed=0, drawn=1)

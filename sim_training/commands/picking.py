@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def refuse_arguments(options: argparse.Namespace, task: str, flags: tuple[str, ...]) -> None:
     for name in flags:
-        if getattr(options, name) is not None:
+        if getattr(options, name, None) is not None:
             whom = "Pick" if name in THING_FLAGS else "Pick and the free view"
             raise InputError(f"--{name.replace('_', '-')} is for {whom}, and this is {task}")
 

@@ -77,6 +77,7 @@ def test_the_mask_the_concepts_and_the_return_are_all_learned(tmp_path):
     ("name", "lost"),
     [("mask_loss", "mask"), ("spatial_loss", "concepts"), ("critic_loss", "return")],
 )
+@pytest.mark.slow
 def test_each_is_lost_with_its_loss(tmp_path, monkeypatch, name, lost):
     loss = getattr(Cggt, name)
     monkeypatch.setattr(Cggt, name, functools.wraps(loss)(lambda *given: 0 * loss(*given)))

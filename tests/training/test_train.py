@@ -113,6 +113,7 @@ def test_it_never_overwrites_another_run_or_folder(train, finished, tmp_path, ca
     assert "not a run" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_paper_recipe_trains_two_arms_and_evaluates(command, tmp_path, capsys):
     sizes = "--architecture.image-size 32 --architecture.hidden 8"
     sizes += " --learning.batch 2 --learning.augmented 2"
