@@ -97,7 +97,7 @@ def ray_node(*arguments, **environment):
 
 @pytest.mark.skipif(
     len(socket.if_nameindex()) > 1 and len(Path("/proc/net/route").read_text().splitlines()) > 1,
-    reason="Ray listens on every interface. Run it as .ci/run does, with only loopback",
+    reason="Ray listens on every interface. Run it on a network with only loopback",
 )
 @pytest.mark.slow
 def test_a_cluster_finishes_though_a_node_is_killed_mid_run(tiny, finished, tmp_path, monkeypatch):

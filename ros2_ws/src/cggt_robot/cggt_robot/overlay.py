@@ -56,7 +56,8 @@ def draw_concepts(
     picture: np.ndarray, concepts: dict[str, np.ndarray], camera: Pose, live: Intrinsics
 ) -> None:
     """`camera` is the optical frame's pose in the concepts' frame."""
-    for index, (name, position) in enumerate(concepts.items()):
+    # The first is drawn on top: without a place, Pick's lies on its target.
+    for index, (name, position) in reversed(list(enumerate(concepts.items()))):
         colour = CONCEPT_COLOURS[index % len(CONCEPT_COLOURS)]
         seen = camera.inverse().apply(position)
         if seen[2] > 0.05:
