@@ -19,6 +19,7 @@ from policy_core.safety import SafetyFilter, Target, UnsafeError
 
 DONE = "done"
 """The cause of a stop when the policy has done what it was told."""
+_GOING = "the node is shutting down"
 _AT_HOME = (0.02, 8.0)  # Metres and degrees.
 _HOMING_REACH = (0.5, 100.0)
 _OPEN_SLACK = 0.01
@@ -128,6 +129,12 @@ class Supervisor:
     def stop(self, cause: str = "stopped on request") -> None:
         if self.mode in _MOVING:
             self._hold(Mode.STOPPED, cause)
+
+    def shut_down(self) -> None:
+        """Whatever the mode, the last word says that the node is going, and any fault with it."""
+        self.stop(_GOING)
+        if self.cause != _GOING:
+            self.cause = "; ".join(filter(None, (self.cause, _GOING)))
 
     def disarm(self) -> None:
         """From any mode, a fault too: guiding the arm by hand is the way out of some."""

@@ -85,7 +85,7 @@ class ArmNode(CggtNode):
         return Franka(address, cell, self.parameter("realtime", True))
 
     def close(self) -> None:
-        self.supervisor.stop("the node is shutting down")
+        self.supervisor.shut_down()
         self._driver.close()
         self._report()
 

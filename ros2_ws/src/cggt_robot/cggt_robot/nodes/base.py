@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -34,6 +35,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 Value = TypeVar("Value", str, int, float, bool)
 
 _ENDING_SECONDS = 10
+_LAST_WORD_SECONDS = 2
 _ending = threading.Event()
 
 
@@ -104,6 +106,10 @@ class CggtNode(Node):
     def close(self) -> None:
         """Runs before the node is destroyed, however the process ends."""
 
+    def wait_until_heard(self) -> None:
+        """DDS drops what a reader has not yet taken from a publisher that leaves."""
+        self._diagnostics.wait_for_all_acked(Duration(seconds=_LAST_WORD_SECONDS))
+
 
 class CameraPublisher:
     """Publishes colour and aligned depth as realsense-ros does."""
@@ -145,6 +151,7 @@ def run_node(make_node: Callable[[], CggtNode]) -> int:
             cleanup.callback(rclpy.try_shutdown)
             node = make_node()
             cleanup.callback(node.destroy_node)
+            cleanup.callback(node.wait_until_heard)
             cleanup.callback(node.close)
             node.refuse_misspelt_parameters()
             gc.freeze()  # A full collection over torch's objects would outlast a control step.
