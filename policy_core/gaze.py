@@ -23,7 +23,9 @@ FIELD = 0.3
 STEPS = ((np.arange(SIDE) - (SIDE - 1) / 2) * FIELD / SIDE).astype(np.float32)
 """Metres from the point to each row or column."""
 
-_MIDDLE = 0.05
+_MIDDLE, _INNER, _VERY_MIDDLE = (
+    np.ix_(*[np.abs(STEPS) < metres] * 2) for metres in (0.05, 0.025, 0.01)
+)
 _OVERHEAD = 0.09
 _TABLE_SEARCH = 0.035
 _TABLE_THICKNESS = 0.008
@@ -48,8 +50,7 @@ class Gaze:
 
     @cached_property
     def frame(self) -> Pose:
-        x, y = self.point[:2] - self.eye[:2]
-        return Pose(self.point, yawed(math.atan2(y, x) - math.pi / 2))
+        return Pose(self.point, yawed(heading(self.point - self.eye) - math.pi / 2))
 
     @cached_property
     def optical(self) -> Pose:
@@ -96,31 +97,37 @@ class Gaze:
         painted[low[1] : high[1], low[0] : high[0]] = ndimage.map_coordinates(picture, at, order=1)
         return painted
 
+    def heights(self, depth: np.ndarray) -> np.ndarray:
+        """The z of each pixel of a resampled depth image."""
+        falls = STEPS / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
+        return self.eye[2] - depth * falls[:, None]
+
+    def points(self, depth: np.ndarray) -> np.ndarray:
+        """(N, 3), of the pixels that have a reading."""
+        rows, columns = np.nonzero(depth)
+        rays = np.column_stack([STEPS[columns], STEPS[rows], np.full(len(rows), self.distance)])
+        return self.optical.apply(rays * (depth[rows, columns, None] / self.distance))
+
     def overhung(self, depth: np.ndarray) -> float:
         """The share of the picture's middle that something well above the point hides."""
-        middle = np.abs(STEPS) < _MIDDLE
-        sample = depth[np.ix_(middle, middle)]
-        falls = STEPS[middle] / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
-        heights = self.eye[2] - sample * falls[:, None] - self.point[2]
-        is_over = (heights > _OVERHEAD) & (sample < self.distance - _OVERHEAD)
-        return float(is_over[sample > 0].mean()) if sample.any() else 0.0
+        is_above = self.heights(depth) > self.point[2] + _OVERHEAD
+        is_over = (is_above & (depth < self.distance - _OVERHEAD))[_MIDDLE]
+        is_read = depth[_MIDDLE] > 0
+        return float(is_over[is_read].mean()) if is_read.any() else 0.0
 
-    def sees_past(self, depth: np.ndarray) -> bool:
-        """Whether most readings at the picture's very middle lie beyond the point."""
-        middle = depth[SIDE // 2 - 2 : SIDE // 2 + 2, SIDE // 2 - 2 : SIDE // 2 + 2]
-        return bool((middle > self.distance).sum() > np.count_nonzero(middle) / 2)
+    def beyond(self, depth: np.ndarray) -> float:
+        """How far past the point the picture's very middle reads, or NaN."""
+        read = depth[_VERY_MIDDLE][depth[_VERY_MIDDLE] > 0]
+        return float(np.median(read)) - self.distance if len(read) else math.nan
 
     @staticmethod
     def holes_in_middle(depth: np.ndarray) -> float:
         """By how much the share of holes in the picture's middle exceeds that in all of it."""
-        middle = np.abs(STEPS) < _MIDDLE / 2
-        return float((depth[np.ix_(middle, middle)] == 0).mean() - (depth == 0).mean())
+        return float((depth[_INNER] == 0).mean() - (depth == 0).mean())
 
     def table_level(self, depth: np.ndarray, expected: float) -> float | None:
         """The table's height in a resampled depth image, if it shows near the expected one."""
-        falls = STEPS[::2] / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
-        sample = depth[::2, ::2]
-        heights = (self.eye[2] - sample * falls[:, None])[sample > 0]
+        heights = self.heights(depth)[::2, ::2][depth[::2, ::2] > 0]
         level, least = expected, _LEAST_TABLE_SHARE * max(len(heights), SIDE)
         for reach in (_TABLE_SEARCH, 2 * _TABLE_THICKNESS, _TABLE_THICKNESS):
             near = np.sort(heights[np.abs(heights - level) < reach])
@@ -134,3 +141,8 @@ def yawed(angle: float) -> np.ndarray:
     """The rotation by this angle about the vertical."""
     sin, cos = math.sin(angle), math.cos(angle)
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def heading(vector: np.ndarray) -> float:
+    """The angle of its x and y about the vertical."""
+    return math.atan2(vector[1], vector[0])

@@ -19,7 +19,8 @@ from sim_training.looks import Look, find_look
 from sim_training.simulator.renderers import Picture
 from sim_training.tasks import Task
 from sim_training.tasks.pick import tabletop_of
-from sim_training.things.tabletop import Goal, let_things_sleep
+from sim_training.things import Goal
+from sim_training.things.tabletop import let_things_sleep
 
 _MOST_HOLES = 0.3
 _FEWEST_PIXELS = 50

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from policy_core.gaze import Gaze
+from policy_core.gaze import Gaze, heading
 from policy_core.pick.terms import HEADINGS, Sight, grasp_height
 
 LOOKS_TO_SETTLE = 3
@@ -18,7 +16,11 @@ _JUMP = 0.035
 _UNDER_THE_TOP = 0.015
 _ON_THE_TABLE = 0.008
 _PALM_MARGIN = 0.003
-_NEAR_MISS = 0.03
+_NEAR_MISS = 0.04  # 15 mm and 1 degree of a calibration, from 1.3 m.
+_RAISED = 0.012
+_FEWEST_POINTS = 10
+_SEEN_PAST = 0.02
+MOST_HOLES = 0.1
 
 
 class Estimate:
@@ -38,9 +40,10 @@ class TargetBelief:
     """The thing at a point, where the camera sees it."""
 
     def __init__(self, point: np.ndarray) -> None:
-        self._pointed_at = point
+        self._click = self._pointed_at = point
         self._top, self._base = Estimate(point), Estimate(0.0)
         self._headings = np.zeros((len(HEADINGS), 3))
+        self._surface, self._has_searched = -np.inf, False
         self.looks = self.sightings = self.missing = 0
         """All looks, those that showed the thing, and those in a row that showed it gone."""
         self.clear_sightings = 0
@@ -84,22 +87,40 @@ class TargetBelief:
         shows, spread = seen["sight"][Sight.THING] > 0.5, float(seen["top_spread"])
         # With the thing gone, the mask may settle on its neighbour.
         has_jumped = np.linalg.norm(seen["top"] - self.top) > _JUMP + 2 * spread
-        if shows and not (self.is_settled and has_jumped):
+        beyond, past = gaze.beyond(depth), self._surface + _SEEN_PAST
+        if shows and not (has_jumped if self.is_settled else self._is_elsewhere(seen, gaze, depth)):
+            self._surface = np.fmax(self._surface, beyond) if self.sightings else self._surface
             # A part of a thing passes for a whole, smaller one, so clear looks are not diluted.
             if is_clear or self.clear_sightings < LOOKS_TO_SETTLE:
-                self._add(seen, spread, math.atan2(*gaze.frame.rotation[1::-1, 0]))
+                self._add(seen, spread, heading(gaze.frame.rotation[:, 0]))
             self.clear_sightings += is_clear
             self.missing = 0
-        elif is_clear and (shows or gaze.sees_past(depth)):
+        elif beyond > past > -np.inf or (is_clear and (shows or beyond > 0)):
             self.missing += 1
-        if not self.sightings and np.linalg.norm(seen["top"] - self.top) < _NEAR_MISS:
-            self._pointed_at = seen["top"]  # A point on an edge may just miss the thing.
+
+    def search(self, gaze: Gaze, depth: np.ndarray, table: float) -> None:
+        """A calibration's error can put a point in the air beside its thing. Look at the nearest.
+
+        Not so among holes, where a clear thing may be the one that is meant.
+        """
+        if self.sightings or self._has_searched or self.holes > MOST_HOLES:
+            return
+        self._has_searched, points = True, gaze.points(depth)
+        points = points[points[:, 2] > table + _RAISED]
+        distances = np.linalg.norm(points - gaze.point, axis=1)
+        if (distances < _NEAR_MISS).sum() >= _FEWEST_POINTS:
+            self._pointed_at = points[np.argsort(distances)[:_FEWEST_POINTS]].mean(0)
 
     def scores(self, headings: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At these headings of the world's: the chances of a firm grip and of room for the hand,
         and the thing's width."""
         firm, room, width = _turned(self._headings, headings).T
         return expit(firm), expit(room), width
+
+    def _is_elsewhere(self, seen: dict[str, np.ndarray], gaze: Gaze, depth: np.ndarray) -> bool:
+        """Whether the mask lies on some other thing than the one under the operator's point."""
+        kept = gaze.points(depth * (seen["mask"] > 0.5))
+        return bool(len(kept)) and np.hypot(*(kept - self._click)[:, :2].T).min() > _NEAR_MISS
 
     def _add(self, seen: dict[str, np.ndarray], spread: float, azimuth: float) -> None:
         self.sightings += 1

@@ -9,6 +9,7 @@ import numpy as np
 from policy_core.camera import Intrinsics
 from policy_core.gaze import SIDE, Gaze
 from policy_core.geometry import Pose
+from policy_core.pick.beliefs import MOST_HOLES
 from policy_core.pick.errand import ATTEMPTS, Errand
 from policy_core.pick.terms import HEADINGS, WIDEST, Sight
 
@@ -18,11 +19,11 @@ _LOOKS_TO_LOSE = 4
 _LOOKS_TO_FIND = 4
 _WIDTH_SLACK = 0.008  # From a low camera, a thing's far side is a guess.
 _LEAST_ROOM = 0.35
-_MOST_HOLES = 0.1
 _LARGEST_OFFSET = 0.035
 # Points in the middle of the hand and the wrist, in the grip's frame.
 _INSIDE_HAND = np.array([(x, 0, z) for x in (-0.02, 0, 0.02) for z in (-0.06, -0.08, -0.12)])
 _SEEN_THROUGH = 0.07
+_NEAREST = 0.3  # A nearer hand leaves a hole, which a filter may fill with what lies behind it.
 _LEAST_STANDING = 0.04
 _MOST_UNSEEN = 0.8
 # Shares of a thing's height, and metres to either side.
@@ -53,8 +54,8 @@ def doubt_of(errand: Errand) -> Doubt | None:
     if not errand.is_reaching:
         return None
     if (
-        np.linalg.norm(errand.offset.value) > _LARGEST_OFFSET
-        or errand.table_strays >= _LOOKS_TO_LOSE
+        np.linalg.norm(errand.alignment.offset) > _LARGEST_OFFSET
+        or errand.alignment.table_strays >= _LOOKS_TO_LOSE
     ):
         return Doubt.DISAGREEMENT
     return _of_sight(errand) or _of_reach(errand) or _of_grasp(errand)
@@ -64,7 +65,8 @@ def is_hand_missing(grip: Pose, depth: np.ndarray, lens: Intrinsics, camera: Pos
     """Whether the camera sees straight through where the arm says that its hand is."""
     points = (camera.inverse() @ grip).apply(_INSIDE_HAND)
     pixels = np.rint(lens.project(np.maximum(points, (-np.inf, -np.inf, 1e-3))))
-    if not ((pixels >= 0) & (pixels < (lens.width, lens.height))).all():
+    is_inside = ((pixels >= 0) & (pixels < (lens.width, lens.height))).all()
+    if not is_inside or points[:, 2].min() < _NEAREST:
         return False
     read = depth[tuple(pixels.astype(int).T[::-1])]
     beyond = (read - points[:, 2])[read > 0]
@@ -103,7 +105,7 @@ def _of_sight(errand: Errand) -> Doubt | None:
         return Doubt.UNSEEN if belief.looks >= 3 * _LOOKS_TO_FIND else None
     if errand.attempts > 1:
         return Doubt.LOST
-    if belief.holes > _MOST_HOLES:
+    if belief.holes > MOST_HOLES:
         return Doubt.TOO_LITTLE_DEPTH
     causes = (Doubt.NOTHING, Doubt.TOO_LITTLE_DEPTH, Doubt.UNSEEN)
     return causes[int(belief.sight[Sight.NOTHING :].argmax())]

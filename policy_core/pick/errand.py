@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from policy_core.gaze import Gaze, yawed
+from policy_core.gaze import Gaze, heading, yawed
 from policy_core.geometry import Pose
 from policy_core.kinematics import grip_in_base
 from policy_core.observation import RobotState
+from policy_core.pick.alignment import Alignment
 from policy_core.pick.attempt import Attempt, Stage
-from policy_core.pick.beliefs import Estimate, TargetBelief
+from policy_core.pick.beliefs import TargetBelief
 from policy_core.pick.terms import OPEN_GAP, POINTING_DOWN, Situation
 
 ATTEMPTS = 3
@@ -19,15 +20,10 @@ LIFT = 0.1
 """Metres that a thing is raised when there is no place for it."""
 _TURNS = np.linspace(-math.pi / 2, math.pi / 2, 37)
 _WRIST_LIMIT = 2.7
-_CALIBRATION_SPREAD = 0.012
-_HAND_SPREAD = 0.007  # A look that is less sure than this does not show the hand.
-_SKEW_SHARE = 0.4  # Of the time between looks, by which a frame and a state may differ in age.
 _LANDING_SLACK = 0.02
 _SET_DOWN = 0.002
 _FINGERS_CLEAR = 0.035
 _CLEAR_TO_RETRY = 0.075
-_MOST_DISAGREEMENT = 0.01  # Of the hand's height with the table's, in a look that is believed.
-_STRAY = 0.018
 _MOST_OVERHUNG = 0.12
 _STEP_ASIDE = 0.3
 _LOOKS_ASIDE = 20
@@ -41,23 +37,14 @@ class Errand:
     def __init__(self, target: np.ndarray, place: np.ndarray | None, table: float) -> None:
         self.place, self.table = place, table
         self.belief, self.attempt, self.attempts = TargetBelief(target), Attempt(), 1
-        self.offset = Estimate(np.zeros(3), _CALIBRATION_SPREAD)
-        """From where the arm has its hand to where the camera sees it."""
+        self.alignment = Alignment(table)
         self.base: Pose | None = None
         """The arm's, if its joints are given."""
         self.aside: np.ndarray | None = None
         """Where the hand is making for, while the arm is in the camera's way."""
-        self.table_strays = 0
-        """Looks in a row in which the table was not at the height that it had."""
-        self._target, self._has_stepped_aside, self._knows_table = target, False, False
+        self._target, self._has_stepped_aside = target, False
         self._first: RobotState | None = None
         self._travel, self._goal, self._hang = np.zeros(3), target, 0.0
-        self._level = Estimate(table)
-
-    @property
-    def level(self) -> float:
-        """The table's height as the camera sees it."""
-        return float(self._level.value)
 
     @property
     def is_reaching(self) -> bool:
@@ -78,16 +65,15 @@ class Errand:
     @property
     def aim(self) -> np.ndarray:
         """Where the thing is now, for the camera."""
-        stage = self.attempt.stage
-        if stage in (Stage.HOLDING, Stage.RELEASED):
-            return (
-                self.grip.position if stage == Stage.HOLDING else self._goal
-            ) + self.offset.value
-        return self.belief.aim(self.level)
+        if self.attempt.stage == Stage.HOLDING:
+            return self.grip.position + self.alignment.offset
+        if self.attempt.stage == Stage.RELEASED:
+            return self._goal + self.alignment.offset
+        return self.belief.aim(self.alignment.level)
 
     @property
     def grasp(self) -> np.ndarray:
-        return self.belief.grasp(self.level) if self.is_reaching else self.aim
+        return self.belief.grasp(self.alignment.level) if self.is_reaching else self.aim
 
     def feel(self, robot: RobotState) -> Situation:
         """Take the arm's state at a frame, before that frame is seen."""
@@ -103,7 +89,7 @@ class Errand:
         if self.attempt.stage == Stage.MISSED and is_clear and not self.has_given_up:
             self._try_again()
         if self._is_watching:
-            self._goal = self.belief.grasp(self.level) - self.offset.value
+            self._goal = self.belief.grasp(self.alignment.level) - self.alignment.offset
         if self.attempt.has_landed and 0 < here[2] - self._goal[2] < _LANDING_SLACK:
             self._goal = np.append(self._goal[:2], here[2])
         x, y, z = (self._goal if self.aside is None else self.aside) - here
@@ -126,36 +112,18 @@ class Errand:
         """Take the networks' answer to that frame, in the world's frame."""
         if not self._is_watching:
             return
-        self.table_strays = (self.table_strays + 1) * self._has_table_strayed(gaze, depth, level)
-        self._measure_offset(seen, level)
+        self.alignment.see_table(gaze, depth, level)
+        self.alignment.see_hand(seen["hand_offset"], float(seen["hand_spread"]), self._travel)
         is_clear = gaze.overhung(depth) < _MOST_OVERHUNG
         self.belief.see(seen, gaze, depth, is_clear)
+        if self.attempts == 1:
+            self.belief.search(gaze, depth, self.alignment.level)
         if self.aside is not None and (is_clear or self.belief.looks == _LOOKS_ASIDE):
             self.aside, self.belief = None, TargetBelief(self._target)
         elif not (is_clear or self._has_stepped_aside or self.belief.clear_sightings):
             self._step_aside(gaze)
         if self.belief.sightings and self.aside is None:
             self.heading = self._best_heading()
-
-    def _has_table_strayed(self, gaze: Gaze, depth: np.ndarray, level: float | None) -> bool:
-        """As it does when the camera is knocked."""
-        if not self._knows_table:
-            return False
-        if level is not None:
-            return abs(level - self.level) > _STRAY
-        return any(gaze.table_level(depth, self.level + rise) for rise in (-0.06, 0.06))
-
-    def _measure_offset(self, seen: dict[str, np.ndarray], level: float | None) -> None:
-        """The table gives its height best. From above, the wrist can pass for the hand."""
-        if level is not None and not self.table_strays:
-            self._level.add(level, 1.0)
-            self.offset.add((0, 0, level - self.table), (np.inf, np.inf, 0.002))
-            self._knows_table = True
-        disagreement = abs(seen["hand_offset"][2] - self.offset.value[2]) * self._knows_table
-        if seen["hand_spread"] < _HAND_SPREAD and disagreement < _MOST_DISAGREEMENT:
-            spread = np.hypot(seen["hand_spread"], _SKEW_SHARE * self._travel)
-            spread[2] = np.inf if self._knows_table else spread[2]
-            self.offset.add(seen["hand_offset"], spread)
 
     def _step_aside(self, gaze: Gaze) -> None:
         """Across the line of sight, to the side on which the hand already is."""
@@ -173,7 +141,7 @@ class Errand:
 
     def _begin(self, robot: RobotState) -> None:
         self._first, self.grip = robot, robot.grip_pose
-        self.heading = self._first_heading = _heading(self.grip.rotation[:, 0])
+        self.heading = self._first_heading = heading(self.grip.rotation[:, 0])
         """Of the fingers' travel."""
         if robot.joints is not None:
             base = self.grip @ grip_in_base(robot.joints).inverse()
@@ -187,7 +155,7 @@ class Errand:
         worth -= 0.1 * np.abs(headings - self.heading) * self.belief.is_settled
         if self.base is not None and self._first is not None and self._first.joints is not None:
             points = self.base.inverse().apply([self._first.grip_pose.position, self._goal])
-            wrist = self._first.joints[6] + _heading(points[1]) - _heading(points[0]) - _TURNS
+            wrist = self._first.joints[6] + heading(points[1]) - heading(points[0]) - _TURNS
             worth -= 10 * np.maximum(np.abs(wrist) - _WRIST_LIMIT, 0)
         near_best = np.exp(3 * (worth - worth.max())) * (
             np.abs(_TURNS - _TURNS[worth.argmax()]) < 0.2
@@ -208,10 +176,7 @@ class Errand:
 
     def _try_again(self) -> None:
         """The thing may have fallen over, or out of the hand, so look low under the fingers."""
-        low = np.append((self._goal + self.offset.value)[:2], self.level + self.belief.base + 0.02)
+        low = self._goal + self.alignment.offset
+        low[2] = self.alignment.level + self.belief.base + 0.02
         self.belief, self.attempt = TargetBelief(low), Attempt()
         self.attempts, self._has_stepped_aside = self.attempts + 1, True
-
-
-def _heading(vector: np.ndarray) -> float:
-    return math.atan2(vector[1], vector[0])

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from policy_core.networks import Answer, Networks
-from policy_core.pick.perception import Cloud, Perception
+from policy_core.pick.perception import Perception
 from policy_core.pick.terms import Situation
 from policy_core.spec import PolicySpec
 
@@ -57,9 +57,11 @@ class Actor(nn.Module):
 class PickNetworks(Networks):
     """They work in the gaze's frame. The view turns what they see into the world's concepts."""
 
+    perceiver: type[Perception] = Perception
+
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__(spec)
-        self.perception = Perception(spec.architecture.bottleneck)
+        self.perception = self.perceiver(spec.architecture.bottleneck)
         self.actor = Actor(spec.architecture.hidden)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -71,7 +73,7 @@ class PickNetworks(Networks):
         self, depth_mm: Tensor, geometry: Tensor, situation: Tensor, past_actions: Tensor
     ) -> Answer:
         """Masks, then concepts. The actor's situation holds those of the frames before."""
-        cloud = Cloud.of(depth_mm[:, -1], geometry[:, -1])
+        cloud = self.perception.cloud(depth_mm[:, -1], geometry[:, -1])
         logits, sight = self.perception.masker(cloud)
         masks = logits.sigmoid()
         target = self.perception.target(cloud, masks[:, :1])

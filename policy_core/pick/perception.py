@@ -60,6 +60,13 @@ def _channels_last(planes: list[Tensor]) -> Tensor:
     return torch.cat(planes, 1).contiguous(memory_format=torch.channels_last)
 
 
+def _box_sums(pictures: Tensor) -> Tensor:
+    """Over 3x3 pixels. `avg_pool2d` takes five times as long on so few planes."""
+    padded = functional.pad(pictures, (1, 1, 1, 1))
+    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    return rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]
+
+
 class Masker(nn.Module):
     """Equation 5: a U-Net that marks the thing at the gaze's point, and the hand."""
 
@@ -103,7 +110,7 @@ class Masker(nn.Module):
         # Things that touch are parted only by a crease or a step of a few millimetres.
         pitch = cloud.geometry[:, 0, None, None, None]
         beyond = cloud.points[:, 1:2] * pitch.cos() - cloud.points[:, 2:] * pitch.sin()
-        around = functional.avg_pool2d(torch.cat([beyond * cloud.valid, cloud.valid], 1), 3, 1, 1)
+        around = _box_sums(torch.cat([beyond * cloud.valid, cloud.valid], 1))
         planes = [
             (cloud.points[:, :2] * 15).clamp(-2, 2),
             ((beyond - around[:, :1] / (around[:, 1:] + 1e-6)) * 150).clamp(-2, 2),
@@ -209,11 +216,16 @@ class Perception(nn.Module):
         self.hand_encoder, self.hand_head = MaskedEncoder(4, width), nn.Linear(width, 4)
         self.scorer = HeadingScorer(width)
 
+    def cloud(self, depth_mm: Tensor, geometry: Tensor) -> Cloud:
+        return Cloud.of(depth_mm, geometry)
+
+    def middle(self, cloud: Cloud, weights: Tensor) -> Tensor:
+        return (cloud.points * weights).sum((2, 3)) / (weights.sum((2, 3)) + 1e-3)
+
     def target(self, cloud: Cloud, mask: Tensor) -> Target:
         """Equation 9a, as an offset from the middle of what the mask keeps."""
         weights = (mask * 2 - 0.4).clamp(0, 1) * cloud.valid
-        total = weights.sum((2, 3)) + 1e-3
-        middle = (cloud.points * weights).sum((2, 3)) / total
+        middle = self.middle(cloud, weights)
         height = middle[:, 2] + cloud.geometry[:, 2]
         context = torch.stack(
             [2 * cloud.geometry[:, 0] - 1.8, cloud.geometry[:, 1], 20 * height], 1

@@ -51,7 +51,7 @@ class PickView(View):
         self._level = gaze.table_level(depth, TABLE_Z)
         is_missing = is_hand_missing(robot.grip_pose, observation.depth, lens, camera)
         self._looks_without_hand = (self._looks_without_hand + 1) * is_missing
-        table = errand.level if self._level is None else self._level
+        table = errand.alignment.level if self._level is None else self._level
         placed = geometry(gaze, table, robot.grip_pose, robot.finger_gap)
         return GazeFrame(rgb, depth_mm, placed, np.array(situation, "f4"))
 
@@ -62,8 +62,9 @@ class PickView(View):
         top, depth = frame.apply(further["top"]), output.frame.depth_mm / 1000
         seen = further | {
             "top": top,
+            "mask": output.mask,
             "unseen_below": np.array(
-                unseen_below(top, errand.level, self._gaze, depth, output.mask)
+                unseen_below(top, errand.alignment.level, self._gaze, depth, output.mask)
             ),
             "hand_offset": frame.rotation @ further["hand_offset"],
         }
@@ -71,7 +72,7 @@ class PickView(View):
         is_hand_lost = self._looks_without_hand >= _LOOKS_WITHOUT_HAND
         doubt = Doubt.DISAGREEMENT if is_hand_lost else doubt_of(errand)
         concepts = {
-            "gripper": errand.grip.position + errand.offset.value,
+            "gripper": errand.grip.position + errand.alignment.offset,
             "target": errand.grasp,
             "heading": errand.grasp + yawed(errand.heading)[:, 0] * OPEN_GAP / 2,
             "place": errand.grasp if errand.place is None else errand.place,

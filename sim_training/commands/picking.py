@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from policy_core.arguments import within
 from policy_core.errors import InputError
+from sim_training.things import GOALS
 
 if TYPE_CHECKING:
     from policy_core.cell import Cell
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="STL, OBJ, PLY or GLB files, box:WxLxH, cylinder:DxH, or `robosuite` for its six "
         "groceries. Default: generated shapes",
     )
-    add("--goal", type=str.lower, choices=("lift", "place", "stack"), help="default: lift")
+    add("--goal", type=str.lower, choices=GOALS, help="default: lift")
     add = parser.add_argument_group("Pick, and any checkpoint with the free view").add_argument
     add("--cameras", type=Path, metavar="FILE", help="a JSON list of 4x4 poses in the base frame")
     add(

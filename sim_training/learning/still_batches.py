@@ -60,7 +60,7 @@ class SeenStills:
 
     def __init__(self, perception: Perception, stills: Stills) -> None:
         self.perception, self.stills = perception, stills
-        self.cloud = Cloud.of(stills.depth_mm, stills.geometry)
+        self.cloud = perception.cloud(stills.depth_mm, stills.geometry)
         self.mask_logits, self.sight_logits = perception.masker(self.cloud)
         self.masks = self.mask_logits.detach().sigmoid()
         self.true_masks = torch.stack([stills.labels == 1, stills.labels == 2], 1).float()

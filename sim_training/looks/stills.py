@@ -26,6 +26,7 @@ Still = dict[str, np.ndarray]
 _TARGET, _HAND, _OTHER = 1, 2, 0
 _SIGHT_SHARES = {Sight.THING: 0.86, Sight.NOTHING: 0.09, Sight.TOO_LITTLE_DEPTH: 0.05}
 _FEWEST_PIXELS = 8
+_CROWDED = 0.12
 _GLANCE = 400  # Points of a neighbour's surface against which the hand is tried.
 
 
@@ -51,7 +52,8 @@ class Stock(NamedTuple):
     def generate(rng: Generator, count: int, own: Sequence[Thing] = ()) -> Stock:
         """A user's `own` things are half of the targets."""
         things = [shapes.generate(rng) for _ in range(count)]
-        things += [shapes.generate(rng, shapes.TOO_WIDE) for _ in range(1 + count // 7)]
+        for widths in (shapes.TIGHT, shapes.TOO_WIDE):
+            things += [shapes.generate(rng, widths) for _ in range(1 + count // 6)]
         mine = [own[index] for index in rng.integers(len(own), size=count)] if own else []
         return Stock([*things, *mine], [*things, *own], [shapes.tray(rng)])
 
@@ -123,7 +125,7 @@ def _support(stock: Stock, rng: Generator) -> tuple[list[Drawn], float]:
     chance, turn = rng.random(), yawed(rng.uniform(0, np.pi))
     if chance < 0.06:
         beside = np.append(rng.uniform(-0.04, 0.04, 2), 0)
-        return [Drawn(_any(stock.trays, rng), Pose(beside, turn))], 0.003
+        return [Drawn(_any(stock.trays, rng), Pose(beside, turn))], shapes.WALL
     under = _any(stock.others, rng)
     if chance < 0.3 and under.height < 0.08 and under.grips.widths.min() > 0.05:
         return [Drawn(under, Pose(np.append(rng.normal(0, 0.008, 2), 0), turn))], under.height
@@ -133,7 +135,7 @@ def _support(stock: Stock, rng: Generator) -> tuple[list[Drawn], float]:
 def _neighbours(target: Drawn, stock: Stock, rng: Generator) -> list[Drawn]:
     """Some touch the target, most stand a few centimetres off, and none passes through it."""
     outline = target.mesh.outline @ target.pose.rotation[:2, :2].T  # type: ignore[union-attr]
-    neighbours, spacing = [], rng.uniform(0.025, 0.16)
+    neighbours, spacing = [], 0.01 if rng.random() < _CROWDED else rng.uniform(0.025, 0.16)
     for angle, yaw in rng.uniform(0, 2 * np.pi, (rng.integers(9), 2)):
         thing, turn, away = _any(stock.others, rng), yawed(yaw), yawed(angle)[:, 0]
         touching = (outline @ away[:2]).max() - (thing.outline @ (away @ turn)[:2]).min()
@@ -150,7 +152,7 @@ def _pointed_at(target: Drawn, towards_eye: np.ndarray, rng: Generator) -> np.nd
         return target.pose.apply(estimate) + rng.normal(0, rng.uniform(0.001, 0.008), 3)
     points = target.pose.apply(thing.surface[rng.integers(len(thing.surface), size=3)])
     click = points[np.argmax(points @ towards_eye)] if chance < 0.93 else points.mean(0)
-    return click + _direction(rng) * rng.uniform(0, 0.022 if rng.random() < 0.4 else 0.004)
+    return click + _direction(rng) * rng.uniform(0, 0.028 if rng.random() < 0.4 else 0.004)
 
 
 def _grip(

@@ -12,7 +12,7 @@ __all__ = ["METHODS", "Method", "all_methods", "find_method"]
 _OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
 METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
 """Those that train any of the paper's tasks."""
-_FOR_PICK = {pick.METHOD.name: pick.METHOD}
+_FOR_PICK = {method.name: method for method in (pick.METHOD, *pick.ABLATIONS)}
 
 
 @functools.cache

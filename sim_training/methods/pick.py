@@ -16,7 +16,6 @@ from torch.nn import functional
 
 from policy_core.gaze import SIDE
 from policy_core.pick.networks import Actor, PickNetworks
-from policy_core.pick.perception import Cloud
 from policy_core.pick.terms import OPEN_GAP, Situation
 from sim_training.learning.critic import TwinCritic
 from sim_training.learning.descent import Learner, Step, blend
@@ -155,7 +154,8 @@ class PickCggt(Learner):
         rows = seen.with_thing[: self.settings.augmented]
         depth = seen.stills.depth_mm[rows]
         kept = (torch.rand_like(depth) > 0.2) & (depth > 0)
-        cloud = Cloud.of((depth + 2 * torch.randn_like(depth)) * kept, seen.stills.geometry[rows])
+        noisy = (depth + 2 * torch.randn_like(depth)) * kept
+        cloud = seen.perception.cloud(noisy, seen.stills.geometry[rows])
         with torch.no_grad():
             positives = seen.perception.target(cloud, seen.masks[rows, :1]).features
         features = functional.normalize(seen.target.features)
@@ -241,3 +241,11 @@ METHOD = Method(
     networks="pick",
     source="sim_training.runs.pick_collector:PickCollector",
 )
+ABLATIONS = [
+    METHOD.variant(f"pick-no-{part}", f"Pick {how}", networks=f"pick-no-{part}", kind="ablation")
+    for part, how in (
+        ("zoom", "with a third of the gaze's resolution"),
+        ("state", "whose perception is not told where the hand is"),
+        ("mask", "whose encoders get every point"),
+    )
+]

@@ -25,11 +25,12 @@ from sim_training.things.shapes import generate
 
 _SOLID_THINGS = 9
 _SHAPES_A_ROUND = 120
+_FULL_ENOUGH = 0.8
 _PATIENCE = 5  # Doubts in a row that end an episode.
 
 
 class PickCollector:
-    """Each round has the same number of decisions, in as many episodes as that takes."""
+    """Each round has about the same number of decisions, in as many episodes as that takes."""
 
     def __init__(self, plan: RunPlan) -> None:
         assert isinstance(plan.settings, PickSettings)
@@ -61,10 +62,10 @@ class PickCollector:
         self._steps_done = number * self._plan.steps_per_round
         self._rng = np.random.default_rng([self._settings.seed, number, 0, 0])
         self._stock = Stock.generate(self._rng, _SHAPES_A_ROUND, self._own)
-        left, episodes = self._plan.steps_per_round // 2, []
-        while left > 1:
-            episodes.append(self._play(left))
-            left -= len(episodes[-1]["reward"])
+        decisions = self._plan.steps_per_round // 2
+        episodes: list[Episode] = []
+        while sum(len(episode["reward"]) for episode in episodes) < _FULL_ENOUGH * decisions:
+            episodes.append(self._play(max(2, decisions)))
         return episodes
 
     def _play(self, most: int) -> Episode:

@@ -18,7 +18,7 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
     method = find_method(str(changes.get("method", task.method)))
     changes = _in_lower_case(changes, method.record.paths)
-    if method.networks != find_method(task.method).networks:
+    if method.view != find_method(task.method).view:
         raise InputError(f"the method {method.name} cannot train {task.name}. Use {task.method}")
     values: dict[str, Any] = {"steps": task.paper_steps, "frozen": task.frozen}
     recipe = choose("recipe", recipe, RECIPES)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from policy_core.gaze import heading
 from policy_core.geometry import Pose, shortened
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION
 
@@ -37,10 +38,6 @@ def move(
 def body_pose(scene: Scene, name: str) -> Pose:
     body = scene.data.body(name)
     return Pose(body.xpos.copy(), body.xmat.reshape(3, 3).copy())
-
-
-def heading(direction: np.ndarray) -> float:
-    return float(np.arctan2(direction[1], direction[0]))
 
 
 def nearest(angle: float, period: float) -> float:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from policy_core.camera import Camera
+from policy_core.gaze import heading
 from policy_core.geometry import shortened
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
@@ -18,7 +19,6 @@ from sim_training.tasks.motions import (
     SHUT,
     UP,
     body_pose,
-    heading,
     is_grasping,
     let_go,
     move,

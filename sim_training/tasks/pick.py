@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from policy_core.camera import Camera
-from policy_core.gaze import yawed
+from policy_core.gaze import heading, yawed
 from policy_core.geometry import Pose
 from policy_core.pick.errand import LIFT
 from policy_core.pick.terms import POINTING_DOWN, TABLE_Z, TALLEST, Situation, grasp_height
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION
 from sim_training.simulator.task import Task
 from sim_training.tasks import common
-from sim_training.tasks.motions import heading, nearest
+from sim_training.tasks.motions import nearest
 from sim_training.things.shapes import generate
 from sim_training.things.tabletop import NEIGHBOURS, Tabletop
 from sim_training.things.thing import TURNS, Thing

@@ -1,1 +1,7 @@
 """Things to pick and things in the way: generated shapes, and users' mesh files."""
+
+from typing import Literal, get_args
+
+Goal = Literal["lift", "place", "tray", "stack"]
+"""What is to be done with the target."""
+GOALS: tuple[Goal, ...] = get_args(Goal)

@@ -12,7 +12,10 @@ from sim_training.things.thing import Thing
 
 GRASPABLE = (0.015, 0.07)
 """Metres across the grasp."""
+TIGHT = (0.058, 0.072)
+"""The open fingers clear these by a few millimetres, so they must be seen best."""
 TOO_WIDE = (0.085, 0.15)
+WALL = 0.003
 _SQUARE = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 _ON_ITS_SIDE = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
@@ -96,7 +99,7 @@ def _bottle(rng: Generator, width: float) -> Solids:
     return [body, cap] if rng.random() < 0.7 else [np.concatenate([body, cap])]
 
 
-def hollow(section: np.ndarray, height: float, foot: float = 1.0, wall: float = 0.003) -> Solids:
+def hollow(section: np.ndarray, height: float, foot: float = 1.0, wall: float = WALL) -> Solids:
     """A cup, a bowl or a tray, whose floor is `wall` thick."""
     inner = 1 - wall / np.abs(section).max(0).min()
     levels = [(0, foot), (0, foot * inner), (height, 1), (height, inner)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import colorsys
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
@@ -15,10 +15,9 @@ from policy_core.gaze import yawed
 from policy_core.geometry import Pose
 from policy_core.pick.terms import TABLE_Z, grasp_height
 from sim_training.simulator.things import Things
+from sim_training.things import Goal, shapes
 from sim_training.things.thing import TURNS, Thing, room_for_hand
 
-Goal = Literal["lift", "place", "stack"]
-GOALS: tuple[Goal, ...] = ("lift", "place", "stack")
 AREA = ((-0.21, -0.25), (0.14, 0.25))
 """Where a target or a place may lie: 0.35 to 0.7 m out from the base, and 0.25 m to each side."""
 NEIGHBOURS = 5
@@ -43,8 +42,9 @@ class Tabletop(Things):
         self, targets: Sequence[Thing], others: Sequence[Thing] = (), spare: Sequence[Thing] = ()
     ) -> None:
         """`spare` ones stay parked until they are `put`."""
-        self.things, self._targets = [*targets, *others, *spare], len(targets)
-        self._laid = len(targets) + len(others)
+        tray = shapes.tray(np.random.default_rng(0))
+        self.things, self._targets = [*targets, *others, tray, *spare], len(targets)
+        self._laid = self._tray = len(targets) + len(others)
         self.goal: Goal = "lift"
         self.area = np.array(AREA)
         self.target = 0
@@ -78,7 +78,11 @@ class Tabletop(Things):
                 SubElement(body, "geom", felt, name=part, type="mesh", mesh=part)
 
     def place(self, model: Any, data: Any, rng: Generator) -> None:
-        poses = next(filter(None, (self._arrange(rng) for _ in range(_TRIES))), None)
+        """The target is drawn before the layout, or tall things, which leave room, would win."""
+        targets = [int(index) for index in rng.permutation(self._targets)]
+        targets = [i for i in targets if self.goal != "stack" or self.things[i].stands_firm]
+        layouts = (self._arrange(target, rng) for target in targets for _ in range(_TRIES))
+        poses = next(filter(None, layouts), None)
         if poses is None:
             raise CggtError(f"these things cannot be laid out so as to {self.goal} one of them")
         self._starts = {index: pose.position for index, pose in poses.items()}
@@ -138,12 +142,17 @@ class Tabletop(Things):
         others = [pose.apply(self.things[i].surface) for i, pose in poses.items() if i != ignored]
         return room_for_hand(np.concatenate([np.zeros((0, 3)), *others]) - grasp, _ANGLES)
 
-    def _arrange(self, rng: Generator) -> dict[int, Pose] | None:
+    def _arrange(self, target: int, rng: Generator) -> dict[int, Pose] | None:
         """A scene in which the goal can be reached without touching anything else, or none."""
-        self.target, self.place_point = int(rng.integers(self._targets)), None
+        self.target, self.place_point = target, None
         thing, turns = self.things[self.target], int(rng.integers(2 * TURNS))
         foot = np.append(rng.uniform(*self.area), TABLE_Z)
         poses = {self.target: Pose(foot, yawed(turns * np.pi / TURNS))}
+        if self.goal == "tray":
+            tray = Pose(np.append(rng.uniform(*self.area), TABLE_Z), yawed(rng.uniform(0, 7)))
+            if not self._is_free(self._tray, tray, poses):
+                return None
+            poses[self._tray] = tray
         rest = [int(i) for i in rng.permutation(self._laid) if i != self.target]
         for index in rest[:NEIGHBOURS]:
             spots = (self._near(foot, rng) for _ in range(_TRIES))
@@ -175,13 +184,16 @@ class Tabletop(Things):
 
     def _any_place(self, poses: dict[int, Pose], rng: Generator) -> np.ndarray | None:
         """The operator sees to it that the hand has room there, however it is turned."""
-        thing, under = self.things[self.target], self.target
+        under = self.target
         place = np.append(rng.uniform(*self.area), TABLE_Z)
         if self.goal == "stack":
             under = int(rng.choice([index for index in poses if index != self.target]))
             place = poses[under].apply((0, 0, self.things[under].height))
-            if not (self.things[under].bears and thing.stands_firm and place[2] < TABLE_Z + 0.11):
+            if not (self.things[under].bears and place[2] < TABLE_Z + 0.11):
                 return None
+        if self.goal == "tray":
+            under = self._tray
+            place = poses[under].apply((*rng.uniform(-0.02, 0.02, 2), shapes.WALL))
         rest = {i: pose for i, pose in poses.items() if i not in (self.target, under)}
         is_inside = (self.area[0] <= place[:2]).all() and (place[:2] <= self.area[1]).all()
         is_elsewhere = np.linalg.norm(place - poses[self.target].position) > 3 * PLACED

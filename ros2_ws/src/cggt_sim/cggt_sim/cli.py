@@ -12,13 +12,14 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cggt_sim.graph import GOALS, sim_graph
+from cggt_sim.graph import sim_graph
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.arguments import within
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError, run_command
 from policy_core.files import locked_folder
 from policy_core.intervals import describe_rate
+from sim_training.things import GOALS
 
 if TYPE_CHECKING:
     from cggt_sim.episodes import EpisodeResult, Operator

@@ -8,9 +8,9 @@ from typing import Any
 from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
+from sim_training.things import GOALS
 
 ARMS = ("sim", "franky")
-GOALS = ("lift", "place", "stack")
 FRANKY_SIM_ADDRESS = "127.0.0.1"
 # Only a cell in real time keeps to the wall clock. The others wait for a slow machine.
 _PATIENT_SECONDS = 5.0

@@ -15,8 +15,9 @@ from sim_training.free_env import BASE_ON_TABLE, any_camera, read_cameras
 from sim_training.pick_env import visible_point
 from sim_training.tasks import Task, find_task
 from sim_training.tasks.pick import to_judge
+from sim_training.things import Goal
 from sim_training.things.files import read_things
-from sim_training.things.tabletop import Goal, Tabletop
+from sim_training.things.tabletop import Tabletop
 
 _TRIES = 100
 

@@ -29,12 +29,12 @@ from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
 from cggt_sim import names as sim_names
 from cggt_sim import scenery, wire
 from cggt_sim.camera import SimulatedCamera
-from cggt_sim.graph import ARMS, GOALS
+from cggt_sim.graph import ARMS
 from cggt_sim.plants import DEFAULT_PLANT, find_plant
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
-from sim_training.things.tabletop import Goal
+from sim_training.things import GOALS, Goal
 
 _LOCKSTEP_PATIENCE = 1.0
 
