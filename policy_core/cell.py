@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -79,6 +80,16 @@ class Cell(Record):
         refuse_newer(values, VERSION, path)
         cell = validate(Cell, values, path)
         return _from_version_1(cell) if cell.format_version == 1 else cell
+
+    @staticmethod
+    def from_json(text: str, source: object) -> Cell:
+        """As the arm node publishes it."""
+        try:
+            values = dict(json.loads(text))
+        except (ValueError, TypeError):
+            raise InputError(f"{source} does not hold a cell") from None
+        refuse_newer(values, VERSION, source)
+        return validate(Cell, values, source)
 
     def write(self, path: Path) -> None:
         unused = set() if any(self.dynamics.rotor_inertia) else {"rotor_inertia"}

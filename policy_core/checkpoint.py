@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +92,12 @@ def locate(checkpoint: str | Path) -> Path:
         raise CheckpointError(f"checkpoint {path} does not exist")
     complaint = unknown("task", str(checkpoint), shipped)
     raise CheckpointError(f"no such file, run folder or shipped checkpoint: {complaint}")
+
+
+def fingerprint(checkpoint: str | Path) -> str:
+    """Tells checkpoints apart, which a name cannot: a run's folder is trained further."""
+    with locate(checkpoint).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
 
 
 @dataclass(frozen=True)

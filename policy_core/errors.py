@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 _EXTRAS = {
     "train": "torch robosuite mujoco numba gymnasium PIL rich tensorboard matplotlib "
     "jinja2 rosbags trimesh pydantic_settings",
-    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro",
+    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro viser websockets yourdfpy",
     "demo": "imageio_ffmpeg",
     "sim": "franky_sim",
     "ray": "ray",

@@ -35,7 +35,7 @@ class Alignment:
         return float(self._level.value)
 
     def see_table(self, gaze: Gaze, depth: np.ndarray, level: float | None) -> None:
-        """`level` is the table's in this look, if it shows. It strays when the camera is knocked."""
+        """`level` is the table's in this look, if it shows. A knocked camera makes it stray."""
         if self._knows_table:
             self.table_strays = (self.table_strays + 1) * self._has_strayed(gaze, depth, level)
         if level is not None and not self.table_strays:

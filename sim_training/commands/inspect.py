@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         nargs="+",
         metavar="BAG",
-        help="a robot's trials, in place of simulation",
+        help="a robot's trials, recordings or saved faults, in place of simulation",
     )
     add(
         "--tolerance",
@@ -58,7 +58,7 @@ def run(arguments: list[str]) -> None:
         if getattr(options, name) != parser.get_default(name):
             print(f"warning: --{name} has no effect with --trial", file=sys.stderr)
     spec = Checkpoint.read(options.checkpoint).spec
-    if not spec.concepts:
+    if not (spec.concepts or options.trial):
         raise InputError(
             f"{options.checkpoint} has no concepts, so its failures cannot be explained. "
             "`cggt evaluate` measures it"

@@ -1,4 +1,5 @@
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555"];
+const MODE_COLOURS = { homing: "#f5dfae", ready: "#c4e8cf", running: "#c3daf7", fault: "#f6bdb8" };
 const colour = (index) => COLOURS[index % COLOURS.length];
 
 function draw(parent, tag, attributes, text = "") {
@@ -25,6 +26,15 @@ function axes(svg, [left, right, across], [bottom, top, up]) {
   ];
 }
 
+function curve(svg, points, stroke) {
+  draw(svg, "polyline", { points: points.join(" "), fill: "none", stroke });
+}
+
+function cursor(svg, places) {
+  const line = draw(svg, "path", { stroke: "#1c2430" });
+  return (sample) => line.setAttribute("d", `M${places[sample]} 8V${svg.height.baseVal.value - 24}`);
+}
+
 function legend(parent, names) {
   names.forEach((name, index) => {
     const entry = parent.appendChild(document.createElement("span"));
@@ -46,22 +56,42 @@ function drawScatter(svg) {
   document.getElementById("groups").append("A hollow dot is a failure.");
 }
 
-// Each of these three returns a function that shows one sample.
+// Each of the following returns what shows one sample.
 function errorPlot(svg, { seconds, errors }) {
   const top = Math.max(1.3 * data.tolerance, ...errors.flat());
   const [x, y] = axes(svg, [0, seconds.at(-1), "seconds"], [0, top, "mm"]);
   const level = y(data.tolerance);
   draw(svg, "path", { d: `M${x(0)} ${level}H${x(seconds.at(-1))}`, stroke: "#888", "stroke-dasharray": 4 });
   data.names.forEach((_, concept) => {
-    const points = errors.map((row, sample) => `${x(seconds[sample])},${y(row[concept])}`).join(" ");
-    if (errors[0][concept] !== null) draw(svg, "polyline", { points, fill: "none", stroke: colour(concept) });
+    const known = errors.map((row, sample) => [seconds[sample], row[concept]]).filter(([, error]) => error !== null);
+    if (known.length) curve(svg, known.map(([time, error]) => [x(time), y(error)]), colour(concept));
   });
-  const cursor = draw(svg, "path", { stroke: "#1c2430" });
-  return (sample) => cursor.setAttribute("d", `M${x(seconds[sample])} ${y(0)}V${y(top)}`);
+  return cursor(svg, seconds.map(x));
+}
+
+// A robot's mode, force and actions, on one axis of time.
+function timeline(part, { seconds, robot: { modes, forces, actions } }) {
+  const end = Math.max(seconds.at(-1), ...[modes, forces, actions].map((rows) => rows.at(-1)?.[0] ?? 0));
+  const plot = (svg, rows, range) => {
+    const [x, y] = axes(svg, [0, end, "seconds"], range);
+    rows[0]?.slice(1).forEach((_, index) => curve(svg, rows.map((row) => [x(row[0]), y(row[index + 1])]), colour(index)));
+    return x;
+  };
+  const x = plot(part(".forces"), forces, [0, Math.max(10, ...forces.map((row) => row[1])), "N"]);
+  plot(part(".actions"), actions, [-1, 1, ""]);
+  legend(part(".actions + figcaption"), ["x", "y", "z", "roll", "pitch", "yaw", "grip"]);
+  modes.forEach(([from, mode, cause], index) => {
+    const width = x(modes[index + 1]?.[0] ?? end) - x(from), fill = MODE_COLOURS[mode] ?? "#d8dde4";
+    const band = draw(part(".modes"), "svg", { x: x(from), y: 8, width: Math.max(width, 2), height: 24 });
+    draw(draw(band, "rect", { width: "100%", height: 24, fill }), "title", {}, cause || mode);
+    draw(band, "text", { x: 4, y: 16 }, cause ? `${mode}: ${cause}` : mode);
+  });
+  return [".modes", ".forces", ".actions"].map((plotted) => cursor(part(plotted), seconds.map(x)));
 }
 
 function map(svg, episode) {
   const points = [...episode.predicted, ...episode.true].flat().filter((point) => point[0] !== null);
+  if (!points.length) return () => {};
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]).sort((a, b) => a - b));
   const reach = 30 + Math.max(xs.at(-1) - xs[0], ys.at(-1) - ys[0]) / 2;
   const [midX, midY] = [xs, ys].map((values) => (values[0] + values.at(-1)) / 2);
@@ -77,8 +107,9 @@ function map(svg, episode) {
   };
 }
 
-function video(canvas, film) {
-  const [width, height] = ([canvas.width, canvas.height] = [2 * data.side, data.side]);
+function video(canvas, { picture, width, height }, onload) {
+  const film = Object.assign(new Image(), { onload, src: picture });
+  Object.assign(canvas, { width, height });
   return (sample) => {
     const left = (sample % data.columns) * width, top = Math.floor(sample / data.columns) * height;
     canvas.getContext("2d").drawImage(film, left, top, width, height, 0, 0, width, height);
@@ -87,12 +118,13 @@ function video(canvas, film) {
 
 function showEpisode(section, episode) {
   const part = (selector) => section.querySelector(selector);
-  const slider = part("input"), film = new Image();
-  const panels = [video(part("canvas"), film), map(part(".map"), episode), errorPlot(part(".errors"), episode)];
+  const slider = part("input"), redraw = () => slider.oninput();
+  const panels = [video(part(".view"), episode.film, redraw), map(part(".map"), episode), errorPlot(part(".errors"), episode)];
+  if (episode.robot) panels.push(video(part(".camera"), episode.robot.film, redraw), ...timeline(part, episode));
   let timer = null;
   slider.max = episode.seconds.length - 1;
-  slider.value = episode.mistake ?? 0;
-  slider.oninput = film.onload = () => {
+  slider.value = episode.opening ?? 0;
+  slider.oninput = () => {
     panels.forEach((show) => show(slider.valueAsNumber));
     part("output").textContent = `${episode.seconds[slider.valueAsNumber].toFixed(1)} s`;
   };
@@ -106,7 +138,6 @@ function showEpisode(section, episode) {
   };
   part(".legend").append("Error: ");
   legend(part(".legend"), data.names);
-  film.src = episode.film;
 }
 
 if (document.getElementById("scatter")) drawScatter(document.getElementById("scatter"));

@@ -2,11 +2,39 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 _SETTLED = 3  # Samples in a row. One bad frame moves no arm far.
+
+
+class ModeChange(NamedTuple):
+    seconds: float
+    mode: str
+    cause: str
+
+
+class RobotLog(NamedTuple):
+    """What only a robot's bag holds. Each row of `actions` and `forces` begins with its time."""
+
+    actions: np.ndarray
+    forces: np.ndarray
+    modes: list[ModeChange]
+    colours: list[np.ndarray]
+    depths: list[np.ndarray]
+    """The camera's own pictures, small, at each of the trace's samples."""
+
+    @property
+    def ending(self) -> ModeChange | None:
+        """The last fault to begin in it or, without one, the last stop that followed a start."""
+        pairs = list(itertools.pairwise(self.modes))
+        faults = [now for before, now in pairs if now.mode == "fault" != before.mode]
+        stops = [now for before, now in pairs if before.mode == "running"]
+        lasting = [change for change in self.modes[:1] if change.mode == "fault"]
+        return (faults or stops or lasting or [None])[-1]
 
 
 @dataclass
@@ -15,7 +43,7 @@ class Trace:
     names: tuple[str, ...]
     group: str = ""
     success: bool | None = None
-    """None for a robot's trial, whose outcome the recording does not hold."""
+    """For a robot, the operator's mark, or None without one."""
     reflex: bool = False
     total_reward: float | None = None
     seconds: list[float] = field(default_factory=list)
@@ -24,6 +52,7 @@ class Trace:
     predicted: list[np.ndarray] = field(default_factory=list)
     true: list[np.ndarray] = field(default_factory=list)
     """NaN where the truth is not known."""
+    robot: RobotLog | None = None
 
     def add(
         self,
@@ -50,26 +79,42 @@ def first_mistake(trace: Trace, tolerance_mm: float) -> tuple[int, int] | None:
     errors = trace.errors_mm
     for start in range(len(errors) - _SETTLED + 1):
         least = np.nan_to_num(errors[start : start + _SETTLED].min(0))
-        if least.max() > tolerance_mm:
+        if least.max(initial=0) > tolerance_mm:
             return start, int(least.argmax())
     return None
 
 
 def verdict(trace: Trace, tolerance_mm: float) -> str:
+    """The outcome and its cause."""
+    mistake = _mistake(trace, tolerance_mm)
+    if trace.robot is not None:
+        mark = {True: "Succeeded.", False: "Failed.", None: ""}[trace.success]
+        return " ".join(filter(None, (mark, _ending(trace.robot), mistake)))
     if trace.success:
         return "Succeeded."
-    mistake = first_mistake(trace, tolerance_mm)
     ending = " A contact would have stopped a real arm." * trace.reflex
-    if mistake is not None:
-        sample, concept = mistake
-        return (
-            f"Perception went wrong first in {trace.names[concept]}, "
-            f"at {trace.seconds[sample]:.1f} s: "
-            f"{trace.errors_mm[sample, concept]:.0f} mm off.{ending}"
-        )
-    if trace.success is None:
-        return f"The gripper was seen within {tolerance_mm:g} mm. No other truth is recorded."
-    return f"Perception was right, within {tolerance_mm:g} mm, and control failed.{ending}"
+    right = f"Perception was right, within {tolerance_mm:g} mm, and control failed."
+    return (mistake or right) + ending
+
+
+def _mistake(trace: Trace, tolerance_mm: float) -> str | None:
+    if (mistake := first_mistake(trace, tolerance_mm)) is None:
+        return None
+    sample, concept = mistake
+    return (
+        f"Perception went wrong first in {trace.names[concept]}, "
+        f"at {trace.seconds[sample]:.1f} s: {trace.errors_mm[sample, concept]:.0f} mm off."
+    )
+
+
+def _ending(log: RobotLog) -> str:
+    force = f" The force was at most {log.forces[:, 1].max():.0f} N." if len(log.forces) else ""
+    if (end := log.ending) is not None:
+        what = "A fault held the arm" if end.mode == "fault" else "The arm stopped"
+        return f"{what} at {end.seconds:.1f} s: {end.cause or end.mode}.{force}"
+    if not log.modes:
+        return "The bag does not hold the arm's mode."
+    return f"There was no fault, and the arm was {log.modes[-1].mode} at the end.{force}"
 
 
 def correlation(traces: list[Trace]) -> float | None:

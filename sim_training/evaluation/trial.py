@@ -1,7 +1,8 @@
-"""Reads a bag from `cggt-robot trials`: what the policy believed then, and where the arm was."""
+"""Reads a robot's bag: what the policy believed, what the arm did and felt, and how it ended."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -12,93 +13,142 @@ from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
 from policy_core.preprocessing import prepare
 from policy_core.spec import PolicySpec
-from sim_training.evaluation.traces import Trace
+from policy_core.trials import read_trials
+from sim_training.evaluation.traces import ModeChange, RobotLog, Trace
 
 MAX_SECONDS = 120
 _SAMPLE_SECONDS = 0.19
-_TOPICS = (
-    "/color/image_raw",
-    "/color/camera_info",
-    "/cggt/mask",
-    "/cggt/concepts",
-    "/cggt/ee_pose",
-)
-_COLOUR, _LENS, _MASK, _CONCEPTS, _POSE = _TOPICS
-_VIEW = "/cggt/view"
+_THUMBNAIL_ROWS = 120
+_COLOUR, _LENS = "/color/image_raw", "/color/camera_info"
+_DEPTH = "/aligned_depth_to_color/image_raw"
+_VIEW, _MASK, _CONCEPTS = "/cggt/view", "/cggt/mask", "/cggt/concepts"
+_POSE, _ACTION, _WRENCH = "/cggt/ee_pose", "/cggt/action", "/cggt/wrench"
+_DIAGNOSTICS = "/diagnostics"
+_TOPICS = (_COLOUR, _LENS, _DEPTH, _VIEW, _MASK, _CONCEPTS, _POSE, _ACTION, _WRENCH, _DIAGNOSTICS)
 
-
-def _seconds(header: Any) -> float:
-    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
-
-
-def _xyz(point: Any) -> tuple[float, float, float]:
-    return point.x, point.y, point.z
-
-
-def _pixels(image: Any) -> np.ndarray:
-    if image.encoding not in ("rgb8", "bgr8", "mono8"):
-        raise InputError(f"the bag has images in {image.encoding}, not rgb8, bgr8 or mono8")
-    rows = image.data.reshape(image.height, image.step)
-    if image.encoding == "mono8":
-        return rows[:, : image.width].copy()
-    colours = rows[:, : 3 * image.width].reshape(image.height, image.width, 3)
-    return colours[..., ::-1] if image.encoding == "bgr8" else colours
-
-
-def _read(bag: Path, spec: PolicySpec) -> dict[str, dict[float, Any]]:
-    """Each topic's contents by their stamps. Colour is cut down to the policy's view."""
-    lens, view = None, spec.camera.intrinsics(spec.image_size)
-    found: dict[str, dict[float, Any]] = {topic: {} for topic in _TOPICS}
-    # A free view's picture cannot be made again from colour alone, so it is recorded.
-    topics = [_VIEW if topic == _COLOUR and spec.is_free else topic for topic in _TOPICS]
-    for record in read_bag(bag, topics, max_seconds=MAX_SECONDS):
-        topic, message = record.topic, record.message()
-        if topic == _LENS:
-            found[topic][0] = lens = Intrinsics.from_matrix(
-                message.k, message.width, message.height
-            )
-        elif topic == _COLOUR and lens is not None:
-            rgb = _pixels(message)
-            frame = prepare(rgb, np.zeros(rgb.shape[:2]), view, lens)
-            found[topic][_seconds(message.header)] = frame.rgb
-        elif topic == _VIEW:
-            found[_COLOUR][_seconds(message.header)] = _pixels(message)
-        elif topic == _MASK:
-            found[topic][_seconds(message.header)] = _pixels(message) / 255
-        elif topic == _POSE:
-            found[topic][_seconds(message.header)] = _xyz(message.pose.position)
-        elif topic == _CONCEPTS and message.markers:
-            named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
-            found[topic][_seconds(message.markers[0].header)] = named
-    return found
+Series = dict[float, Any]
+"""A topic's contents by their stamps."""
 
 
 def read_trial(bag: Path, spec: PolicySpec) -> Trace:
     """Positions are in the robot's base frame."""
     found = _read(bag, spec)
-    for topic in _TOPICS[::-1]:
+    for topic in (_POSE, _COLOUR):
         if not found[topic]:
-            raise InputError(f"the bag {bag} has no {topic}. Record one with `cggt-robot trials`")
-    stamps = sorted(found[_CONCEPTS].keys() & found[_COLOUR].keys() & found[_MASK].keys())
-    if not stamps:
-        raise InputError(f"the bag {bag} has no frame with both its mask and its concepts")
-    if (
-        tuple(found[_CONCEPTS][stamps[0]]) != spec.concepts
-        or found[_MASK][stamps[0]].shape[0] != spec.image_size
+            raise InputError(f"the bag {bag} has no {topic}. Record one with `cggt-robot record`")
+    if any(tuple(named) != spec.concepts for named in found[_CONCEPTS].values()) or any(
+        len(mask) != spec.image_size for mask in found[_MASK].values()
     ):
         raise InputError(f"{bag} was not recorded with this checkpoint")
-    times, grips = zip(*sorted(found[_POSE].items()), strict=True)
-    trace = Trace(bag.name, spec.concepts, "trial")
+    stamps, start = _sampled(found), min(found[_COLOUR])
+    marked = next((each for each in read_trials(bag.parent) if each.bag == bag.name), None)
+    trace = Trace(bag.name, spec.concepts, "trial", success=marked.success if marked else None)
+    trace.title += f", {marked.scenario}" if marked else ""
+    trace.robot = RobotLog(
+        actions=_rows(found[_ACTION], start),
+        forces=_rows(found[_WRENCH], start),
+        modes=_mode_changes(found[_DIAGNOSTICS], start),
+        colours=[found[_COLOUR][stamp] for stamp in stamps],
+        depths=[_nearest(found[_DEPTH], stamp) for stamp in stamps] if found[_DEPTH] else [],
+    )
+    times, *grips = _rows(found[_POSE], 0).T
+    side, unknown = (spec.image_size,) * 2, [np.nan] * 3
     for stamp in stamps:
-        if not trace.seconds or stamp - stamps[0] - trace.seconds[-1] >= _SAMPLE_SECONDS:
-            grip = [np.interp(stamp, times, axis) for axis in np.transpose(grips)]
-            true = [grip if name == "gripper" else [np.nan] * 3 for name in spec.concepts]
-            predicted = np.array(list(found[_CONCEPTS][stamp].values()))
-            trace.add(
-                stamp - stamps[0],
-                found[_COLOUR][stamp],
-                found[_MASK][stamp],
-                predicted,
-                np.array(true),
-            )
+        grip = [np.interp(stamp, times, axis) for axis in grips]
+        true = [grip if name == "gripper" else unknown for name in spec.concepts]
+        predicted = [found[_CONCEPTS].get(stamp, {}).get(name, unknown) for name in spec.concepts]
+        trace.add(
+            stamp - start,
+            found[_VIEW].get(stamp, np.zeros((*side, 3), np.uint8)),
+            found[_MASK].get(stamp, np.zeros(side)),
+            np.reshape(predicted, (-1, 3)),
+            np.reshape(true, (-1, 3)),
+        )
     return trace
+
+
+def _sampled(found: dict[str, Series]) -> list[float]:
+    """Frames that the policy answered and, where it answered none, others."""
+    frames = sorted(found[_COLOUR])
+    stamps = [next((stamp for stamp in frames[:4] if stamp in found[_MASK]), frames[0])]
+    for stamp in frames:
+        if stamp - stamps[-1] >= _SAMPLE_SECONDS * (1 if stamp in found[_MASK] else 1.5):
+            stamps.append(stamp)
+    return stamps
+
+
+def _read(bag: Path, spec: PolicySpec) -> dict[str, Series]:
+    found: dict[str, Series] = defaultdict(dict)
+    lens, view = None, spec.camera.intrinsics(spec.image_size)
+    for record in read_bag(bag, _TOPICS, max_seconds=MAX_SECONDS):
+        topic, message = record.topic, record.message()
+        if topic == _LENS:
+            lens = Intrinsics.from_matrix(message.k, message.width, message.height)
+        elif topic == _CONCEPTS and message.markers:
+            named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
+            found[topic][_seconds(message.markers[0])] = named
+        elif topic == _DIAGNOSTICS:
+            for status in (each for each in message.status if each.name == "cggt_arm"):
+                # A simulator's clock may stand while the mode changes.
+                values = {pair.key: pair.value for pair in status.values}
+                found[topic].setdefault(_seconds(message), []).append(values)
+        elif topic != _CONCEPTS:
+            found[topic][_seconds(message)] = _content(topic, message)
+        if topic == _COLOUR and lens is not None and not spec.is_free:  # Older bags have no view.
+            rgb = _pixels(message)
+            remade = prepare(rgb, np.zeros(rgb.shape[:2]), view, lens).rgb
+            found[_VIEW].setdefault(_seconds(message), remade)
+    return found
+
+
+def _content(topic: str, message: Any) -> Any:
+    if topic == _POSE:
+        return _xyz(message.pose.position)
+    if topic == _WRENCH:
+        return (np.linalg.norm(_xyz(message.wrench.force)),)
+    if topic == _ACTION:
+        return np.resize(message.axes, 7)
+    stride = max(1, message.height // _THUMBNAIL_ROWS) if topic in (_COLOUR, _DEPTH) else 1
+    pixels = _pixels(message)[::stride, ::stride].copy()
+    return pixels / 255 if topic == _MASK else pixels
+
+
+def _pixels(image: Any) -> np.ndarray:
+    """Colour as RGB, a mask as it is, and depth in metres."""
+    rows = image.data.reshape(image.height, image.step)
+    if image.encoding in ("rgb8", "bgr8"):
+        colours = rows[:, : 3 * image.width].reshape(image.height, image.width, 3)
+        return colours[..., ::-1] if image.encoding == "bgr8" else colours
+    kinds = {"mono8": ("u1", 1), "16UC1": ("<u2", 1000), "32FC1": ("<f4", 1)}
+    if image.encoding not in kinds:
+        raise InputError(
+            f"the bag has images in {image.encoding}, not rgb8, bgr8 or {', '.join(kinds)}"
+        )
+    kind, unit = kinds[image.encoding]
+    return rows.view(kind)[:, : image.width] / np.float32(unit)
+
+
+def _mode_changes(reports: Series, start: float) -> list[ModeChange]:
+    changes: list[ModeChange] = []
+    for stamp, values in ((t, each) for t in sorted(reports) for each in reports[t]):
+        if "mode" in values and (
+            not changes or changes[-1][1:] != (values["mode"], values["cause"])
+        ):
+            changes.append(ModeChange(max(0.0, stamp - start), values["mode"], values["cause"]))
+    return changes
+
+
+def _rows(series: Series, start: float) -> np.ndarray:
+    return np.array([(stamp - start, *series[stamp]) for stamp in sorted(series) if stamp >= start])
+
+
+def _nearest(series: Series, stamp: float) -> Any:
+    return series[min(series, key=lambda other: abs(other - stamp))]
+
+
+def _seconds(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
+
+
+def _xyz(point: Any) -> tuple[float, float, float]:
+    return point.x, point.y, point.z

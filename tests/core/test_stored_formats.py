@@ -78,3 +78,14 @@ def test_trials_open_and_their_bag_replays(tmp_path):
     assert cggt_robot(["replay", str(bag), "--out", str(tmp_path)]) == 0
     [table] = tmp_path.glob("*.csv")
     assert len(table.read_text().splitlines()) == 3
+
+
+def test_trials_of_version_1_resume_and_are_not_pooled_with_those_of_version_2(tmp_path):
+    shutil.copy(FIXTURES / "trials-1/trials.json", tmp_path)
+    [newer] = TrialLog(FIXTURES / "trials-2").trials
+    TrialLog(tmp_path).add(newer)
+    log = TrialLog(tmp_path)
+    assert (log.count("red cube", newer.weights), log.count("red cube", "another")) == (2, 1)
+    older, later = log.summary().split("\n\n")
+    assert older.startswith("red cube: 1/1") and older.endswith("not recorded")
+    assert later.startswith("red cube: 0/1") and "external force" in later

@@ -1,7 +1,9 @@
 """One graph of real processes, in lockstep and under a namespace. The last tests end it."""
 
 import csv
+import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
+from sensor_msgs.msg import CameraInfo, Image, JointState, Joy, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
@@ -17,15 +19,17 @@ from cggt_robot.arm.company import rival
 from cggt_robot.arm.supervisor import RefusedError
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.cli import main as cggt_robot
+from cggt_robot.cloud import to_cloud
 from cggt_robot.commands.trials import run_trials
 from cggt_robot.nodes.base import LATCHED
-from cggt_robot.trial_log import TrialLog
+from cggt_robot.trial_log import Trial, TrialLog
 from cggt_sim import wire
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 from cggt_sim.sabotage import SABOTAGES, mend, sabotage
 from policy_core import CggtError
+from policy_core.checkpoint import fingerprint
 from sim_training.cli import main as cggt
 from sim_training.evaluation.trial import read_trial
 
@@ -33,6 +37,8 @@ ROOT, DOMAIN = Path(__file__).parents[2], private_domain()
 RVIZ_TYPES = {
     "Image": "sensor_msgs/msg/Image",
     "MarkerArray": "visualization_msgs/msg/MarkerArray",
+    "PointCloud2": "sensor_msgs/msg/PointCloud2",
+    "Wrench": "geometry_msgs/msg/WrenchStamped",
     "Pose": "geometry_msgs/msg/PoseStamped",
 }
 
@@ -82,6 +88,12 @@ def test_the_policy_answers_at_20_hz_and_shows_what_it_sees(operator):
     assert np.linalg.norm(concepts["gripper"] - grip.position) < 0.04
     assert concepts["cube"][2] == pytest.approx(0.021, abs=0.02)
     assert list(receive(operator, JointState, names.JOINT_STATES)[0].name) == list(names.JOINTS)
+    cloud = to_cloud(receive(operator, PointCloud2, names.CLOUD)[0])
+    blue, green, red, _ = cloud["bgra"].astype(int).T
+    on_cube = np.linalg.norm(cloud["xyz"] - concepts["cube"], axis=1) < 0.025
+    is_tinted = green > np.minimum(red, blue) + 40
+    assert is_tinted[on_cube].mean() > 0.5 > 0.1 > is_tinted.mean()
+    assert abs(np.median(cloud["xyz"][:, 2])) < 0.01
     assert (
         len(receive(operator, MarkerArray, names.WORKSPACE, qos=LATCHED)[0].markers[0].points) == 24
     )
@@ -92,7 +104,7 @@ def test_every_topic_in_the_rviz_config_is_published_and_namespaced(operator):
         "Visualization Manager"
     ]
     node, displays = operator.client.node, [each for each in config["Displays"] if "Topic" in each]
-    assert len(displays) == 5
+    assert len(displays) == 9
     assert config["Global Options"]["Fixed Frame"] == names.BASE_FRAME
     for display in displays:
         (publisher,) = node.get_publishers_info_by_topic(f"/left/{display['Topic']['Value']}")
@@ -119,6 +131,8 @@ def test_the_commands_reach_the_services(operator, command):
     refused = run("start")
     assert (refused.returncode, "only from home" in refused.stderr) == (1, True)
     assert run("home").stdout == "ready\n"
+    status = json.loads(run("status", "--json").stdout)
+    assert (status["mode"], status["nodes"]["cggt_policy"]["level"]) == ("ready", "ok")
     report = run("doctor", "--cell", ROOT / "calibration/example.yaml").stdout
     for name in ("camera", "rates", "intrinsics", "checkpoint", "watchdog"):
         assert f"ok   {name}" in report, report
@@ -160,7 +174,7 @@ def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):
     heights = [
         float(row["z_cube"]) for row in csv.DictReader((tmp_path / "replay/steps.csv").open())
     ]
-    assert heights[-1] > heights[0] + 0.03
+    assert heights[0] == pytest.approx(0.021, abs=0.02) and heights[-1] > heights[0] + 0.03
     trace = read_trial(tmp_path / "trial-001", spec)
     assert trace.predicted[-1][1, 2] > trace.predicted[0][1, 2] + 0.03
     assert np.median(trace.errors_mm[:, 0]) < 25 and np.isnan(trace.errors_mm[:, 1]).all()
@@ -168,7 +182,38 @@ def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):
     assert (
         cggt(["inspect", "Lift", "--trial", str(tmp_path / "trial-001"), "--out", str(page)]) == 0
     )
-    assert "trial-001" in page.read_text()
+    assert "Succeeded. There was no fault" in page.read_text()
+
+
+def test_a_trials_fault_is_told_at_once_kept_after_recover_and_opens_its_page(
+    operator, tmp_path, capsys
+):
+    client = operator.client
+
+    def ask(question):
+        if question.startswith("Running"):
+            operator.wait_seconds(0.3)
+            operator.inject("push")
+            client.wait_for("the news", lambda: "Fault: ext" in capsys.readouterr().out, 60)
+            operator.inject("none")
+            operator.wait_seconds(0.3)
+            client.request(names.RECOVER)
+        return "n"
+
+    log = TrialLog(tmp_path)
+    log.add(Trial(scenario="plain", success=True, bag="", ended_by="", weights="another"))
+    run_trials(client, log, ["plain"], 1, ask)
+    trial = TrialLog(tmp_path).trials[1]
+    assert "external force" in trial.ended_by and trial.weights == fingerprint("Lift")
+    assert [line[:8] for line in log.summary().splitlines() if "all" in line[:3]] == [
+        "all: 1/1",
+        "all: 0/1",
+    ]
+    page = tmp_path / "page.html"
+    assert cggt(["inspect", "Lift", "--trial", str(tmp_path / trial.bag), "--out", str(page)]) == 0
+    assert re.search(
+        r"Failed. A fault held the arm at \S+ s: external force.* 2\d N", page.read_text()
+    )
 
 
 @pytest.mark.parametrize("name", SABOTAGES)

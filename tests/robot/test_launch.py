@@ -15,7 +15,7 @@ from pathlib import Path
 import ament_index_python
 import pytest
 
-from cggt_robot.graph import real_graph
+from cggt_robot.graph import real_graph, recorder_node, view_node
 from cggt_robot.launch_plan import make_plan, real_cell
 from cggt_sim.graph import sim_graph
 from cggt_sim.launch_plan import simulated_cell
@@ -95,7 +95,8 @@ def install(tmp_path_factory):
 def test_colcon_builds_every_node_that_a_graph_names(install):
     real = CELL | {"checkpoint": "Lift"}
     bag = real_graph(**real, camera="bag", bag="b", dry_run=True)
-    for node in (*sim_graph(), *real_graph(**real), *bag):
+    views = [view_node(package, 0, False) for package in ("cggt_robot", "cggt_sim")]
+    for node in (*sim_graph(), *real_graph(**real), *bag, recorder_node("f"), *views):
         assert os.access(install / node.package / "lib" / node.package / node.executable, os.X_OK)
         assert callable(importlib.import_module(node.module).main)
     for file in (
@@ -106,7 +107,8 @@ def test_colcon_builds_every_node_that_a_graph_names(install):
         "calibration/example.yaml",
     ):
         assert (install / "cggt_bringup/share/cggt_bringup" / file).is_file()
-    assert list(install.glob("cggt_robot/**/fastdds.xml"))
+    for file in ("fastdds.xml", "live/bar.html", "urdf/arm.xacro"):
+        assert list(install.glob(f"cggt_robot/**/{file}"))
 
 
 def test_a_python_without_our_packages_learns_the_graph_or_one_line(install, tmp_path):
@@ -125,7 +127,7 @@ def test_a_python_without_our_packages_learns_the_graph_or_one_line(install, tmp
     done = ask("sim", rviz="false", tf="False", **{"launch-prefix": "nice"})
     assert done.returncode == 0, done.stderr
     started = [node["name"] for node in json.loads(done.stdout)["nodes"]]
-    assert started == [node.name for node in sim_graph()]
+    assert started == [*(node.name for node in sim_graph()), "cggt_recorder"]
     (line,) = ask("real", **CELL, dryrun="true").stderr.splitlines()
     assert line.startswith("unknown argument 'dryrun'. Did you mean 'dry_run'?")
     (line,) = ask("real", **CELL, rviz="false").stderr.splitlines()
@@ -169,10 +171,18 @@ def test_a_bad_argument_is_named(plan, file, given, cause):
         ({"bag": "trial"}, ["bag"]),
         ({"camera": "External", "serial": "7"}, ["serial"]),
         ({"calibrating": "true"}, ["cell"]),
+        ({"view_control": "true"}, ["view_control"]),
     ],
 )
 def test_an_unused_argument_is_warned_of(plan, given, unused):
     assert [line.partition(":=")[0] for line in plan("real", **given)["warnings"]] == unused
+
+
+@pytest.mark.parametrize(("file", "package"), [("real", "cggt_robot"), ("sim", "cggt_sim")])
+def test_the_view_is_launched_without_control_unless_that_is_asked(plan, file, package):
+    view = plan(file, view="true", faults="None")["nodes"][-1]
+    assert (view["package"], view["name"]) == (package, "cggt_view")
+    assert '"control": false' in Path(view["parameters"][0]).read_text()
 
 
 def test_namespaces_nest(plan):
@@ -215,7 +225,7 @@ def test_launch_files_describe_the_graph(file, arguments):
         str(ROOT / f"launch/{file}.launch.py")
     )
     actions = [action for entity in description.entities for action in entity.visit(context) or []]
-    assert sum(isinstance(action, launch_ros.Node) for action in actions) == 7
+    assert sum(isinstance(action, launch_ros.Node) for action in actions) == 8
 
 
 HANGING_NODE = """

@@ -1,7 +1,7 @@
 from setuptools import find_packages, setup
 
 NAME = "cggt_robot"
-NODES = ("arm", "bag", "camera", "depth", "policy", "watchdog")
+NODES = ("arm", "bag", "camera", "depth", "policy", "recorder", "view", "watchdog")
 
 setup(
     name=NAME,
@@ -11,7 +11,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    package_data={NAME: ["*.xml", "*.yaml"]},
+    package_data={NAME: ["*.xml", "*.yaml", "live/*.html", "urdf/*.xacro"]},
     entry_points={
         "console_scripts": [
             *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),

@@ -1,7 +1,7 @@
 from setuptools import find_packages, setup
 
 NAME = "cggt_sim"
-NODES = ("arm", "cell")
+NODES = ("arm", "cell", "view")
 
 setup(
     name=NAME,

@@ -24,6 +24,10 @@ SHARED: Arguments = {
     "namespace": ("", "Moves every topic and service"),
     "parameters": ("", "A ROS parameter file, like config/parameters.yaml"),
     "rviz": (True, "Start RViz"),
+    "view": (False, "Start the live view, for a browser on this machine"),
+    "view_control": (False, "Let the view select, home, start, recover and disarm"),
+    "view_port": (8080, "The view's port"),
+    "faults": ("faults", "The folder for the 30 s before each fault, or none"),
     "tf": (True, "Start robot_state_publisher, which RViz needs"),
     "open_network": (False, "Let any machine that reaches this one see the graph and move the arm"),
 }

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from cggt_robot.names import VIEW_PORT
 from policy_core.arguments import within
 from policy_core.errors import run_command
 
@@ -86,6 +87,19 @@ def _parser() -> argparse.ArgumentParser:
         add(axis, type=metres, metavar=axis.upper(), help="metres, in the base frame")
     add("--place", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="put it down there")
 
+    add = command("status", "the arm's mode and its cause, and each node's health").add_argument
+    add("--json", action="store_true", help="print one JSON object")
+
+    add = command("view", "watch the cell in a browser on this machine").add_argument
+    add("--control", action="store_true", help="let it select, home, start, recover and disarm")
+    add("--port", type=within(int, 0, 2**16 - 1), default=VIEW_PORT, help="default: %(default)s")
+
+    record = command("record", "record a bag, for `replay` and `cggt inspect --trial`")
+    record.add_argument("--out", type=Path, metavar="DIR", help="default: recording-DATE-TIME")
+    add = record.add_mutually_exclusive_group().add_argument
+    add("--seconds", type=within(float, 0.1, 3600), default=110, help="default: 110, or Ctrl-C")
+    add("--last", action="store_true", help="save the 30 s that the graph has kept in memory")
+
     add = command("trials", "run, record and score trials. The same command resumes").add_argument
     add("--scenarios", nargs="+", default=["plain"], metavar="NAME")
     add("--trials", type=within(int, 1, 1000), default=5, help="in each scenario (default 5)")
@@ -93,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("replay", "run a checkpoint over a recorded bag", checkpoint=True).add_argument
     add("bag", type=Path)
-    add("--cell", default="", metavar="FILE", help="for Pick, or another free view")
+    add("--cell", default="", metavar="FILE", help="default: as recorded")
     add("--target", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="default: as recorded")
     add("--out", type=Path, default=Path("replay"), metavar="DIR", help="default: replay")
     return parser

@@ -19,6 +19,7 @@ from cggt_robot import names
 from cggt_robot.arm.supervisor import Mode, RefusedError
 from cggt_robot.graph import network_environment
 from cggt_robot.nodes.base import RECENT
+from cggt_robot.status import values_of
 from policy_core.errors import CggtError
 
 Found = TypeVar("Found")
@@ -137,8 +138,7 @@ class GraphClient:
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            values = {pair.key: pair.value for pair in status.values}
-            self.status[status.name] = values | {"message": status.message}
+            self.status[status.name] = values_of(status) | {"message": status.message}
 
     def _spin(self) -> None:
         while not self._closing.is_set():

@@ -9,8 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from policy_core.cell import Cell
 
+_XACRO = Path(__file__).with_name("urdf") / "cell.urdf.xacro"
 
-def robot_description(cell: Cell, xacro_file: Path) -> str:
+
+def robot_description(cell: Cell, xacro_file: Path = _XACRO) -> str:
     camera = cell.camera.pose
     mappings = {
         "robot": cell.robot,

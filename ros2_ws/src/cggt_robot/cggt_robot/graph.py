@@ -60,6 +60,15 @@ def perception_nodes(shared: dict[str, Any]) -> list[NodeSpec]:
     ]
 
 
+def recorder_node(faults: str) -> NodeSpec:
+    return NodeSpec("cggt_robot", "recorder", "cggt_recorder", {"faults": faults})
+
+
+def view_node(package: str, port: int, control: bool) -> NodeSpec:
+    """cggt_sim's has the simulator's controls too."""
+    return NodeSpec(package, "view", "cggt_view", {"port": port, "control": control})
+
+
 def real_graph(
     *,
     checkpoint: str,

@@ -15,7 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from cggt_robot.description import robot_description
-from cggt_robot.graph import NodeSpec, load_cell, network_environment, real_graph
+from cggt_robot.graph import (
+    NodeSpec,
+    load_cell,
+    network_environment,
+    real_graph,
+    recorder_node,
+    view_node,
+)
+from cggt_robot.names import VIEW_PORT
 from cggt_robot.parameter_file import parameter_text, typed_like, with_parameter_file
 from policy_core.errors import InputError, run_command, unknown
 
@@ -23,6 +31,7 @@ Graph = Callable[..., tuple[list[NodeSpec], dict[str, str]]]
 """Arguments -> the nodes, and for each argument that they have no use for, why."""
 
 _SHARED = ("namespace", "parameters", "rviz", "tf", "open_network")
+_OPERATORS = {"view": False, "view_control": False, "view_port": VIEW_PORT, "faults": "none"}
 
 
 def make_plan(
@@ -35,14 +44,18 @@ def make_plan(
     out: str,
 ) -> dict[str, Any]:
     """`share` is cggt_bringup's folder, and `out` takes the nodes' parameter files."""
+    defaults = _OPERATORS | defaults
     values = defaults | {name: _argument(name, text, defaults) for name, text in given.items()}
     changed = [name for name in values if values[name] != defaults[name]]
     namespace = _namespace(outer_namespace, values["namespace"])
-    nodes, unused = graph(**{name: values[name] for name in values if name not in _SHARED})
+    own = {name: values[name] for name in values if name not in (*_SHARED, *_OPERATORS)}
+    nodes, unused = graph(**own)
+    if not values["view"]:
+        unused |= dict.fromkeys(("view_control", "view_port"), "it needs view:=true")
     warnings = [
         f"{name}:={given[name]} is not used: {unused[name]}" for name in changed if name in unused
     ]
-    nodes += _viewers(nodes[-1].parameters, Path(share), tf=values["tf"], rviz=values["rviz"])
+    nodes += _viewers(nodes[-1], values)
     if values["parameters"]:
         file = Path(values["parameters"]).expanduser()
         nodes, about_file = with_parameter_file(nodes, file, namespace, changed)
@@ -85,14 +98,17 @@ def _namespace(outer: str, own: str) -> str:
     return namespace or "/"
 
 
-def _viewers(arm: dict[str, Any], share: Path, *, tf: bool, rviz: bool) -> list[NodeSpec]:
-    timed, nodes = {"use_sim_time": arm.get("use_sim_time", False)}, []
-    if tf:
-        cell = load_cell(arm["checkpoint"], arm["cell"])[1]
-        urdf = robot_description(cell, share / "urdf/cell.urdf.xacro")
+def _viewers(arm: NodeSpec, values: dict[str, Any]) -> list[NodeSpec]:
+    timed, nodes = {"use_sim_time": arm.parameters.get("use_sim_time", False)}, []
+    if values["faults"].lower() not in ("", "none", "false") and not values.get("calibrating"):
+        nodes.append(recorder_node(values["faults"]))
+    if values["view"]:
+        nodes.append(view_node(arm.package, values["view_port"], values["view_control"]))
+    if values["tf"]:
+        urdf = robot_description(load_cell(arm.parameters["checkpoint"], arm.parameters["cell"])[1])
         name = "robot_state_publisher"
         nodes.append(NodeSpec(name, name, name, timed | {"robot_description": urdf}))
-    if rviz:
+    if values["rviz"]:
         nodes.append(NodeSpec("rviz2", "rviz2", "rviz2", timed))
     return nodes
 
@@ -105,6 +121,7 @@ def real_cell(**arguments: Any) -> tuple[list[NodeSpec], dict[str, str]]:
         unused["serial"] = f"camera:={camera} opens no camera"
     if arguments["calibrating"]:
         unused["cell"] = "calibrating:=true reads no cell file"
+        unused["faults"] = "calibrating:=true records nothing"
     return real_graph(**arguments), unused
 
 

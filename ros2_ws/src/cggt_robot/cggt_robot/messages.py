@@ -8,13 +8,13 @@ import itertools
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, PointStamped, PoseStamped, Quaternion, Vector3
+from geometry_msgs.msg import Point, PointStamped, PoseStamped, Quaternion, Vector3, WrenchStamped
 from numpy.typing import ArrayLike
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from cggt_robot import names
+from cggt_robot import names, outlines
 from policy_core.camera import Intrinsics
 from policy_core.geometry import Pose
 
@@ -52,22 +52,22 @@ def camera_info(lens: Intrinsics, stamped: Header) -> CameraInfo:
     )
 
 
-def _point(position: np.ndarray) -> Point:
+def point(position: np.ndarray) -> Point:
     return Point(x=float(position[0]), y=float(position[1]), z=float(position[2]))
 
 
-def xyz(point: Point) -> np.ndarray:
-    return np.array([point.x, point.y, point.z])
+def xyz(vector: Point | Vector3) -> np.ndarray:
+    return np.array([vector.x, vector.y, vector.z])
 
 
 def point_stamped(position: ArrayLike, stamped: Header) -> PointStamped:
-    return PointStamped(header=stamped, point=_point(np.asarray(position)))
+    return PointStamped(header=stamped, point=point(np.asarray(position)))
 
 
 def pose_stamped(pose: Pose, stamp_ns: int) -> PoseStamped:
     message = PoseStamped(header=header(stamp_ns))
     x, y, z, w = pose.xyzw.tolist()
-    message.pose.position = _point(pose.position)
+    message.pose.position = point(pose.position)
     message.pose.orientation = Quaternion(x=x, y=y, z=z, w=w)
     return message
 
@@ -82,7 +82,7 @@ def concept_markers(
 ) -> MarkerArray:
     """A sphere for each concept, whose namespace is the concept's name."""
     markers = []
-    for (name, position), (red, green, blue) in zip(concepts.items(), itertools.cycle(colours)):
+    for (name, position), colour in zip(concepts.items(), itertools.cycle(colours)):
         marker = Marker(
             header=header(stamp_ns),
             ns=name,
@@ -90,8 +90,8 @@ def concept_markers(
             scale=Vector3(x=0.02, y=0.02, z=0.02),
             lifetime=Duration(sec=1),
         )
-        marker.pose.position = _point(position)
-        marker.color = ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)
+        marker.pose.position = point(position)
+        marker.color = _colour(colour)
         markers.append(marker)
     return MarkerArray(markers=markers)
 
@@ -100,13 +100,37 @@ def to_concepts(message: MarkerArray) -> dict[str, np.ndarray]:
     return {marker.ns: xyz(marker.pose.position) for marker in message.markers}
 
 
+def line_marker(name: str, lines: np.ndarray, colour: tuple[int, int, int]) -> Marker:
+    marker = Marker(header=header(0), ns=name, type=Marker.LINE_LIST, scale=Vector3(x=0.003))
+    marker.points, marker.color = [point(end) for end in lines.reshape(-1, 3)], _colour(colour)
+    return marker
+
+
 def box_marker(low: np.ndarray, high: np.ndarray) -> MarkerArray:
-    corners = np.array(list(itertools.product(*zip(low, high, strict=True))))
-    edges = [pair for pair in itertools.combinations(corners, 2) if (pair[0] != pair[1]).sum() == 1]
-    marker = Marker(header=header(0), ns="workspace", type=Marker.LINE_LIST, scale=Vector3(x=0.003))
-    marker.points = [_point(end) for edge in edges for end in edge]
-    marker.color = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.8)
+    marker = line_marker("workspace", outlines.box(low, high), outlines.WORKSPACE_COLOUR)
     return MarkerArray(markers=[marker])
+
+
+def _colour(colour: tuple[int, int, int]) -> ColorRGBA:
+    return ColorRGBA(r=colour[0] / 255, g=colour[1] / 255, b=colour[2] / 255, a=1.0)
+
+
+def wrench_stamped(force: np.ndarray, stamp_ns: int) -> WrenchStamped:
+    message, (x, y, z) = WrenchStamped(header=header(stamp_ns)), map(float, force)
+    message.wrench.force = Vector3(x=x, y=y, z=z)
+    return message
+
+
+def point_cloud(cloud: np.ndarray, stamped: Header) -> PointCloud2:
+    """From a row of `cloud.POINT`s."""
+    fields = [
+        PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
+        for index, name in enumerate(("x", "y", "z", "rgb"))
+    ]
+    message = PointCloud2(header=stamped, height=1, width=len(cloud), fields=fields, is_dense=True)
+    message.point_step, message.row_step = cloud.itemsize, cloud.nbytes
+    message.data = array.array("B", cloud.tobytes())
+    return message
 
 
 def diagnostics(

@@ -17,6 +17,11 @@ OVERLAY = "cggt/overlay"
 CONCEPTS = "cggt/concepts"
 WATCHDOG = "cggt/watchdog"
 WORKSPACE = "cggt/workspace"
+CLOUD = "cggt/cloud"
+GRASP = "cggt/grasp"
+MODE = "cggt/mode"
+CELL = "cggt/cell"
+WRENCH = "cggt/wrench"
 EE_POSE = "cggt/ee_pose"
 TARGET = "cggt/target"
 SIMULATED = "cggt/simulated"  # Never sent: a publisher marks its owner as part of a simulation.
@@ -28,6 +33,9 @@ DIAGNOSTICS = "diagnostics"
 START, STOP, HOME, RECOVER = "cggt/start", "cggt/stop", "cggt/home", "cggt/recover"
 DISARM, GRIP, RELEASE = "cggt/disarm", "cggt/grip", "cggt/release"
 RESET_POLICY = "cggt/reset_policy"
+SAVE_RECENT = "cggt/save_recent"
+
+VIEW_PORT = 8080
 
 LOOKING = "it is still looking at the thing"
 """The verdict for half a second after a click."""

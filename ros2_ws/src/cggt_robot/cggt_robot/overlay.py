@@ -7,6 +7,7 @@ import textwrap
 import cv2
 import numpy as np
 
+from cggt_robot.outlines import MODE_COLOURS
 from policy_core.camera import Intrinsics
 from policy_core.geometry import Pose
 from policy_core.spec import PolicySpec
@@ -18,23 +19,38 @@ _LETTER_PIXELS = 7
 
 
 def draw_answer(
-    rgb: np.ndarray, out: PolicyOutput, spec: PolicySpec, camera: Pose, live: Intrinsics
+    rgb: np.ndarray,
+    out: PolicyOutput,
+    spec: PolicySpec,
+    camera: Pose,
+    live: Intrinsics,
+    arm: dict[str, str] | None = None,
 ) -> np.ndarray:
-    """The mask, the concepts and any doubt. `camera` is in the concepts' frame."""
+    """The mask, the concepts, and the arm's mode with its cause or else any doubt.
+
+    `camera` is in the concepts' frame, and `arm` holds the values of the arm's diagnostic.
+    """
     if spec.is_free:
-        picture = _tinted(rgb, out.camera_mask)
+        picture = tinted(rgb, out.camera_mask)
     else:
         picture = draw_mask(rgb, out.mask, live, spec.camera.intrinsics(spec.image_size))
     draw_concepts(picture, out.concepts, camera, live)
-    lines = textwrap.wrap(out.doubt or "", live.width // _LETTER_PIXELS)
-    for number, line in enumerate(lines[::-1]):
+    text, colour = out.doubt or "", MODE_COLOURS["fault"]
+    if arm:
+        text = ": ".join(
+            filter(None, (arm["mode"].upper(), arm["cause"] or arm["waiting"] or text))
+        )
+        colour = MODE_COLOURS[arm["mode"]]
+    for number, line in enumerate(
+        textwrap.wrap(text, live.width // _LETTER_PIXELS, break_on_hyphens=False)[::-1]
+    ):
         bottom = live.height - 15 * number
-        picture[bottom - 15 : bottom] = (120, 20, 20)
+        picture[bottom - 15 : bottom] = colour
         draw_text(picture, line, 6, bottom - 4)
     return picture
 
 
-def _tinted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def tinted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     weight, colour = mask * np.float32(0.45), np.broadcast_to(_MASK_COLOUR, rgb.shape).copy()
     return cv2.blendLinear(np.ascontiguousarray(rgb), colour, 1 - weight, weight)
 
@@ -44,11 +60,11 @@ def draw_mask(
 ) -> np.ndarray:
     """Tint what the mask keeps, and dim what lies outside the policy's view."""
     to_live, size = (live.matrix @ np.linalg.inv(training.matrix))[:2], (live.width, live.height)
-    tinted = _tinted(rgb, cv2.warpAffine(mask, to_live, size))
+    kept = tinted(rgb, cv2.warpAffine(mask, to_live, size))
     corners = to_live @ [[-0.5, training.width - 0.5], [-0.5, training.height - 0.5], [1, 1]]
     (left, right), (top, bottom) = np.rint(corners).clip(0).astype(int)
     picture = rgb // 2
-    picture[top:bottom, left:right] = tinted[top:bottom, left:right]
+    picture[top:bottom, left:right] = kept[top:bottom, left:right]
     return picture
 
 

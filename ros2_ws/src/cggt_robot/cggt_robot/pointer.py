@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from cggt_robot import messages, names
 from cggt_robot.client import GraphClient
+from cggt_robot.status import values_of
 
 _NOWHERE = (float("nan"),) * 3
 _RESEND_SECONDS = 1.0
@@ -37,7 +38,7 @@ class Pointer:
             status = (
                 client.latest[names.VERDICT].status[0] if names.VERDICT in client.latest else None
             )
-            heard = {pair.key: pair.value for pair in status.values} if status else {}
+            heard = values_of(status) if status else {}
             if status and all(heard.get(t) == messages.stamp_text(stamped) for t in points):
                 return None if status.message == names.LOOKING else [status.message]
             if time.monotonic() - sent > _RESEND_SECONDS:  # A new publisher's first may be lost.

@@ -1,23 +1,28 @@
-"""Records a trial's topics to a bag, as the bytes that crossed the wire."""
+"""Records a graph's topics to a bag, as the bytes that crossed the wire."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
+from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import names
 from cggt_robot.client import GraphClient
-from policy_core.bags import BagWriter
+from cggt_robot.nodes.base import LATCHED
+from policy_core.bags import BagWriter, Recorded
+from policy_core.errors import CggtError
 
 # Depth is recorded before the filters, so that a replay filters it once.
 _RECORDED = {
@@ -32,24 +37,55 @@ _RECORDED = {
     names.CONCEPTS: MarkerArray,
     names.EE_POSE: PoseStamped,
     names.JOINT_STATES: JointState,
+    names.WRENCH: WrenchStamped,
     names.DIAGNOSTICS: DiagnosticArray,
+    names.CELL: String,
 }
+_LEAST_FREE_BYTES = 2**30
+
+
+def check_room(folder: Path) -> None:
+    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        raise CggtError(f"less than {_LEAST_FREE_BYTES >> 30} GB is free in {folder}")
+
+
+class Tap:
+    """Hands on each message of the recorded topics."""
+
+    def __init__(self, node: Node, hear: Callable[[Recorded], None]) -> None:
+        self._hear = hear
+        self._cell: Recorded | None = None
+        lossy = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
+        for topic, kind in _RECORDED.items():
+            name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+            receive = functools.partial(self._receive, topic, name)
+            qos = LATCHED if topic == names.CELL else lossy
+            node.create_subscription(kind, topic, receive, qos, raw=True)
+
+    def open_bag(self, path: Path, time_ns: int) -> BagWriter:
+        """It begins with the cell, which is sent only once."""
+        bag = BagWriter(path)
+        if self._cell is not None:
+            bag.write(self._cell.topic, self._cell.kind, time_ns, self._cell.data)
+        return bag
+
+    def _receive(self, topic: str, kind: str, data: bytes) -> None:
+        record = Recorded(topic, time.time_ns(), kind, data)
+        if topic == names.CELL:
+            self._cell = record
+        self._hear(record)
 
 
 class Recorder:
     def __init__(self, client: GraphClient) -> None:
         self._bag: BagWriter | None = None
         self._lock = threading.Lock()
-        qos = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
-        for topic, kind in _RECORDED.items():
-            name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-            client.node.create_subscription(
-                kind, topic, functools.partial(self._write, topic, name), qos, raw=True
-            )
+        self._tap = Tap(client.node, self._write)
 
     @contextlib.contextmanager
     def recording(self, path: Path) -> Iterator[None]:
-        self._bag = bag = BagWriter(path)
+        with self._lock:
+            self._bag = bag = self._tap.open_bag(path, time.time_ns())
         try:
             yield
         finally:
@@ -57,7 +93,7 @@ class Recorder:
                 self._bag = None
             bag.close()
 
-    def _write(self, topic: str, kind: str, data: bytes) -> None:
+    def _write(self, record: Recorded) -> None:
         with self._lock:
             if self._bag is not None:
-                self._bag.write(topic, kind, time.time_ns(), data)
+                self._bag.write(record.topic, record.kind, record.time_ns, record.data)

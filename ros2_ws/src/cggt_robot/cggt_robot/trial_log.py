@@ -4,32 +4,20 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from policy_core.files import write_atomically
 from policy_core.intervals import describe_rate
-from policy_core.records import Record, read_stored_json, validate
+from policy_core.trials import VERSION, Trial, read_trials, write_trials
 
-VERSION = 1
-
-
-class Trial(Record):
-    scenario: str
-    success: bool
-    bag: str
-    ended_by: str
-
-
-class _Saved(Record):
-    format_version: int
-    trials: list[Trial]
+__all__ = ["VERSION", "Trial", "TrialLog"]
 
 
 class TrialLog:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._file = folder, folder / "trials.json"
-        self.trials = self._read() if self._file.exists() else []
+        self._folder, self.trials = folder, read_trials(folder)
 
-    def count(self, scenario: str) -> int:
-        return sum(trial.scenario == scenario for trial in self.trials)
+    def count(self, scenario: str, weights: str | None = None) -> int:
+        """Another checkpoint's do not count. Those that name none do, so that old logs resume."""
+        own = (trial for trial in self.trials if weights is None or trial.weights in (weights, ""))
+        return sum(trial.scenario == scenario for trial in own)
 
     def next_bag(self) -> Path:
         """Numbered, since a scenario's name may be any text. An unmarked trial's bag is kept."""
@@ -39,17 +27,25 @@ class TrialLog:
 
     def add(self, trial: Trial) -> None:
         self.trials.append(trial)
-        saved = _Saved(format_version=VERSION, trials=self.trials)
-        write_atomically(self._file, saved.model_dump_json(indent=2) + "\n")
+        write_trials(self._folder, self.trials)
 
     def summary(self) -> str:
-        scenarios = dict.fromkeys(trial.scenario for trial in self.trials)
-        groups = [(name, [t for t in self.trials if t.scenario == name]) for name in scenarios]
-        return "\n".join(
-            f"{name}: {describe_rate(sum(trial.success for trial in trials), len(trials))}"
-            for name, trials in [*groups, ("all", self.trials)]
-            if trials
-        )
+        """A block for each checkpoint."""
+        by_weights = dict.fromkeys(trial.weights for trial in self.trials)
+        groups = [[t for t in self.trials if t.weights == weights] for weights in by_weights]
+        return "\n\n".join(_block(trials, is_alone=len(groups) == 1) for trials in groups)
 
-    def _read(self) -> list[Trial]:
-        return validate(_Saved, read_stored_json(self._file, VERSION), self._file).trials
+
+def _block(trials: list[Trial], *, is_alone: bool) -> str:
+    scenarios = dict.fromkeys(trial.scenario for trial in trials)
+    groups = [(name, [t for t in trials if t.scenario == name]) for name in scenarios]
+    lines = [
+        f"{name}: {describe_rate(sum(trial.success for trial in group), len(group))}"
+        for name, group in [*groups, ("all", trials)]
+    ]
+    lines += [f"{trial.bag} had a fault: {trial.fault}" for trial in trials if trial.fault]
+    if trials[0].weights:
+        lines.append(f"checkpoint: {trials[0].checkpoint} ({trials[0].weights})")
+    elif not is_alone:
+        lines.append("checkpoint: not recorded")
+    return "\n".join(lines)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import dataclasses
+import itertools
 import json
 import shlex
 import signal
@@ -12,6 +13,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cggt_robot.graph import NodeSpec, recorder_node, view_node
+from cggt_robot.names import VIEW_PORT
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.arguments import within
@@ -31,7 +34,9 @@ def _parser() -> argparse.ArgumentParser:
         "cggt-demo", description="Run a checkpoint through the ROS 2 graph, on this machine alone."
     )
     add = parser.add_argument
-    add("--checkpoint", default="Lift", help="a file, a run folder or a task (default: Lift)")
+    add("--checkpoint", help="a file, a run folder or a task (default: Lift, or Pick with --idle)")
+    add("--idle", action="store_true", help="run no episodes: start the live view, and wait")
+    add("--port", type=within(int, 0, 2**16 - 1), default=VIEW_PORT, help="of that view")
     add(
         "--arm",
         type=str.lower,
@@ -72,12 +77,31 @@ def _cell_file(options: argparse.Namespace) -> str:
         raise InputError("--cameras is for a checkpoint with a free view, and without --cell")
     if options.cell or not spec.is_free:
         return options.cell
+    with locked_folder(options.out, "cggt-demo"):
+        return _stand_camera(options, options.seed)
+
+
+def _stand_camera(options: argparse.Namespace, seed: int) -> str:
     from cggt_sim.scenery import cell_with_any_camera
 
-    cell = cell_with_any_camera(spec, options.seed, options.cameras)
-    with locked_folder(options.out, "cggt-demo"):
-        cell.write(options.out / "demo-cell.yaml")
-    return str(options.out.absolute() / "demo-cell.yaml")
+    file, spec = options.out.absolute() / "demo-cell.yaml", Checkpoint.read(options.checkpoint).spec
+    cell_with_any_camera(spec, seed, options.cameras).write(file)
+    return str(file)
+
+
+def _idle(options: argparse.Namespace, nodes: list[NodeSpec], has_own_camera: bool) -> None:
+    from cggt_sim.episodes import operate
+    from cggt_sim.idle import idle
+
+    seeds, faults = itertools.count(options.seed + 1), str(options.out.absolute() / "faults")
+    move_camera = (lambda: _stand_camera(options, next(seeds))) if has_own_camera else None
+    nodes = [*nodes, recorder_node(faults), view_node("cggt_sim", options.port, control=True)]
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        locked_folder(options.out, "cggt-demo"),
+        operate(nodes, options.out / "logs", options.domain) as operator,
+    ):
+        idle(operator, move_camera)
 
 
 def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult]:
@@ -107,10 +131,16 @@ def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult
 
 
 def _demo(arguments: list[str] | None) -> None:
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    for name in ("episodes", "json") if options.idle else ("port",):
+        if getattr(options, name) != parser.get_default(name):
+            raise InputError(f"--{name} has no use with{'' if options.idle else 'out'} --idle")
+    options.checkpoint = options.checkpoint or ("Pick" if options.idle else "Lift")
+    cell = _cell_file(options)
     nodes = sim_graph(
         checkpoint=options.checkpoint,
-        cell=_cell_file(options),
+        cell=cell,
         arm=options.arm,
         lockstep=not options.realtime,
         spawn=options.spawn,
@@ -118,12 +148,16 @@ def _demo(arguments: list[str] | None) -> None:
         plant=options.plant,
         things=shlex.join(options.things),
         goal=options.goal,
+        paced=options.idle,
     )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print("starting the graph (a first run compiles the simulator)", file=sys.stderr)
+    if options.idle:
+        _idle(options, nodes, has_own_camera=cell != options.cell)
+        return
     from cggt_sim.episodes import operate
     from cggt_sim.video import Video
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print("starting the graph (a first run compiles the simulator)", file=sys.stderr)
     # The nodes read their parameters from the folder, so a second demo there would swap them.
     with (
         locked_folder(options.out, "cggt-demo"),

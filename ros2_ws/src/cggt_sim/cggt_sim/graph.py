@@ -28,6 +28,7 @@ def sim_graph(
     plant: str = DEFAULT_PLANT,
     things: str = "",
     goal: str = "lift",
+    paced: bool = False,
 ) -> list[NodeSpec]:
     """`things` are Pick's, as words of a command line."""
     arm, plant = choose("arm", arm, ARMS), choose("plant", plant, PLANTS)
@@ -50,7 +51,7 @@ def sim_graph(
     if stale_seconds is None and timed["use_sim_time"]:
         stale_seconds = _PATIENT_SECONDS
     patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
-    world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed}
+    world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed, "paced": paced}
     return [
         NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | errand | {"plant": plant}),
         *perception_nodes(timed),

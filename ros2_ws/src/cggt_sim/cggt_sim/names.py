@@ -4,8 +4,10 @@ STATE = "cggt/sim/state"
 COMMAND = "cggt/sim/command"
 FAULT = "cggt/sim/fault"
 PLACE = "cggt/sim/place"
+MOVE_CAMERA = "cggt/sim/move_camera"
 CLOCK = "/clock"  # ROS fixes this one.
 
+FRANKY_FAULTS = ("reflex", "user_stop", "guiding", "hand_refuses", "unhomed_hand")
 FAULTS = (
     "none",
     "frozen_camera",
@@ -14,10 +16,6 @@ FAULTS = (
     "shifted_camera",
     "push",
     "load",
-    "reflex",
     "link_loss",
-    "user_stop",
-    "guiding",
-    "hand_refuses",
-    "unhomed_hand",
+    *FRANKY_FAULTS,
 )

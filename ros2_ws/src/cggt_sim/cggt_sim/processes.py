@@ -10,10 +10,12 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
 from cggt_robot.graph import NodeSpec, network_environment
+from cggt_robot.status import ARM
 from policy_core.errors import CggtError
 
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -51,9 +53,12 @@ class RunningGraph:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # The arm is last in a graph and ends first, while its robot is still there to be stopped.
-        processes = list(self.processes.values())
-        for group in (processes[-1:], processes[:-1]):
+        self.end(list(self.processes))
+
+    def end(self, names: Collection[str]) -> None:
+        """The arm ends first, while its robot is still there to be stopped."""
+        arm = [self.processes[name] for name in names if name == ARM]
+        for group in (arm, [self.processes[name] for name in names if name != ARM]):
             for process in group:
                 process.terminate()
             deadline = time.monotonic() + _GRACE_SECONDS

@@ -27,6 +27,7 @@ from policy_core.cell import Cell
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from policy_core.policy import Policy, PolicyOutput
+from policy_core.spec import PolicySpec
 
 _STEPS_PER_PICTURE = 10
 
@@ -84,16 +85,27 @@ def _answers(
     return ((t, rgb, lens, stepper.step(rgb, depth, lens)) for t, rgb, depth, lens in frames(bag))
 
 
+def _cell(options: argparse.Namespace, spec: PolicySpec) -> Cell | None:
+    """The one that is given, or recorded, or trained for. Two arms have none, and no one base."""
+    if options.cell:
+        return load_cell(options.checkpoint, options.cell)[1]
+    if spec.mounting is None:
+        return None
+    for record in read_bag(options.bag, [names.CELL]):
+        return Cell.from_json(record.message().data, options.bag)
+    if spec.is_free:
+        raise InputError(f"{options.bag} does not say where the camera stood. Give --cell FILE")
+    return Cell.trained_for(spec)
+
+
 def run(options: argparse.Namespace) -> None:
     if options.out.exists() and any(options.out.iterdir()):
         raise InputError(f"{options.out} is not empty. Choose another --out")
     policy = load_policy(options.checkpoint)
     spec, rows = policy.spec, []
-    if spec.is_free != bool(options.cell):
-        raise InputError("--cell says where the camera stood. A free view needs it, and no other")
     if options.target and not spec.takes_target:
         raise InputError(f"--target is for Pick, and this checkpoint is for {spec.task}")
-    cell = load_cell(options.checkpoint, options.cell)[1] if spec.is_free else None
+    cell = _cell(options, spec)
     camera = cell.camera.pose if cell else spec.camera.optical_pose
     answers = _answers(options.bag, policy, cell, options.target)
     for number, (stamp, rgb, lens, out) in enumerate(answers):
@@ -112,4 +124,5 @@ def run(options: argparse.Namespace) -> None:
     text = io.StringIO()
     csv.writer(text).writerows([heads, *rows])
     write_atomically(options.out / "steps.csv", text.getvalue())
-    print(f"{len(rows)} steps: {options.out / 'steps.csv'}, with overlays beside it")
+    frame = "the base frame" if cell else "robosuite's world"
+    print(f"{len(rows)} steps, in {frame}: {options.out / 'steps.csv'}, with overlays beside it")

@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 
+from diagnostic_msgs.msg import DiagnosticArray
+
 from cggt_robot import names
 from cggt_robot.arm.supervisor import Mode, RefusedError
 from cggt_robot.client import GraphClient
 from cggt_robot.commands.terminal import ask
 from cggt_robot.recorder import Recorder
+from cggt_robot.status import arm_values
 from cggt_robot.trial_log import Trial, TrialLog
 
 
@@ -26,24 +29,26 @@ def run_trials(
     client: GraphClient, log: TrialLog, scenarios: list[str], trials: int, ask: Callable[[str], str]
 ) -> None:
     """The arm moves only after the operator has pressed Enter."""
-    recorder = Recorder(client)
+    recorder, faults = Recorder(client), _Faults(client)
     client.wait_for("the arm node (is the graph running?)", lambda: client.arm, 10)
     for scenario in scenarios:
-        while (done := log.count(scenario)) < trials:
+        while (done := log.count(scenario, _policy(client)["weights"])) < trials:
             if client.arm["mode"] == Mode.FAULT:
                 ask(f"Fault: {client.arm['cause']}. Mend it, then Enter to recover: ")
                 client.request(names.RECOVER)
             ask("Stand clear. Enter sends the arm home, where it opens its fingers: ")
             client.home()
             ask(f"{scenario}, trial {done + 1} of {trials}. Set the scene, stand clear, Enter: ")
-            bag = log.next_bag()
+            bag, policy = log.next_bag(), _policy(client)
+            faults.causes.clear()
             try:
                 client.request(names.START)
                 with recorder.recording(bag):
                     answer = ask(
                         "Running. Type y for a success or n for a failure; either stops the arm: "
                     )
-                    ended_by = client.arm["cause"] or "the operator"
+                    fault = "".join(faults.causes[:1])
+                    ended_by = fault or client.arm["cause"] or "the operator"
                     client.call(names.STOP)
             except RefusedError as error:
                 print(f"Refused: {error}")
@@ -53,6 +58,31 @@ def run_trials(
                 raise
             while answer not in ("y", "yes", "n", "no"):
                 answer = ask("Stopped. Was it a success, y or n? ")
+            outcome = {"success": answer[0] == "y", "ended_by": ended_by, "fault": fault}
             log.add(
-                Trial(scenario=scenario, success=answer[0] == "y", bag=bag.name, ended_by=ended_by)
+                Trial.model_validate({"scenario": scenario, "bag": bag.name} | outcome | policy)
             )
+
+
+def _policy(client: GraphClient) -> dict[str, str]:
+    """Which checkpoint the graph runs."""
+    client.wait_for(
+        "the policy node", lambda: "weights" in client.status.get("cggt_policy", {}), 30
+    )
+    return {name: client.status["cggt_policy"][name] for name in ("checkpoint", "weights")}
+
+
+class _Faults:
+    """Prints each fault as it happens, while the operator is still being asked."""
+
+    def __init__(self, client: GraphClient) -> None:
+        self.causes: list[str] = []
+        self._is_in_fault = client.arm.get("mode") == Mode.FAULT
+        client.watch(DiagnosticArray, names.DIAGNOSTICS, self._hear, 50)
+
+    def _hear(self, message: DiagnosticArray) -> None:
+        if arm := arm_values(message):
+            if arm["mode"] == Mode.FAULT and not self._is_in_fault:
+                self.causes.append(arm["cause"])
+                print(f"\nFault: {arm['cause']}. The arm is holding.", flush=True)
+            self._is_in_fault = arm["mode"] == Mode.FAULT

@@ -8,18 +8,19 @@ from collections.abc import Callable
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
-from rclpy.clock import Clock, ClockType
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState, Joy
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from cggt_robot import messages, names
+from cggt_robot import markers, messages, names
 from cggt_robot.arm.company import DISCOVERY_SECONDS, is_hardware, rival
 from cggt_robot.arm.driver import ArmState, Driver
 from cggt_robot.arm.supervisor import Mode, Supervisor, Timing
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import LATCHED, NEWEST, RECENT, CggtNode, run_node
+from cggt_robot.status import values_of
 from policy_core.cell import Cell, mounting_of
 from policy_core.errors import CggtError, InputError
 
@@ -36,7 +37,7 @@ class ArmNode(CggtNode):
         timing = Timing(
             **{name: self.parameter(name, value) for name, value in vars(Timing()).items()}
         )
-        calibrating = self.parameter("calibrating", False)
+        self._calibrating = calibrating = self.parameter("calibrating", False)
         dry_run = self.parameter("dry_run", False)
         if any(cell.dynamics.rotor_inertia):
             self.get_logger().warning("dynamics.rotor_inertia has no effect. Remove it")
@@ -57,7 +58,13 @@ class ArmNode(CggtNode):
         self._target = self.create_publisher(PoseStamped, names.TARGET, 5)
         self._joints = self.create_publisher(JointState, names.JOINT_STATES, 5)
         self._workspace = self.create_publisher(MarkerArray, names.WORKSPACE, LATCHED)
-        self._workspace.publish(messages.box_marker(supervisor.filter.low, supervisor.filter.high))
+        box = (supervisor.filter.low, supervisor.filter.high)
+        self._workspace.publish(markers.cell_markers(cell, *box))
+        self.create_publisher(String, names.CELL, LATCHED).publish(
+            String(data=cell.model_dump_json())
+        )
+        self._wrench = self.create_publisher(WrenchStamped, names.WRENCH, 5)
+        self._mode = self.create_publisher(MarkerArray, names.MODE, 1)
         self._reset_policy = self.create_client(Trigger, names.RESET_POLICY)
         self.listen(Joy, names.ACTION, self.on_action, RECENT)
         self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog, NEWEST)
@@ -69,8 +76,7 @@ class ArmNode(CggtNode):
         self._serve(names.DISARM, supervisor.disarm)
         self._serve(names.GRIP, lambda: supervisor.move_fingers(closed=True))
         self._serve(names.RELEASE, lambda: supervisor.move_fingers(closed=False))
-        # On the steady clock: deadlines must pass even when a simulated clock has stopped.
-        self.create_timer(_TICK_SECONDS, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.every(_TICK_SECONDS, self.tick)
 
     def connect(self, cell: Cell, dry_run: bool) -> Driver:
         address = self.parameter("robot_ip", "")
@@ -111,6 +117,8 @@ class ArmNode(CggtNode):
         self._joints.publish(
             JointState(header=messages.header(stamp, ""), name=names.JOINTS, position=positions)
         )
+        if self._wrench.get_subscription_count():
+            self._wrench.publish(messages.wrench_stamped(state.force, stamp))
         if self.supervisor.target is not None and self._target.get_subscription_count():
             self._target.publish(messages.pose_stamped(self.supervisor.target.pose, stamp))
 
@@ -125,7 +133,7 @@ class ArmNode(CggtNode):
 
     def _on_verdict(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            is_done = any((pair.key, pair.value) == ("done", "True") for pair in status.values)
+            is_done = values_of(status).get("done") == "True"
             self.supervisor.on_verdict(status.message or None, is_done)
 
     def _start(self) -> None:
@@ -154,17 +162,17 @@ class ArmNode(CggtNode):
             "fingers": arm.fingers,
             "since": arm.changed_at,
             "dry_run": arm.dry_run,
+            "calibrating": self._calibrating,
         }
         if values == reported and time.monotonic() - reported_at < _REPORT_SECONDS:
             return
         self._reported = (values, time.monotonic())
         level = messages.WARN if arm.waiting else messages.OK
         why = "; ".join(filter(None, (arm.cause, "" if arm.waiting in arm.cause else arm.waiting)))
-        self.report(
-            messages.ERROR if arm.mode == Mode.FAULT else level,
-            f"{arm.mode}: {why}" if why else str(arm.mode),
-            **values,
-        )
+        text = f"{arm.mode}: {why}" if why else str(arm.mode)
+        self.report(messages.ERROR if arm.mode == Mode.FAULT else level, text, **values)
+        if self._mode.get_subscription_count():
+            self._mode.publish(markers.mode_markers(arm.mode, text))
 
 
 def main() -> int:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -91,6 +92,10 @@ class CggtNode(Node):
 
         self.create_subscription(kind, topic, guarded, qos)
 
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """On the steady clock, since a simulated one may be slow or have stopped."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
     def report(self, level: bytes, text: str, **values: object) -> None:
         if level != messages.OK and (level, text) != self._last_report:
             self.get_logger().warning(text)
@@ -139,7 +144,7 @@ def _begin_ending(*_: object) -> None:
     _ending.set()
 
 
-def run_node(make_node: Callable[[], CggtNode]) -> int:
+def run_node(make_node: Callable[[], CggtNode], arguments: list[str] | None = None) -> int:
     """Signals only set a flag: rclpy's own handler can raise from the middle of a callback."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _begin_ending)
@@ -147,7 +152,7 @@ def run_node(make_node: Callable[[], CggtNode]) -> int:
     def run() -> None:
         os.environ.update(network_environment())
         with contextlib.ExitStack() as cleanup:
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
             cleanup.callback(rclpy.try_shutdown)
             node = make_node()
             cleanup.callback(node.destroy_node)

@@ -27,7 +27,7 @@ class DepthNode(CggtNode):
         self._camera = self.create_client(GetParameters, f"{names.CAMERA_NODE}/get_parameters")
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(Image, names.RAW_DEPTH, self._on_depth)
-        self.create_timer(1.0, self._every_second)
+        self.every(1.0, self._every_second)
 
     def _on_info(self, message: CameraInfo) -> None:
         self._intrinsics = to_intrinsics(message)

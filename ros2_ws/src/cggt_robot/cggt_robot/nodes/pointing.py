@@ -12,6 +12,7 @@ from rclpy.qos import QoSProfile
 from cggt_robot import messages, names
 from cggt_robot.arm.supervisor import Mode
 from cggt_robot.nodes.base import CggtNode
+from cggt_robot.status import arm_values
 from cggt_robot.steppers import PickStepper
 from policy_core.errors import InputError
 from policy_core.geometry import Pose
@@ -58,8 +59,6 @@ class Pointing:
         return point
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            mode = next((pair.value for pair in status.values if pair.key == "mode"), None)
-            # A report of `ready` may be from just before the start.
-            if status.name == "cggt_arm" and mode not in (None, Mode.READY, Mode.RUNNING):
-                self._stepper.end()
+        # A report of `ready` may be from just before the start.
+        if (arm := arm_values(message)) and arm["mode"] not in (Mode.READY, Mode.RUNNING):
+            self._stepper.end()

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 import cv2
-import numpy as np
 import torch
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
@@ -23,12 +22,13 @@ from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_r
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.nodes.base import RECENT, CggtNode, run_node
 from cggt_robot.nodes.pointing import Pointing
-from cggt_robot.overlay import CONCEPT_COLOURS, draw_answer
+from cggt_robot.nodes.showing import Showing
+from cggt_robot.overlay import CONCEPT_COLOURS
 from cggt_robot.steppers import PickStepper, stepper_for
 from policy_core import load_policy
 from policy_core.camera import Intrinsics
+from policy_core.checkpoint import fingerprint
 from policy_core.observation import RobotState
-from policy_core.policy import PolicyOutput
 
 
 class PolicyNode(CggtNode):
@@ -36,7 +36,8 @@ class PolicyNode(CggtNode):
         super().__init__("cggt_policy")
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
-        self._spec, self._cell = spec, cell = self.load_cell()
+        spec, cell = self.load_cell()
+        self._spec = spec
         policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
         self._stepper = stepper = stepper_for(policy, cell)
         if spec.lacks:
@@ -48,8 +49,8 @@ class PolicyNode(CggtNode):
         self._action = self.create_publisher(Joy, names.ACTION, 5)
         self._verdict = self.create_publisher(DiagnosticArray, names.VERDICT, 5)
         self._concepts = self.create_publisher(MarkerArray, names.CONCEPTS, 5)
-        pictures = (names.VIEW, names.MASK, names.MASKED, names.OVERLAY)
-        self._pictures = {topic: self.create_publisher(Image, topic, 5) for topic in pictures}
+        self._showing = Showing(self, spec, cell)
+        self._identity = {"checkpoint": self.checkpoint, "weights": fingerprint(self.checkpoint)}
         self._pointing = Pointing(self, stepper) if isinstance(stepper, PickStepper) else None
         if "robot" in spec.needs:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
@@ -60,7 +61,7 @@ class PolicyNode(CggtNode):
         depth = names.RAW_DEPTH if spec.takes_target else names.DEPTH
         self.listen(Image, depth, lambda image: self._on_image(image, True))
         self.create_service(Trigger, names.RESET_POLICY, self._on_reset)
-        self.create_timer(1.0, self._every_second)
+        self.every(1.0, self._every_second)
 
     def _follow(self, kind: type, topic: str, add: Callable[[Any], None]) -> None:
         def receive(message: Any) -> None:
@@ -94,7 +95,8 @@ class PolicyNode(CggtNode):
         self, colour: Image, depth: Image, lens: Intrinsics, robot: RobotState | None
     ) -> None:
         began, rgb, stamp = time.perf_counter(), to_rgb(colour), nanoseconds(colour)
-        out = self._stepper.step(rgb, to_metres(depth), lens, robot)
+        metres = to_metres(depth)
+        out = self._stepper.step(rgb, metres, lens, robot)
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
         self._step_seconds.append(time.perf_counter() - began)
         values: dict[str, object] = {"done": out.is_done}
@@ -106,28 +108,20 @@ class PolicyNode(CggtNode):
             messages.diagnostics("policy", level, out.doubt or "", stamp, **values)
         )
         self._concepts.publish(messages.concept_markers(out.concepts, CONCEPT_COLOURS, stamp))
-        for topic, publisher in self._pictures.items():
-            if publisher.get_subscription_count():
-                publisher.publish(messages.image(self._draw(topic, rgb, out, lens), colour.header))
-
-    def _draw(self, topic: str, rgb: np.ndarray, out: PolicyOutput, live: Intrinsics) -> np.ndarray:
-        if topic == names.VIEW:
-            return out.frame.rgb
-        if topic == names.MASK:
-            return np.rint(out.mask * 255).astype(np.uint8)
-        if topic == names.MASKED:
-            return (out.frame.rgb * out.mask[..., None]).astype(np.uint8)
-        return draw_answer(rgb, out, self._spec, self._cell.camera.pose, live)
+        self._showing.show(rgb, metres, lens, out, colour.header)
 
     def _every_second(self) -> None:
+        values: dict[str, object] = {**self._identity, "lacks": ", ".join(self._spec.lacks)}
         if self._step_seconds:
             slowest = f"{max(self._step_seconds) * 1000:.1f}"
-            values = {"rate": len(self._step_seconds), "slowest_step_ms": slowest}
-            self.report(messages.OK, "stepping", **values, lacks=", ".join(self._spec.lacks))
+            values |= {"rate": len(self._step_seconds), "slowest_step_ms": slowest}
+            self.report(messages.OK, "stepping", **values)
         elif self._unanswered is not None and self._intrinsics is not None:
-            self.report(messages.WARN, "waiting for the arm's state at a frame's stamp")
+            self.report(messages.WARN, "waiting for the arm's state at a frame's stamp", **values)
         else:
-            self.report(messages.WARN, "waiting for colour and depth with matching stamps")
+            self.report(
+                messages.WARN, "waiting for colour and depth with matching stamps", **values
+            )
         self._step_seconds.clear()
 
 

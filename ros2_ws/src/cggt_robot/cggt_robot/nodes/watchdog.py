@@ -32,7 +32,7 @@ class WatchdogNode(CggtNode):
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(MarkerArray, names.CONCEPTS, self._on_concepts)
         self.listen(Image, names.RAW_DEPTH, self._on_depth)
-        self.create_timer(1.0, self._every_second)
+        self.every(1.0, self._every_second)
 
     def _on_pose(self, message: PoseStamped) -> None:
         self._watchdog.see_pose(nanoseconds(message), messages.to_pose(message))
@@ -58,9 +58,9 @@ class WatchdogNode(CggtNode):
         alarm, error = self._watchdog.alarm, round(self._watchdog.concept_error * 1000)
         if self._checks_policy:
             level = messages.WARN if alarm else messages.OK
-            self.report(level, alarm or "watching", gripper_error_mm=error)
+            self.report(level, alarm or "watching", gripper_error_mm=error, alarm=alarm or "")
         else:
-            self.report(messages.WARN, alarm or _OFF)
+            self.report(messages.WARN, alarm or _OFF, alarm=alarm or "")
 
 
 def main() -> int:

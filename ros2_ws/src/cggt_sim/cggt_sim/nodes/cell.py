@@ -1,8 +1,8 @@
 """The simulated cell: a camera on realsense-ros's topics, the clock, and an arm that obeys.
 
 In real time it keeps to the wall clock, and stamps each frame as it leaves. In lockstep it waits
-for the graph's answer to each frame, so a slow machine changes nothing. franky-sim cannot wait,
-and sets the pace itself.
+for the graph's answer to each frame, so a slow machine changes nothing; if `paced`, a fast one
+does not outrun the wall clock either. franky-sim cannot wait, and sets the pace itself.
 """
 
 from __future__ import annotations
@@ -44,9 +44,11 @@ class CellNode(CggtNode):
         super().__init__("cggt_cell")
         wire.mark_simulated(self)
         self._spec, self._cell = spec, cell = self.load_cell()
-        is_franky = choose("arm", self.parameter("arm", "sim"), ARMS) == "franky"
+        self._arm = choose("arm", self.parameter("arm", "sim"), ARMS)
+        is_franky = self._arm == "franky"
         self._lockstep = self.parameter("lockstep", False) and not is_franky
         self._in_real_time = not (self._lockstep or is_franky)
+        self._is_paced = self.parameter("paced", False) or self._in_real_time
         self._seed, spawn = self.parameter("seed", 0), self.parameter("spawn", 0.1)
         plant = find_plant(self.parameter("plant", DEFAULT_PLANT), self._seed)
         things = shlex.split(self.parameter("things", ""))
@@ -90,7 +92,7 @@ class CellNode(CggtNode):
 
     def work(self, executor: SingleThreadedExecutor) -> None:
         interval, before = self._camera.next_interval(), self._stamp
-        if self._in_real_time:
+        if self._is_paced:
             self._due = max(self._due + interval, time.monotonic() - interval)
             while (left := self._due - time.monotonic()) > 0:
                 executor.spin_once(left)
@@ -155,6 +157,7 @@ class CellNode(CggtNode):
         self.report(
             messages.OK,
             "simulating",
+            arm=self._arm,
             placements=self._placements,
             stamp=self._stamp,
             fault=self._fault,

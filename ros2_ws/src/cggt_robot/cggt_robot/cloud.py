@@ -1,0 +1,42 @@
+"""The scene as coloured points in the base frame."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from policy_core.camera import Intrinsics
+from policy_core.geometry import Pose
+
+POINT = np.dtype([("xyz", "<f4", 3), ("bgra", "u1", 4)])
+"""As PCL and RViz lay out x, y, z and rgb."""
+_MOST_POINTS = 30_000
+_CELL = ((-0.3, -0.9, -0.4), (1.3, 0.9, 1.2))  # The room beyond would stand in the viewer's way.
+_CLICK_RADIANS = 0.006
+
+
+def cloud_of(rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, camera: Pose) -> np.ndarray:
+    """A row of `POINT`s."""
+    stride = int(np.ceil(np.sqrt(depth.size / _MOST_POINTS)))
+    read = depth[::stride, ::stride]
+    points = camera.apply(lens.rays(stride)[read > 0] * read[read > 0, None])
+    inside = ((points > _CELL[0]) & (points < _CELL[1])).all(1)
+    cloud = np.zeros(inside.sum(), POINT)
+    cloud["xyz"] = points[inside]
+    cloud["bgra"][:, :3] = rgb[::stride, ::stride][read > 0][inside, ::-1]
+    return cloud
+
+
+def to_cloud(message: Any) -> np.ndarray:
+    """Of a PointCloud2 that the policy node made."""
+    return np.frombuffer(message.data, POINT)
+
+
+def first_hit(points: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray | None:
+    """The point that a click along this ray lands on."""
+    offsets = points - origin
+    along = offsets @ (direction / np.linalg.norm(direction))
+    aside = np.sqrt(np.maximum((offsets**2).sum(1) - along**2, 0))
+    hits = np.flatnonzero((along > 0) & (aside < np.maximum(_CLICK_RADIANS * along, 0.006)))
+    return points[hits[along[hits].argmin()]].astype(float) if len(hits) else None

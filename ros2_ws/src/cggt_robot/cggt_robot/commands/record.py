@@ -1,0 +1,34 @@
+"""`cggt-robot record`: a bag of what happens from now on, or of the last 30 s."""
+
+import argparse
+import contextlib
+import signal
+import sys
+import time
+from pathlib import Path
+
+from cggt_robot import names
+from cggt_robot.client import GraphClient
+from cggt_robot.recorder import Recorder, check_room
+from policy_core.errors import InputError
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.last and options.out:
+        raise InputError("--last saves into the graph's own folder of faults, so takes no --out")
+    out = options.out or Path(time.strftime("recording-%Y%m%d-%H%M%S"))
+    if out.exists():
+        raise InputError(f"{out} exists. Choose another --out")
+    with GraphClient(options.namespace) as client:
+        client.wait_for("the arm node (is the graph running?)", lambda: client.arm, 10)
+        if options.last:
+            print(client.call(names.SAVE_RECENT, 60))
+            return
+        recorder, until = Recorder(client), time.monotonic() + options.seconds
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with recorder.recording(out), contextlib.suppress(KeyboardInterrupt):
+            print(f"recording for {options.seconds:g} s, or until Ctrl-C", file=sys.stderr)
+            while time.monotonic() < until:
+                check_room(out.parent)
+                time.sleep(0.1)
+    print(out)

@@ -1,0 +1,104 @@
+"""Keeps the last 30 s of the graph in memory, and saves them on any fault."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+import sys
+import time
+from collections import deque
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from std_srvs.srv import Trigger
+
+from cggt_robot import messages, names
+from cggt_robot.arm.supervisor import Mode
+from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.recorder import Tap, check_room
+from cggt_robot.status import arm_values
+from policy_core.bags import Recorded
+from policy_core.errors import CggtError, InputError
+
+_KEPT_SECONDS = 30
+_MOST_BYTES = 600 * 2**20  # 30 s at 424x240 are 450 MB. Larger frames are kept for less long.
+_AFTERMATH_SECONDS = 1.0
+
+
+class RecorderNode(CggtNode):
+    def __init__(self) -> None:
+        super().__init__("cggt_recorder")
+        os.nice(10)
+        self._folder = Path(self.parameter("faults", "faults")).expanduser().absolute()
+        if self._folder.is_file():
+            raise InputError(f"faults names a folder, and {self._folder} is a file")
+        self._recent: deque[Recorded] = deque()
+        self._bytes, self._is_in_fault = 0, False
+        self._save_at, self._report_at = math.inf, 0.0
+        self._news = (messages.OK, f"keeping the last {_KEPT_SECONDS} s")
+        self._tap = Tap(self, self._keep)
+        self.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
+        self.create_service(Trigger, names.SAVE_RECENT, self._on_request)
+
+    def work(self, executor: SingleThreadedExecutor) -> None:
+        super().work(executor)
+        if time.monotonic() > self._save_at:
+            self.close()
+        if time.monotonic() > self._report_at:
+            self._report_at = time.monotonic() + 1
+            self.report(*self._news)
+
+    def close(self) -> None:
+        """Save a fault that is waiting for its aftermath."""
+        if self._save_at < math.inf:
+            self._save_at = math.inf
+            self._save("fault")
+
+    def _keep(self, record: Recorded) -> None:
+        self._recent.append(record)
+        self._bytes += len(record.data)
+        oldest = record.time_ns - _KEPT_SECONDS * 10**9
+        while self._recent and (self._bytes > _MOST_BYTES or self._recent[0].time_ns < oldest):
+            self._bytes -= len(self._recent.popleft().data)
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        if arm := arm_values(message):
+            if arm["mode"] == Mode.FAULT and not self._is_in_fault:
+                self._save_at = min(self._save_at, time.monotonic() + _AFTERMATH_SECONDS)
+            self._is_in_fault = arm["mode"] == Mode.FAULT
+
+    def _on_request(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        path = self._save("recent")
+        response.success, response.message = bool(path), str(path or self._news[1])
+        return response
+
+    def _save(self, kind: str) -> Path | None:
+        stem = time.strftime(f"{kind}-%Y%m%d-%H%M%S")
+        paths = (self._folder / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+        path = next(each for each in paths if not each.exists())
+        try:
+            if not self._recent:
+                raise CggtError("nothing has been heard")
+            self._folder.mkdir(parents=True, exist_ok=True)
+            check_room(self._folder)
+            bag = self._tap.open_bag(path, self._recent[0].time_ns)
+            for record in self._recent:
+                bag.write(record.topic, record.kind, record.time_ns, record.data)
+            bag.close()
+        except (CggtError, OSError) as error:
+            self._news = (messages.ERROR, f"{path.name} was not saved: {error}")
+            return None
+        self._news = (messages.OK, f"saved {path}")
+        self.get_logger().info(self._news[1])
+        return path
+
+
+def main() -> int:
+    return run_node(RecorderNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,44 @@
+"""The lines and colours that RViz and the live view both draw. Lines are (N, 2, 3) arrays."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from policy_core.cell_camera import CellCamera
+
+WORKSPACE_COLOUR, CAMERA_COLOUR, GRASP_COLOUR = (51, 204, 102), (120, 130, 150), (230, 60, 200)
+MODE_COLOURS = {
+    "disarmed": (85, 92, 104),
+    "homing": (150, 95, 0),
+    "ready": (20, 115, 60),
+    "running": (20, 85, 170),
+    "stopped": (85, 92, 104),
+    "fault": (150, 20, 20),
+}
+"""Each is dark enough for white letters."""
+_FRUSTUM_DEPTH = 0.15
+_FINGER = np.array([0, 0, 0.04])
+
+
+def box(low: ArrayLike, high: ArrayLike) -> np.ndarray:
+    corners = np.array(list(itertools.product(*np.transpose([low, high]))))
+    pairs = itertools.combinations(corners, 2)
+    return np.array([pair for pair in pairs if (pair[0] != pair[1]).sum() == 1])
+
+
+def frustum(camera: CellCamera) -> np.ndarray:
+    corners = camera.intrinsics.rays()[[0, 0, -1, -1], [0, -1, -1, 0]] * _FRUSTUM_DEPTH
+    ends = np.concatenate([np.zeros((4, 3)), np.roll(corners, 1, 0)])
+    return camera.pose.apply(np.stack([np.tile(corners, (2, 1)), ends], 1))
+
+
+def grasp(concepts: dict[str, np.ndarray]) -> np.ndarray:
+    """Pick's open fingers, where it means to shut them. Other policies have no such concept."""
+    if not concepts.keys() >= {"target", "heading"}:
+        return np.zeros((0, 2, 3))
+    one, other = concepts["heading"], 2 * concepts["target"] - concepts["heading"]
+    path = np.array([one, one + _FINGER, other + _FINGER, other])
+    return np.stack([path[:-1], path[1:]], 1)

@@ -1,0 +1,106 @@
+import json
+import urllib.error
+import urllib.request
+
+import numpy as np
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from cggt_robot import markers, messages, outlines
+from cggt_robot.cloud import cloud_of, first_hit
+from cggt_robot.live import panel
+from cggt_robot.live.server import LiveServer
+from cggt_robot.status import Status
+
+
+@pytest.fixture
+def graph():
+    now = [0.0]
+    status = Status(lambda: now[0])
+
+    def report(mode, cause="", waiting="", others=("depth", "policy", "watchdog"), after=0):
+        now[0] += after
+        arm = {"mode": mode, "cause": cause, "waiting": waiting, "dry_run": False}
+        for name, values in [("arm", arm)] * bool(mode) + [(name, {}) for name in others]:
+            status.hear(messages.diagnostics(f"cggt_{name}", messages.OK, "<b>", 0, **values))
+        return status
+
+    return report
+
+
+@pytest.mark.parametrize(
+    ("mode", "possible"),
+    [
+        ("disarmed", "home"),
+        ("homing", "disarm"),
+        ("ready", "home start disarm"),
+        ("running", "disarm"),
+        ("stopped", "home disarm"),
+        ("fault", "recover disarm"),
+        (None, ""),
+    ],
+)
+def test_only_what_can_work_is_offered(graph, mode, possible):
+    status, commands = graph(mode), ("home", "start", "recover", "disarm")
+    assert [each for each in commands if not status.why_not(each)] == possible.split()
+
+
+def test_causes_doubts_and_silence_are_put_in_words(graph):
+    assert graph("fault", "a push").explain().startswith("A push. The arm is holding")
+    assert graph("disarmed", waiting="the user stop is pressed").why_not("home").endswith("pressed")
+    status = graph("ready")
+    status.hear_verdict(messages.diagnostics("policy", messages.WARN, "too wide", 0))
+    assert status.explain() == "It cannot start yet: too wide."
+    assert graph("ready", others=("depth", "watchdog"), after=4).why_not("start") == (
+        "cggt_policy is silent"
+    )
+    assert "<b>" not in panel.health_table(status.nodes)
+    assert graph(None, after=4).mode is None and "not running" in status.explain()
+
+
+def test_a_click_lands_on_the_nearest_surface_along_its_ray(cell):
+    lens, camera = cell.camera.intrinsics, cell.camera.pose
+    depth = np.full((lens.height, lens.width), 0.8, "f4")
+    depth[100:140, 190:230], depth[:20] = 0.6, 0
+    points = cloud_of(np.zeros((*depth.shape, 3), "u1"), depth, lens, camera)["xyz"]
+    hit = first_hit(points, camera.apply((0, 0, -0.5)), camera.rotation[:, 2])
+    assert np.linalg.norm(hit - camera.apply((0, 0, 0.6))) < 0.01
+    assert first_hit(points, camera.position, -camera.rotation[:, 2]) is None
+
+
+def test_the_frustum_meets_the_pictures_corners_and_a_grasp_goes_with_its_concepts(cell):
+    corners = cell.camera.pose.inverse().apply(outlines.frustum(cell.camera)[:4, 0])
+    assert cell.camera.intrinsics.project(corners).max(0) == pytest.approx((423, 239))
+    [shown] = markers.grasp_markers({"target": np.zeros(3), "heading": np.eye(3)[0] / 25}).markers
+    assert np.ptp([point.x for point in shown.points]) == pytest.approx(0.08)
+    assert markers.grasp_markers({}).markers[0].action == shown.DELETE
+
+
+@pytest.fixture(scope="module")
+def server():
+    stops = []
+    made = LiveServer(0, lambda: {"stops": len(stops)}, lambda: stops.append(1))
+    yield made
+    made.stop()
+
+
+def get(server, path, **headers):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return opener.open(urllib.request.Request(server.address + path, headers=headers))
+
+
+def test_the_server_answers_only_its_own_page(server):
+    bar = {"X-Cggt": "bar"}
+    assert server.get_host() == "127.0.0.1" and server.request_share_url() is None
+    page = get(server, "/?websocket=ws://localhost:1")
+    assert page.url == f"{server.address}/"
+    assert page.headers["Content-Security-Policy"] == "frame-ancestors 'none'"
+    get(server, "/stop")
+    for foreign in ({"Host": "elsewhere.invalid"}, {"Origin": "http://localhost:1"}):
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            get(server, "/stop", **bar, **foreign)
+    assert json.load(get(server, "/stop", **bar)) == {"stops": 1}
+    for origin in ("http://localhost:1", "null", None):
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(server.address.replace("http", "ws"), origin=origin, proxy=None)
