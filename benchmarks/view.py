@@ -35,11 +35,17 @@ CHROMIUM: dict[str, Any] = {
     "executable_path": shutil.which("chromium"),
     "args": ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
 }
+_SLOW_FRAMES = """
+requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 1000);
+cancelAnimationFrame = (request) => clearTimeout(request);
+"""
 _TURN_SECONDS = 5
 
 
-def open_view(browser: Browser, address: str, width: int, height: int) -> Page:
-    page = browser.new_page(viewport={"width": width, "height": height})
+def open_view(browser: Browser, address: str, width: int, height: int, scale: float = 0.5) -> Page:
+    """It draws once a second, since drawing without a GPU would take most of the machine."""
+    page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
+    page.add_init_script(_SLOW_FRAMES)
     page.set_default_timeout(120_000)
     page.goto(address)
     page.locator(".mantine-Notification-closeButton").click()  # It warns of having no GPU.

@@ -107,7 +107,7 @@ def test_the_scene_is_drawn_and_start_waits_for_a_click(page, client):
     expect(page.get_by_text("there is no fault")).to_be_visible()
     select_the_target(page, client)
     expect(page.locator("#cause")).to_have_text("The arm is home, and can start.")
-    scene = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((0, 70, 480, 400))
+    scene = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((0, 35, 240, 200))
     assert (np.asarray(scene).min(2) > 180).mean() > 0.1  # The table's cloud, on a dark ground.
 
 
@@ -176,7 +176,7 @@ def test_a_fault_is_shown_saved_explained_and_recovered(page, client, out):
 def test_start_lifts_the_thing_that_was_clicked(page, client):
     press(page, "Start")
     expect(page.locator("#mode")).to_have_text("running")
-    page.goto("about:blank")  # Drawing without a GPU would take most of the machine.
+    page.close()
     client.wait_for("the lift", lambda: cell_says(client)["success"] == "True", 5 * PATIENCE)
 
 

@@ -32,6 +32,8 @@ class CellScene:
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, self._scene = server, server.scene
         self._scene.configure_default_lights(cast_shadow=False)
+        self._scene.configure_environment_map(None)
+        self._scene.add_light_ambient("/light", intensity=1.2)
         self._arm: ViserUrdf | None = None
         self._joints = np.zeros(0)
         self._spheres: dict[str, viser.IcosphereHandle] = {}
