@@ -70,7 +70,7 @@ def nothing(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
 
 def too_little_depth(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """As a D435 sees a clear bottle: 30 to 80% holes, and elsewhere what lies behind it."""
-    glass, share = env.observe()["mask"], rng.uniform(0.3, 0.8)
+    glass, share = env.observe()["mask"] > 0, rng.uniform(0.3, 0.8)
     policy.reset(env.target)
     _put(env, env.table.target, None)
 
@@ -154,6 +154,10 @@ def make_env() -> PickEnv:
 CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disagreement)
 
 
+def name_of(doubt: str | None) -> str:
+    return {None: "none", **{each: each.name.lower() for each in Doubt}}.get(doubt, "the frame")
+
+
 def doubts_at(
     cause: Callable[..., Sensor | None], env: PickEnv, policy: Policy, tries: int, seed: int
 ) -> list[str]:
@@ -162,7 +166,7 @@ def doubts_at(
         env.reset(seed=seed)
         if sensor := cause(env, policy, np.random.default_rng(seed)):
             doubt = _first_doubt(env, policy, sensor)
-            found.append(Doubt(doubt).name.lower() if doubt else "none")
+            found.append(name_of(doubt))
         seed += 1
     return found
 

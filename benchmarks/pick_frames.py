@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from scipy import ndimage
 
+from benchmarks.pick_doubts import name_of
 from policy_core import RobotState, load_policy
 from policy_core.geometry import Pose
 from policy_core.observation import Observation
@@ -81,7 +82,7 @@ def measure(folder: Path, checkpoint: str) -> tuple[dict[str, Any], list[Glimpse
     means = {name: round(float(np.mean(each)), 3) for name, each in overlaps.items()}
     report = {"mean_iou": round(float(np.mean(list(means.values()))), 3), "iou": means}
     for kind, found in doubts.items():
-        names = Counter(Doubt(each).name.lower() if each else "none" for each in found)
+        names = Counter(map(name_of, found))
         report[kind] = {"doubts_of_sight": sum(each in _OF_SIGHT for each in found)}
         report[kind] |= {"clicks": len(found), "doubts": dict(names)}  # type: ignore[operator]
     return report, list(glimpses.values())

@@ -17,7 +17,7 @@ __all__ = ["Camera", "CggtError", "Intrinsics", "Pose", "RobotState", "load_poli
 
 
 def load_policy(checkpoint: str | Path, device: str = "cpu") -> Policy:
-    """Load a checkpoint file, a run folder, or the shipped checkpoint of a named task."""
+    """Load a checkpoint or its export, a run folder, or a named task's shipped checkpoint."""
     from policy_core.policy import Policy
 
     return Policy.load(checkpoint, device)

@@ -14,6 +14,7 @@ import safetensors.numpy
 
 from policy_core.errors import CheckpointError, InputError, unknown
 from policy_core.files import write_atomically
+from policy_core.onnx_engine import OnnxEngine, is_onnx
 from policy_core.records import validate
 from policy_core.spec import PolicySpec
 
@@ -41,7 +42,7 @@ def write_tensors(
 
 
 def read_tensors(
-    path: Path, kind: str, version: int
+    path: Path, kind: str, version: int, *, notes_only: bool = False
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Read what `write_tensors` wrote, or say what else the file is."""
     if path.stat().st_size > MAX_BYTES:
@@ -57,7 +58,7 @@ def read_tensors(
                     f"{path} has format version {found}, newer than the version {version} "
                     "that this cggt reads. Upgrade cggt"
                 )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in ([] if notes_only else file.keys())}
             return arrays, {key: json.loads(note) for key, note in metadata.items()}
     except safetensors.SafetensorError:
         raise CheckpointError(f"{path} {_what_is_wrong(path)}") from None
@@ -108,12 +109,18 @@ class Checkpoint:
 
     @staticmethod
     def read(checkpoint: str | Path) -> Checkpoint:
-        path = locate(checkpoint)
-        weights, notes = read_tensors(path, FORMAT, VERSION)
+        """An exported one keeps its weights to itself."""
+        if is_onnx(path := locate(checkpoint)):
+            engine = OnnxEngine(path)
+            return Checkpoint(engine.spec, {}, engine.training)
+        notes = read_tensors(path, FORMAT, VERSION, notes_only=True)[1]
         try:
             spec = validate(PolicySpec, notes.get("spec"), f"{path} has a damaged spec")
         except InputError as error:
             raise CheckpointError(str(error)) from None
+        if (size := path.stat().st_size) > 4 * spec.architecture.most_weights:
+            raise CheckpointError(f"{path} has {size >> 20} MB, far more than its spec's weights")
+        weights = read_tensors(path, FORMAT, VERSION)[0]
         for name, weight in weights.items():
             if not np.isfinite(weight).all():
                 raise CheckpointError(f"{path} is damaged: {name} holds NaN or infinity")

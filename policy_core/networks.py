@@ -3,14 +3,17 @@
 Images keep their channels last, as cameras give them and as CPU convolutions want them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
 
 from policy_core.encoders import SpatialTransformer, build_encoder
+from policy_core.engine import Sensed
+from policy_core.errors import InputError
 from policy_core.keypoints import Keypoints, relations
 from policy_core.maskers import PlainMasker, PyramidMasker
 from policy_core.preprocessing import Frame
@@ -54,6 +57,9 @@ class Answer(NamedTuple):
     further: Mapping[str, Tensor] = {}
     """Whatever else the view wants to know."""
 
+    def by_name(self) -> dict[str, Tensor]:
+        return {"mask": self.mask, "concepts": self.concepts, "action": self.action, **self.further}
+
 
 class Networks(nn.Module):
     """What a `Policy` runs. `forward` takes what `sense` gives, by name and stacked as
@@ -75,6 +81,27 @@ class Networks(nn.Module):
     def sense(self, frame: Any) -> dict[str, Tensor]:
         """One of the view's frames as tensors, with whatever need be worked out only once."""
         raise NotImplementedError
+
+    @torch.inference_mode()
+    def take_in(self, frame: Any) -> dict[str, Tensor]:
+        return self.sense(frame)
+
+    @torch.inference_mode()
+    def run(self, stack: Sequence[Sensed], past_actions: np.ndarray) -> dict[str, np.ndarray]:
+        answer = self(
+            **{name: torch.stack([each[name] for each in stack])[None] for name in stack[0]},
+            past_actions=torch.from_numpy(past_actions[None]).to(self.device),
+        )
+        return {name: batch[0].cpu().numpy() for name, batch in answer.by_name().items()}
+
+    @property
+    def frame_shapes(self) -> dict[str, tuple[int, ...]]:
+        """For an export: the fields of the view's frame that are read."""
+        raise InputError(f"the networks {self.spec.networks} do not say how to export them")
+
+    def from_frames(self, **stacks: Tensor) -> Answer:
+        """For an export: `forward` on those fields as they are, with the work of `sense`."""
+        return self(**stacks)
 
 
 class PolicyNetworks(Networks):
@@ -127,6 +154,14 @@ class PolicyNetworks(Networks):
         rgb = torch.from_numpy(frame.rgb).to(self.device) / 255
         depth_mm = torch.from_numpy(frame.depth_mm.astype("f4")).to(self.device)
         return {"rgb": rgb, "depth_mm": depth_mm, "mask": self.mask(rgb, depth_mm)}
+
+    @property
+    def frame_shapes(self) -> dict[str, tuple[int, ...]]:
+        side = self.spec.image_size
+        return {"rgb": (side, side, 3), "depth_mm": (side, side)}
+
+    def from_frames(self, **stacks: Tensor) -> Answer:
+        return self(**stacks | {"rgb": stacks["rgb"] / 255})
 
     def scaled_depth(self, depth_mm: Tensor) -> Tensor:
         """The task's fixed range mapped to [-2, 2], with 0 for no reading."""

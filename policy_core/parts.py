@@ -1,21 +1,27 @@
 """The views and the networks that a spec can name."""
 
+from __future__ import annotations
+
+import pkgutil
+from typing import TYPE_CHECKING
+
 from policy_core.errors import CheckpointError, unknown
-from policy_core.networks import Networks, PolicyNetworks
-from policy_core.pick import ablations
-from policy_core.pick.networks import PickNetworks
 from policy_core.pick.view import PickView
 from policy_core.spec import PolicySpec
 from policy_core.views import FixedView, FreeView, View
 
+if TYPE_CHECKING:
+    from policy_core.networks import Networks
+
 VIEWS: dict[str, type[View]] = {"fixed": FixedView, "free": FreeView, "gaze": PickView}
-NETWORKS: dict[str, type[Networks]] = {
-    "cggt": PolicyNetworks,
-    "pick": PickNetworks,
-    "pick-no-zoom": ablations.WithoutZoom,
-    "pick-no-state": ablations.WithoutState,
-    "pick-no-mask": ablations.WithoutMask,
+NETWORKS: dict[str, type[Networks] | str] = {
+    "cggt": "policy_core.networks:PolicyNetworks",
+    "pick": "policy_core.pick.networks:PickNetworks",
+    "pick-no-zoom": "policy_core.pick.ablations:WithoutZoom",
+    "pick-no-state": "policy_core.pick.ablations:WithoutState",
+    "pick-no-mask": "policy_core.pick.ablations:WithoutMask",
 }
+"""Ours go by `module:Class`, since an exported checkpoint needs its view and no torch."""
 
 
 def build_view(spec: PolicySpec) -> View:
@@ -28,4 +34,5 @@ def build_networks(spec: PolicySpec) -> Networks:
     """With fresh weights."""
     if spec.networks not in NETWORKS:
         raise CheckpointError(unknown("networks", spec.networks, NETWORKS))
-    return NETWORKS[spec.networks](spec)
+    kind = NETWORKS[spec.networks]
+    return (pkgutil.resolve_name(kind) if isinstance(kind, str) else kind)(spec)

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from policy_core.camera import Intrinsics
-from policy_core.checkpoint import Checkpoint
+from policy_core.checkpoint import Checkpoint, locate
+from policy_core.engine import Engine, Sensed
 from policy_core.errors import CheckpointError
+from policy_core.frame_checks import frame_doubt
 from policy_core.geometry import Pose
-from policy_core.networks import Networks
 from policy_core.observation import Observation, RobotState, numbers
+from policy_core.onnx_engine import OnnxEngine, is_onnx
 from policy_core.parts import build_networks, build_view
 from policy_core.views import PolicyOutput
 
@@ -25,8 +26,8 @@ __all__ = ["Policy", "PolicyOutput"]
 class Policy:
     """Networks behind their view. `reset` begins an episode, and `step` answers each frame."""
 
-    def __init__(self, networks: Networks, training: dict[str, Any] | None = None) -> None:
-        self.networks = networks
+    def __init__(self, networks: Engine, training: dict[str, Any] | None = None) -> None:
+        self.networks: Any = networks
         self.spec = networks.spec
         self.training = training or {}
         self.view = build_view(self.spec)
@@ -34,6 +35,11 @@ class Policy:
 
     @staticmethod
     def load(checkpoint: str | Path, device: str = "cpu") -> Policy:
+        if is_onnx(path := locate(checkpoint)):
+            engine = OnnxEngine(path, device)
+            return Policy(engine, engine.training)
+        import torch
+
         stored = Checkpoint.read(checkpoint)
         networks = build_networks(stored.spec)
         try:
@@ -52,7 +58,7 @@ class Policy:
         sizes = self.spec.architecture
         self._steps = 0
         self._last: PolicyOutput | None = None
-        self._stack: list[dict[str, torch.Tensor]] = []
+        self._stack: list[Sensed] = []
         # Row 0 is the action being held, and the rest came before it, newest first.
         self._actions = np.zeros((sizes.action_history + 1, len(self.spec.free_actions)), "f4")
 
@@ -76,27 +82,31 @@ class Policy:
         """
         return self.answer(Observation.of(rgb, depth, intrinsics, camera_pose, robot))
 
-    @torch.inference_mode()
     def answer(self, observation: Observation) -> PolicyOutput:
         """`step`, for a frame that has been checked."""
         if not (self.decides_next or self.view.answers_held_steps or self._last is None):
             return replace(self._last, action=self.hold())
         decides, frame = self.decides_next, self.view.frame(observation)
-        seen, frames = self.networks.sense(frame), self.spec.architecture.frames
+        seen, frames = self.networks.take_in(frame), self.spec.architecture.frames
         stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
-        answer = self.networks(
-            **{name: torch.stack([each[name] for each in stack])[None] for name in seen},
-            past_actions=torch.from_numpy(self._actions[None, :-1]).to(self.networks.device),
-        )
+        answer = self.networks.run(stack, self._actions[:-1])
+        mask, positions, action = (answer.pop(name) for name in ("mask", "concepts", "action"))
         if decides:
             self._stack = stack
-            self._actions = np.vstack([_first(answer.action), self._actions[:-1]])
-        concepts = dict(zip(self.spec.concepts, _first(answer.concepts), strict=True))
-        output = PolicyOutput(self.hold(), _first(answer.mask), concepts, frame)
-        self._last = self.view.to_world(output, {k: _first(v) for k, v in answer.further.items()})
+            self._actions = np.vstack([action, self._actions[:-1]])
+        concepts = dict(zip(self.spec.concepts, positions, strict=True))
+        output = PolicyOutput(self.hold(), mask, concepts, frame)
+        self._last = self.view.to_world(output, answer)
+        if mistake := self._mistake_in(observation):
+            self._last = replace(self._last, doubt=mistake)
         if decides:
             self.overrule(self._last.action[list(self.spec.free_actions)])
         return self._last
+
+    def _mistake_in(self, observation: Observation) -> str | None:
+        camera = self.spec.camera
+        lens = observation.intrinsics or camera.intrinsics(len(observation.depth))
+        return frame_doubt(observation.depth, lens, observation.camera_pose or camera.optical_pose)
 
     def hold(self) -> np.ndarray:
         """Pass a control step without a frame, and return the action being held."""
@@ -109,7 +119,3 @@ class Policy:
         """Hold and remember this action in place of the one just chosen, as exploration does."""
         self._actions[0] = free_action
         self.view.acted(free_action)
-
-
-def _first(batch: torch.Tensor) -> np.ndarray:
-    return batch[0].cpu().numpy()

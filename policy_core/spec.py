@@ -80,6 +80,13 @@ class Architecture(Record):
     def feature_size(self) -> int:
         return self.embedding or self.maps[-1][0] * self.feature_side**2
 
+    @property
+    def most_weights(self) -> int:
+        """Well over what networks of these sizes hold."""
+        (channels, side), widest = self.maps[-1], max(self.bottleneck, self.embedding or 0)
+        encoder = sum((width * kernel) ** 2 for width, kernel, _ in self.convolutions)
+        return 2 * (channels * side**2 * widest + (self.hidden + widest) ** 2 + encoder) + 2**24
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Architecture:
         if self.feature_side < 1:

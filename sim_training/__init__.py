@@ -1,9 +1,11 @@
 """robosuite tasks, the fast simulator, the methods and their evaluation: the `cggt` command.
 
-Importing this picks OpenGL's back end, which MuJoCo reads once, and quiets robosuite.
+Importing this picks OpenGL's back end, which MuJoCo reads once, quiets robosuite, and gives each
+task a Gymnasium id.
 """
 
 import ctypes.util
+import importlib.util
 import logging
 import os
 import pkgutil
@@ -54,3 +56,5 @@ if "MUJOCO_GL" not in os.environ:
     os.environ["MUJOCO_GL"] = _opengl_backend()
 logging.getLogger("robosuite_logs").addFilter(lambda record: record.levelno >= logging.ERROR)
 sys.meta_path.insert(0, OldPaths())
+if importlib.util.find_spec("gymnasium"):  # A robot's install has none.
+    pkgutil.resolve_name(f"{__name__}.gym_ids:register")()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -15,6 +16,7 @@ from policy_core.camera import Camera
 from policy_core.errors import CggtError, InputError, choose
 from policy_core.geometry import Pose
 from policy_core.preprocessing import MAX_DEPTH_METRES
+from policy_core.spec import CONTROL_HZ
 from sim_training.looks import SCENES, Look, find_look
 from sim_training.looks.depth_sensor import DepthSensor
 from sim_training.looks.painter import Painter
@@ -28,6 +30,7 @@ from sim_training.tasks import Task, find_task
 
 HORIZON = 500
 STEPS_TO_HOLD = 10
+_RENDERED_SIDE = 256
 
 Observation = dict[str, np.ndarray]
 
@@ -46,6 +49,8 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
     An episode is a function of its seed and its actions. `reset` takes `options={"look": ...}`.
     """
 
+    metadata = {"render_modes": ["rgb_array"], "render_fps": CONTROL_HZ}  # noqa: RUF012
+
     def __init__(
         self,
         task: str | Task,
@@ -57,7 +62,11 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         spawn: float | None = None,
         horizon: int = HORIZON,
         base_above_table: tuple[float, float] = BASE_ABOVE_TABLE,
+        render_mode: str | None = None,
     ) -> None:
+        self.render_mode = render_mode and choose("render mode", render_mode, ["rgb_array"])
+        self.after_step: Callable[[], None] = lambda: None
+        """Such as filming it."""
         self.task = find_task(task) if isinstance(task, str) else task
         self.look = find_look(look) if isinstance(look, str) else look
         self.camera, self.image_size, self.horizon = camera or self.task.camera, image_size, horizon
@@ -142,7 +151,12 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self._held = self._held + 1 if robosuite._check_success() else 0
         reflex = bool(np.linalg.norm(self._force) > REFLEX_NEWTONS)
         self._succeeded = (self._succeeded or self._held >= STEPS_TO_HOLD) and not reflex
+        self.after_step()
         return Outcome(float(reward), self._succeeded, reflex)
+
+    def render(self) -> np.ndarray:  # type: ignore[override]
+        """The camera's picture, larger than the policy's. It changes nothing of the episode."""
+        return self.renderer.render(self._camera, _RENDERED_SIDE, geoms=False).rgb
 
     def told(self) -> dict[str, Any]:
         """What `Policy.step` is given beside the images."""

@@ -104,6 +104,9 @@ class FreeEnv(TaskEnv):
         robot = RobotState(self.scene.grip_pose(), self.scene.finger_gap(), joints)
         return {"intrinsics": self.lens, "camera_pose": self.told_camera, "robot": robot}
 
+    def render(self) -> np.ndarray:  # type: ignore[override]
+        return self.renderer.render_from(self.true_camera, self.lens).rgb
+
     def capture(self, *, geoms: bool) -> Picture:
         """What the camera gives, in this episode's look."""
         if self._moves_light:

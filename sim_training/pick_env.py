@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.random import Generator
 
 from policy_core.camera import Camera, Intrinsics
@@ -13,13 +16,15 @@ from policy_core.cell import Cell
 from policy_core.errors import CggtError
 from policy_core.geometry import Pose
 from policy_core.observation import Observation as Frame
+from policy_core.preprocessing import MAX_DEPTH_METRES
 from sim_training.env import Observation
 from sim_training.free_env import BASE_ON_TABLE, FreeEnv
 from sim_training.looks import Look, find_look
 from sim_training.simulator.renderers import Picture
 from sim_training.tasks import Task
-from sim_training.tasks.pick import tabletop_of
+from sim_training.tasks.pick import tabletop_of, to_judge
 from sim_training.things import Goal
+from sim_training.things.files import read_things
 from sim_training.things.tabletop import let_things_sleep
 
 _MOST_HOLES = 0.3
@@ -80,11 +85,43 @@ class PickEnv(FreeEnv):
         """The `mask` is the target's, in the camera's own pixels."""
         rgb, depth, geoms = self.capture(geoms=mask)
         target = self.scene.model.geom(f"thing{self.table.target}").id
-        return {"rgb": rgb, "depth": depth, "mask": geoms == target}
+        return {
+            "rgb": rgb,
+            "depth": depth.clip(0, MAX_DEPTH_METRES),
+            "mask": (geoms == target).astype(np.int8),
+        }
 
     def frame(self) -> Frame:
         rgb, depth, _ = self.capture(geoms=False)
         return Frame(rgb, depth, **self.told())
+
+
+class PickGymEnv(PickEnv):
+    """Pick among `things`, or generated shapes. Each `info` holds `target` and `place`, for a
+    policy's `reset`, and as `told` the further arguments of its `step`."""
+
+    def __init__(self, things: Sequence[str] = (), **options: Any) -> None:
+        super().__init__(to_judge(read_things(things), 0), **options)
+        size = (self.lens.height, self.lens.width)
+        self.observation_space = spaces.Dict(
+            rgb=spaces.Box(0, 255, (*size, 3), np.uint8),
+            depth=spaces.Box(0, MAX_DEPTH_METRES, size, np.float32),
+            mask=spaces.MultiBinary(size),
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        number = int(self.np_random.integers(2**31)) if seed is None else seed
+        super().reset(seed=number, options=options)
+        return self.observe(), self._info()
+
+    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        seen, reward, terminated, truncated, info = super().step(action)
+        return seen, reward, terminated, truncated, info | self._info()
+
+    def _info(self) -> dict[str, Any]:
+        return copy.deepcopy({"target": self.target, "place": self.place, "told": self.told()})
 
 
 def in_cell(task: Task, cell: Cell, **options: Any) -> PickEnv:

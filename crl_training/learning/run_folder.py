@@ -63,6 +63,8 @@ def claim(folder: Path, description: dict[str, Any]) -> Iterator[None]:
                     f"{folder} holds another run: its {key} is {then}, "
                     f"not {description.get(key)}. Choose another --out"
                 )
+        for left_by_a_kill in folder.glob(".*.partial"):
+            left_by_a_kill.unlink()
         record = {"format": "crl-run", "format_version": VERSION, "run": description}
         write_atomically(folder / _RECORD, json.dumps(record, indent=2).encode())
         yield

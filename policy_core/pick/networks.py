@@ -2,26 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from policy_core.gaze import SIDE
 from policy_core.networks import Answer, Networks
 from policy_core.pick.perception import Perception
-from policy_core.pick.terms import Situation
+from policy_core.pick.terms import GazeFrame, Situation
 from policy_core.spec import PolicySpec
-
-
-class GazeFrame(NamedTuple):
-    """What the free view makes of an observation."""
-
-    rgb: np.ndarray
-    """Only for people to look at."""
-    depth_mm: np.ndarray
-    geometry: np.ndarray
-    situation: np.ndarray
 
 
 class Actor(nn.Module):
@@ -65,8 +53,12 @@ class PickNetworks(Networks):
         self.actor = Actor(spec.architecture.hidden)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    @property
+    def frame_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"depth_mm": (SIDE, SIDE), "geometry": (16,), "situation": (len(Situation._fields),)}
+
     def sense(self, frame: GazeFrame) -> dict[str, Tensor]:
-        arrays = {name: getattr(frame, name) for name in ("depth_mm", "geometry", "situation")}
+        arrays = {name: getattr(frame, name) for name in self.frame_shapes}
         return {k: torch.from_numpy(v.astype("f4")).to(self.device) for k, v in arrays.items()}
 
     def forward(

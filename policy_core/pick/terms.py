@@ -65,6 +65,16 @@ class Situation(NamedTuple):
     """1 after a miss or a release, when the hand should open and rise."""
 
 
+class GazeFrame(NamedTuple):
+    """What Pick's view makes of an observation."""
+
+    rgb: np.ndarray
+    """Only for people to look at."""
+    depth_mm: np.ndarray
+    geometry: np.ndarray
+    situation: np.ndarray
+
+
 def grasp_height(top: float, base: float) -> float:
     return max(top - GRASP_DEPTH, base + LOWEST_GRASP)
 

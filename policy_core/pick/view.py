@@ -12,8 +12,7 @@ from policy_core.gaze import Gaze, yawed
 from policy_core.observation import Observation
 from policy_core.pick.doubts import Doubt, doubt_of, is_hand_missing, unseen_below
 from policy_core.pick.errand import Errand
-from policy_core.pick.networks import GazeFrame
-from policy_core.pick.terms import OPEN_GAP, TABLE_Z, geometry
+from policy_core.pick.terms import OPEN_GAP, TABLE_Z, GazeFrame, geometry
 from policy_core.preprocessing import to_millimetres
 from policy_core.views import PolicyOutput, View
 

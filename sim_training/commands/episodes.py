@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from policy_core.arguments import within
-from policy_core.errors import InputError
+from policy_core.checkpoint import Checkpoint, locate
+from policy_core.errors import CheckpointError, InputError
 from policy_core.records import validate
 from policy_core.safety import Limits
+from policy_core.spec import PolicySpec
 from sim_training.commands import picking
 from sim_training.looks import BENCHMARK, Look, find_look
 
@@ -34,6 +36,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--spawn", type=within(float, 0, 0.12), metavar="METRES", help="default: robosuite's")
     add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
     picking.add_arguments(parser)
+
+
+def read_spec(checkpoint: str) -> PolicySpec:
+    try:
+        locate(checkpoint)
+    except CheckpointError:
+        from sim_training.tasks import all_tasks
+
+        for name in all_tasks():
+            if name.lower() == checkpoint.lower():
+                raise CheckpointError(
+                    f"{name} has no shipped checkpoint. Train one with `cggt train {name}`, "
+                    "and give the folder that it prints"
+                ) from None
+        raise
+    return Checkpoint.read(checkpoint).spec
 
 
 def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Look]:

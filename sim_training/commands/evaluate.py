@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
 
 from policy_core.arguments import within
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
 from policy_core.intervals import describe_rate
 from sim_training.commands import episodes, picking
 from sim_training.looks import BENCHMARK, SCENES, Look
+
+if TYPE_CHECKING:
+    from policy_core.policy import Policy
+    from sim_training.env import TaskEnv
 
 _PROTOCOLS = {"quick": (SCENES, ("train",)), "full": (10 * SCENES, BENCHMARK)}
 """Episodes in each look, and the looks."""
@@ -34,6 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--episodes", type=within(int, 1, 100_000), help="in each look; default: the protocol's")
     add("--until-success", action="store_true", help="end at success: quick, but gives no return")
     add("--blind", action="store_true", help="run the script that grabs at the centre instead")
+    add("--video", type=Path, metavar="FILE.mp4", help="film the episodes, one after another")
     add("--json", action="store_true", help="print one JSON object")
     return parser
 
@@ -41,13 +47,19 @@ def _parser() -> argparse.ArgumentParser:
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
     count, default_looks = _PROTOCOLS[options.protocol]
-    spec = Checkpoint.read(options.checkpoint).spec
+    options.episodes = options.episodes or count
+    spec = episodes.read_spec(options.checkpoint)
     looks = episodes.chosen_looks(
         options, episodes.PICK_LOOKS if spec.takes_target else default_looks
     )
     if options.blind and spec.task != "Lift":
         raise InputError(f"the blind script lifts a cube, and this checkpoint is for {spec.task}")
-    report = _evaluate(options, looks, options.episodes or count)
+    video = options.video
+    if video and not (video.suffix.lower() == ".mp4" and video.parent.is_dir()):
+        raise InputError(f"--video must end in .mp4, in a folder that exists, not {video}")
+    policy, env = episodes.prepare(options)
+    with _filming(env, video) if video else contextlib.nullcontext():
+        report = _evaluate(policy, env, options, looks)
     if options.json:
         print(json.dumps(report, indent=2))
     elif spec.takes_target:
@@ -56,16 +68,25 @@ def run(arguments: list[str]) -> None:
         _print_table(report)
 
 
-def _evaluate(options: argparse.Namespace, looks: list[Look], count: int) -> dict[str, Any]:
+def _filming(env: TaskEnv, path: Path) -> contextlib.AbstractContextManager[object]:
+    from sim_training.video import VideoFile
+
+    video = VideoFile(path)
+    env.after_step = lambda: video.write(env.render())
+    return contextlib.closing(video)
+
+
+def _evaluate(
+    policy: Policy, env: TaskEnv, options: argparse.Namespace, looks: list[Look]
+) -> dict[str, Any]:
     from sim_training.evaluation.picking import play_pick, summarise_picks
     from sim_training.evaluation.protocols import play, play_blind, summarise
     from sim_training.hardware import describe_hardware
     from sim_training.pick_env import PickEnv
 
-    (policy, env), short = episodes.prepare(options), options.until_success
-    results = {}
+    results, short = {}, options.until_success
     for look in looks:
-        seeds = episodes.seeds(options.seed, count, look)
+        seeds = episodes.seeds(options.seed, options.episodes, look)
         if isinstance(env, PickEnv):
             results[look.name] = summarise_picks([play_pick(env, policy, look, s) for s in seeds])
             continue

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from policy_core.arguments import within
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
 from policy_core.spec import PolicySpec
@@ -57,7 +56,7 @@ def run(arguments: list[str]) -> None:
     for name in _FOR_SIMULATION if options.trial else ():
         if getattr(options, name) != parser.get_default(name):
             print(f"warning: --{name} has no effect with --trial", file=sys.stderr)
-    spec = Checkpoint.read(options.checkpoint).spec
+    spec = episodes.read_spec(options.checkpoint)
     if not (spec.concepts or options.trial):
         raise InputError(
             f"{options.checkpoint} has no concepts, so its failures cannot be explained. "

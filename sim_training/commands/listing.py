@@ -2,7 +2,7 @@
 
 import argparse
 
-from policy_core.checkpoint import SHIPPED
+from policy_core.checkpoint import SHIPPED, Checkpoint
 from sim_training.looks import LOOKS
 
 
@@ -19,9 +19,8 @@ def run(arguments: list[str]) -> None:
     for name, task in all_tasks().items():
         shipped = (SHIPPED / f"{name}.safetensors").exists()
         teacher = "scripted" if task.teacher else "-"
-        tasks.add_row(
-            name, teacher, "shipped" if shipped else "-", ", ".join(task.spatial_concepts)
-        )
+        concepts = Checkpoint.read(name).spec.concepts if shipped else task.spatial_concepts
+        tasks.add_row(name, teacher, "shipped" if shipped else "-", ", ".join(concepts))
     looks = Table("look", "", box=None)
     for look in LOOKS.values():
         looks.add_row(look.name, look.summary)

@@ -17,7 +17,7 @@ from policy_core.arguments import within
 from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
 from policy_core.records import merged
-from policy_core.yaml_files import names_placed_in, read_yaml, to_yaml
+from policy_core.yaml_files import line_of, names_placed_in, read_yaml, to_yaml
 from sim_training.settings import RECIPES, Settings, flatten
 
 if TYPE_CHECKING:
@@ -116,6 +116,9 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     task = find_task(options.task)
     from_file = read_yaml(options.config) if options.config else {}
     in_file = from_file.pop("recipe", "fast")
+    if in_file is None:
+        where = f"{options.config}, line {line_of(options.config, ['recipe'])}"
+        raise InputError(f"{where}: recipe has no value. Write {' or '.join(RECIPES)}")
     recipe = choose("recipe", str(options.recipe or in_file), RECIPES)
 
     def source(keys: list[str]) -> object:
@@ -148,6 +151,7 @@ def run(arguments: list[str]) -> None:
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return
+    plan.check_can_run()
     out = _folder(options, plan)
     print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
     print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from sim_training.settings import Settings
 from sim_training.tasks import Task
 
 _BASE_HEIGHTS = (-0.05, 0.25)
+_BYTES_A_PIXEL = 6  # Colour, depth and the true mask.
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,24 @@ class RunPlan:
     @property
     def depth_range(self) -> tuple[float, float]:
         return self.task.depth_range_from((self.camera or self.task.camera).position)
+
+    def check_can_run(self) -> None:
+        collection, last = self.settings.collection, self.rounds - 1
+        rounds = range(last, max(0, last - math.ceil(collection.steps_per_update)), -1)
+        if not any(map(self.updates, rounds)):
+            raise InputError(
+                f"a run of {self.settings.steps} steps would end with no update: learning begins "
+                f"in the first round of {self.steps_per_round} after collection.random_steps, "
+                f"which is {collection.random_steps}"
+            )
+        frames_bytes = self.most_frames * _BYTES_A_PIXEL * self.settings.architecture.image_size**2
+        needed = min(collection.replay_gigabytes, frames_bytes / 2**30)
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+        if needed > memory:
+            raise InputError(
+                f"replay would grow to {needed:.0f} GB, and this machine has {memory:.0f}. "
+                "Lower collection.replay_gigabytes"
+            )
 
     def new_replay(self) -> Replay:
         learning = self.settings.learning

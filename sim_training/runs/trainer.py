@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import math
 import os
 import time
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from sim_training.learning.episodes import Episode
 from sim_training.methods import find_method
 from sim_training.runs.collector_process import CollectorProcess
 from sim_training.runs.curves import Curves, Row
+from sim_training.runs.health import Health
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.run_folder import RunFolder, under
 from sim_training.runs.warm_start import start_from
@@ -40,13 +42,14 @@ def train(
     save_seconds: float = 30,
 ) -> Path:
     """Train, or carry on training, and return the checkpoint's path."""
+    plan.check_can_run()
     with (
         contextlib.closing(RunFolder(out, plan.describe())) as folder,
         contextlib.closing(CollectorProcess(plan)) as collector,
     ):
         prepare_process()
         trainer = Trainer(plan, folder, collector)
-        saved = time.monotonic()
+        saved = -math.inf  # The first round is saved at once, so a failure never leaves nothing.
         while trainer.round < plan.rounds:
             report(trainer.run_round())
             if time.monotonic() - saved >= save_seconds and trainer.round < plan.rounds:
@@ -79,7 +82,7 @@ def weights_of(module: torch.nn.Module) -> dict[str, np.ndarray]:
 class Trainer:
     def __init__(self, plan: RunPlan, folder: RunFolder, collector: CollectorProcess) -> None:
         self._plan, self._folder, self._collector = plan, folder, collector
-        self._started = time.monotonic()
+        self._started, self._health = time.monotonic(), Health(plan)
         settings, self._device, self._replay = plan.settings, best_device(), plan.new_replay()
         method = find_method(settings.method)
         self._sampler = method.learner_class.sampler(self._replay, settings, self._device)
@@ -100,8 +103,10 @@ class Trainer:
 
     def run_round(self) -> Row:
         plan, learner = self._plan, self._learner
-        self._collector.begin(self.round, weights_of(learner.networks))
+        before = {name: each.copy() for name, each in weights_of(learner.networks).items()}
+        self._collector.begin(self.round, before)
         losses = self._learn(plan.updates(self.round))
+        self._health.check_weights(before, weights_of(learner.networks), plan.updates(self.round))
         episodes = self._collector.finish()
         self._folder.save_round(self.round, episodes)
         self._remember(episodes)
@@ -114,6 +119,7 @@ class Trainer:
             "reward": round(float(np.mean([e["reward"][:-1].mean() for e in episodes])), 4),
         } | losses
         self._curves.add(row)
+        self._health.check_curves(self._curves.rows)
         return row
 
     def _learn(self, updates: int) -> Row:
@@ -139,8 +145,11 @@ class Trainer:
             )
         blend(learner.averaged, learner.networks, 1 - plan.settings.learning.averaging)
         means = torch.stack(history).mean(0)
-        if not means.isfinite().all():
-            raise CggtError("a loss is no longer finite. Lower learning.rate")
+        if not all(each.isfinite().all() for each in (means, *learner.networks.parameters())):
+            raise CggtError(
+                f"a loss or a weight is no longer finite, at {learner.steps_done} steps. "
+                f"The last good checkpoint is {self._folder.policy}. Lower learning.rate"
+            )
         return {
             name: float(f"{mean:.4g}") for name, mean in zip(learner.losses, means, strict=True)
         }

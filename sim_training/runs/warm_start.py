@@ -16,6 +16,8 @@ _ACCOUNT = ("task", "steps", "seconds", "core_seconds", "started_from")
 def start_from(checkpoint: str, learner: Learner) -> dict[str, Any]:
     """Returns what those weights cost, so that the new checkpoint can own up to it."""
     parent, own = Checkpoint.read(checkpoint), learner.networks.state_dict()
+    if not parent.weights:
+        raise InputError(f"cannot start from {checkpoint}: give the checkpoint that was exported")
     fitting = {
         name: torch.from_numpy(weight)
         for name, weight in parent.weights.items()

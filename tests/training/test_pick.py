@@ -5,13 +5,17 @@ import json
 import mujoco
 import numpy as np
 import pytest
+import torch
 
 from benchmarks import pick_doubts
 from policy_core import CggtError, RobotState, load_policy
 from policy_core.checkpoint import Checkpoint
+from policy_core.gaze import SIDE, Gaze
 from policy_core.geometry import Pose
 from policy_core.kinematics import grip_in_base
+from policy_core.parts import build_networks
 from policy_core.pick.attempt import Attempt, Stage
+from policy_core.pick.beliefs import TargetBelief
 from sim_training.cli import main as cggt
 from sim_training.evaluation.picking import play_pick, step
 
@@ -30,8 +34,8 @@ def policy(env):
     return load_policy("Pick")
 
 
-def test_it_places_a_thing(env, policy):
-    env.table.goal = "place"
+def test_it_puts_a_thing_in_a_tray(env, policy):
+    env.table.goal = "tray"
     result = play_pick(env, policy, env.look, SEED)
     assert result.success, result
 
@@ -54,6 +58,47 @@ def test_a_thing_that_is_knocked_from_the_fingers_is_picked_again(env, policy):
             table.put(scene.model, scene.data, table.target, where if is_clear else ON_THE_FLOOR)
             mujoco.mj_forward(scene.model, scene.data)
     assert (succeeded, errand.attempts) == (True, 2)
+
+
+def test_low_things_are_targets_as_often_as_tall_ones(env):
+    table, rng, heights = env.table, np.random.default_rng(0), []
+    table.goal = "lift"
+    for _ in range(30):
+        table.place(env.scene.model, env.scene.data, rng)
+        heights.append(table.things[table.target].height)
+    assert 0.3 < np.mean(np.less(heights, 0.1)) < 0.7  # Three of the six groceries are.
+
+
+def test_a_point_in_the_air_finds_the_thing_beside_it_unless_holes_surround_it():
+    gaze = Gaze(np.array([0, -0.001, 1.8]), np.array([0, 0, 0.85]))
+    depth = np.full((SIDE, SIDE), 1.0)
+    depth[26:38, 38:46] = 0.95
+    for holes, aside in ((0.0, 0.03), (0.3, 0.0)):
+        belief = TargetBelief(gaze.point)
+        belief.holes = holes
+        belief.search(gaze, depth, 0.8)
+        assert belief.aim(0.8) == pytest.approx((aside, 0, 0.85), abs=0.004)
+
+
+@pytest.mark.parametrize("part", ["zoom", "state", "mask"])
+def test_an_ablation_is_blind_to_its_part_alone(part):
+    """Each is shown a change that only its missing part would carry."""
+    spec, generator = Checkpoint.read("Pick").spec, torch.Generator().manual_seed(0)
+    depth = 900 + 50 * torch.rand(1, SIDE, SIDE, generator=generator)
+    placed = torch.tensor([[1, 0.9, 0.05, 0.08, 0, 0, 0, *np.eye(3).flat]]).float()
+    finer, moved, mask = depth.clone(), placed.clone(), torch.ones(1, 1, SIDE, SIDE)
+    finer[:, ::3, ::3][:, :-1, :-1] += 20
+    moved[0, 4] = 0.05
+
+    def differs(networks):
+        sees = build_networks(spec.model_copy(update={"networks": networks})).perception
+        cloud = sees.cloud(depth, placed)
+        if part == "mask":
+            return not torch.equal(*(sees.target(cloud, mask * k).top for k in (1, 0.3)))
+        other = sees.cloud(finer, placed) if part == "zoom" else sees.cloud(depth, moved)
+        return not torch.equal(sees.masker(cloud)[0], sees.masker(other)[0])
+
+    assert differs("pick") and not differs(f"pick-no-{part}")
 
 
 def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
@@ -86,7 +131,7 @@ def test_the_worlds_origin_and_heading_change_nothing(env, policy):
         answers.append([*back.apply(out.concepts["target"]), *back.rotation @ out.action[:3]])
     assert np.abs(answers[0][3:]).max() > 0.1
     assert answers[0] == pytest.approx(answers[1], abs=0.02)
-    kept, true = out.camera_mask > 0.5, seen["mask"]
+    kept, true = out.camera_mask > 0.5, seen["mask"] > 0
     assert (kept & true).sum() / (kept | true).sum() > 0.6
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from policy_core.files import write_atomically
 from policy_core.records import Record, read_stored_json, validate
@@ -15,7 +16,14 @@ from sim_training.settings import flatten
 RESULT_VERSION = 1
 JOB, LOG, RESULT, RUN = "job.json", "log.txt", "result.json", "run"
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,59}$")]
+
+def _safe(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w.-]{0,59}", name):
+        raise ValueError("a name is a letter, then up to 59 letters, digits, dots, _ or -")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_safe)]
 """Safe in a path, a table and a spreadsheet."""
 _lower = BeforeValidator(lambda word: str(word).lower())
 

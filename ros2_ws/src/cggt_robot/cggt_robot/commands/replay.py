@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import csv
 import io
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -110,8 +112,7 @@ def run(options: argparse.Namespace) -> None:
     answers = _answers(options.bag, policy, cell, options.target)
     for number, (stamp, rgb, lens, out) in enumerate(answers):
         numbers = np.concatenate([out.action, *out.concepts.values(), [out.mask.mean()]])
-        doubt = [out.doubt or ""] * spec.takes_target
-        rows.append([str(stamp), *(f"{number:.4f}" for number in numbers), *doubt])
+        rows.append([str(stamp), *(f"{number:.4f}" for number in numbers), out.doubt or ""])
         if number % _STEPS_PER_PICTURE == 0:
             options.out.mkdir(parents=True, exist_ok=True)
             png = cv2.imencode(".png", draw_answer(rgb, out, spec, camera, lens)[..., ::-1])[1]
@@ -120,9 +121,11 @@ def run(options: argparse.Namespace) -> None:
         raise InputError(f"the bag {options.bag} has no colour and depth with matching stamps")
     actions = [f"action_{index}" for index in range(spec.action_size)]
     concepts = [f"{axis}_{name}" for name in spec.concepts for axis in "xyz"]
-    heads = ["stamp_ns", *actions, *concepts, "mask_share", *["doubt"] * spec.takes_target]
+    heads = ["stamp_ns", *actions, *concepts, "mask_share", "doubt"]
     text = io.StringIO()
     csv.writer(text).writerows([heads, *rows])
     write_atomically(options.out / "steps.csv", text.getvalue())
+    for doubt, count in Counter(row[-1] for row in rows if row[-1]).most_common():
+        print(f"warning: in {count} of {len(rows)} steps, {doubt}", file=sys.stderr)
     frame = "the base frame" if cell else "robosuite's world"
     print(f"{len(rows)} steps, in {frame}: {options.out / 'steps.csv'}, with overlays beside it")

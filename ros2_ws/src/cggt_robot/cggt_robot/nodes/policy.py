@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 import cv2
-import torch
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
@@ -30,15 +29,21 @@ from policy_core.camera import Intrinsics
 from policy_core.checkpoint import fingerprint
 from policy_core.observation import RobotState
 
+_WATCHDOGS_STEPS = (
+    10  # A camera that has failed is a fault, which the watchdog is given time to name.
+)
+
 
 class PolicyNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_policy")
-        torch.set_num_threads(1)
         cv2.setNumThreads(1)
         spec, cell = self.load_cell()
         self._spec = spec
         policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
+        if torch := sys.modules.get("torch"):  # An exported checkpoint runs without it.
+            torch.set_num_threads(1)
+        self._doubting_steps = 0
         self._stepper = stepper = stepper_for(policy, cell)
         if spec.lacks:
             self.get_logger().warning(f"this policy has no {' and no '.join(spec.lacks)}")
@@ -103,6 +108,9 @@ class PolicyNode(CggtNode):
         if self._pointing is not None:
             out = replace(out, doubt=self._pointing.refusal or out.doubt)
             values |= self._pointing.heard
+        else:
+            self._doubting_steps = (self._doubting_steps + 1) * bool(out.doubt)
+            out = replace(out, doubt=out.doubt if self._doubting_steps > _WATCHDOGS_STEPS else None)
         level = messages.WARN if out.doubt else messages.OK
         self._verdict.publish(
             messages.diagnostics("policy", level, out.doubt or "", stamp, **values)

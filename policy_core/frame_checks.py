@@ -1,0 +1,51 @@
+"""Mistakes in the way that frames are passed, found from where the table should be."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from policy_core.camera import Intrinsics
+from policy_core.geometry import Pose
+
+_SAMPLES = 20
+"""Down the picture."""
+_TABLE_Z, _FLOOR_Z, _SLACK = 0.81, 0.0, 0.03
+_LEAST_READ = 0.02
+_LEAST_BUFFER = 0.93  # MuJoCo's buffer reads this at 15 cm, and a scene is never so flat.
+_FACTORS = np.array([4, 10, 0.25, 0.1, 0.01, 0.001, 1 / 0.3048])
+_CLEARLY_THERE, _NOT_THERE = 0.22, 0.05
+
+
+def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose) -> str | None:
+    """`camera` is in robosuite's world."""
+    stride = max(1, lens.height // _SAMPLES)
+    read = np.nan_to_num(depth[::stride, ::stride], posinf=0, neginf=0)
+    valid = read[read > 0]
+    if len(valid) < _LEAST_READ * read.size:
+        return "the depth has almost no readings: the lens may be covered, or its stream empty"
+    if valid.min() > _LEAST_BUFFER and valid.max() <= 1 and np.median(valid) > 0.97:
+        return (
+            "the depth lies just under 1, like OpenGL's buffer. Give metres, "
+            "as robosuite's get_real_depth_map does"
+        )
+    rises = lens.rays(stride) @ camera.rotation[2]
+
+    def share_at(height: float, depths: np.ndarray) -> np.ndarray:
+        is_there = np.abs(camera.position[2] + rises * depths - height) < _SLACK
+        return (is_there & (depths > 0)).sum((-2, -1)) / len(valid)
+
+    def level_share(depths: np.ndarray) -> float:
+        return float(share_at(_TABLE_Z, depths) + share_at(_FLOOR_Z, depths))
+
+    as_given = level_share(read)
+    flipped = np.nan_to_num(depth[::-1][::stride, ::stride], posinf=0, neginf=0)
+    if level_share(flipped) > max(_CLEARLY_THERE, 2 * as_given):
+        return "the frame seems upside down, as robosuite gives it. Pass rgb[::-1] and depth[::-1]"
+    if share_at(_TABLE_Z, read) < _NOT_THERE:
+        scaled = [level_share(read / factor) for factor in _FACTORS]
+        if max(scaled) > max(_CLEARLY_THERE, 2 * as_given):
+            factor = _FACTORS[np.argmax(scaled)]
+            return (
+                f"the depth seems {factor:.3g} times what it should be: check that it is in metres"
+            )
+    return None

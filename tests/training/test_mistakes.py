@@ -1,0 +1,120 @@
+"""Mistakes that people make, each of which is named or read as it was meant."""
+
+import importlib
+from dataclasses import replace
+from types import SimpleNamespace
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+import sim_training.simulator
+from policy_core import CggtError, load_policy
+from policy_core.checkpoint import Checkpoint
+from sim_training import TASKS, RunPlan, TaskEnv, resolve
+from sim_training.cli import main as cggt
+from sim_training.runs.health import Health
+from sim_training.studies.sweeps.sweep_file import read_sweep
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return TaskEnv("Lift", "deploy").reset(seed=0)[0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (np.flipud, "upside down"),
+        (lambda depth: 1 - 0.0106 / depth.clip(0.2), "OpenGL's buffer"),
+        (np.zeros_like, "no readings"),
+        (lambda depth: 4 * depth, "4 times"),
+        (lambda depth: 10 * depth, "10 times"),
+        (lambda depth: depth / 1000, "0.001 times"),
+    ],
+)
+def test_a_frame_that_was_passed_wrongly_is_doubted(frame, spoil, cause):
+    policy = load_policy("Lift")
+    assert cause in policy.step(frame["rgb"], spoil(frame["depth"])).doubt
+    assert policy.step(frame["rgb"], frame["depth"]).doubt is None
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("steps: 1e5", "steps: 100000"),
+        ("frozen: yaw", "frozen: [yaw]"),
+        ("steps: 60.000", "line 1: steps: 60.000 is ambiguous"),
+        ("steps: 1e-1", "valid integer"),
+        ("seed: 1\nrecipe:", "line 2: recipe has no value"),
+        ("steps:", "steps: has no value"),
+    ],
+)
+def test_settings_as_people_write_them(text, said, tmp_path, capsys):
+    (tmp_path / "a.yaml").write_text(text)
+    cggt(["train", "Lift", "--config", str(tmp_path / "a.yaml"), "--dry-run"])
+    assert said in "".join(capsys.readouterr())
+
+
+def test_a_sweep_of_one_task_with_a_dot_in_a_variants_name(tmp_path):
+    file = tmp_path / "sweep.yaml"
+    file.write_text("tasks: Lift\nseeds: 3\nvariants:\n  lr0.001:\n")
+    assert [job.name for job in read_sweep(file)[1]] == ["Lift.lr0.001.cggt.3"]
+    file.write_text("tasks: Lift\nvariants:\n  ../up:\n")
+    with pytest.raises(CggtError, match="a name is a letter"):
+        read_sweep(file)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--steps 100", "would end with no update"),
+        ("--steps 1e9 --collection.replay-gigabytes 1000", "would grow to 1000 GB"),
+    ],
+)
+def test_a_run_that_cannot_work_is_refused_before_it_begins(flags, cause, tmp_path, capsys):
+    assert cggt(["train", "Lift", *flags.split(), "--out", str(tmp_path / "run")]) == 1
+    assert cause in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("step", "gain", "warning"),
+    [(1e-3, 0.01, ""), (1e-12, 0.01, "hardly move"), (1e-3, 0, "no more reward")],
+)
+def test_a_run_says_once_that_it_is_not_learning(step, gain, warning, caplog):
+    task = TASKS["Lift"]
+    health = Health(RunPlan(task, "fast", resolve(task, "fast", {"steps": 5000}, "test")))
+    for _ in range(2):
+        health.check_weights({"w": np.ones(9)}, {"w": np.ones(9) + step}, 50)
+        health.check_curves([{"reward": 0.1 + gain * n, "success": 0} for n in range(40)])
+    assert [warning in message for message in caplog.messages] == [True] * bool(warning)
+
+
+def test_a_task_without_a_checkpoint_says_how_to_get_one(monkeypatch, capsys):
+    monkeypatch.setattr("sim_training.tasks.all_tasks", lambda: {"Pour": None})
+    assert cggt(["evaluate", "pour"]) == 1
+    assert "`cggt train Pour`" in capsys.readouterr().err
+
+
+def test_a_checkpoint_far_larger_than_its_spec_is_not_read(tmp_path):
+    lift = Checkpoint.read("Lift")
+    padding = np.zeros(lift.spec.architecture.most_weights, "f4")
+    replace(lift, weights=lift.weights | {"padding": padding}).write(tmp_path / "big")
+    with pytest.raises(CggtError, match="far more than"):
+        load_policy(tmp_path / "big")
+
+
+def test_another_mujoco_is_named(monkeypatch):
+    newer = [SimpleNamespace(version="3.10.0")]
+    monkeypatch.setattr("importlib.metadata.distributions", lambda **_: newer)
+    with pytest.raises(CggtError, match=r"3\.10\.0 is installed.*pip install"):
+        importlib.reload(sim_training.simulator)
+
+
+def test_a_video_has_a_frame_for_each_step_and_changes_nothing(tmp_path, capsys):
+    command, video = ["evaluate", "Lift", "--episodes", "1", "--until-success"], tmp_path / "a.mp4"
+    assert cggt(command) == 0
+    plain = capsys.readouterr().out
+    assert cggt([*command, "--video", str(video)]) == 0
+    assert capsys.readouterr().out == plain
+    assert imageio_ffmpeg.count_frames_and_secs(str(video))[0] > 30
