@@ -1,4 +1,4 @@
-# Runs, cell files and trials live in ./data. See docs/deploy.md.
+# Runs, cell files and trials live in ./data. See docs/install.md.
 x-cggt: &cggt
   build:
     context: .

@@ -155,7 +155,8 @@ CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disa
 
 
 def name_of(doubt: str | None) -> str:
-    return {None: "none", **{each: each.name.lower() for each in Doubt}}.get(doubt, "the frame")
+    names: dict[str | None, str] = {each: each.name.lower() for each in Doubt}
+    return names.get(doubt, "the frame" if doubt else "none")
 
 
 def doubts_at(

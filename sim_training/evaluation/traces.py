@@ -34,7 +34,7 @@ class RobotLog(NamedTuple):
         faults = [now for before, now in pairs if now.mode == "fault" != before.mode]
         stops = [now for before, now in pairs if before.mode == "running"]
         lasting = [change for change in self.modes[:1] if change.mode == "fault"]
-        return (faults or stops or lasting or [None])[-1]
+        return next(reversed(faults or stops or lasting), None)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,7 +30,7 @@ _FOOT = 0.002
 _FORMS = {"box": "box:WIDTHxLENGTHxHEIGHT", "cylinder": "cylinder:DIAMETERxHEIGHT"}
 
 
-def read_things(names: list[str] | tuple[str, ...]) -> list[Thing]:
+def read_things(names: Sequence[str]) -> list[Thing]:
     """Each name is a file or a shape, and may end in a unit: `part.stl:cm`, `box:40x60x30`."""
     names = [name for each in names for name in (_groceries() if each == ROBOSUITE else [each])]
     if len(names) > MAX_THINGS:

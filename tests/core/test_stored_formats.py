@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cggt_robot.cli import main as cggt_robot
@@ -32,6 +33,13 @@ def test_a_run_resumes_with_its_own_view_concepts_and_defaults(copy, task, folde
     after = load_policy(run)
     assert (after.spec, after.training["steps"]) == (before, 64)
     assert before.concepts != tuple(TASKS[task].spatial_concepts)
+
+
+def test_an_export_acts_as_the_run_that_it_came_from():
+    run, export = (load_policy(FIXTURES / name) for name in ("door-run-1", "door-export-1.onnx"))
+    rng, size = np.random.default_rng(0), (run.spec.architecture.image_size,) * 2
+    frame = rng.integers(256, size=(*size, 3), dtype="u1"), rng.uniform(0.5, 1.2, size)
+    assert export.step(*frame).action == pytest.approx(run.step(*frame).action, abs=1e-4)
 
 
 def test_a_sweep_knows_its_result_and_reports_it(copy, capsys):

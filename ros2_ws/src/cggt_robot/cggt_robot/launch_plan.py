@@ -31,7 +31,12 @@ Graph = Callable[..., tuple[list[NodeSpec], dict[str, str]]]
 """Arguments -> the nodes, and for each argument that they have no use for, why."""
 
 _SHARED = ("namespace", "parameters", "rviz", "tf", "open_network")
-_OPERATORS = {"view": False, "view_control": False, "view_port": VIEW_PORT, "faults": "none"}
+_OPERATORS: dict[str, Any] = {
+    "view": False,
+    "view_control": False,
+    "view_port": VIEW_PORT,
+    "faults": "none",
+}
 
 
 def make_plan(

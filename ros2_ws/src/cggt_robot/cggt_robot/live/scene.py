@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import itertools
+from typing import Any
 
 import numpy as np
 import viser
@@ -52,8 +53,8 @@ class CellScene:
         workspace = outlines.box(cell.workspace.low, cell.workspace.high)
         self._lines("workspace", workspace, outlines.WORKSPACE_COLOUR)
         self._lines("camera", outlines.frustum(cell.camera), outlines.CAMERA_COLOUR)
-        clients = self._server.get_clients().values()
-        for camera in (self._server.initial_camera, *(client.camera for client in clients)):
+        cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
+        for camera in (self._server.initial_camera, *cameras):
             (camera.position, camera.look_at), camera.fov = viewpoint(cell), FIELD_OF_VIEW
 
     def show_joints(self, positions: dict[str, float]) -> None:

@@ -41,8 +41,8 @@ class LiveServer(viser.ViserServer):
         serve = websockets.asyncio.server.serve
 
         def guarded(*arguments: Any, **options: Any) -> Any:
-            self._is_guarded = True
-            return serve(*arguments, **options | {"process_request": self._answer})
+            self._is_guarded, options["process_request"] = True, self._answer
+            return serve(*arguments, **options)
 
         # viser has no hook for a request.
         with (

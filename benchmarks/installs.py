@@ -1,0 +1,78 @@
+"""Installs the last commit outside the checkout, in three ways, and runs each."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from benchmarks.reporting import main
+from cggt_sim.episodes import operate
+from cggt_sim.graph import sim_graph
+from sim_training.cli import main as cggt
+
+_ROOT = Path(__file__).parents[1]
+_URL = f"git+{_ROOT.as_uri()}"
+
+
+def _run(folder: Path, program: str, *arguments: object) -> str:
+    command = [str(folder / "bin" / program), *map(str, arguments)]
+    return subprocess.check_output(command, cwd=folder, text=True)
+
+
+def _install(folder: Path, *arguments: str) -> None:
+    _run(folder, "pip", "install", "--no-compile", "-c", _ROOT / "constraints.txt", *arguments)
+
+
+def _megabytes(folder: Path) -> int:
+    return int(subprocess.check_output(["du", "-sm", folder], text=True).split()[0])
+
+
+def _robot_lifts(folder: Path, episodes: int) -> int:
+    """Every node but the simulated cell runs on the install's Python."""
+    export = str(folder / "lift.onnx")
+    cggt(["export", "Lift", "--out", export])
+    with operate(sim_graph(checkpoint=export, arm="franky"), folder / "logs") as operator:
+        robots = [name for name in operator.graph.nodes if name != "cggt_cell"]
+        operator.graph.end(robots)
+        operator.client.status.clear()
+        with mock.patch.object(sys, "executable", str(folder / "bin/python")):
+            for name in robots:
+                operator.graph.start(name)
+        operator.wait_until_up()
+        return sum(operator.run_episode().success for _ in range(episodes))
+
+
+def _demo_lifts(folder: Path, episodes: int) -> int:
+    report = _run(folder, "cggt-demo", "--checkpoint", "Pick", "--episodes", episodes, "--json")
+    return json.loads(report)["successes"]
+
+
+def measure(episodes: int) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
+        folder = Path(name)
+        venv.create(folder, with_pip=True)
+        _run(folder, "pip", "wheel", "--no-deps", _URL)
+        [wheel] = folder.glob("*.whl")
+        _install(folder, f"{wheel}[robot-onnx]")
+        report = {"robot_onnx_megabytes": _megabytes(folder)}
+        _install(folder, f"{wheel}[robot-onnx,ros-wheels]")
+        report["has_torch"] = any(folder.glob("lib/*/site-packages/torch"))
+        with contextlib.redirect_stdout(sys.stderr):
+            report["robot_onnx_lifts"] = _robot_lifts(folder, episodes)
+        before = _megabytes(folder)
+        _install(folder, f"{wheel}[robot]")
+        report["megabytes_that_torch_adds"] = _megabytes(folder) - before
+        _install(folder, f"{wheel}[demo]")
+        report["wheel_lifts"] = _demo_lifts(folder, episodes)
+        _run(folder, "pip", "uninstall", "--yes", "cggt")
+        _install(folder, f"cggt[demo] @ {_URL}")
+        return report | {"git_lifts": _demo_lifts(folder, episodes)}
+
+
+if __name__ == "__main__":
+    main(measure, episodes=1)
