@@ -7,7 +7,6 @@ import io
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -37,14 +36,14 @@ expect.set_options(PATIENCE * 1000)
 
 @contextlib.contextmanager
 def serving(*command):
-    """A command that prints the view's address, and ends on Ctrl-C."""
+    """A command that prints the view's address, and ends cleanly."""
     words = [Path(sys.executable).with_name(command[0]), *map(str, command[1:]), "--port", "0"]
     environment = os.environ | {"ROS_DOMAIN_ID": str(DOMAIN)}
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             yield next(word for word in process.stdout.readline().split() if "http" in word)[:-1]
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
     assert process.returncode == 0
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import logging
 import json
 import re
 from collections.abc import Callable
@@ -44,6 +45,8 @@ class LiveServer(viser.ViserServer):
             self._is_guarded, options["process_request"] = True, self._answer
             return serve(*arguments, **options)
 
+        # Browsers open spare connections and drop them, and each would log a traceback.
+        logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
         # viser has no hook for a request.
         with (
             mock.patch.object(websockets.asyncio.server, "serve", guarded),
