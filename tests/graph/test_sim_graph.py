@@ -182,7 +182,8 @@ def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):
     assert (
         cggt(["inspect", "Lift", "--trial", str(tmp_path / "trial-001"), "--out", str(page)]) == 0
     )
-    assert "Succeeded. There was no fault" in page.read_text()
+    # The bag may or may not hold the stop that ends it.
+    assert re.search("Succeeded. (There was no fault|The arm stopped at)", page.read_text())
 
 
 def test_a_trials_fault_is_told_at_once_kept_after_recover_and_opens_its_page(

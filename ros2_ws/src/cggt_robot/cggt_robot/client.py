@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
@@ -144,5 +145,7 @@ class GraphClient:
         while not self._closing.is_set():
             try:
                 self._executor.spin_once(0.05)
+            except InvalidHandle:  # Another thread has just ended a publisher.
+                continue
             except Exception as error:  # Raised again in the thread that waits.
                 self._failure = error
