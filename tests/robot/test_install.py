@@ -70,7 +70,8 @@ def test_the_robots_extra_can_build_the_workspace():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
         "optional-dependencies"
     ]
-    assert {"xacro", "colcon-ros", "colcon-recursive-crawl", "colcon-bash"} <= set(extras["robot"])
+    tools = {"xacro", "colcon-ros", "colcon-recursive-crawl", "colcon-bash"}
+    assert tools <= set(extras["robot-onnx"]) and "cggt[robot-onnx]" in extras["robot"]
 
 
 def test_no_profile_starts_both_graphs_and_each_stops_as_on_ctrl_c():

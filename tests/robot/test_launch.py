@@ -180,8 +180,9 @@ def test_an_unused_argument_is_warned_of(plan, given, unused):
 
 @pytest.mark.parametrize(("file", "package"), [("real", "cggt_robot"), ("sim", "cggt_sim")])
 def test_the_view_is_launched_without_control_unless_that_is_asked(plan, file, package):
-    view = plan(file, view="true", faults="None")["nodes"][-1]
-    assert (view["package"], view["name"]) == (package, "cggt_view")
+    nodes = plan(file, view="true", faults="None")["nodes"]
+    (view,) = (node for node in nodes if node["name"] == "cggt_view")
+    assert view["package"] == package
     assert '"control": false' in Path(view["parameters"][0]).read_text()
 
 

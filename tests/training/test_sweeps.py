@@ -192,7 +192,7 @@ def test_the_comparison_gives_every_method_the_same():
         ("tasks: [Lift]\nmethods: [sgnq]", "", "Did you mean 'sgqn'"),
         ("tasks: [Lift]\nseed: [1]", "", "Did you mean 'seeds'"),
         ("tasks: [Lift]\nvariants: {a: {setings: {}}}", "", "Did you mean 'settings'"),
-        ("tasks: [Lift]\nvariants: {../a: }", "", "should match pattern"),
+        ("tasks: [Lift]\nvariants: {../a: }", "", "a name is a letter, then"),
         ("tasks: [Lift]\nsettings: {learning: {rat: 1}}", "", "Did you mean 'rate'"),
         ("tasks: [Lift]\nsettings: {seed: 1}", "", "List it under 'seeds'"),
         ("tasks: [Lift]\nevaluation: {looks: [hrad]}", "", "Did you mean 'hard'"),

@@ -105,7 +105,7 @@ def test_it_never_overwrites_another_run_or_folder(train, finished, tmp_path, ca
     before = (finished / "policy.safetensors").read_bytes()
     assert main([*train, "--seed", "1", "--out", str(finished)]) == 1
     assert "its seed is 0, not 1" in capsys.readouterr().err
-    assert main([*train, "--steps", "16", "--out", str(finished)]) == 1
+    assert main([*train, "--steps", "32", "--out", str(finished)]) == 1
     assert "320 steps already" in capsys.readouterr().err
     assert (finished / "policy.safetensors").read_bytes() == before
     shutil.copy(finished / "policy.safetensors", tmp_path)
