@@ -27,6 +27,7 @@ from sim_training.things.files import read_things
 from sim_training.things.tabletop import Tabletop
 from sim_training.things.thing import Thing
 
+LATE = "late, within 3 s"
 _STEPS = 10
 _WIDE = ((0.09, 0.09, 0.05), (0.1, 0.14, 0.08), (0.09, 0.04), (0.12, 0.1))
 _WALLS = 4
@@ -167,7 +168,8 @@ def doubts_at(
         env.reset(seed=seed)
         if sensor := cause(env, policy, np.random.default_rng(seed)):
             doubt = _first_doubt(env, policy, sensor)
-            found.append(name_of(doubt))
+            is_late = not doubt and any(_first_doubt(env, policy, sensor) for _ in range(5))
+            found.append(LATE if is_late else name_of(doubt))
         seed += 1
     return found
 

@@ -113,7 +113,8 @@ def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
 @pytest.mark.parametrize("cause", pick_doubts.CAUSES, ids=lambda cause: cause.__name__)
 def test_each_cause_is_doubted(env, policy, cause):
     """docs/pick-results.md has the rates, which are short of every time."""
-    assert pick_doubts.doubts_at(cause, env, policy, 3, SEED).count("none") <= 1
+    found = pick_doubts.doubts_at(cause, env, policy, 3, SEED)
+    assert found.count("none") + found.count(pick_doubts.LATE) <= 1
 
 
 def test_the_worlds_origin_and_heading_change_nothing(env, policy):
