@@ -34,10 +34,11 @@ def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose) -> str | None
         is_there = np.abs(camera.position[2] + rises * depths - height) < _SLACK
         return (is_there & (depths > 0)).sum((-2, -1)) / len(valid)
 
-    def level_share(depths: np.ndarray) -> float:
-        return float(share_at(_TABLE_Z, depths) + share_at(_FLOOR_Z, depths))
+    def level_share(depths: np.ndarray, rise: float = 0) -> float:
+        return float(share_at(_TABLE_Z + rise, depths) + share_at(_FLOOR_Z + rise, depths))
 
-    as_given = level_share(read)
+    # A poor calibration raises or lowers the table by about that much.
+    as_given = max(level_share(read, rise) for rise in (-_SLACK, 0, _SLACK))
     flipped = np.nan_to_num(depth[::-1][::stride, ::stride], posinf=0, neginf=0)
     if level_share(flipped) > max(_CLEARLY_THERE, 2 * as_given):
         return "the frame seems upside down, as robosuite gives it. Pass rgb[::-1] and depth[::-1]"

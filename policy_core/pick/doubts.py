@@ -64,33 +64,47 @@ def doubt_of(errand: Errand) -> Doubt | None:
 def is_hand_missing(grip: Pose, depth: np.ndarray, lens: Intrinsics, camera: Pose) -> bool:
     """Whether the camera sees straight through where the arm says that its hand is."""
     points = (camera.inverse() @ grip).apply(_INSIDE_HAND)
-    pixels = np.rint(lens.project(np.maximum(points, (-np.inf, -np.inf, 1e-3))))
-    is_inside = ((pixels >= 0) & (pixels < (lens.width, lens.height))).all()
-    if not is_inside or points[:, 2].min() < _NEAREST:
+    pixels, is_inside = _pixels(points, lens)
+    if not is_inside.all() or points[:, 2].min() < _NEAREST:
         return False
-    read = depth[tuple(pixels.astype(int).T[::-1])]
+    read = depth[tuple(pixels.T[::-1])]
     beyond = (read - points[:, 2])[read > 0]
     return len(beyond) > len(points) / 2 and bool((beyond > _SEEN_THROUGH).all())
 
 
 def unseen_below(
-    top: np.ndarray, table: float, gaze: Gaze, depth: np.ndarray, mask: np.ndarray
+    top: np.ndarray,
+    table: float,
+    gaze: Gaze,
+    depth: np.ndarray,
+    mask: np.ndarray,
+    *,
+    lens: Intrinsics,
+    camera: Pose,
 ) -> float:
     """The share of what holds a top up that gives no depth, or that the camera sees through.
 
-    A clear bottle's cap or label gives depth, and would pass for a thing of its own.
+    A clear bottle's cap or label gives depth, and would pass for a thing of its own. What lies
+    beyond the picture's edge tells nothing.
     """
     shares, aside = _UNDER_A_TOP
     points = top + np.outer(aside, gaze.frame.rotation[:, 0])
     points[:, 2] = table + shares * (top[2] - table)
+    _, is_pictured = _pixels(camera.inverse().apply(points), lens)
     points = gaze.optical.inverse().apply(points)
     pixels = np.rint(points[:, :2] / points[:, 2:] * gaze.focal + (SIDE - 1) / 2).astype(int)
-    inside = ((pixels >= 0) & (pixels < SIDE)).all(1)
+    inside = ((pixels >= 0) & (pixels < SIDE)).all(1) & is_pictured
     if top[2] - table < _LEAST_STANDING or not inside.any():
         return 0.0
     at = tuple(pixels[inside].T[::-1])
     is_behind = (depth[at] > points[inside, 2] + 0.01) & (mask[at] < 0.5)
     return float(np.mean(is_behind | (depth[at] == 0)))
+
+
+def _pixels(points: np.ndarray, lens: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
+    """Of points in the optical frame, and whether each is in the picture."""
+    pixels = np.rint(lens.project(np.maximum(points, (-np.inf, -np.inf, 1e-3)))).astype(int)
+    return pixels, ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(1)
 
 
 def _of_sight(errand: Errand) -> Doubt | None:

@@ -45,6 +45,7 @@ class PickView(View):
         situation = errand.feel(robot)
         self._gaze = gaze = Gaze(camera.position, errand.aim)
         self._paint = functools.partial(gaze.paint, lens=lens, camera=camera)
+        self._unseen_below = functools.partial(unseen_below, lens=lens, camera=camera)
         rgb, depth = gaze.resample(observation.rgb, observation.depth, lens, camera)
         depth_mm = to_millimetres(depth)
         self._level = gaze.table_level(depth, TABLE_Z)
@@ -63,7 +64,7 @@ class PickView(View):
             "top": top,
             "mask": output.mask,
             "unseen_below": np.array(
-                unseen_below(top, errand.alignment.level, self._gaze, depth, output.mask)
+                self._unseen_below(top, errand.alignment.level, self._gaze, depth, output.mask)
             ),
             "hand_offset": frame.rotation @ further["hand_offset"],
         }

@@ -9,15 +9,19 @@ import torch
 
 from benchmarks import pick_doubts
 from policy_core import CggtError, RobotState, load_policy
+from policy_core.cell_camera import aimed
 from policy_core.checkpoint import Checkpoint
+from policy_core.frame_checks import frame_doubt
 from policy_core.gaze import SIDE, Gaze
 from policy_core.geometry import Pose
 from policy_core.kinematics import grip_in_base
 from policy_core.parts import build_networks
 from policy_core.pick.attempt import Attempt, Stage
 from policy_core.pick.beliefs import TargetBelief
+from policy_core.pick.doubts import unseen_below
 from sim_training.cli import main as cggt
 from sim_training.evaluation.picking import play_pick, step
+from sim_training.free_env import LENS
 
 SEED = 2000
 ON_THE_FLOOR = Pose(np.array([1.5, 0, 0]))
@@ -78,6 +82,24 @@ def test_a_point_in_the_air_finds_the_thing_beside_it_unless_holes_surround_it()
         belief.holes = holes
         belief.search(gaze, depth, 0.8)
         assert belief.aim(0.8) == pytest.approx((aside, 0, 0.85), abs=0.004)
+
+
+def test_the_pictures_edge_is_not_taken_for_holes_under_a_top():
+    gaze = Gaze(np.array([0, -0.8, 1.2]), np.array([0, 0, 0.9]))
+    holes, top = np.zeros((SIDE, SIDE)), np.array([0, 0, 0.92])
+    cut = LENS.model_copy(update={"height": 125})  # It ends just under the middle.
+    shares = [
+        unseen_below(top, 0.8, gaze, holes, holes, lens=lens, camera=gaze.optical)
+        for lens in (LENS, cut)
+    ]
+    assert shares == [1, 0]
+
+
+def test_a_table_that_the_calibration_lowers_is_not_taken_for_a_flipped_frame():
+    camera = aimed((0, -0.1, 1.6), (0, 0, 0.8))
+    depth = (0.8 - camera.position[2]) / (LENS.rays(1) @ camera.rotation[2])
+    lowered = Pose(np.array([0, 0, -0.04])) @ camera
+    assert frame_doubt(depth, LENS, lowered) is None
 
 
 @pytest.mark.parametrize("part", ["zoom", "state", "mask"])
