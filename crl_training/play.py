@@ -1,12 +1,21 @@
-"""A person plays one episode in the terminal."""
+"""One episode in the terminal, played by a person or by an agent."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from crl_training.games.base import Game, Observation
 
+if TYPE_CHECKING:
+    from crl_training.agent import TextAgent
+
 _KEYS = {"w": "up", "s": "down", "a": "left", "d": "right", "": "stay"}
+
+Player = Callable[[Game, Observation], int | None]
+"""Gives an action, or None to quit."""
 
 
 def draw(game: Game, seen: Observation) -> str:
@@ -27,25 +36,56 @@ def draw(game: Game, seen: Observation) -> str:
     )
 
 
-def play(game: Game) -> None:
-    seen, total = game.reset(), 0.0
-    for sentence in seen.text[0]:
-        # A data folder's text is not to steer the terminal.
-        print("".join(c if c.isprintable() else " " for c in game.sentences[sentence]))
+def person(game: Game, seen: Observation) -> int | None:
     while True:
-        print(f"\n{draw(game, seen)}")
         try:
             key = input("w, a, s or d, then Enter; Enter alone stays; q quits: ").strip().lower()
         except EOFError:
             key = "q"
         if key == "q":
-            return
+            return None
         if key in _KEYS:
-            step = game.step(np.array([game.actions.index(_KEYS[key])]), restart=False)
-            seen, total = step.observation, total + step.reward[0]
-            if step.done[0]:
-                ending = (
-                    "You win" if step.won[0] else "Out of time" if step.timed_out[0] else "You lose"
-                )
-                print(f"{ending}. Return: {total:.2f}")
-                return
+            return game.actions.index(_KEYS[key])
+
+
+def shown(agent: TextAgent) -> Player:
+    """The agent plays, and prints its concepts whenever they change."""
+    last: list[str] = []
+
+    def act(game: Game, seen: Observation) -> int:
+        if not game.steps[0]:
+            agent.reset(game.text_of(seen.text[0]))
+        answer, lines = agent.step(game.board_of(seen)), []
+        for name, concepts, read in zip(
+            answer.things, answer.concepts, answer.attended, strict=True
+        ):
+            for concept, sentence in zip(concepts, read, strict=True):
+                numbers = " ".join(f"{number:+.1f}" for number in concept)
+                lines.append(f"{name:>24}  {numbers}  {_printable(sentence)}")
+        print(*(lines if lines != last else ()), f"The agent plays: {answer.direction}", sep="\n")
+        last[:] = lines
+        return answer.action
+
+    return act
+
+
+def play(game: Game, player: Player = person) -> None:
+    seen, total = game.reset(), 0.0
+    print(*(_printable(game.sentences[i]) for i in seen.text[0] if game.sentences[i]), sep="\n")
+    while True:
+        print(f"\n{draw(game, seen)}")
+        if (action := player(game, seen)) is None:
+            return
+        step = game.step(np.array([action]), restart=False)
+        seen, total = step.observation, total + step.reward[0]
+        if step.done[0]:
+            ending = (
+                "You win" if step.won[0] else "Out of time" if step.timed_out[0] else "You lose"
+            )
+            print(f"{ending}. Return: {total:.2f}")
+            return
+
+
+def _printable(sentence: str) -> str:
+    """A data folder's text is not to steer the terminal."""
+    return "".join(c if c.isprintable() else " " for c in sentence)

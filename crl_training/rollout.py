@@ -37,6 +37,8 @@ def roll_out(agent: Agent, game: Game, corpus: Corpus, *, explore: bool) -> Roll
     """Without `explore`, concepts are their means and each action is the likeliest."""
     agent.eval()
     seen = game.reset()
+    if game.writes_anew:
+        corpus = corpus.of(game.sentences, game.side)
     tracker = Tracker(seen)
     noise = torch.randn(*tracker.names.shape, agent.noise_size) * explore
     episodes = Episodes(corpus, torch.from_numpy(seen.text), torch.from_numpy(tracker.names), noise)

@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
+import copy
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from crl_training.games.base import DIRECTIONS, Game
+from crl_training.sentences import MAX_WORDS as MAX_WORDS
+from crl_training.sentences import split_words as split_words
 
 PAD, UNKNOWN = 0, 1
-MAX_WORDS = 64
-
-
-def split_words(sentence: str) -> list[str]:
-    """An empty sentence reads as one unknown word. Words past the limit are not read."""
-    plain = unicodedata.normalize("NFC", sentence).lower()
-    return re.findall(r"\w+|[^\w\s]", plain)[:MAX_WORDS] or ["<unknown>"]
 
 
 def list_words(games: Iterable[Game], known: Sequence[str] = ()) -> list[str]:
     """A vocabulary in which the known words keep their places."""
     words = dict.fromkeys(known or ("<pad>", "<unknown>"))
     for game in games:
-        found = {word for text in (*game.names, *game.sentences) for word in split_words(text)}
+        found = {word for text in game.phrases() for word in split_words(text)}
         words |= dict.fromkeys(sorted(found))
     return list(words)
 
@@ -40,7 +35,13 @@ class Corpus:
         self.side, self.opens_with_goal = game.side, game.opens_with_goal
         self.directions = [list(DIRECTIONS).index(action) for action in game.actions]
 
+    def of(self, sentences: Sequence[str], side: int) -> Corpus:
+        """The same vocabulary and names, for other sentences."""
+        other = copy.copy(self)
+        other.written, other.sentences, other.side = tuple(sentences), self._encode(sentences), side
+        return other
+
     def _encode(self, texts: Sequence[str]) -> Tensor:
         rows = [[self._index.get(word, UNKNOWN) for word in split_words(text)] for text in texts]
         width = max(map(len, rows))
-        return torch.tensor([row + [PAD] * (width - len(row)) for row in rows])
+        return torch.from_numpy(np.array([row + [PAD] * (width - len(row)) for row in rows]))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 VARIANTS = ("dyna", "groups", "nl", "dyna-groups", "groups-nl", "dyna-nl", "dyna-groups-nl")
 STAGES = ("s1", "s2", "s3")
 SEEDS = (0, 1, 2)
+PROSE, PROSE_10X10 = "rtfm-dyna-groups-prose", "rtfm-10x10-dyna-groups-prose"
 EQUAL_MINUTES = 1
 """For each cell of Table 1 that compares the two models."""
 EMMA_MINUTES = {"s1": 1, "s2": 2.5, "s3": 4}
@@ -33,6 +34,13 @@ def _headlines() -> Iterator[Run]:
         yield from (Run("crl", game, seed=seed) for seed in SEEDS)
     for variant in reversed(VARIANTS):
         yield Run("crl-transfer", f"rtfm-{variant}", source="rtfm.crl.0")
+
+
+def _in_any_wording() -> Iterator[Run]:
+    for seed in SEEDS:
+        moving = Run("crl-long", "rtfm-dyna-groups", "--steps 4000000", seed, f"rtfm.crl.{seed}")
+        reading = Run("crl-transfer", PROSE, "", seed, moving.name)
+        yield from (moving, reading, Run("crl-transfer", PROSE_10X10, "", seed, reading.name))
 
 
 def _plain_and_ablated() -> Iterator[Run]:
@@ -62,4 +70,5 @@ def _at_equal_budgets() -> Iterator[Run]:
             yield Run(f"{model}-equal-transfer", f"rtfm-{variant}", flags, source=f"rtfm.{model}.0")
 
 
-RUNS = {run.name: run for run in (*_headlines(), *_plain_and_ablated(), *_at_equal_budgets())}
+_GROUPS = (_headlines, _in_any_wording, _plain_and_ablated, _at_equal_budgets)
+RUNS = {run.name: run for group in _GROUPS for run in group()}

@@ -44,6 +44,7 @@ def train(run: Run, data: Path | None) -> Path:
 
 def judge(run: Run, out: Path) -> dict[str, Any]:
     splits = [*_SPLITS[run.game.partition("-")[0]], *["test-se"] * (run.game == "messenger-s2")]
+    splits += ["test"] * run.game.endswith("-prose")
     # A baseline that dithers would take far longer to judge than to train.
     is_brief = "--minutes" in run.flags
     size = ["--episodes", 1000 if is_brief else 5000]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.crl import RESULTS
-from benchmarks.crl.experiments import STAGES, VARIANTS
+from benchmarks.crl.experiments import PROSE, PROSE_10X10, STAGES, VARIANTS
 from benchmarks.pages import fill
 from sim_training.studies.report.pages import table
 
@@ -88,6 +88,19 @@ def _rtfm() -> str:
     return table(["", "base", *VARIANTS], [*rows, *paper])
 
 
+def _prose() -> str:
+    rows = [
+        [
+            board,
+            *(_wins(game, "crl-transfer", split) for split in ("held-out", "test")),
+            _cost(game, "crl-transfer"),
+        ]
+        for board, game in {"6x6": PROSE, "10x10": PROSE_10X10}.items()
+        if _results(game, "crl-transfer")
+    ]
+    return table(["Board", "Familiar wordings", "Held-out wordings", "Its last stage"], rows)
+
+
 def _messenger() -> str:
     ours = {
         "**CRL, fast**": "crl",
@@ -140,4 +153,5 @@ def _ablations() -> str:
 
 
 if __name__ == "__main__":
-    fill("crl-results.md", {"rtfm": _rtfm(), "messenger": _messenger(), "ablations": _ablations()})
+    tables = {"rtfm": _rtfm, "prose": _prose, "messenger": _messenger, "ablations": _ablations}
+    fill("crl-results.md", {name: make() for name, make in tables.items()})

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from crl_training.checkpoint import Checkpoint
     from crl_training.evaluation import Trial
 
-GAME_HELP = "rtfm[-10x10][-dyna][-groups][-nl], or messenger-s1, -s2 or -s3"
-SPLIT_HELP = "RTFM: train, held-out. Messenger: train, val, test, test-se"
+GAME_HELP = "rtfm[-10x10][-dyna][-groups][-nl or -prose], or messenger-s1, -s2 or -s3"
+SPLIT_HELP = (
+    "RTFM: train, held-out, and with -prose val, test. Messenger: train, val, test, test-se"
+)
 MAX_EPISODES = 1_000_000
 
 

@@ -10,10 +10,13 @@ from crl_training.games.base import Game
 from crl_training.games.messenger import Messenger
 from crl_training.games.messenger_data import built_in_data, read_data
 from crl_training.games.rtfm import Rtfm
+from crl_training.games.rtfm_prose import RtfmProse
 
 _SWITCHES = ("10x10", "dyna", "groups", "nl")
+_RTFM = ["-".join(("rtfm", *on)) for n in range(5) for on in itertools.combinations(_SWITCHES, n)]
 GAMES = (
-    *("-".join(("rtfm", *on)) for n in range(5) for on in itertools.combinations(_SWITCHES, n)),
+    *_RTFM,
+    *(name.replace("-nl", "-prose") for name in _RTFM if name.endswith("-nl")),
     *(f"messenger-s{stage}" for stage in (1, 2, 3)),
 )
 
@@ -34,4 +37,5 @@ def make_game(
         return Messenger(int(switches[0][1]), texts, batch, split, seed, limit)
     if data is not None:
         raise CrlError("only Messenger reads a data folder")
-    return Rtfm(frozenset(switches), batch, split, seed, limit)
+    kind = RtfmProse if "prose" in switches else Rtfm
+    return kind(frozenset(switches), batch, split, seed, limit)

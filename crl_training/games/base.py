@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,16 @@ class Observation(NamedTuple):
     """Whether each action is free of walls."""
 
 
+class Board(NamedTuple):
+    """One episode's observation, in plain words. Cells are (x, y) from the top left."""
+
+    side: int
+    """With RTFM's walls."""
+    agent: tuple[int, int]
+    things: Sequence[tuple[str, tuple[int, int]]]
+    held: str = ""
+
+
 class Step(NamedTuple):
     observation: Observation
     """Where an episode has ended, the first of the next one."""
@@ -46,9 +57,13 @@ class Game(abc.ABC):
     names: list[str]
     sentences: list[str]
     side: int
+    sides: tuple[int, ...]
+    """Of all the variants."""
     floor: range
     opens_with_goal = False
     """Whether the text's first sentence is a goal, which the original shows apart."""
+    writes_anew = False
+    """Whether each new episode replaces its row's entries in `sentences`."""
 
     def __init__(self, batch: int, seed: int, limit: int) -> None:
         if not 1 <= batch <= MAX_BATCH or limit < 1 or seed < 0:
@@ -87,6 +102,19 @@ class Game(abc.ABC):
         """The role of each entity in an observation that starts its episodes."""
         is_same = (first.positions[:, :, None] == self.cells[:, None]).all(-1)
         return np.array(self.roles)[is_same.argmax(-1)]
+
+    def phrases(self) -> Iterable[str]:
+        """Between them, these hold every word that an agent is to learn."""
+        return (*self.names, *self.sentences)
+
+    def text_of(self, text: np.ndarray) -> str | list[str]:
+        """One row of `Observation.text` as it was written: one string, or a list of sentences."""
+        return [self.sentences[index] for index in text]
+
+    def board_of(self, seen: Observation, row: int = 0) -> Board:
+        things = zip(seen.entities[row], seen.positions[row].tolist(), strict=True)
+        named = [(self.names[entity], (x, y)) for entity, (x, y) in things if entity]
+        return Board(self.side, tuple(seen.agent[row].tolist()), named, self.names[seen.held[row]])
 
     @abc.abstractmethod
     def observe(self) -> Observation: ...

@@ -38,7 +38,7 @@ class Messenger(Game):
 
     actions = ("up", "down", "left", "right", "stay")
     roles = (*ROLES, "enemy", "enemy")
-    side, floor = 10, range(10)
+    side, sides, floor = 10, (10,), range(10)
 
     def __init__(
         self, stage: int, data: MessengerData, batch: int, split: str, seed: int, limit: int | None

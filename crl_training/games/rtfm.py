@@ -50,6 +50,7 @@ class Rtfm(Game):
 
     actions = ("stay", "up", "down", "left", "right")
     roles = ("target", "other monster", "right weapon", "wrong weapon")
+    sides = (6, 10)
     opens_with_goal = True
 
     def __init__(
@@ -108,13 +109,19 @@ class Rtfm(Game):
         self.agent[rows] = places[:, 0]
         self.cells[rows] = places[:, 1:]
         self._is_armed_rightly[rows] = False
+        self._write(rows, sides[:, 0], weaknesses, teams)
+
+    def _write(
+        self, rows: np.ndarray, goals: np.ndarray, weaknesses: np.ndarray, teams: np.ndarray
+    ) -> None:
+        rng = self.rng
         document = np.hstack(
             [
                 self._weaknesses.draw(np.arange(4), weaknesses, rng),
                 self._memberships.draw(np.arange(3), teams, rng),
             ]
         )
-        self._text[rows, 0] = self._goals.draw(sides[:, 0], np.zeros((count, 0), int), rng)
+        self._text[rows, 0] = self._goals.draw(goals, np.zeros((len(rows), 0), int), rng)
         self._text[rows, 1:] = rng.permuted(document, axis=1) if self._nl else document
 
     def _play(self, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -34,7 +34,7 @@ def test_reward_and_text_alone_teach_unseen_games(crl, tmp_path):
 
 def test_the_shipped_checkpoint_wins_and_its_concepts_are_roles(crl, tmp_path):
     report = json.loads(crl("evaluate", "RTFM", "--episodes", 500, "--json"))
-    assert (report["game"], report["split"]) == ("rtfm-dyna-groups-nl", "held-out")
+    assert (report["game"], report["split"]) == ("rtfm-dyna-groups-prose", "held-out")
     assert report["win_rate"] > 0.86
     page = tmp_path / "page.html"
     probe = json.loads(crl("inspect", "rtfm", "--episodes", 100, "--out", page, "--json"))
@@ -151,3 +151,9 @@ def test_a_run_folder_refuses_other_settings_and_takes_more_steps(crl, tmp_path)
     )
     crl("train", "rtfm", *TINY, "--steps", 900, "--out", tmp_path)
     assert Checkpoint.read(tmp_path).training.steps >= 900
+
+
+def test_a_file_that_a_kill_left_half_written_is_cleared(crl, tmp_path):
+    (tmp_path / ".resume.safetensors.1234.partial").write_bytes(b"half")
+    crl("train", "rtfm", *TINY, "--out", tmp_path)
+    assert not list(tmp_path.glob(".*"))

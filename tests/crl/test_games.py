@@ -14,6 +14,8 @@ from crl_training.games import make_game, rtfm_text
 from crl_training.games.gymnasium_env import GameEnv
 from crl_training.games.messenger_data import ENTITIES, built_in_data, read_data
 from crl_training.games.rtfm_dynamics import draw_dynamics
+from crl_training.sentences import all_words
+from crl_training.text import list_words
 
 # Measured on the original games: episodes, then the means of win, length, return and pick-up.
 ORIGINAL = {
@@ -69,6 +71,24 @@ def test_blind_play_matches_the_original_within_four_standard_errors(case):
                 abs(sample.mean() - mean)
                 <= 4 * sample.std() * (1 / ours + 1 / theirs) ** 0.5 + rounding
             )
+
+
+@pytest.mark.parametrize("split", ["held-out", "val", "test"])
+def test_prose_states_each_fact_once_and_its_new_wordings_are_new(split):
+    game = make_game("rtfm-groups-prose", 300, split=split)
+    known, said = set(list_words([make_game("rtfm-groups-prose")])), []
+    for text, entities in zip(game.reset().text, game.entities, strict=True):
+        goal, document = game.text_of(text).split("\n")
+        (team,) = (team for team in rtfm_text.TEAMS if team in goal)
+        target, _, right, _ = (game.names[entity].split() for entity in entities)
+        sentences = [game.sentences[index] for index in text[1:]]
+        assert any(team in each and target[1] in all_words(each) for each in sentences)
+        assert any({target[0], right[0]} <= set(all_words(each)) for each in sentences)
+        names = (*rtfm_text.MONSTERS, *rtfm_text.MODIFIERS, *rtfm_text.ELEMENTS)
+        assert [all_words(document).count(name) for name in names] == [1] * len(names)
+        said += all_words(document)
+    unknown = np.mean([word not in known for word in said])
+    assert unknown == 0 if split == "held-out" else unknown > 0.25
 
 
 @pytest.mark.parametrize("name", ["rtfm", "rtfm-groups-nl"])
@@ -178,7 +198,7 @@ def test_a_malformed_data_folder_names_the_cause(folder, file, content, cause):
         make_game("messenger-s2", data=folder)
 
 
-@pytest.mark.parametrize("name", ["RTFM-dyna-nl", "messenger-s3"])
+@pytest.mark.parametrize("name", ["RTFM-dyna-nl", "rtfm-prose", "messenger-s3"])
 def test_gymnasium_accepts_the_wrapper(name):
     check_env(GameEnv(name), skip_render_check=True)
 

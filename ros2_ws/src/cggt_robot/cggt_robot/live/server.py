@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import io
-import logging
 import json
+import logging
 import re
 from collections.abc import Callable
 from http import HTTPStatus
