@@ -27,6 +27,8 @@ WRAPPERS = {
     "cggt": f"""
         small="--episodes 1"
         [[ $1 == train ]] && small="--steps 600 --collection.random-steps 200"
+        # The watchdog would refuse to start a policy that has learned so little.
+        [[ "$1 $2" == "train Lift" ]] && small+=" --start-from Lift --learning.rate 1e-5"
         exec {BIN}/cggt "$@" $small""",
     "cggt-demo": f"""
         [[ $1 == --idle ]] || exec {BIN}/cggt-demo "$@" --episodes 1
