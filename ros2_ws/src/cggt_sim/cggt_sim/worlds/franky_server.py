@@ -24,6 +24,8 @@ from sim_training.things.tabletop import Tabletop, let_things_sleep
 
 _STEP = 0.001
 _STEPS_PER_VERDICT = 20
+# In the home posture the fingers are 9 cm over the table, where a tall thing may stand.
+_OVER_THE_THINGS = np.array([0, -0.11, 0, -2.58, 0, 2.47, np.pi / 4])
 
 
 def build_simulator(
@@ -32,7 +34,8 @@ def build_simulator(
     """`table_centre` is the middle of the table's top, and `extra_length` the fingers'."""
     simulator, (*across, along) = MujocoSimulator(), RobotParameters().ee_tcp_xyz
     in_desk = RobotParameters(ee_tcp_xyz=(*across, along + extra_length))
-    simulator.add_robot(HOME_POSTURE.tolist(), 0.08, in_desk)
+    posture = _OVER_THE_THINGS if isinstance(things, Tabletop) else HOME_POSTURE
+    simulator.add_robot(posture.tolist(), 0.08, in_desk)
     for finger in simulator.worldbody.findall(".//body[@name='robot0_hand']/body"):
         *across, along = map(float, finger.get("pos").split())
         finger.set("pos", " ".join(map(str, (*across, along + extra_length))))
