@@ -16,7 +16,7 @@ from cggt_sim.graph import sim_graph
 from sim_training.cli import main as cggt
 
 _ROOT = Path(__file__).parents[1]
-_URL = f"git+{_ROOT.as_uri()}"
+_URL = f"git+file://localhost{_ROOT}"  # pip 23 wants a host.
 
 
 def _run(folder: Path, program: str, *arguments: object) -> str:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import viser
 from numpy.typing import ArrayLike
@@ -40,6 +41,10 @@ requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 1000
 cancelAnimationFrame = (request) => clearTimeout(request);
 """
 _TURN_SECONDS = 5
+# viser counts a viewer only once it has told of its camera.
+_GREETING = {"type": "ViewerCameraMessage", "wxyz": (1, 0, 0, 0), "position": (1, 1, 1), "fov": 1}
+_GREETING |= {"near": 0.01, "far": 100, "image_height": 720, "image_width": 1280}
+_GREETING |= {"look_at": (0, 0, 0), "up_direction": (0, 0, 1)}
 
 
 def open_view(browser: Browser, address: str, width: int, height: int, scale: float = 0.5) -> Page:
@@ -71,6 +76,7 @@ def _reading(address: str, sizes: list[int]) -> Iterator[None]:
     with connect(
         url, origin=Origin(address), subprotocols=[protocol], proxy=None, max_size=None
     ) as socket:
+        socket.send(msgspec.msgpack.encode(_GREETING))
         threading.Thread(target=lambda: sizes.extend(map(len, socket))).start()
         yield
 
@@ -97,6 +103,8 @@ def measure(turns: int) -> dict[str, Any]:
                     arrivals.clear()
                     time.sleep(_TURN_SECONDS)
                     seconds[state] += arrivals
+    if len(sizes) < turns * _TURN_SECONDS * 2:
+        raise RuntimeError("the open view sent next to nothing, so its cost was not measured")
     ratio = np.median(seconds["open"]) / np.median(seconds["shut"])
     return {state: milliseconds(times) for state, times in seconds.items()} | {
         "ratio_of_medians": round(float(ratio), 3),
