@@ -65,10 +65,10 @@ def _defaults(game: str, is_fast: bool) -> dict[str, Any]:
         values["steps"] = _RTFM_STEPS[variant]
     if "dyna" in variant:
         values |= {"episodes": 1024, "episode_limit": 20, "entropy": 0.15}
-    if "prose" in variant:
-        values["steps"] = 2_000_000
     if "10x10" in variant:
         values |= {"steps": 4_000_000, "episode_limit": 40}
+    if "prose" in variant:  # Each is meant to start from an agent that plays an easier game.
+        values["steps"] = 1_500_000 if "10x10" in variant else 2_000_000
     return values
 
 
