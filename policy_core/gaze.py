@@ -143,6 +143,6 @@ def yawed(angle: float) -> np.ndarray:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-def heading(vector: np.ndarray) -> float:
+def heading(direction: np.ndarray) -> float:
     """The angle of its x and y about the vertical."""
-    return math.atan2(vector[1], vector[0])
+    return math.atan2(direction[1], direction[0])

@@ -132,7 +132,7 @@ def test_both_baselines_train_and_are_judged(crl, tmp_path, monkeypatch):
         ("train rtfm --out .", "not empty and not a run"),
         ("evaluate nothing", "shipped checkpoint (rtfm)"),
         ("evaluate notes.txt", "is not a crl-agent file"),
-        ("evaluate rtfm --split test", "unknown split"),
+        ("evaluate rtfm --split dev", "unknown split"),
         ("evaluate rtfm --episodes 0", "--episodes must be"),
         ("inspect rtfm --episodes 3", "20 to 2,000"),
     ],

@@ -45,6 +45,7 @@ def test_the_demo_lifts_writes_a_video_and_leaves_no_process(command, tmp_path):
     assert not processes_naming(str(out))
 
 
+@pytest.mark.slow
 def test_a_baseline_drives_the_arm_and_the_watchdog_says_that_it_is_off(spec, tmp_path):
     sizes = resolve(TASKS["Lift"], "fast", {"method": "maniwhere"}, "test").architecture
     bare = spec.model_copy(update={"architecture": sizes, "concepts": ()})

@@ -31,9 +31,10 @@ def press(spec, longer):
     """The robot has fingers 30 mm longer than Franka's."""
     with contextlib.closing(FrankyWorld(spec, longer, 0.0, find_plant("panda"))) as world:
 
-        def inject(fault):
+        def inject(fault, seconds=0):
             world.inject(fault)
             world.advance(0, None)
+            world.advance(seconds, None)
 
         yield inject
 
@@ -89,7 +90,7 @@ def test_the_calibrating_arm_waits_out_every_mode_and_moves_only_its_fingers(
         says(client, "disarmed", "")
         fresh(client, names.EE_POSE)
 
-        press("unhomed_hand")
+        press("unhomed_hand", 1)  # The node polls the Hand, and must have read this.
         with pytest.raises(RefusedError, match=r"30\.0 mm .* fingers\.extra_length"):
             client.call(names.HOME)
         monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))

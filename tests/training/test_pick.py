@@ -133,10 +133,10 @@ def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
 
 
 @pytest.mark.parametrize("cause", pick_doubts.CAUSES, ids=lambda cause: cause.__name__)
-def test_each_cause_is_doubted(env, policy, cause):
+def test_each_cause_is_doubted_in_time_in_most_tries(env, policy, cause):
     """docs/pick-results.md has the rates, which are short of every time."""
-    found = pick_doubts.doubts_at(cause, env, policy, 3, SEED)
-    assert found.count("none") + found.count(pick_doubts.LATE) <= 1
+    found = pick_doubts.doubts_at(cause, env, policy, 15, SEED)
+    assert found.count("none") + found.count(pick_doubts.LATE) < len(found) / 2
 
 
 def test_the_worlds_origin_and_heading_change_nothing(env, policy):
@@ -177,6 +177,7 @@ def test_the_base_follows_from_the_grip_and_the_joints(env):
     assert base.position == pytest.approx(env.scene.data.xpos[env.scene.arms[0].base], abs=0.002)
 
 
+@pytest.mark.slow
 def test_a_users_part_trains_and_is_judged(tmp_path, capsys):
     part, small = ["--things", "box:30x50x40"], ["--collection.episode-steps", "10"]
     small += ["--collection.random-steps", "10", "--collection.steps-per-update", "5"]

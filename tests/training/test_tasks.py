@@ -64,6 +64,7 @@ def test_another_package_adds_a_task_with_one_declaration(command, tmp_path):
     assert load_policy(tmp_path / "run").spec.concepts == ("block",)
 
 
+@pytest.mark.slow
 def test_the_methods_in_the_docs_train_with_a_source_of_their_own(command, tmp_path):
     page = (Path(__file__).parents[2] / "docs/methods.md").read_text()
     source = "".join(re.findall("```python(.*?)```", page, re.DOTALL)) + BOTH

@@ -69,6 +69,7 @@ def test_a_run_logs_and_keeps_only_the_replay_that_it_needs(finished):
     )
 
 
+@pytest.mark.slow
 def test_ctrl_c_sigkill_and_a_full_disk_change_nothing(train, finished, command, tmp_path):
     arguments = [*train, "--out", str(tmp_path)]
     for number, rounds, status in ((signal.SIGINT, 4, 130), (signal.SIGKILL, 10, -9)):
@@ -135,6 +136,7 @@ def test_the_paper_recipe_trains_two_arms_and_evaluates(command, tmp_path, capsy
     assert (result["successes"], result["mean_steps"]) == (0, 500)
 
 
+@pytest.mark.slow
 def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, command, tmp_path):
     elsewhere = CellCamera.at(cell.camera.pose @ Pose.from_rotvec((0.1, 0, -0.1), (0, -0.12, 0)))
     changes = {"camera": elsewhere, "table_height": -0.02, "workspace": NEAR}
