@@ -30,20 +30,23 @@ def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose) -> str | None
         )
     rises = lens.rays(stride) @ camera.rotation[2]
 
-    def share_at(height: float, depths: np.ndarray) -> np.ndarray:
-        is_there = np.abs(camera.position[2] + rises * depths - height) < _SLACK
-        return (is_there & (depths > 0)).sum((-2, -1)) / len(valid)
+    def heights_of(depths: np.ndarray) -> np.ndarray:
+        return (camera.position[2] + rises * depths)[depths > 0]
 
-    def level_share(depths: np.ndarray, rise: float = 0) -> float:
-        return float(share_at(_TABLE_Z + rise, depths) + share_at(_FLOOR_Z + rise, depths))
+    def share_at(height: float, heights: np.ndarray) -> float:
+        return np.count_nonzero(np.abs(heights - height) < _SLACK) / len(valid)
 
+    def level_share(heights: np.ndarray, rise: float = 0) -> float:
+        return share_at(_TABLE_Z + rise, heights) + share_at(_FLOOR_Z + rise, heights)
+
+    given = heights_of(read)
     # A poor calibration raises or lowers the table by about that much.
-    as_given = max(level_share(read, rise) for rise in (-_SLACK, 0, _SLACK))
+    as_given = max(level_share(given, rise) for rise in (-_SLACK, 0, _SLACK))
     flipped = np.nan_to_num(depth[::-1][::stride, ::stride], posinf=0, neginf=0)
-    if level_share(flipped) > max(_CLEARLY_THERE, 2 * as_given):
+    if level_share(heights_of(flipped)) > max(_CLEARLY_THERE, 2 * as_given):
         return "the frame seems upside down, as robosuite gives it. Pass rgb[::-1] and depth[::-1]"
-    if share_at(_TABLE_Z, read) < _NOT_THERE:
-        scaled = [level_share(read / factor) for factor in _FACTORS]
+    if share_at(_TABLE_Z, given) < _NOT_THERE:
+        scaled = [level_share(heights_of(read / factor)) for factor in _FACTORS]
         if max(scaled) > max(_CLEARLY_THERE, 2 * as_given):
             factor = _FACTORS[np.argmax(scaled)]
             return (

@@ -96,7 +96,6 @@ def _prose() -> str:
             _cost(game, "crl-transfer"),
         ]
         for board, game in {"6x6": PROSE, "10x10": PROSE_10X10}.items()
-        if _results(game, "crl-transfer")
     ]
     return table(["Board", "Familiar wordings", "Held-out wordings", "Its last stage"], rows)
 

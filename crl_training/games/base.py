@@ -111,10 +111,11 @@ class Game(abc.ABC):
         """One row of `Observation.text` as it was written: one string, or a list of sentences."""
         return [self.sentences[index] for index in text]
 
-    def board_of(self, seen: Observation, row: int = 0) -> Board:
-        things = zip(seen.entities[row], seen.positions[row].tolist(), strict=True)
+    def board_of(self, seen: Observation) -> Board:
+        """Of the batch's first episode."""
+        things = zip(seen.entities[0], seen.positions[0].tolist(), strict=True)
         named = [(self.names[entity], (x, y)) for entity, (x, y) in things if entity]
-        return Board(self.side, tuple(seen.agent[row].tolist()), named, self.names[seen.held[row]])
+        return Board(self.side, tuple(seen.agent[0].tolist()), named, self.names[seen.held[0]])
 
     @abc.abstractmethod
     def observe(self) -> Observation: ...

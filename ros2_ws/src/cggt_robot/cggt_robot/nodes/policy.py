@@ -29,9 +29,8 @@ from policy_core.camera import Intrinsics
 from policy_core.checkpoint import fingerprint
 from policy_core.observation import RobotState
 
-_WATCHDOGS_STEPS = (
-    10  # A camera that has failed is a fault, which the watchdog is given time to name.
-)
+# A camera that has failed is a fault, which the watchdog is given time to name.
+_WATCHDOGS_STEPS = 10
 
 
 class PolicyNode(CggtNode):
