@@ -20,10 +20,10 @@ from policy_core.camera import D435I_COLOUR
 from sim_training.env import TaskEnv
 from sim_training.pick_env import PickEnv
 from sim_training.simulator.renderers import FastRenderer
-from sim_training.tasks.lift import lift
+from sim_training.tasks import TASKS
 from sim_training.tasks.pick import to_judge
 
-_EPISODE_STEPS = 80
+_WARM_UP_STEPS, _EPISODE_STEPS = 3, 80
 
 
 def _timed(function: Callable[..., object], *arguments: object) -> float:
@@ -32,26 +32,28 @@ def _timed(function: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - began
 
 
-def simulators(episodes: int) -> dict[str, Any]:
-    """Both play the teacher's lifts, turn about, through the same camera."""
+def simulators(task: str, episodes: int) -> dict[str, Any]:
+    """Both play the teacher's episodes, turn about, through the same camera."""
     import robosuite
 
-    fast, size = TaskEnv("Lift"), {"camera_heights": 84, "camera_widths": 84}
+    fast, size = TaskEnv(task), {"camera_heights": 84, "camera_widths": 84}
+    robots, teacher = ["Panda"] * fast.task.arms, fast.task.teacher
+    assert teacher is not None
     stock = robosuite.make(
-        "Lift", robots="Panda", reward_shaping=True, camera_depths=True, hard_reset=False, **size
+        task, robots=robots, reward_shaping=True, camera_depths=True, hard_reset=False, **size
     )
     view = stock.sim.model._model.camera("agentview")
     view.pos = fast.camera.position
     view.quat = fast.camera.quaternion_wxyz
     view.fovy = fast.camera.fovy
     seconds: dict[str, list[float]] = {"fast": [], "stock": []}
-    for seed in range(episodes + 1):
+    for seed, steps in enumerate([_WARM_UP_STEPS, *[_EPISODE_STEPS] * episodes]):
         fast.reset(seed=seed)
         stock.reset()
         stock.sim.data.qpos[:] = fast.scene.data.qpos
         actions, own = [], []
-        for _ in range(_EPISODE_STEPS):
-            actions.append(lift(fast.scene))
+        for _ in range(steps):
+            actions.append(teacher(fast.scene))
             own.append(_timed(fast.step, actions[-1]))
         theirs = [_timed(stock.step, action) for action in actions]
         if seed > 0:  # The first episode compiles.
@@ -114,7 +116,7 @@ def graph_latency(episodes: int) -> dict[str, Any]:
 def measure(episodes: int) -> dict[str, Any]:
     return {
         "frame_to_action": graph_latency(2 * episodes),
-        "simulator": simulators(episodes),
+        "simulators": {task: simulators(task, episodes if task == "Lift" else 1) for task in TASKS},
         "policy_step": policy_step(),
         "pick_step": pick_step(),
     }

@@ -43,7 +43,7 @@ def _training() -> str:
         while chain[-1].get("started_from"):
             chain.append(chain[-1]["started_from"])
         minutes = [_core_minutes(run) for run in chain]
-        parent = chain[1]["task"] if chain[1:] else "-"
+        parent = chain[1]["task"].replace(name, "its own") if chain[1:] else "-"
         rows.append(
             [name, parent, f"{chain[0]['steps']:,}", round(minutes[0]), round(sum(minutes))]
         )
@@ -53,10 +53,12 @@ def _training() -> str:
 def _success() -> str:
     rows = []
     for name, teacher in _read("teachers")["tasks"].items():
-        result = _read(f"{name}-stock")["looks"]["train"]
-        error = f"{np.mean(result['mean_errors_mm']):.0f}"
-        rows.append([name, _rate(teacher), _rate(result), f"{result['mask_iou']:.2f}", error])
-    return table(["Task", "Teacher", "Taught policy", "Mask IoU", "Concept error, mm"], rows)
+        plain, cluttered = (_read(f"{name}-stock")["looks"][look] for look in ("train", "clutter"))
+        error = f"{np.median(cluttered['mean_errors_mm']):.0f}"
+        rates = map(_rate, (teacher, plain, cluttered))
+        rows.append([name, *rates, f"{cluttered['mask_iou']:.2f}", error])
+    in_clutter = ["In clutter", "Mask IoU there", "Median concept error there, mm"]
+    return table(["Task", "Teacher", "Taught policy", *in_clutter], rows)
 
 
 def _returns() -> str:
@@ -81,7 +83,10 @@ def _returns() -> str:
 
 def _through_ros() -> str:
     rows: list[list[object]] = []
-    for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare"):
+    for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare", "PickPlaceCan"):
+        if not (_RESULTS / f"{name}-demo.json").exists():
+            rows.append([name, "not run", "-", "-"])
+            continue
         report = _read(f"{name}-demo")
         faults = [result["fault"] for result in report["results"] if result["fault"]]
         unfinished = report["episodes"] - report["successes"] - len(faults)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Annotated
 
@@ -86,8 +87,14 @@ class Camera(Record):
 
     @property
     def optical_pose(self) -> Pose:
-        return Pose.from_wxyz(self.position, self.quaternion_wxyz) @ _OPTICAL_IN_MUJOCO
+        return Pose(np.array(self.position, float), _optical_axes(self.quaternion_wxyz).copy())
 
     def intrinsics(self, size: int) -> Intrinsics:
         focal, centre = size / 2 / math.tan(math.radians(self.fovy) / 2), (size - 1) / 2
         return Intrinsics(width=size, height=size, fx=focal, fy=focal, cx=centre, cy=centre)
+
+
+@functools.lru_cache(8)
+def _optical_axes(wxyz: tuple[float, ...]) -> np.ndarray:
+    """It is asked for at each frame, and scipy takes a tenth of a millisecond over it."""
+    return (Pose.from_wxyz((0, 0, 0), wxyz) @ _OPTICAL_IN_MUJOCO).rotation

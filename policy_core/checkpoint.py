@@ -19,7 +19,7 @@ from policy_core.records import validate
 from policy_core.spec import PolicySpec
 
 FORMAT = "cggt-policy"
-VERSION = 1
+VERSION = 2
 FILE_IN_RUN = "policy.safetensors"
 SHIPPED = Path(__file__).with_name("checkpoints")
 MAX_BYTES = 2**31
@@ -127,14 +127,18 @@ class Checkpoint:
         return Checkpoint(spec, weights, notes.get("training", {}))
 
     def write(self, path: Path) -> None:
+        """As version 1, which more installs can read, unless it holds something newer."""
         # Version 1 names no part, and its readers refuse a key that they do not know.
-        usual = {
-            part
+        usual: dict[str, Any] = {
+            part: True
             for part in ("view", "networks")
             if getattr(self.spec, part) == PolicySpec.model_fields[part].default
         }
+        has_moved = bool(self.spec.mounting and self.spec.mounting.moved)
+        is_newer = has_moved or self.spec.architecture.masker == "shapes"
+        usual |= {} if has_moved else {"mounting": {"moved"}}
         notes = {
             "spec": self.spec.model_dump(mode="json", exclude=usual),
             "training": self.training,
         }
-        write_tensors(path, FORMAT, VERSION, self.weights, notes)
+        write_tensors(path, FORMAT, VERSION if is_newer else 1, self.weights, notes)

@@ -15,12 +15,11 @@ from policy_core.encoders import SpatialTransformer, build_encoder
 from policy_core.engine import Sensed
 from policy_core.errors import InputError
 from policy_core.keypoints import Keypoints, relations
-from policy_core.maskers import PlainMasker, PyramidMasker
+from policy_core.maskers import build_masker
 from policy_core.preprocessing import Frame
 from policy_core.spec import Architecture, PolicySpec
 
 _CORRECTION_METRES = 0.02
-_MASKERS = {"plain": PlainMasker, "pyramid": PyramidMasker, "none": nn.Identity}
 
 
 def mlp(inputs: int, outputs: int, architecture: Architecture) -> nn.Sequential:
@@ -110,7 +109,7 @@ class PolicyNetworks(Networks):
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__(spec)
         sizes, actions = spec.architecture, len(spec.free_actions)
-        self.masker: Any = _MASKERS[sizes.masker](3 if sizes.mask_from == "rgb" else 1)
+        self.masker: Any = build_masker(spec)
         channels = sizes.frames * (4 + spec.has_mask if sizes.depth_to_encoder else 3)
         self.encoder = build_encoder(sizes, channels)
         coordinates, is_direct = 3 * len(spec.concepts), sizes.concept_head == "direct"
@@ -194,6 +193,10 @@ class PolicyNetworks(Networks):
 
     def feature_maps(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> list[Tensor]:
         """What each stage of the encoder makes of the masked frames."""
+        return self.stages(self.masked(rgb, depth_mm, mask))
+
+    def masked(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> Tensor:
+        """Equation 6: the encoder's input."""
         has_mask, has_depth = self.spec.has_mask, self.spec.architecture.depth_to_encoder
         # Plane by plane: a last axis of three or five is too short for the CPU's vectors.
         planes = list((rgb if has_mask and not has_depth else rgb - 0.5).unbind(-1))
@@ -201,7 +204,10 @@ class PolicyNetworks(Networks):
             planes.append(self.scaled_depth(depth_mm))
         if has_mask:
             planes = [plane * mask for plane in planes] + [mask] * has_depth
-        maps = [torch.stack(planes, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)]
+        return torch.stack(planes, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)
+
+    def stages(self, planes: Tensor) -> list[Tensor]:
+        maps = [planes]
         layers, warps = list(self.encoder), list(self.transformers or [])
         for stage, activation in zip(layers[::2], layers[1::2], strict=True):
             maps.append(activation(stage(warps.pop(0)(maps[-1]) if warps else maps[-1])))

@@ -15,6 +15,7 @@ from policy_core.engine import Engine, Sensed
 from policy_core.errors import CheckpointError
 from policy_core.frame_checks import frame_doubt
 from policy_core.geometry import Pose
+from policy_core.grounding import Grounding
 from policy_core.observation import Observation, RobotState, numbers
 from policy_core.onnx_engine import OnnxEngine, is_onnx
 from policy_core.parts import build_networks, build_view
@@ -31,6 +32,8 @@ class Policy:
         self.spec = networks.spec
         self.training = training or {}
         self.view = build_view(self.spec)
+        reaches = self.training.get("reaches")
+        self._grounding = Grounding(self.spec, reaches) if reaches else None
         self.reset()
 
     @staticmethod
@@ -55,6 +58,8 @@ class Policy:
             None if target is None else numbers("target", target, (3,)),
             None if place is None else numbers("place", place, (3,)),
         )
+        if self._grounding is not None:
+            self._grounding.reset()
         sizes = self.spec.architecture
         self._steps = 0
         self._last: PolicyOutput | None = None
@@ -97,8 +102,9 @@ class Policy:
         concepts = dict(zip(self.spec.concepts, positions, strict=True))
         output = PolicyOutput(self.hold(), mask, concepts, frame)
         self._last = self.view.to_world(output, answer)
-        if mistake := self._mistake_in(observation):
-            self._last = replace(self._last, doubt=mistake)
+        adrift = self._grounding and self._grounding.doubt(positions, mask, frame.depth_mm, decides)
+        if doubt := self._mistake_in(observation) or adrift:
+            self._last = replace(self._last, doubt=doubt)
         if decides:
             self.overrule(self._last.action[list(self.spec.free_actions)])
         return self._last

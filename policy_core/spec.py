@@ -30,8 +30,9 @@ class Architecture(Record):
     """Own past actions that the actor sees."""
     depth_to_encoder: bool = False
     """Give the encoder the masked depth, and any mask, beside the masked RGB."""
-    masker: Literal["plain", "pyramid", "none"] = "plain"
-    """Three full-size convolutions, two levels with a wide view, or none."""
+    masker: Literal["plain", "pyramid", "shapes", "none"] = "plain"
+    """Three full-size convolutions, two levels with a wide view, three that tell shapes apart,
+    or none."""
     mask_from: Literal["depth", "rgb"] = "depth"
     """What the masker sees."""
     encoder: Literal["convolutions", "resnet"] = "convolutions"
@@ -93,6 +94,8 @@ class Architecture(Record):
             raise ValueError(f"these convolutions leave nothing of {self.image_size} pixels")
         if self.spatial_transformers and (len(self.maps) < 2 or self.maps[0][1] < 8):
             raise ValueError("spatial_transformers need two layers, the first 8 pixels or wider")
+        if self.masker == "shapes" and self.mask_from != "depth":
+            raise ValueError("the masker shapes reads depth")
         is_plain = self.encoder == "convolutions" and not self.spatial_transformers
         if self.keypoints and not (is_plain and self.concept_head == "mlp"):
             raise ValueError("keypoints need plain convolutions and the mlp concept head")
@@ -109,6 +112,8 @@ class Mounting(Record):
     workspace: tuple[Vector, Vector]
     max_turn: float = MAX_TURN
     """Radians from home that the hand could turn in training."""
+    moved: tuple[tuple[str, Vector], ...] = ()
+    """Fixed bodies that a cell may have anywhere from robosuite's place to this far from it."""
 
     @property
     def home(self) -> Pose:

@@ -125,6 +125,8 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
             if look.real_arm or self._base_above_table != BASE_ABOVE_TABLE:
                 self.scene.set_base_height(arm.uniform(*self._base_above_table))
             self._real_arm = RealArm(self.scene, arm) if look.real_arm else None
+            if look.real_arm and self.task.moved:
+                self.scene.move_fixtures(arm.uniform(0, 1.25))
         self.steps, self._held, self._force = 0, 0, np.zeros(3)
         self._succeeded = False
 

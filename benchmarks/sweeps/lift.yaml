@@ -6,8 +6,13 @@ settings:
   steps: 40000
   look: train
   spawn: 0.1
-  learning: {critic_input: image, offset_weight: 0}
-  collection: {episode_steps: 72, steps_per_update: 8, noise_steps: 16000}
+  architecture: {keypoints: false, masker: pyramid}
+  learning:
+    {critic_input: image, offset_weight: 0, batch: 48, augmented: 16, rate: 7e-4,
+     optimiser: adam, cooling: 0, masker_optimiser: adam, masker_batch: 4}
+  collection:
+    {episode_steps: 72, steps_per_update: 8, noise_steps: 16000, clutter_share: 0, shuffle_steps: 0,
+     early_end_share: 0}
 variants:
   methods:
     methods: [cggt, drqv2, svea, sgqn, madi, maniwhere]

@@ -35,10 +35,10 @@ def run(arguments: list[str]) -> None:
     from sim_training.studies.sweeps.runner import Machines, ThisMachine, run_jobs
     from sim_training.studies.sweeps.sweep_file import read_sweep, unused_in
 
-    sweep, jobs = read_sweep(options.file)
+    out = options.out or Path("runs", options.file.stem)
+    sweep, jobs = read_sweep(options.file, out)
     for warning in unused_in(sweep, jobs):
         _say(warning)
-    out = options.out or Path("runs", options.file.stem)
     left = [job for job in jobs if not job.is_done(out / job.name)]
     _say(f"{len(jobs)} runs in {out}: {len(jobs) - len(left)} done, {len(left)} to do")
     if not left:

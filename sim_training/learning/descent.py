@@ -11,10 +11,13 @@ from torch import Tensor, nn
 
 from policy_core.networks import Networks
 from sim_training.learning.batches import Batch, Sampler
+from sim_training.learning.muon import Muon
 from sim_training.settings import Settings
 
 Loss = Callable[[Any], Tensor]
 """From a batch's forward pass to a number. Its `__name__` heads a column of the curves."""
+
+_MATRICES = "-matrices"
 
 
 class Step(NamedTuple):
@@ -41,7 +44,7 @@ class Learner(nn.Module):
         self.noise, self.steps_done = 0.0, 0
         self.added_losses: Sequence[Loss] = ()
         self.losses: dict[str, Tensor] = {}
-        self.optimisers: dict[str, torch.optim.Adam] = {}
+        self.optimisers: dict[str, torch.optim.Optimizer] = {}
 
     def steps(self) -> list[Step]:
         """The update, in order."""
@@ -56,13 +59,24 @@ class Learner(nn.Module):
         steps = [*self.steps(), *(Step([loss]) for loss in self.added_losses)]
         return [steps] if self.settings.joint_step else [[step] for step in steps]
 
-    def optimise(self, name: str, rate: float, *modules: nn.Module | None) -> None:
-        """Give these modules to the Adam of this name."""
-        weights = nn.ModuleList(module for module in modules if module is not None).parameters()
+    def optimise(
+        self, name: str, rate: float, *modules: nn.Module | None, muon: bool = False
+    ) -> None:
+        """Give these modules to the Adam of this name, or their matrices to a Muon beside it."""
+        weights = list(nn.ModuleList(each for each in modules if each is not None).parameters())
+        if muon and (matrices := [each for each in weights if Muon.suits(each)]):
+            self.optimisers[name + _MATRICES] = Muon(matrices, rate)
+            weights = [each for each in weights if not Muon.suits(each)]
         if name in self.optimisers:
-            self.optimisers[name].add_param_group({"params": list(weights), "lr": rate})
+            self.optimisers[name].add_param_group({"params": weights, "lr": rate})
         else:
             self.optimisers[name] = torch.optim.Adam(weights, rate, fused=True)
+
+    def scale_rates(self, share: float) -> None:
+        """Of those that the optimisers began with."""
+        for optimiser in self.optimisers.values():
+            for group in optimiser.param_groups:
+                group["lr"] = share * group.setdefault("initial_lr", group["lr"])
 
     def descend(self, seen: Any, steps: list[Step]) -> None:
         """One step on the sum of these steps' losses."""
@@ -83,9 +97,9 @@ class Learner(nn.Module):
                 own.backward(inputs=self._weights([step.private]), retain_graph=True)
                 private.append(step.private)
         torch.stack(terms).sum().backward(inputs=self._weights(sorted(shared)))
-        for name in (*shared, *private):
-            self.optimisers[name].step()
-            self.optimisers[name].zero_grad()
+        for optimiser in self._named([*shared, *private]):
+            optimiser.step()
+            optimiser.zero_grad()
 
     def untrained(self, *parts: str) -> list[str]:
         """Those of these parts of the networks whose weights no step has moved."""
@@ -93,8 +107,12 @@ class Learner(nn.Module):
         weights = {name: set(part.parameters()) for name, part in self.networks.named_children()}
         return [name for name in parts if weights.get(name) and not weights[name] & moved]
 
+    def _named(self, names: Sequence[str]) -> list[torch.optim.Optimizer]:
+        beside = [name + _MATRICES for name in names if name + _MATRICES in self.optimisers]
+        return [self.optimisers[name] for name in (*names, *beside)]
+
     def _weights(self, optimisers: Sequence[str]) -> list[Tensor]:
-        groups = (group for name in optimisers for group in self.optimisers[name].param_groups)
+        groups = (group for each in self._named(optimisers) for group in each.param_groups)
         return [weight for group in groups for weight in group["params"]]
 
 

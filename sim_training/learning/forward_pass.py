@@ -9,6 +9,7 @@ from torch import Tensor
 
 from policy_core.networks import PolicyNetworks
 from sim_training.learning.batches import Batch, Frames
+from sim_training.learning.planes import masked
 
 
 class ForwardPass:
@@ -45,7 +46,7 @@ class ForwardPass:
 
     @cached_property
     def maps(self) -> list[Tensor]:
-        return self.networks.feature_maps(*self._inputs)
+        return self.networks.stages(masked(self.networks, *self._inputs))
 
     @cached_property
     def _now(self) -> tuple[Tensor, Tensor | None]:
@@ -67,7 +68,13 @@ class ForwardPass:
 
     @property
     def later_features(self) -> Tensor:
-        return self.later[0]
+        """Without the keypoints, unless those have been asked for already."""
+        if "later" in vars(self) or self.networks.embedding is not None:
+            return self.later[0]
+        later = self.batch.later
+        with torch.no_grad():
+            planes = masked(self.networks, later.rgb, later.depth_mm, self._mask(later))
+            return self.networks.stages(planes)[-1].permute(0, 2, 3, 1).flatten(1)
 
     @cached_property
     def bottleneck(self) -> Tensor:

@@ -21,6 +21,11 @@ class Muon(torch.optim.Optimizer):
     def __init__(self, weights: Iterable[Tensor], rate: float) -> None:
         super().__init__(weights, {"lr": rate})
 
+    @staticmethod
+    def suits(weight: Tensor) -> bool:
+        """A layer with few outputs is a head, which Adam trains better."""
+        return weight.ndim > 1 and len(weight) > 8
+
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:

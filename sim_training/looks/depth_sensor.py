@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import ndtri
 
 _BASELINE = 0.05
 _MIN_RANGE = 0.17
+_PLAIN_METRES = 0.006
 
 
 def training_noise(depth: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
@@ -16,6 +18,15 @@ def training_noise(depth: np.ndarray, strength: float, rng: np.random.Generator)
     spread = strength * np.hypot(0.005, 0.005 * depth)
     noisy = depth + spread * rng.standard_normal(depth.shape, np.float32)
     return ndimage.gaussian_filter(noisy, 0.7 * strength)
+
+
+def _blotches(shape: tuple[int, ...], pixels: float, rng: np.random.Generator) -> np.ndarray:
+    """Noise of unit spread, in squares of about this width."""
+    rows, columns = (
+        ((np.arange(n) + rng.random() * pixels) / max(pixels, 1)).astype(int) for n in shape
+    )
+    noise = rng.standard_normal((rows[-1] + 1, columns[-1] + 1), np.float32)
+    return noise.take(rows, 0).take(columns, 1)
 
 
 @dataclass(frozen=True)
@@ -27,26 +38,36 @@ class DepthSensor:
     hole_share: float = 0.01
     fills_holes: bool = True
     blur: float = 0.5
+    hole_width: float = 1.0
+    """In sixtieths of a radian."""
+    blank_share: float = 0.0
+    """Of plain surfaces. A glossy table or a dark wall loses whole patches; things do not."""
 
     @staticmethod
     def draw(rng: np.random.Generator) -> DepthSensor:
+        """Real frames lack 9 to 49% of their depth, and 11 to 23% of a painted thing's."""
         return DepthSensor(
             noise_at_one_metre=rng.uniform(0.001, 0.007),
             scale=rng.uniform(0.99, 1.01),
-            hole_share=rng.uniform(0, 0.03),
+            hole_share=0.22 * rng.random() ** 1.5,
             fills_holes=bool(rng.random() < 0.75),
             blur=rng.uniform(0, 0.7),
+            hole_width=rng.uniform(0.5, 1.3),
+            blank_share=0.5 * rng.random() ** 1.5,
         )
 
     def measure(self, depth: np.ndarray, focal: float, rng: np.random.Generator) -> np.ndarray:
         """The raw image: blotchy noise, a shadow to the left of each edge, and holes, as 0."""
-        blotch = max(1, round(focal / 60))
-        height, width = depth.shape
-        coarse = rng.standard_normal((2, height // blotch + 1, width // blotch + 1), np.float32)
-        holes = coarse[1] > np.quantile(coarse[1], 1 - self.hole_share)
-        noise, holes = (
-            f.repeat(blotch, 0).repeat(blotch, 1)[:height, :width] for f in (coarse[0], holes)
-        )
+        width, blotch = depth.shape[1], focal / 60
+        noise = _blotches(depth.shape, blotch, rng)
+        holes = _blotches(depth.shape, blotch * self.hole_width, rng) < ndtri(self.hole_share)
+        if self.blank_share:
+            # Across the image of a plane, one over the depth is linear, and equals its own mean.
+            relief = depth**2 * (
+                ndimage.uniform_filter(1 / depth, round(2 * blotch) * 2 + 1) - 1 / depth
+            )
+            is_plain = ndimage.maximum_filter(np.abs(relief), round(blotch) * 2 + 1) < _PLAIN_METRES
+            holes |= is_plain & (_blotches(depth.shape, 5 * blotch, rng) < ndtri(self.blank_share))
         # A point is in shadow if one to its right lands on or before it in the second imager.
         landing = np.arange(width, dtype=np.float32) - np.float32(focal * _BASELINE) / depth
         earliest = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]

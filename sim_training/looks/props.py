@@ -1,4 +1,4 @@
-"""Things that stand about the scene. They are seen, in colour and in depth, and never touched."""
+"""Things that stand about the scene. Props are out of reach, and clutter is solid."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import numpy as np
 
 from policy_core.camera import Camera
 from sim_training.looks import Look
-from sim_training.simulator.scene import CLUTTER, PROPS, Scene
+from sim_training.looks.supports import supports
+from sim_training.simulator.scene import ELLIPSOIDS, PROPS, Scene
 
 _CLEAR_OF_CONCEPTS = 0.07  # Metres from a piece of clutter's edge.
-_TABLE_TOPS = (0.795, 0.825)
 _TRIES = 200
 
 
@@ -18,7 +18,6 @@ class Props:
     def __init__(self, scene: Scene) -> None:
         self._scene, model = scene, scene.model
         self._props = [model.geom(f"prop{index}") for index in range(PROPS)]
-        self._clutter = [model.geom(f"clutter{index}") for index in range(CLUTTER)]
         self._hidden = self._props[0].pos.copy()
         self._pedestal = np.isin(model.geom_bodyid, scene.subtree("fixed_mount0_base"))
 
@@ -26,37 +25,28 @@ class Props:
         self._place_props(rng, int(rng.integers(PROPS + 1)) if look.props else 0)
         if look.props and rng.random() < 0.5:
             self._bolt_to_table(rng)
-        for piece in self._clutter:
-            piece.pos = self._hidden
+        ELLIPSOIDS.hide(self._scene.model)
 
     def scatter_clutter(self, camera: Camera, rng: np.random.Generator) -> None:
-        """Round things, where training has only boxes and cylinders, anywhere in the view."""
-        scene, waiting = self._scene, list(self._clutter)
+        """Ellipsoids, which training never shows, anywhere in the view."""
+        scene, waiting = self._scene, list(ELLIPSOIDS.geoms(self._scene.model))
         axes = 2 if scene.task.has_table else 3
         taken = list(scene.landmarks()[:, :axes])
-        for pixel in camera.intrinsics(32).rays().reshape(-1, 3)[rng.permutation(32**2)[:_TRIES]]:
+        for point in supports(scene, camera, rng.permutation(32**2)[:_TRIES], 32):
             size = rng.uniform(0.015, 0.04, 3)
-            point = self._support(camera, camera.optical_pose.rotation @ pixel)
-            if point is None:
-                continue
             if np.linalg.norm(taken - point[:axes], axis=1).min() > _CLEAR_OF_CONCEPTS + size.max():
-                piece = waiting.pop()
-                piece.size, piece.pos = size, point + size * (0, 0, 1)
-                piece.rgba = (*rng.random(3), 1)
+                piece = waiting[-1]
+                ELLIPSOIDS.put(scene.model, piece, size, point + size * (0, 0, 1))
+                scene.model.geom_rgba[piece] = (*rng.random(3), 1)
+                if scene.task.has_table and ELLIPSOIDS.hide_those_touching(scene.model, scene.data):
+                    continue
+                waiting.pop()
                 taken.append(point[:axes])
                 if not waiting:
                     break
+        if not scene.task.has_table:  # What floats may lie within an arm, so it is not felt.
+            ELLIPSOIDS.make_unfelt(scene.model)
         mujoco.mj_kinematics(scene.model, scene.data)
-
-    def _support(self, camera: Camera, ray: np.ndarray) -> np.ndarray | None:
-        """Where a ray meets a table top or a bin's floor. Without either, clutter floats."""
-        model, data, eye = self._scene.model, self._scene.data, np.array(camera.position)
-        if not self._scene.task.has_table:
-            return eye + ray * self._scene.task.depth_range[1] * 0.7
-        geom, solid = np.zeros(1, np.int32), np.array([1, 0, 0, 0, 0, 0], np.uint8)
-        point = eye + ray * mujoco.mj_ray(model, data, eye, ray, solid, True, -1, geom)
-        is_fixed = geom[0] >= 0 and model.body_weldid[model.geom_bodyid[geom[0]]] == 0
-        return point if is_fixed and _TABLE_TOPS[0] < point[2] < _TABLE_TOPS[1] else None
 
     def _bolt_to_table(self, rng: np.random.Generator) -> None:
         """In most labs there is no pedestal, and the table runs on under the base."""

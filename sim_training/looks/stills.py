@@ -10,13 +10,14 @@ import numpy as np
 import trimesh
 from numpy.random import Generator
 
+from policy_core.camera import Intrinsics
 from policy_core.gaze import SIDE, Gaze, yawed
 from policy_core.geometry import Pose
 from policy_core.pick.terms import HEADINGS, OPEN_GAP, POINTING_DOWN, Sight, geometry, grasp_height
 from policy_core.records import Vector
 from sim_training.looks.stereo_faults import StereoFaults
 from sim_training.simulator import rasteriser
-from sim_training.simulator.meshes import Triangles
+from sim_training.simulator.meshes import unshaded
 from sim_training.things import shapes
 from sim_training.things.files import robosuite_asset
 from sim_training.things.thing import TURNS, Thing, hull_faces, room_for_hand
@@ -219,15 +220,7 @@ def _part(name: str) -> Mesh:
 
 def _render(scene: list[Drawn], gaze: Gaze) -> tuple[np.ndarray, np.ndarray]:
     """Depth and labels. A pose's rotation may also stretch its mesh."""
-    counts = np.array([(len(each.mesh.vertices), len(each.mesh.faces)) for each in scene])
-    firsts, unused = np.cumsum(counts, 0) - counts, np.zeros((0, 3, 3), "f4")
-    triangles = Triangles(
-        np.concatenate([each.mesh.vertices for each in scene], dtype="f4"),
-        np.concatenate([each.mesh.faces for each in scene], dtype="u4", casting="unsafe"),
-        unused,
-        unused,
-        np.stack([firsts[:, 0], counts[:, 0], firsts[:, 1], counts[:, 1]], 1),
-    )
+    triangles = unshaded([each.mesh.vertices[each.mesh.faces] for each in scene])
     turn = gaze.optical.rotation
     placed = rasteriser.Placed(
         (np.array([each.pose.position for each in scene]) - gaze.eye) @ turn,
@@ -235,10 +228,8 @@ def _render(scene: list[Drawn], gaze: Gaze) -> tuple[np.ndarray, np.ndarray]:
         np.ones((len(scene), 3)),
         np.full(len(scene), 20.0),
     )
-    shape, centre = (SIDE, SIDE), (SIDE - 1) / 2
-    hits = rasteriser.Hits(
-        np.empty(shape, "f4"), np.empty(shape, "i4"), np.empty(shape, "i4"), np.empty((*shape, 2))
-    )
-    rasteriser.rasterise(triangles, placed, np.array([gaze.focal] * 2 + [centre] * 2), hits)
+    focal, centre = gaze.focal, (SIDE - 1) / 2
+    lens = Intrinsics(width=SIDE, height=SIDE, fx=focal, fy=focal, cx=centre, cy=centre)
+    hits = rasteriser.rasterise(triangles, placed, lens)
     labels = np.array([*(each.label for each in scene), _OTHER], np.uint8)
-    return np.where(hits.geom < 0, 0, hits.depth), labels[hits.geom]
+    return (hits.geom >= 0) / np.maximum(hits.nearness, 1e-6), labels[hits.geom]

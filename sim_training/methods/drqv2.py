@@ -17,6 +17,7 @@ from sim_training.methods.method import BARE, ONE_STREAM, RGBD, Method, together
 from sim_training.settings import Settings
 
 _NOISE_CLIP = 0.3
+_COLDEST = 0.05
 
 
 def noisy(action: Tensor, spread: float) -> Tensor:
@@ -32,6 +33,7 @@ class DrQV2(Learner):
 
     def __init__(self, networks: PolicyNetworks, settings: Settings, state_size: int) -> None:
         super().__init__(networks, settings, state_size)
+        self._total_steps = settings.steps
         self.has_teacher = settings.teacher != "none"
         self.on_state = self.settings.critic_input == "state"
         self.critic_trains_masker = (
@@ -41,11 +43,15 @@ class DrQV2(Learner):
         self.critic.to(networks.device)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         actor = (networks.encoder, networks.bottleneck, networks.decision, networks.concept_head)
-        self.optimise(
-            "main", self.settings.rate, *actor, self.critic, networks.keypoints, networks.embedding
-        )
+        rest, rate = (networks.keypoints, networks.embedding), self.settings.rate
+        if self.settings.optimiser == "muon":
+            self.optimise("main", rate, *actor, *rest, muon=True)
+            self.optimise("main", rate, self.critic)
+        else:  # In the order that a stored run's moments have.
+            self.optimise("main", rate, *actor, self.critic, *rest)
         if networks.spec.has_mask:
-            self.optimise("masker", self.settings.masker_rate, networks.masker)
+            muon = self.settings.masker_optimiser == "muon"
+            self.optimise("masker", self.settings.masker_rate, networks.masker, muon=muon)
 
     def steps(self) -> list[Step]:
         return [self.critic_step(), Step([self.actor_loss])]
@@ -112,6 +118,9 @@ class DrQV2(Learner):
 
     def update(self, batch: Batch) -> Tensor:
         """Returns the actor's actions on the batch."""
+        if self.settings.cooling:
+            left = (1 - self.steps_done / self._total_steps) / self.settings.cooling
+            self.scale_rates(min(max(left, _COLDEST), 1))
         actions = []
         for steps in self.grouped_steps():
             seen = self.encode(batch)

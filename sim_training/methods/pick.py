@@ -66,10 +66,10 @@ class PickCggt(Learner):
         features = Actor.features(torch.zeros(1, state_size)).shape[1]
         self.critic = TwinCritic(networks.spec, features + 3).to(networks.device)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        matrices = {w for w in networks.parameters() if w.ndim > 1 and len(w) > 8}
+        matrices = {w for w in networks.parameters() if Muon.suits(w)}
         rate, weights = self.settings.rate, list(networks.parameters())
         self.optimisers["main"] = torch.optim.Adam([w for w in weights if w not in matrices], rate)
-        self.optimisers["matrices"] = Muon([w for w in weights if w in matrices], rate)  # type: ignore[assignment]
+        self.optimisers["matrices"] = Muon([w for w in weights if w in matrices], rate)
         self.optimise("critic", _CRITIC_RATE, self.critic)
 
     def steps(self) -> list[Step]:
@@ -213,7 +213,7 @@ METHOD = Method(
     changes={
         "steps": 10_400,
         "look": "deploy",
-        "architecture": {"bottleneck": 64, "hidden": 128, "layer_norm": True},
+        "architecture": {"bottleneck": 64, "hidden": 128, "layer_norm": True, "masker": "pyramid"},
         "learning": {"batch": 32, "augmented": 4, "state_batch": 128, "averaging": 0.0}
         | {"rate": 7e-3, "contrastive_rate": 1e-4, "value_weight": 0.002, "masker_batch": None},
         "collection": {"episodes_per_round": 1, "steps_per_update": 1.25, "random_steps": 500}

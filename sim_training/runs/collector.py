@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from policy_core.policy import Policy, PolicyOutput
 from policy_core.spec import PolicySpec, Tolerance
 from sim_training.env import Observation, Outcome, TaskEnv, shaken
 from sim_training.learning.episodes import Episode, Moment, episode_of
-from sim_training.looks import find_look
+from sim_training.looks import clutter, find_look
 from sim_training.looks.depth_sensor import training_noise
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE
 from sim_training.methods import find_method
@@ -24,6 +25,7 @@ from sim_training.tasks.pruning import pruned
 
 # Evaluation's seeds are small numbers, so no training episode is one of its episodes.
 FIRST_TRAINING_SEED = 2**32
+_SETTLING_STEPS = 4  # robosuite drops its objects from a little way up.
 
 
 class Collector:
@@ -44,7 +46,11 @@ class Collector:
         # A critic on state knows the task's own concepts, whichever the policy learns.
         measured = task.spatial_concepts | learned.spatial_concepts
         has_concepts = settings.architecture.concept_head != "none"
-        self.env = self.make_env(replace(learned, spatial_concepts=measured))
+        shapes = [clutter.shapes()] if settings.collection.clutter_share else []
+        things = (*learned.things, *shapes)
+        self.env = self.make_env(replace(learned, spatial_concepts=measured, things=things))
+        self._clutter = clutter.Clutter(self.env.scene, self.env.camera) if shapes else None
+        self._is_cluttered = False
         self.spec = self.make_spec(tuple(learned.spatial_concepts) if has_concepts else ())
         self.policy = Policy(build_networks(self.spec).eval())
         self.teacher = None if settings.teacher == "none" else task.teacher
@@ -81,9 +87,17 @@ class Collector:
         )
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
+        return self.collect_some(
+            number, weights, range(self.settings.collection.episodes_per_round)
+        )
+
+    def collect_some(
+        self, number: int, weights: dict[str, np.ndarray], indices: Iterable[int]
+    ) -> list[Episode]:
+        """Each episode seeds itself, so any process may play it."""
         self.policy.networks.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
         self.steps_done, episodes = number * self.plan.steps_per_round, []
-        for index in range(self.settings.collection.episodes_per_round):
+        for index in indices:
             self.rng = np.random.default_rng([self.settings.seed, number, index, 0])
             episodes.append(self.play())
         return episodes
@@ -95,6 +109,7 @@ class Collector:
         past = np.zeros((self.settings.architecture.action_history, len(free)), np.float32)
         hold = HeldActions(len(free), self.plan.held_share(self.steps_done), self.rng)
         moments, last = [], Outcome(0.0, False, False)
+        ends_early = collection.early_end_share and self.rng.random() < collection.early_end_share
         while True:
             out = self.answer(seen)
             own = out.action[free]
@@ -102,6 +117,7 @@ class Collector:
             action = hold(self._explore(taught if self._teacher_drives else own))
             columns, state = self.columns(seen, out), self.state(past, last.reward)
             done = last.reflex or env.steps >= collection.episode_steps
+            done |= bool(ends_early) and last.succeeded
             outcome = Outcome(0.0, False, False) if done else self._repeat(action)
             actions, reward = (own, taught.astype("f4"), action), np.float32(outcome.reward)
             moments.append(
@@ -109,7 +125,9 @@ class Collector:
             )
             if done:
                 return episode_of(moments)
-            if env.task.loose and env.steps < collection.spin_steps:
+            if _SETTLING_STEPS <= env.steps < collection.shuffle_steps:
+                env.scene.shuffle(self.rng)
+            elif env.task.loose and env.steps < collection.spin_steps:
                 env.scene.spin(env.task.loose, self.rng.uniform(0, 2 * np.pi))
             past, seen, last = np.vstack([action, past])[:-1], self.observe(), outcome
 
@@ -118,7 +136,12 @@ class Collector:
         rng, settings = self.rng, self.settings
         look = self._plain if rng.random() < settings.collection.plain_share else self._look
         seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
+        if self._clutter is not None:
+            self._clutter.clear()
         seen, _ = self.env.reset(seed=seed, options={"look": look})
+        if self._clutter is not None:
+            self._is_cluttered = rng.random() < settings.collection.clutter_share
+            seen = self.observe() if self._is_cluttered else seen
         self.policy.reset()
         self._teacher_drives = rng.random() > self.plan.progress(self.steps_done)
         self._noise = 0 if look.real_depth else rng.uniform(0, settings.augmentation.depth_noise)
@@ -126,6 +149,9 @@ class Collector:
         return seen
 
     def observe(self) -> Observation:
+        if self._clutter is not None and self._is_cluttered:
+            self._clutter.scatter(int(self.rng.integers(3, clutter.MOST + 1)), self.rng)
+            self.env.renderer.refresh()
         return self.env.observe()
 
     def answer(self, seen: Observation) -> PolicyOutput:

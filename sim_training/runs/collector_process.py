@@ -1,9 +1,10 @@
-"""Runs a source of episodes on a core of its own."""
+"""Runs a source of episodes on other cores."""
 
 from __future__ import annotations
 
 import contextlib
 import multiprocessing
+import os
 import signal
 import sys
 from dataclasses import replace
@@ -21,6 +22,7 @@ from sim_training.methods import find_method
 from sim_training.plugins import load
 from sim_training.runs.plan import RunPlan
 
+_STEPS_A_PROCESS = 5000
 _SOURCES = {
     "fixed": "sim_training.runs.collector:Collector",
     "free": "sim_training.runs.free_collector:FreeCollector",
@@ -31,6 +33,38 @@ def open_source(plan: RunPlan) -> EpisodeSource:
     """The method's own source of episodes, or the view's."""
     source = find_method(plan.settings.method).source or _SOURCES[plan.settings.view]
     return load("source of episodes", source)(plan)
+
+
+class Collectors:
+    """Processes that share out each round's episodes, which are the same however many there are."""
+
+    def __init__(self, plan: RunPlan, most: int | None = None) -> None:
+        """By default there is one for each core, if the run is long enough to repay starting it."""
+        self._episodes = plan.settings.collection.episodes_per_round
+        worthwhile = 1 + plan.settings.steps // _STEPS_A_PROCESS
+        count = min(most or min(len(os.sched_getaffinity(0)), worthwhile), self._episodes)
+        self._processes = [CollectorProcess(plan) for _ in range(count if is_shared(plan) else 1)]
+        self.pids = [process.pid for process in self._processes]
+
+    def describe(self) -> tuple[PolicySpec, int]:
+        return [process.describe() for process in self._processes][-1]
+
+    def begin(self, number: int, weights: dict[str, np.ndarray]) -> None:
+        shares = np.array_split(range(self._episodes), len(self._processes))
+        for process, share in zip(self._processes, shares, strict=True):
+            process.begin(number, weights, share.tolist() if len(shares) > 1 else None)
+
+    def finish(self) -> list[Episode]:
+        return [episode for process in self._processes for episode in process.finish()]
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.close()
+
+
+def is_shared(plan: RunPlan) -> bool:
+    """A method's own source makes a round as a whole."""
+    return find_method(plan.settings.method).source is None
 
 
 class CollectorProcess:
@@ -49,9 +83,10 @@ class CollectorProcess:
         """The first thing that the collector says: the policy's spec and the size of the state."""
         return self._receive()
 
-    def begin(self, number: int, weights: dict[str, np.ndarray]) -> None:
+    def begin(self, number: int, weights: dict[str, np.ndarray], indices: list[int] | None) -> None:
+        """The whole round, or these of its episodes."""
         with contextlib.suppress(BrokenPipeError):  # `finish` reports it.
-            self._pipe.send((number, weights))
+            self._pipe.send((number, weights, indices))
 
     def finish(self) -> list[Episode]:
         return self._receive()
@@ -84,9 +119,12 @@ def _serve(plan: bytes, pipe: Connection) -> None:
     torch.set_num_threads(1)
     with contextlib.suppress(EOFError, ConnectionError):  # The parent has gone.
         try:
-            source = open_source(cloudpickle.loads(plan))
+            source: Any = open_source(cloudpickle.loads(plan))
             pipe.send((source.spec, source.state_size()))
             while True:
-                pipe.send(source.collect(*pipe.recv()))
+                *round_, indices = pipe.recv()
+                pipe.send(
+                    source.collect_some(*round_, indices) if indices else source.collect(*round_)
+                )
         except (CggtError, ModuleNotFoundError) as error:
             pipe.send(error)

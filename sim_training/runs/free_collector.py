@@ -1,4 +1,4 @@
-"""The usual source of episodes, from a camera that stands somewhere new in each."""
+"""The usual source of episodes, from a camera that stands somewhere new for each frame."""
 
 from __future__ import annotations
 
@@ -24,3 +24,10 @@ class FreeCollector(Collector):
     def begin(self) -> Observation:
         self.env.calibration = tuple(self.rng.random() * np.array(WORST_CALIBRATION))
         return super().begin()
+
+    def observe(self) -> Observation:
+        """A run has a few hundred episodes, which would be too few cameras."""
+        if self.settings.architecture.frames == 1:
+            self.env.stand_camera(0, self.rng)
+            self.env.miscalibrate(self.rng)
+        return super().observe()

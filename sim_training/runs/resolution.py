@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from policy_core.errors import InputError, choose
@@ -31,6 +32,7 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
             values = merged(merged(values, TAUGHT), task.taught)
     values = merged(values, method.settings(recipe))
     values = merged(merged(values, method.continued if changes.get("start_from") else {}), changes)
+    _fit_masker_batch(values.get("learning"), changes.get("learning"))
     settings = validate(method.record, values | {"method": method.name}, source)
     method.check(settings)
     pruned(task, settings.concepts.visual, settings.concepts.spatial)
@@ -49,6 +51,16 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     if settings.teacher != "none" and task.teacher is None:
         raise InputError(f"{task.name} has no teacher")
     return settings
+
+
+def _fit_masker_batch(learning: Any, asked: Any) -> None:
+    """The recipe's gives way to a smaller batch of the user's."""
+    if isinstance(asked, dict) and "batch" in asked and "masker_batch" not in asked:
+        with contextlib.suppress(TypeError, ValueError, OverflowError):  # Validation will say why.
+            if learning.get("masker_batch"):
+                learning["masker_batch"] = min(
+                    learning["masker_batch"], max(1, int(asked["batch"]))
+                )
 
 
 def stored_settings(values: dict[str, Any], source: object) -> Settings:

@@ -1,4 +1,4 @@
-"""The training loop. One core collects a round with the last weights while the rest learn.
+"""The training loop. Collectors play a round with the last weights while the learner learns.
 
 The two meet only between rounds, and each round seeds itself, so a run repeats under its seed
 whatever the machine's load, and whether or not it was interrupted.
@@ -25,14 +25,16 @@ from sim_training.hardware import core_seconds, describe_hardware, peak_megabyte
 from sim_training.learning.descent import blend
 from sim_training.learning.episodes import Episode
 from sim_training.methods import find_method
-from sim_training.runs.collector_process import CollectorProcess
+from sim_training.runs.collector_process import Collectors, is_shared
 from sim_training.runs.curves import Curves, Row
 from sim_training.runs.health import Health
 from sim_training.runs.plan import RunPlan
+from sim_training.runs.reaches import measure_reaches
 from sim_training.runs.run_folder import RunFolder, under
 from sim_training.runs.warm_start import start_from
 
 _LEAST_CONCEPT_SCALE = 0.05
+_WIDE_BATCH = 128
 
 
 def train(
@@ -40,14 +42,15 @@ def train(
     out: Path,
     report: Callable[[Row], None] = lambda row: None,
     save_seconds: float = 30,
+    collectors: int | None = None,
 ) -> Path:
     """Train, or carry on training, and return the checkpoint's path."""
     plan.check_can_run()
     with (
         contextlib.closing(RunFolder(out, plan.describe())) as folder,
-        contextlib.closing(CollectorProcess(plan)) as collector,
+        contextlib.closing(Collectors(plan, collectors)) as collector,
     ):
-        prepare_process()
+        prepare_process(is_shared(plan) and plan.settings.learning.batch < _WIDE_BATCH)
         trainer = Trainer(plan, folder, collector)
         saved = -math.inf  # The first round is saved at once, so a failure never leaves nothing.
         while trainer.round < plan.rounds:
@@ -59,9 +62,10 @@ def train(
     return folder.policy
 
 
-def prepare_process() -> None:
+def prepare_process(one_thread: bool = False) -> None:
+    """Sums are rounded otherwise on each count of threads, and so a seed would not repeat."""
     if "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) - 1))
+        torch.set_num_threads(1 if one_thread else max(1, len(os.sched_getaffinity(0)) - 1))
     torch.set_flush_denormal(True)  # Masked pixels shrink into denormals, which are slow.
     torch.backends.cudnn.deterministic = True
     # glibc returns large blocks to the system, and every update would fault them in again.
@@ -80,7 +84,7 @@ def weights_of(module: torch.nn.Module) -> dict[str, np.ndarray]:
 
 
 class Trainer:
-    def __init__(self, plan: RunPlan, folder: RunFolder, collector: CollectorProcess) -> None:
+    def __init__(self, plan: RunPlan, folder: RunFolder, collector: Collectors) -> None:
         self._plan, self._folder, self._collector = plan, folder, collector
         self._started, self._health = time.monotonic(), Health(plan)
         settings, self._device, self._replay = plan.settings, best_device(), plan.new_replay()
@@ -126,7 +130,10 @@ class Trainer:
         if updates == 0:
             return {}
         plan, learner, replay = self._plan, self._learner, self._replay
-        if self._updates == 0 and learner.networks.spec.concepts:
+        # An actor that knows the task already reads its concepts on its parent's scale.
+        knows_task = (self._parent or {}).get("task") == plan.task.name
+        is_scaled = knows_task and bool(learner.networks.concept_mean.any())
+        if self._updates == 0 and learner.networks.spec.concepts and not is_scaled:
             self._standardise_concepts()
         rng = np.random.default_rng([plan.settings.seed, self.round])
         torch.manual_seed(int(rng.integers(2**62)))
@@ -175,7 +182,7 @@ class Trainer:
             for index, moments in optimiser.state_dict()["state"].items():
                 arrays |= {f"{name}/{index}/{k}": v.cpu().numpy() for k, v in moments.items()}
         arrays["policy_action"] = replay.columns["policy_action"][replay.rows]
-        pids = (os.getpid(), self._collector.pid)
+        pids = (os.getpid(), *self._collector.pids)
         cost = {
             "core_seconds": round(self._earlier_core_seconds + sum(map(core_seconds, pids))),
             "started_from": self._parent,
@@ -191,6 +198,7 @@ class Trainer:
         last = self._curves.rows[-1]
         training = self._plan.describe() | cost
         training |= {key: last[key] for key in ("steps", "updates", "seconds")}
+        training["reaches"] = measure_reaches(learner.networks.spec, replay)
         training["hardware"] = describe_hardware(self._device)
         training["peak_megabytes"] = sum(map(peak_megabytes, pids))
         Checkpoint(learner.networks.spec, weights_of(learner.averaged), training).write(

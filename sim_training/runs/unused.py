@@ -16,7 +16,10 @@ def unused_settings(task: Task, settings: Settings) -> dict[str, str]:
     always_sensed = find_look(settings.look).real_depth and not settings.collection.plain_share
     on_state = learning.critic_input == "state"
     rules = {
-        "without a masker": (sizes.masker == "none", "mask_from masker_rate masker_learns_from"),
+        "without a masker": (
+            sizes.masker == "none",
+            "mask_from masker_rate masker_optimiser masker_learns_from",
+        ),
         "unless a masker learns from labels": (unlabelled, "visual"),
         "without learning.masker_batch": (not learning.masker_batch, "masker_warmup_steps"),
         "without concepts": (sizes.concept_head == "none", "spatial spatial_weight offset_weight"),

@@ -45,6 +45,25 @@ FAST: dict[str, Any] = {
 # A teacher needs no exploration.
 TAUGHT: dict[str, Any] = {
     "steps": 80_000,
-    "architecture": {"keypoints": True},
-    "collection": {"first_noise": 0.2, "last_noise": 0.1, "held_share": 0},
+    "architecture": {"keypoints": True, "masker": "shapes"},
+    "learning": {
+        "batch": 32,
+        "augmented": 10,
+        "state_batch": 64,
+        "optimiser": "muon",
+        "rate": 1.2e-3,
+        "cooling": 0.6,
+        "masker_batch": 12,
+        "masker_optimiser": "muon",
+        "masker_rate": 4e-3,
+    },
+    "collection": {
+        "first_noise": 0.2,
+        "last_noise": 0.1,
+        "held_share": 0,
+        "clutter_share": 0.75,
+        "shuffle_steps": 40,
+        "early_end_share": 0.6,
+        "steps_per_update": 10.0,
+    },
 }

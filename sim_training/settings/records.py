@@ -21,6 +21,12 @@ class Update(Record):
     """How many of a batch also get a jittered, overlaid copy."""
     rate: float = Field(1e-4, gt=0, le=1)
     masker_rate: float = Field(1e-4, gt=0, le=1)
+    optimiser: Literal["adam", "muon"] = "adam"
+    """Of the matrices in the encoder and the actor. Muon's steps are orthogonal."""
+    masker_optimiser: Literal["adam", "muon"] = "adam"
+    """Of those in the masker."""
+    cooling: float = Field(0.0, ge=0, le=1)
+    """Over this last share of the run, every rate falls to a twentieth."""
     contrastive_rate: float = Field(1e-5, ge=0, le=1)
     """InfoNCE's own Adam rate. In a joint step its weight is this over `rate`."""
     auxiliary_rate: float = Field(1e-4, gt=0, le=1)
@@ -77,7 +83,7 @@ class Collection(Record):
 
     episode_steps: int = Field(500, ge=8, le=5000)
     episodes_per_round: int = Field(1, ge=1, le=64)
-    """One core collects a round while the other learns from the rounds before."""
+    """Up to this many cores collect a round, while the learner learns from the rounds before."""
     steps_per_update: float = Field(4.0, gt=0)
     random_steps: int = Field(4000, ge=1)
     """Steps before the first update, acted at random or by the teacher."""
@@ -91,8 +97,14 @@ class Collection(Record):
     """Share of episodes in the `train` look, whatever the run's look."""
     camera_shake: float = Field(0.006, ge=0, le=0.1)
     """Metres. A camera that never moves lets a policy learn one renderer's exact pixels."""
+    shuffle_steps: int = Field(0, ge=0)
+    """For this long at an episode's start, each frame has the objects laid anew."""
+    early_end_share: float = Field(0.0, ge=0, le=1)
+    """Share of episodes that end at success, after which little is left to learn."""
     spin_steps: int = Field(0, ge=0)
     """For this long at an episode's start, each frame has the task's `loose` body turned anew."""
+    clutter_share: float = Field(0.0, ge=0, le=1)
+    """Share of episodes among solid things, which stand anew in each frame."""
     second_view: bool = False
     """Also draw each frame through a camera that moves between episodes."""
     replay_gigabytes: float = Field(16.0, gt=0, le=1024)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite.binding
 import mujoco
@@ -14,8 +15,12 @@ from numba import types
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION, STIFFNESS_PER_KG
 from policy_core.spec import CONTROL_HZ
 from sim_training.simulator.scene import Scene
+from sim_training.simulator.vectors import Triple, cross, dot, helper, unit
 
 _POSTURE_STIFFNESS = 10.0
+_POSTURE_DAMPING, _DAMPING = 2 * _POSTURE_STIFFNESS**0.5, 2 * STIFFNESS_PER_KG**0.5
+_ONLY_WHAT_MOVES = 1 << 20  # A bit of MuJoCo's collision masks.
+_CLEARED = (10, 10, 10)
 
 # Linked by name rather than by address, so that numba can cache what it compiles.
 llvmlite.binding.load_library_permanently(str(next(Path(mujoco.__path__[0]).glob("libmujoco*"))))
@@ -33,12 +38,17 @@ class FastController:
         self._substeps = round(1 / CONTROL_HZ / scene.model.opt.timestep)
         self._sites = np.array([arm.site for arm in arms])
         self._indices = np.array([(arm.joints, arm.dofs, arm.motors) for arm in arms])
-        # No reward or success test reads a sensor.
-        scene.model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+        dofs = scene.model.nv
+        shapes = (dofs, dofs), (6, dofs), (len(arms), 4, 3), (7, 13), (6, 6), (3, 7)
+        self._work = _Work(*map(np.zeros, shapes))
+        self._filled = self._work.mass.ctypes.data, self._work.jacobian.ctypes.data
+        _drop_idle_work(scene)
 
     def step(self, action: np.ndarray, share: float = 1.0) -> None:
         """Aim at the action's target and run for one control step, or for a share of one."""
         model, data, arms = self._scene.model, self._scene.data, self._scene.arms
+        if data.time == 0:
+            _let_cleared_objects_fall(model, data)
         moves, postures = np.empty((len(arms), 6)), np.empty((len(arms), 7))
         for index, arm in enumerate(arms):
             own = np.clip(action[arm.first_action : arm.first_action + 7], -1, 1)
@@ -51,7 +61,7 @@ class FastController:
                 opening = arm.gripper.format_action(own[6:])
                 data.ctrl[arm.finger_motors] = (high + low + (high - low) * opening) / 2
         _run(
-            (model._address, data._address, data.qM.ctypes.data),
+            (model._address, data._address, data.qM.ctypes.data, *self._filled),
             (data.qpos, data.qvel, data.qfrc_bias, data.ctrl),
             (data.site_xpos, data.site_xmat),
             self._sites,
@@ -59,12 +69,52 @@ class FastController:
             moves,
             postures,
             round(self._substeps * share),
+            self._work,
         )
 
 
-@numba.njit(cache=True)
+def _drop_idle_work(scene: Scene) -> None:
+    """What robosuite's model has MuJoCo do at each substep, and no task can tell."""
+    model = scene.model
+    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+    model.vis.global_.bvactive = 0  # A viewer's record of 360,000 bounding boxes.
+    # The first link turns on the base, and MuJoCo's filter of parents skips a parent that is fixed.
+    moves = (model.body_weldid[model.geom_bodyid] > 0) & (model.geom_conaffinity > 0)
+    model.geom_conaffinity[moves] |= _ONLY_WHAT_MOVES
+    model.body_conaffinity[model.geom_bodyid[moves]] |= _ONLY_WHAT_MOVES
+    for link in (arm.bodies[0] for arm in scene.arms):
+        solid = (model.geom_bodyid == link) & (model.geom_contype > 0)
+        model.geom_contype[solid] = model.body_contype[link] = _ONLY_WHAT_MOVES
+        model.geom_conaffinity[solid] = model.body_conaffinity[link] = 0
+
+
+def _let_cleared_objects_fall(model: Any, data: Any) -> None:
+    """robosuite drops the objects that an episode lacks in a heap, 17 m away."""
+    for body in np.flatnonzero(model.body_dofnum == 6):
+        own = model.body_rootid[model.geom_bodyid] == body
+        is_felt = not np.allclose(data.xpos[body], _CLEARED)
+        for name in ("contype", "conaffinity"):
+            mask = np.bitwise_or.reduce(getattr(model, f"geom_{name}")[own], initial=0)
+            getattr(model, f"body_{name}")[model.body_rootid == body] = mask * is_felt
+
+
+class _Work(NamedTuple):
+    """Arrays that the compiled code fills. Making or slicing any there triples its compile time."""
+
+    mass: np.ndarray
+    jacobian: np.ndarray
+    goals: np.ndarray
+    """For each arm, a rotation's three columns and a position."""
+    system: np.ndarray
+    """A matrix, with right-hand sides after it."""
+    mobility: np.ndarray
+    vectors: np.ndarray
+    """Rows: the grip's error, the posture's pull, and the wrench."""
+
+
+@numba.njit(cache=True, error_model="numpy")
 def _run(
-    addresses: tuple[int, int, int],
+    addresses: tuple[int, int, int, int, int],
     state: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     site_poses: tuple[np.ndarray, np.ndarray],
     sites: np.ndarray,
@@ -72,105 +122,101 @@ def _run(
     moves: np.ndarray,
     postures: np.ndarray,
     substeps: int,
+    work: _Work,
 ) -> None:
-    model, data, sparse_mass = addresses
+    model, data, sparse_mass, full_mass, jacobian = addresses
     qpos, qvel, bias, ctrl = state
-    mass, jacobian = np.empty((qvel.size, qvel.size)), np.empty((6, qvel.size))
-    goal_positions, goal_rotations = np.empty((sites.size, 3)), np.empty((sites.size, 3, 3))
-    own_mass, own_jacobian, work = np.empty((7, 7)), np.empty((6, 7)), np.empty((7, 20))
-    error, speed, posture_error = np.empty(6), np.empty(7), np.empty(7)
+    positions, rotations = site_poses
+    goals, vectors = work.goals, work.vectors
     for substep in range(substeps):
         _step1(model, data)
-        _full_mass(model, mass.ctypes.data, sparse_mass)
-        for arm in range(sites.size):
-            joints, dofs, motors = indices[arm, 0], indices[arm, 1], indices[arm, 2]
-            position, rotation = site_poses[0][sites[arm]], site_poses[1][sites[arm]].reshape(3, 3)
-            if substep == 0:
-                goal_positions[arm] = position + moves[arm, :3]
-                _turn(moves[arm, 3:], rotation, goal_rotations[arm])
-            _site_jacobian(
-                model, data, jacobian.ctypes.data, jacobian[3:].ctypes.data, np.int32(sites[arm])
-            )
+        _full_mass(model, full_mass, sparse_mass)
+        for arm in range(len(sites)):
+            site = sites[arm]
+            _site_jacobian(model, data, jacobian, jacobian + 24 * len(qvel), np.int32(site))
+            turn = 0.0, 0.0, 0.0
+            for axis in range(3):
+                own = rotations[site, axis], rotations[site, 3 + axis], rotations[site, 6 + axis]
+                if substep == 0:
+                    goals[arm, 3, axis] = positions[site, axis] + moves[arm, axis]
+                    turned = _turned((moves[arm, 3], moves[arm, 4], moves[arm, 5]), own)
+                    goals[arm, axis, 0], goals[arm, axis, 1], goals[arm, axis, 2] = turned
+                x, y, z = cross(
+                    own, (goals[arm, axis, 0], goals[arm, axis, 1], goals[arm, axis, 2])
+                )
+                turn = turn[0] + x / 2, turn[1] + y / 2, turn[2] + z / 2
+                vectors[0, axis] = goals[arm, 3, axis] - positions[site, axis]
+            vectors[0, 3], vectors[0, 4], vectors[0, 5] = turn
             for i in range(7):
-                speed[i], posture_error[i] = qvel[dofs[i]], postures[arm, i] - qpos[joints[i]]
+                away = postures[arm, i] - qpos[indices[arm, 0, i]]
+                vectors[1, i] = (
+                    _POSTURE_STIFFNESS * away - _POSTURE_DAMPING * qvel[indices[arm, 1, i]]
+                )
+            _wrench(work, indices, arm, qvel)
+            for i in range(7):
+                dof = indices[arm, 1, i]
+                torque = bias[dof]
                 for j in range(7):
-                    own_mass[i, j] = mass[dofs[i], dofs[j]]
+                    torque += work.mass[dof, indices[arm, 1, j]] * vectors[1, j]
                 for j in range(6):
-                    own_jacobian[j, i] = jacobian[j, dofs[i]]
-            goal = goal_rotations[arm]
-            for i in range(3):
-                j, k = (i + 1) % 3, (i + 2) % 3
-                error[i], error[3 + i] = goal_positions[arm, i] - position[i], 0.0
-                for axis in range(3):
-                    cross = rotation[j, axis] * goal[k, axis] - rotation[k, axis] * goal[j, axis]
-                    error[3 + i] += cross / 2
-            torques = _torques(own_mass, own_jacobian, error, speed, posture_error, work)
-            for i in range(7):
-                ctrl[motors[i]] = torques[i] + bias[dofs[i]]  # MuJoCo applies the motor's limit.
+                    torque += work.jacobian[j, dof] * vectors[2, j]
+                ctrl[indices[arm, 2, i]] = torque  # MuJoCo applies the motor's limit.
         _step2(model, data)
 
 
-@numba.njit(cache=True)
-def _turn(rotvec: np.ndarray, rotation: np.ndarray, turned: np.ndarray) -> None:
-    angle = np.sqrt((rotvec**2).sum())
-    axis = rotvec / max(angle, 1e-12)
-    for column in range(3):
-        vector = rotation[:, column].copy()
-        along = axis * (axis * vector).sum() * (1 - np.cos(angle))
-        turned[:, column] = vector * np.cos(angle) + np.cross(axis, vector) * np.sin(angle) + along
+@helper
+def _turned(rotvec: Triple, vector: Triple) -> Triple:
+    angle, axis = math.sqrt(dot(rotvec, rotvec)), unit(rotvec)
+    cos, sin, aside = math.cos(angle), math.sin(angle), cross(axis, vector)
+    along = dot(axis, vector) * (1 - cos)
+    return (
+        vector[0] * cos + aside[0] * sin + axis[0] * along,
+        vector[1] * cos + aside[1] * sin + axis[1] * along,
+        vector[2] * cos + aside[2] * sin + axis[2] * along,
+    )
 
 
-@numba.njit(cache=True, error_model="numpy")
-def _solve(matrix: np.ndarray, sides: np.ndarray) -> None:
+@helper
+def _solve(system: np.ndarray, size: int, columns: int) -> None:
     """Solve a small positive definite system in place. LAPACK's call costs more than this."""
-    size = len(matrix)
     for pivot in range(size):
-        scale = 1 / (matrix[pivot, pivot] + 1e-12)
-        for row in range(size):
-            if row != pivot:
-                factor = matrix[row, pivot] * scale
-                for column in range(pivot, size):
-                    matrix[row, column] -= factor * matrix[pivot, column]
-                for column in range(sides.shape[1]):
-                    sides[row, column] -= factor * sides[pivot, column]
-    for row in range(size):
-        for column in range(sides.shape[1]):
-            sides[row, column] /= matrix[row, row] + 1e-12
+        scale = 1 / (system[pivot, pivot] + 1e-12)
+        for column in range(pivot + 1, columns):
+            system[pivot, column] *= scale
+            for row in range(size):
+                if row != pivot:
+                    system[row, column] -= system[row, pivot] * system[pivot, column]
 
 
-@numba.njit(cache=True)
-def _torques(
-    mass: np.ndarray,
-    jacobian: np.ndarray,
-    error: np.ndarray,
-    speed: np.ndarray,
-    posture_error: np.ndarray,
-    work: np.ndarray,
-) -> np.ndarray:
-    """Position and rotation springs, each shaped by its own inertia, and a posture that yields."""
-    posture = _POSTURE_STIFFNESS * posture_error - 2 * np.sqrt(_POSTURE_STIFFNESS) * speed
-    torques = np.zeros(7)
-    response, mobility, blocks = work[:, :6], work[:6, 6:12], work[:6, 12:18]
-    spring, cancel = work[:6, 18:19], work[:6, 19:20]
+@helper
+def _wrench(work: _Work, indices: np.ndarray, arm: int, qvel: np.ndarray) -> None:
+    """Position and rotation springs, each shaped by its own inertia, less what the posture adds."""
+    mass, jacobian, _, system, mobility, vectors = work
+    size = len(mobility)  # Not a literal, for each of which numba would compile `_solve` again.
     for i in range(7):
         for j in range(7):
-            torques[i] += mass[i, j] * posture[j]
+            system[i, j] = mass[indices[arm, 1, i], indices[arm, 1, j]]
         for j in range(6):
-            response[i, j] = jacobian[j, i]
-    _solve(mass, response)
+            system[i, 7 + j] = jacobian[j, indices[arm, 1, i]]
+    _solve(system, size + 1, 2 * size + 1)
     for i in range(6):
-        spring[i, 0], cancel[i, 0] = STIFFNESS_PER_KG * error[i], 0.0
-        for k in range(7):
-            spring[i, 0] -= 2 * np.sqrt(STIFFNESS_PER_KG) * jacobian[i, k] * speed[k]
-            cancel[i, 0] += jacobian[i, k] * posture[k]
         for j in range(6):
             mobility[i, j] = 0.0
             for k in range(7):
-                mobility[i, j] += jacobian[i, k] * response[k, j]
-            blocks[i, j] = mobility[i, j] if (i < 3) == (j < 3) else 0.0
-    _solve(blocks, spring)
-    _solve(mobility, cancel)
-    for i in range(7):
+                mobility[i, j] += jacobian[i, indices[arm, 1, k]] * system[k, 7 + j]
+    for i in range(6):
+        system[i, 6] = STIFFNESS_PER_KG * vectors[0, i]
+        for k in range(7):
+            system[i, 6] -= _DAMPING * jacobian[i, indices[arm, 1, k]] * qvel[indices[arm, 1, k]]
         for j in range(6):
-            torques[i] += jacobian[j, i] * (spring[j, 0] - cancel[j, 0])
-    return torques
+            system[i, j] = mobility[i, j] * ((i < 3) == (j < 3))
+    _solve(system, size, size + 1)
+    for i in range(6):
+        vectors[2, i], system[i, 6] = system[i, 6], 0.0
+        for k in range(7):
+            system[i, 6] += jacobian[i, indices[arm, 1, k]] * vectors[1, k]
+        for j in range(6):
+            system[i, j] = mobility[i, j]
+    _solve(system, size, size + 1)
+    for i in range(6):
+        vectors[2, i] -= system[i, 6]

@@ -12,12 +12,15 @@ from PIL import Image
 
 from policy_core.camera import Camera, Intrinsics
 from policy_core.geometry import Pose
-from sim_training.simulator import meshes, rasteriser
+from sim_training.simulator import meshes, rasteriser, shading
+from sim_training.simulator.rasteriser import Hits, Placed
 from sim_training.simulator.scene import Scene
+from sim_training.simulator.vectors import compiled, helper
 
 _VISUAL_GROUPS = (1, 2)
 _RGB_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB)
 _NOTHING_THERE = 10.0
+_SKY = (140, 153, 178)
 _WORK_AREA = (0.0, 0.0, 0.85)
 _SHADOW_METRES, _SHADOW_SIDE, _SHADOW_SLACK = 0.7, 160, 0.025
 _STOCK_SAMPLE = (0.375, -0.125)  # Rows and columns from the centre to the first of four samples.
@@ -30,6 +33,15 @@ class Picture(NamedTuple):
     """The geom seen at each pixel, or -1."""
 
 
+class Backdrop(NamedTuple):
+    """What is fixed to the world, as one camera sees it."""
+
+    hits: Hits
+    rgb: np.ndarray
+    lights: np.ndarray
+    shadowing: list[int]
+
+
 def texture_pixels(model: mujoco.MjModel, texture: int) -> np.ndarray:
     """A view of a texture in the model. A cube map's faces lie one under another."""
     shape = (model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture])
@@ -37,17 +49,24 @@ def texture_pixels(model: mujoco.MjModel, texture: int) -> np.ndarray:
     return model.tex_data[start : start + np.prod(shape)].reshape(shape)
 
 
-def _at_stock_sample(depth: np.ndarray) -> np.ndarray:
+@compiled
+def _at_stock_sample(depth: np.ndarray, moved: np.ndarray) -> None:
     """Multisampled OpenGL reads depth off each pixel's centre: millimetres, on a slanted table."""
-    inverse = 1 / depth  # Across the image of a plane, this is linear.
-    moved = inverse.copy()
-    for source, target, offset in zip(
-        (inverse, inverse.T), (moved, moved.T), _STOCK_SAMPLE, strict=True
-    ):
-        before, after = source[1:-1] - source[:-2], source[2:] - source[1:-1]
-        # The gentler of the two slopes, so that an edge does not bleed.
-        target[1:-1] += offset * np.clip(before, np.minimum(after, 0), np.maximum(after, 0))
-    return 1 / moved
+    height, width = depth.shape
+    for row in range(height):
+        above, below = max(row - 1, 0), min(row + 1, height - 1)
+        for column in range(width):
+            before, after = max(column - 1, 0), min(column + 1, width - 1)
+            own = 1 / depth[row, column]  # Across the image of a plane, this is linear.
+            down = _gentler(own - 1 / depth[above, column], 1 / depth[below, column] - own)
+            across = _gentler(own - 1 / depth[row, before], 1 / depth[row, after] - own)
+            moved[row, column] = 1 / (own + _STOCK_SAMPLE[0] * down + _STOCK_SAMPLE[1] * across)
+
+
+@helper
+def _gentler(first: float, second: float) -> float:
+    """Of two slopes, so that an edge does not bleed."""
+    return min(max(first, min(second, 0.0)), max(second, 0.0))
 
 
 class FastRenderer:
@@ -57,21 +76,23 @@ class FastRenderer:
         self._model, self._data = model, data
         self._geoms = np.flatnonzero(np.isin(model.geom_group, _VISUAL_GROUPS))
         self._geom_or_none = np.append(self._geoms, -1)
+        bodies = model.geom_bodyid[self._geoms]
+        self._is_fixed = (model.body_weldid[bodies] == 0) & (model.body_mocapid[bodies] < 0)
+        self._fixed_geoms = self._geoms[self._is_fixed]
         self._triangles = meshes.triangulate(model, self._geoms)
-        side = rasteriser.TEXTURE_SIDE
-        self._texels = np.zeros(
-            (max(model.ntex, 1), rasteriser.TEXTURE_LEVELS, side, side, 3), "u1"
-        )
+        side = shading.TEXTURE_SIDE
+        self._texels = np.zeros((max(model.ntex, 1), shading.TEXTURE_LEVELS, side, side, 3), "u1")
         self.refresh(range(model.ntex))
 
     def refresh(self, textures: Iterable[int] = ()) -> None:
         """Read sizes and colours from the model again, and these textures."""
         model, geoms = self._model, self._geoms
+        self._last: tuple[object, Backdrop] | None = None
         for texture in textures:
             pixels = texture_pixels(model, texture)
             image = Image.fromarray(pixels[: pixels.shape[1], :, :3])
-            for level in range(rasteriser.TEXTURE_LEVELS):
-                side = rasteriser.TEXTURE_SIDE >> level
+            for level in range(shading.TEXTURE_LEVELS):
+                side = shading.TEXTURE_SIDE >> level
                 image = image.resize((side, side), Image.Resampling.BOX)
                 self._texels[texture, level, :side, :side] = image
         materials = model.geom_matid[geoms]
@@ -79,7 +100,7 @@ class FastRenderer:
         own_colour = (model.geom_rgba[geoms] != (0.5, 0.5, 0.5, 1)).any(1) | ~has_material
         rgba = np.where(own_colour[:, None], model.geom_rgba[geoms], model.mat_rgba[materials])
         shown = np.where(has_material, model.mat_texid[materials, _RGB_ROLE], -1)
-        self._surfaces = rasteriser.Surfaces(
+        self._surfaces = shading.Surfaces(
             rgba.astype(float),
             np.where(has_material, model.mat_specular[materials], 0.5).astype(float),
             128 * np.where(has_material, model.mat_shininess[materials], 0.5).astype(float),
@@ -94,49 +115,57 @@ class FastRenderer:
     def render(self, camera: Camera, size: int, *, geoms: bool = True) -> Picture:
         """As stock robosuite would draw it."""
         picture = self.render_from(camera.optical_pose, camera.intrinsics(size))
-        return picture._replace(depth=_at_stock_sample(picture.depth))
+        _at_stock_sample(picture.depth.copy(), picture.depth)
+        return picture
 
     def render_from(self, optical: Pose, intrinsics: Intrinsics) -> Picture:
-        placed, hits = self._rasterise(optical, intrinsics)
-        lights = self._lights(optical)
-
-        def shaded() -> np.ndarray:
-            rgb = np.empty((*hits.depth.shape, 3), np.uint8)
-            rasteriser.shade(
-                self._triangles, placed, self._surfaces, lights, intrinsics.fx, hits, rgb
-            )
-            return rgb
-
-        rgb, depth = shaded(), np.minimum(hits.depth, _NOTHING_THERE)
-        for light in np.flatnonzero(self._is_spot & self._model.light_castshadow).tolist():
-            is_dark = self._in_shadow(light, optical.apply(intrinsics.rays() * depth[..., None]))
+        placed, backdrop = self._placed(optical), self._backdrop(optical, intrinsics)
+        moving = placed._replace(radii=np.where(self._is_fixed, -1.0, placed.radii))
+        hits = rasteriser.rasterise(self._triangles, moving, intrinsics, backdrop.hits)
+        rgb, depth = backdrop.rgb.copy(), 1 / np.maximum(hits.nearness, 1 / _NOTHING_THERE)
+        self._shade(placed, backdrop.lights, intrinsics, hits, rgb)
+        for light in backdrop.shadowing:
+            lights, dark = backdrop.lights.copy(), rgb.copy()
             lights[1 + light, 2:] = 0
-            rgb[is_dark] = shaded()[is_dark]
-        return Picture(rgb, depth, self._geom_or_none[hits.geom])
+            for layer in (backdrop.hits, hits):
+                self._shade(placed, lights, intrinsics, layer, dark)
+            is_dark = self._in_shadow(light, optical.apply(intrinsics.rays() * depth[..., None]))
+            rgb[is_dark] = dark[is_dark]
+        seen = np.where(hits.geom < 0, backdrop.hits.geom, hits.geom)
+        return Picture(rgb, depth, self._geom_or_none.take(seen))
+
+    def _backdrop(self, optical: Pose, lens: Intrinsics) -> Backdrop:
+        """Drawn anew only after `refresh`, or if the camera, a light or a fixed body has moved."""
+        data, fixed = self._data, self._fixed_geoms
+        places = (optical.position, optical.rotation, data.light_xpos, data.light_xdir)
+        poses = (data.geom_xpos.take(fixed, 0), data.geom_xmat.take(fixed, 0))
+        key = lens, b"".join(each.tobytes() for each in (*places, *poses))
+        if self._last is None or self._last[0] != key:
+            placed, lights = self._placed(optical), self._lights(optical)
+            still = placed._replace(radii=np.where(self._is_fixed, placed.radii, -1.0))
+            hits = rasteriser.rasterise(self._triangles, still, lens)
+            rgb = np.full((*hits.geom.shape, 3), _SKY, np.uint8)
+            self._shade(placed, lights, lens, hits, rgb)
+            shadowing = np.flatnonzero(self._is_spot & self._model.light_castshadow).tolist()
+            self._last = key, Backdrop(hits, rgb, lights, shadowing)
+        return self._last[1]
+
+    def _shade(
+        self, placed: Placed, lights: np.ndarray, lens: Intrinsics, hits: Hits, rgb: np.ndarray
+    ) -> None:
+        shading.shade(self._triangles, placed, self._surfaces, lights, lens.fx, hits, rgb)
 
     @property
     def _is_spot(self) -> np.ndarray:
         return self._model.light_type == mujoco.mjtLightType.mjLIGHT_SPOT.value
 
-    def _rasterise(
-        self, optical: Pose, intrinsics: Intrinsics
-    ) -> tuple[rasteriser.Placed, rasteriser.Hits]:
-        data, shape = self._data, (intrinsics.height, intrinsics.width)
-        placed = rasteriser.Placed(
-            (data.geom_xpos[self._geoms] - optical.position) @ optical.rotation,
-            optical.rotation.T @ data.geom_xmat[self._geoms].reshape(-1, 3, 3),
+    def _placed(self, optical: Pose) -> Placed:
+        return Placed(
+            (self._data.geom_xpos.take(self._geoms, 0) - optical.position) @ optical.rotation,
+            optical.rotation.T @ self._data.geom_xmat.take(self._geoms, 0).reshape(-1, 3, 3),
             self._scales,
             self._radii,
         )
-        hits = rasteriser.Hits(
-            np.empty(shape, np.float32),
-            np.empty(shape, np.int32),
-            np.empty(shape, np.int32),
-            np.empty((*shape, 2)),
-        )
-        lens = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy])
-        rasteriser.rasterise(self._triangles, placed, lens, hits)
-        return placed, hits
 
     def _in_shadow(self, light: int, points: np.ndarray) -> np.ndarray:
         """From a depth map of the work area, as the light sees it."""
@@ -144,13 +173,12 @@ class FastRenderer:
         degrees = np.degrees(2 * np.arctan(_SHADOW_METRES / np.linalg.norm(lamp - _WORK_AREA)))
         view = Camera.looking_at(tuple(lamp), _WORK_AREA, degrees)
         lens, seen = view.intrinsics(_SHADOW_SIDE), view.optical_pose.inverse().apply(points)
-        nearest = np.pad(
-            self._rasterise(view.optical_pose, lens)[1].depth, 1, constant_values=np.inf
-        )
+        hits = rasteriser.rasterise(self._triangles, self._placed(view.optical_pose), lens)
+        nearness = np.pad(hits.nearness, 1)
         columns, rows = (
             np.rint(lens.project(seen)).clip(-1, _SHADOW_SIDE).astype(int) + 1
         ).transpose(2, 0, 1)
-        return np.asarray(seen[..., 2] > nearest[rows, columns] + _SHADOW_SLACK)
+        return np.asarray((seen[..., 2] - _SHADOW_SLACK) * nearness[rows, columns] > 1)
 
     def _lights(self, optical: Pose) -> np.ndarray:
         """A spot lights everything as it lights the middle of the work area."""

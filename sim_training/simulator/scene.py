@@ -17,6 +17,7 @@ from policy_core.geometry import Pose
 from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Axis, Mounting
 from sim_training.plugins import load
+from sim_training.simulator.obstacles import Obstacles
 from sim_training.simulator.task import AXES, Point, Task
 from sim_training.simulator.things import ResizedBoxes, Things
 
@@ -24,6 +25,7 @@ PAINTS = 12
 PAINT_SIDE = 64
 PROPS = 8
 CLUTTER = 6
+ELLIPSOIDS = Obstacles("clutter", (("ellipsoid", (0.04, 0.04, 0.04)),) * CLUTTER)
 _HIDDEN_BELOW_FLOOR = "0 0 -2"
 _FINGERS_CLEARANCE = 0.03
 SPAWN_MARGIN = 0.02
@@ -70,7 +72,6 @@ def _add_paints_and_props(root: ElementTree.Element) -> None:
         )
         ElementTree.SubElement(assets, "material", name=name, texture=name, specular="0.2")
     shapes = {f"prop{index}": ("box", "cylinder")[index % 2] for index in range(PROPS)}
-    shapes |= {f"clutter{index}": "ellipsoid" for index in range(CLUTTER)}
     unfelt = {"contype": "0", "conaffinity": "0", "group": "1", "pos": _HIDDEN_BELOW_FLOOR}
     for name, kind in shapes.items():
         ElementTree.SubElement(
@@ -91,7 +92,7 @@ def _make(task: Task, things: list[Things], opengl: bool) -> Any:
     def initialize_sim(self: Any, xml_string: str | None = None) -> None:
         root = ElementTree.fromstring(xml_string or self.model.get_xml())
         _add_paints_and_props(root)
-        for each in things:
+        for each in (*things, ELLIPSOIDS):
             each.add_to(root)
         stock._initialize_sim(self, ElementTree.tostring(root, encoding="unicode"))
 
@@ -131,18 +132,20 @@ class Scene:
         names = [self.model.geom(geom).name for geom in range(self.model.ngeom)]
         self.is_background_geom = np.array([name.startswith(("floor", "wall")) for name in names])
         self._concept_views = self._views(task.spatial_concepts.values())
-        self._stock_base_z = float(self.model.body_pos[self.arms[0].base, 2])
+        placed = [self.arms[0].base, *(self.model.body(name).id for name, _ in task.moved)]
+        self._stock_places = {body: self.model.body_pos[body].copy() for body in placed}
         self.mounting = self._measure_mounting()
         if spawn is not None:
             self.set_spawn(spawn)
         else:
             self.keep_spawn_in_reach()
-        for each in self.things:
+        for each in (*self.things, ELLIPSOIDS):
             each.prepare(self.model)
 
     def reset(self, rng: np.random.Generator) -> None:
         """robosuite's own reset, as a function of `rng` alone."""
-        self.model.body_pos[self.arms[0].base, 2] = self._stock_base_z
+        for body, place in self._stock_places.items():
+            self.model.body_pos[body] = place
         for each in self.things:
             each.shape(self.model, rng)
         with _numpy_seeded(int(rng.integers(2**32))):
@@ -167,7 +170,7 @@ class Scene:
         return _positions(self._concept_views)
 
     def landmarks(self) -> np.ndarray:
-        return _positions(self._views(self.task.landmarks))
+        return _positions(self._views([*self.task.landmarks, *self.task.kept_clear]))
 
     def grip_pose(self, arm: int = 0) -> Pose:
         site = self.arms[arm].site
@@ -201,17 +204,54 @@ class Scene:
             mujoco.mju_mulQuat(pose[3:], turn, pose[3:].copy())
             mujoco.mj_forward(self.model, self.data)
 
+    def shuffle(self, rng: np.random.Generator) -> None:
+        """Lay robosuite's free objects anew, as high as they lie now, unless one meets an arm."""
+        sampler, before = getattr(self.env, "placement_initializer", None), self.data.qpos.copy()
+        with _numpy_seeded(int(rng.integers(2**32))):
+            places = sampler.sample().values() if sampler else ()
+        for position, quaternion, thing in places:
+            if thing.root_body in self.task.visual_concepts and len(thing.joints) == 1:
+                joint = self.data.joint(thing.joints[0])
+                joint.qpos[:2], joint.qpos[3:] = position[:2], quaternion
+        mujoco.mj_fwdPosition(self.model, self.data)
+        touching = self.model.geom_bodyid[self.data.contact.geom]
+        is_arm = np.isin(touching, np.concatenate([arm.bodies for arm in self.arms]))
+        if (is_arm[:, 0] != is_arm[:, 1]).any():
+            self.data.qpos[:] = before
+            mujoco.mj_fwdPosition(self.model, self.data)
+
     def open_gripper(self) -> None:
         arm = self.arms[0]
         self.data.qpos[arm.fingers] = (0.04, -0.04)
         arm.gripper.current_action = np.array([1.0, -1.0])
         mujoco.mj_forward(self.model, self.data)
 
+    def stand_in_cell(self, base_above_table: float) -> None:
+        self.set_base_height(base_above_table)
+        self.move_fixtures()
+        self.open_gripper()
+
+    @property
+    def table_geom(self) -> int:
+        """The solid that the objects lie on."""
+        name = "bin1" if "bin1" in self.env.sim.model.body_names else "table"
+        return int(self.model.body(name).geomadr[0])
+
+    def move_fixtures(self, share: float = 1.0) -> None:
+        """By this share of the way from robosuite's places to a cell's."""
+        for name, offset in self.task.moved:
+            body = self.model.body(name)
+            body.pos = self._stock_places[body.id] + share * np.array(offset)
+        mujoco.mj_forward(self.model, self.data)
+
     def set_base_height(self, above_table: float) -> None:
-        """Move the base up or down, and bend the arm so that the gripper stays where it is."""
+        """Stand the base as in a cell, and bend the arm so that the gripper stays where it is."""
         assert self.mounting is not None
         arm, wanted = self.arms[0], self.grip_pose()
-        self.model.body_pos[arm.base, 2] = self.mounting.table_z + above_table
+        self.model.body_pos[arm.base] = (
+            *self.mounting.base_xy,
+            self.mounting.table_z + above_table,
+        )
         for _ in range(8):
             mujoco.mj_fwdPosition(self.model, self.data)
             pose = self.grip_pose()
@@ -251,12 +291,13 @@ class Scene:
         mujoco.mj_forward(self.model, self.data)
         home = self.grip_pose()
         return Mounting(
-            base_xy=tuple(self.model.body_pos[arm.base, :2]),
-            table_z=self.data.site("table_top").xpos[2],
+            base_xy=tuple(self.model.body_pos[arm.base, :2] + self.task.base_shift),
+            table_z=self.task.table_z or self.data.site("table_top").xpos[2],
             home_position=tuple(home.position),
             home_quaternion_wxyz=tuple(home.wxyz),
             workspace=self.task.workspace,
             max_turn=self.task.max_turn,
+            moved=self.task.moved,
         )
 
     @property

@@ -76,6 +76,14 @@ class Task:
     """What it adds to the environment's own objects."""
     limits: Limits = field(default_factory=Limits)
     """The safety filter's, in a look with a real arm. `max_turn` and the reflex override two."""
+    kept_clear: tuple[Point, ...] = ()
+    """Where no clutter may stand, beside the concepts."""
+    table_z: float | None = None
+    """Of the surface that the objects lie on, where the scene has no `table_top`."""
+    base_shift: tuple[float, float] = (0.0, 0.0)
+    """How far a real arm stands from robosuite's, so as to reach everything well."""
+    moved: tuple[tuple[str, Vector], ...] = ()
+    """Fixed bodies, and how far a cell moves each for the same reason."""
 
     @property
     def landmarks(self) -> list[Point]:
@@ -118,5 +126,6 @@ class Task:
             spatial_concepts=concepts,
             unlearned=tuple(point for point in self.landmarks if point not in concepts.values()),
             workspace=spec.mounting.workspace if spec.mounting else None,
+            moved=spec.mounting.moved if spec.mounting else (),
             max_turn=spec.mounting.max_turn if spec.mounting else self.max_turn,
         )

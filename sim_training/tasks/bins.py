@@ -10,6 +10,7 @@ from policy_core.camera import Camera
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
+    OVER_CLUTTER,
     UP,
     body_pose,
     carry,
@@ -22,12 +23,14 @@ from sim_training.tasks.motions import (
 if TYPE_CHECKING:
     from sim_training.simulator.scene import Scene
 
-_RIM = 0.9
+_FLOOR, _RIM = 0.82, 0.9
+_EASY_WRIST = 2.1
+# A lower grip would land the hand's housing on the thing, and set off a real arm's reflex.
 _SHAPES = {  # Width, the grip's height over the centre, and the centre's over the floor.
-    "Can": (0.05, 0.015, 0.04),
+    "Can": (0.05, 0.028, 0.04),
     "Bread": (0.04, 0.008, 0.025),
-    "Cereal": (0.03, 0.05, 0.08),
-    "Milk": (0.04, 0.035, 0.065),
+    "Cereal": (0.03, 0.06, 0.08),
+    "Milk": (0.04, 0.063, 0.065),
 }
 
 
@@ -43,12 +46,15 @@ def pick_place(scene: Scene) -> np.ndarray:
     if np.abs(offset[:2]).max() < (0.04 if is_held else 0.095):
         return let_go(scene, 1.06)
     if is_held:
-        return carry(scene, offset, 0.055, 0.03)
+        # The base turns on the way, which would wind a turned wrist into its limit.
+        wound = scene.data.qpos[scene.arms[0].joints[-1]] - _EASY_WRIST
+        return carry(scene, offset, 0.055, 0.03, max(wound, 0) * (thing.name == "Cereal"))
     is_upright = pose.rotation[2, 2] > 0.8
     across = pose.rotation[:, 1] if is_upright else np.cross(UP, pose.rotation[:, 2])
     yaw = yaw_to_pinch(scene, across) if thing.name == "Cereal" or not is_upright else 0
     point = pose.position + (grip_height if is_upright else 0.005) * UP
-    return pick(scene, point, width, yaw=yaw, height=max(0.07, _RIM + 0.04 - point[2]))
+    height, travel = max(0.07, _RIM + 0.04 - point[2]), _FLOOR + OVER_CLUTTER - point[2]
+    return pick(scene, point, width, yaw=yaw, height=height, travel=travel)
 
 
 def _task(item: str) -> Task:
@@ -60,12 +66,16 @@ def _task(item: str) -> Task:
         visual_concepts=(common.hand(), f"{item}_main"),
         spatial_concepts={"gripper": common.grip(), item.lower(): Point("body", f"{item}_main")}
         | ({"knuckle": common.knuckle()} if item == "Cereal" else {}),
-        episode_steps=150,
+        episode_steps=220,
+        workspace=((-0.09, -0.48, _FLOOR), (0.27, 0.48, 1.16)),
+        table_z=_FLOOR,
+        base_shift=(0.1, 0.06),  # From robosuite's base, the furthest place is 0.86 m away.
+        kept_clear=(Point("body", f"Visual{item}_main"),),
         freed=("yaw",) if item == "Cereal" else (),
         loose=f"{item}_main",
-        taught=common.turning(75_000, 20_000, ("gripper", "cereal"), 24)
+        taught=common.turning(75_000, 270, 20_000, ("gripper", "cereal"), shuffle_steps=36)
         if item == "Cereal"
-        else {},
+        else {"collection": {"episode_steps": 260}},
         teacher=pick_place,
     )
 

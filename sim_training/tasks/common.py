@@ -25,15 +25,21 @@ def finger() -> Point:
 
 
 def turning(
-    steps: int, noise_steps: int, close_ups: tuple[str, ...] = (), spin_steps: int = 0
+    steps: int,
+    episode_steps: int,
+    noise_steps: int,
+    close_ups: tuple[str, ...] = (),
+    spin_steps: int = 0,
+    shuffle_steps: int = 0,
 ) -> dict[str, Any]:
-    """Where the grasp's angle varies, the actor lacks episodes more than it lacks updates."""
+    """Where the grasp's angle varies, the actor would memorise its episodes."""
     return {
         "steps": steps,
         "architecture": {"headings": True, "dropout": 0.5, "close_ups": close_ups},
         "collection": {
-            "steps_per_update": 10.0,
+            "episode_steps": episode_steps,
             "noise_steps": noise_steps,
             "spin_steps": spin_steps,
+            "shuffle_steps": shuffle_steps,
         },
     }

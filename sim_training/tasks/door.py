@@ -55,6 +55,7 @@ DOOR = Task(
         "door": Point("body", "Door_door"),
         "knuckle": common.knuckle(),
     },
+    kept_clear=tuple(Point("body", "Door_door", (x, -0.08, 0)) for x in (-0.2, -0.05, 0.1)),
     frozen=(),
     paper_steps=1_000_000,
     episode_steps=120,

@@ -9,7 +9,7 @@ import numpy as np
 from policy_core.camera import Camera
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
-from sim_training.tasks.motions import SHUT, UP, body_pose, is_grasping, move, pick
+from sim_training.tasks.motions import OVER_CLUTTER, SHUT, UP, body_pose, is_grasping, move, pick
 
 if TYPE_CHECKING:
     from sim_training.simulator.scene import Scene
@@ -20,7 +20,7 @@ def lift(scene: Scene) -> np.ndarray:
         return move(
             scene, (scene.env.table_offset[2] + 0.13 - scene.grip_pose().position[2]) * UP, SHUT
         )
-    return pick(scene, body_pose(scene, "cube_main").position, 0.042)
+    return pick(scene, body_pose(scene, "cube_main").position, 0.042, travel=OVER_CLUTTER - 0.02)
 
 
 LIFT = Task(
@@ -34,9 +34,9 @@ LIFT = Task(
     workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
     box_sizes={"cube_main": (0.020, 0.022)},
     taught={
+        "steps": 48_000,
         "spawn": 0.1,
-        "architecture": {"keypoints": False},
-        "collection": {"episode_steps": 110},
+        "collection": {"episode_steps": 140},
     },
     teacher=lift,
 )

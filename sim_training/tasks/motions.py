@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 OPEN, SHUT = -1.0, 1.0
 _WRIST_RANGE = 2.78
+OVER_CLUTTER = 0.17
+"""Metres above the table at which the grip point travels. A student's mask hides what stands about,
+so a teacher cannot teach it to steer round things, only to pass over them."""
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -27,7 +30,8 @@ def move(
     metres, radians = METRES_PER_ACTION, RADIANS_PER_ACTION
     offset = np.array(offset, float)
     if scene.mounting is not None:
-        offset[2], metres, radians = max(offset[2], -0.016), 0.032, 0.2
+        metres = float(np.clip(np.hypot(*offset[:2]), 0.032, metres))  # It only slows a level move.
+        offset[2], radians = max(offset[2], -0.016), 0.2
     step, turn = shortened(offset, metres), shortened(np.asarray(turn, float), radians)
     to_base = scene.data.xmat[scene.arms[arm].base].reshape(3, 3).T
     return np.hstack(
@@ -66,16 +70,23 @@ def pick(
     yaw: float = 0,
     height: float = 0.06,
     arm: int = 0,
+    travel: float = 0,
 ) -> np.ndarray:
-    """Come down on a thing of this width, from this height over the point, and shut the fingers."""
+    """Come down on a thing of this width, from this height over the point, and shut the fingers.
+
+    From further off, it passes over other things at up to `travel` over the point.
+    """
     offset, gap = point - scene.grip_pose(arm).position, scene.finger_gap(arm)
     aside, above = float(np.hypot(*offset[:2])) + 0.04 * max(abs(yaw) - 0.1, 0), -offset[2]
     is_around = aside < 0.022 and above < 0.025 and gap > width - 0.006
     # A funnel: the further aside, the higher the fingers stay.
-    clearance = np.clip(2.5 * (aside - (0.018 if is_around else 0.008)), 0, height)
+    mouth = 0.018 if is_around else 0.008
+    # A turn still to be made does not count towards `travel`: from so high, it is hard to see.
+    passing = np.clip(2.5 * (np.hypot(*offset[:2]) - mouth), 0, travel)
+    clearance = max(np.clip(2.5 * (aside - mouth), 0, height), passing)
     if gap < 0.07 and not is_around:
         clearance = max(clearance, 0.05)
-    if height > 0.06 and clearance - above > 0.03:
+    if (clearance if height > 0.06 else passing) - above > 0.03 and max(height, travel) > 0.06:
         offset[:2] *= 0.2  # Rise first, or a tall thing is knocked over.
     closeness = min(0.018 - aside, 0.016 - above) + (0.005 if gap < 0.07 else 0)
     gripper = np.clip(closeness / 0.005, OPEN, SHUT) if is_around else OPEN

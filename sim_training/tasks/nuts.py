@@ -16,6 +16,7 @@ from policy_core.geometry import shortened
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
+    OVER_CLUTTER,
     SHUT,
     UP,
     body_pose,
@@ -51,7 +52,8 @@ def assemble_nut(scene: Scene) -> np.ndarray:
     # On the arm's left, a quarter turn clockwise runs the wrist into its limit.
     yaw = yaw_to_pinch(scene, pose.rotation[:, 1], bias=float(handle[1] > 0))
     # Fingers that rub on the table or the ring close slowly.
-    return pick(scene, handle + pose.rotation @ (0.009, 0, 0.006), _HANDLE_WIDTH, yaw=yaw)
+    point = handle + pose.rotation @ (0.009, 0, 0.006)
+    return pick(scene, point, _HANDLE_WIDTH, yaw=yaw, travel=OVER_CLUTTER - 0.02)
 
 
 def _turn_to_fit(facing: float, shape: str) -> float:
@@ -67,7 +69,7 @@ def _carry_to_peg(scene: Scene, offset: np.ndarray, yaw: float) -> np.ndarray:
     """Climb a slope to over the peg's top, and sink once in line with it."""
     distance = float(np.hypot(*offset[:2]))
     aside = distance + 0.04 * max(abs(yaw) - 0.1, 0)
-    over_top = np.clip(8 * (aside - 0.012), -0.04, 0.035) - np.clip(distance - 0.2, 0, 0.1)
+    over_top = np.clip(8 * (aside - 0.012), -0.04, 0.035) - np.clip(distance - 0.2, 0, 0.05)
     rise = offset[2] + over_top
     onwards = np.clip(1.3 - rise / 0.05, 0, 1)
     turn = yaw * np.clip((0.3 - distance) / 0.06, 0, 1)
@@ -94,8 +96,9 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         workspace=((-0.22, -0.32, 0.82), (0.28, 0.32, 1.08)),
         freed=("yaw",),
         max_turn=2.7,
+        moved=((peg, (-0.1, 0.0, 0.0)),),  # robosuite's is 0.8 m out, where the elbow is straight.
         loose=f"{shape}Nut_main",
-        taught=common.turning(90_000, 50_000, ("gripper", "nut"), 56),
+        taught=common.turning(90_000, 260, 50_000, ("gripper", "nut"), 48),
         teacher=assemble_nut,
     )
 

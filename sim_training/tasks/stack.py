@@ -10,6 +10,7 @@ from policy_core.camera import Camera
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
+    OVER_CLUTTER,
     UP,
     body_pose,
     carry,
@@ -29,13 +30,14 @@ def stack(scene: Scene) -> np.ndarray:
     if np.hypot(*offset[:2]) < (0.018 if is_held else 0.03) and -0.012 < offset[2] < 0.02:
         return let_go(scene, large[2] + 0.11)
     if is_held:
-        action = carry(scene, offset, 0.03, 0.015)
+        action = carry(scene, offset, 0.045, 0.015)
         action[2] = max(action[2], -0.2)  # A quicker landing can set off a real arm's reflex.
         return action
     # When the cubes are close, the hand turns just enough that no finger lands on the large one.
     in_line = yaw_to_pinch(scene, offset)
     needed = 0.9 * np.clip((0.11 - np.hypot(*offset[:2])) / 0.02, 0, 1)
-    return pick(scene, small, 0.04, yaw=-np.copysign(max(needed - abs(in_line), 0), in_line))
+    yaw = -np.copysign(max(needed - abs(in_line), 0), in_line)
+    return pick(scene, small, 0.04, yaw=yaw, travel=OVER_CLUTTER - 0.02)
 
 
 STACK = Task(
@@ -53,6 +55,6 @@ STACK = Task(
     episode_steps=160,
     workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
     freed=("yaw",),
-    taught=common.turning(64_000, 40_000) | {"spawn": 0.1},
+    taught=common.turning(64_000, 210, 40_000, shuffle_steps=40) | {"spawn": 0.1},
     teacher=stack,
 )

@@ -78,10 +78,11 @@ POT = Task(
         "knuckle": common.knuckle(0),
         "second_knuckle": common.knuckle(1),
     },
+    kept_clear=(Point("body", "pot_root"),),
     arms=2,
     frozen=("roll", "pitch"),
     episode_steps=90,
-    taught=common.turning(36_000, 16_000),
+    taught=common.turning(36_000, 100, 16_000, shuffle_steps=10),
     teacher=lift_pot,
 )
 

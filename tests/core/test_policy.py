@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,12 +7,12 @@ import torch
 
 from policy_core import CggtError, Intrinsics, Pose, RobotState, load_policy
 from policy_core.camera import D435I_COLOUR
-from policy_core.checkpoint import FORMAT, SHIPPED, VERSION, Checkpoint, read_tensors
+from policy_core.checkpoint import FORMAT, Checkpoint, read_tensors
 from policy_core.networks import Answer, Networks, PolicyNetworks
 from policy_core.parts import NETWORKS, VIEWS
 from policy_core.policy import Policy
 from policy_core.preprocessing import prepare
-from policy_core.spec import Architecture
+from policy_core.spec import Architecture, Mounting
 from policy_core.views import View
 
 
@@ -153,8 +154,13 @@ def test_a_checkpoint_names_its_view_and_networks(spec, monkeypatch, tmp_path):
     assert out.concepts["it"] == pytest.approx([0.1, 0.2, 0.8])
 
 
-def test_the_usual_parts_go_unnamed_so_that_the_format_is_unchanged(tmp_path):
-    Checkpoint.read("Stack").write(tmp_path / "p")
-    files = (tmp_path / "p", SHIPPED / "Stack.safetensors")
-    ours, released = (read_tensors(file, FORMAT, VERSION)[1]["spec"] for file in files)
-    assert ours.keys() == released.keys()
+def test_a_checkpoint_with_nothing_new_is_written_as_the_first_release_reads_it(tmp_path):
+    released = Path(__file__).parents[1] / "fixtures/stack-run-2/policy.safetensors"
+    Checkpoint.read(released).write(tmp_path / "p")
+    ours, theirs = (read_tensors(file, FORMAT, 1)[1]["spec"] for file in (tmp_path / "p", released))
+    assert ours.keys() == theirs.keys() and ours[
+        "mounting"
+    ].keys() <= Mounting.model_fields.keys() - {"moved"}
+    Checkpoint.read("Lift").write(tmp_path / "p")
+    with pytest.raises(CggtError, match="format version 2"):
+        read_tensors(tmp_path / "p", FORMAT, 1)

@@ -8,6 +8,7 @@ import pytest
 from cggt_robot.arm.driver import ELBOW
 from cggt_robot.arm.supervisor import Mode, RefusedError, Supervisor, Timing
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+from policy_core.cell import Workspace
 from policy_core.geometry import Pose
 from policy_core.safety import Limits, Target
 
@@ -82,6 +83,19 @@ def test_homing_undoes_any_yaw_that_an_episode_may_make(make_rig, cell, max_turn
     grip = world.arm_state().grip
     home = Pose(grip.position, Pose.from_rotvec((0, 0, 0), turn).rotation @ grip.rotation)
     rig = Rig(world, cell.model_copy(update={"limits": Limits(max_turn=max_turn)}), home)
+    rig.run(0.1)
+    with contextlib.suppress(RefusedError):
+        rig.arm.home()
+    assert (rig.arm.mode == Mode.HOMING) == homes
+
+
+@pytest.mark.parametrize(("is_inside", "homes"), [(True, True), (False, False)])
+def test_homing_from_far_away_needs_the_hand_in_the_workspace(make_rig, cell, is_inside, homes):
+    world = make_rig().world
+    grip = world.arm_state().grip
+    home = Pose(grip.position + np.array([0, -0.6, 0]), grip.rotation)
+    box = Workspace(low=(0.2, -0.7, 0), high=(0.7, 0.2 if is_inside else -0.2, 0.4))
+    rig = Rig(world, cell.model_copy(update={"workspace": box}), home)
     rig.run(0.1)
     with contextlib.suppress(RefusedError):
         rig.arm.home()

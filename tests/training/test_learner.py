@@ -9,6 +9,7 @@ import torch
 from policy_core.networks import PolicyNetworks
 from sim_training.learning.batches import Sampler
 from sim_training.learning.forward_pass import ForwardPass
+from sim_training.learning.planes import masked
 from sim_training.learning.replay import Replay
 from sim_training.methods.cggt import Cggt
 from sim_training.methods.drqv2 import noisy
@@ -41,6 +42,13 @@ def build(spec, make_episode):
         )
 
     return make
+
+
+def test_the_compiled_masking_is_the_networks_own(spec):
+    networks, shape = PolicyNetworks(spec), (3, 1, 84, 84)
+    depth_mm = 1500 * torch.rand(shape) * (torch.rand(shape) > 0.2)
+    frames = torch.rand(*shape, 3), depth_mm, torch.rand(shape)
+    assert torch.allclose(masked(networks, *frames), networks.masked(*frames), atol=1e-5)
 
 
 def loss(learner, batch, name):

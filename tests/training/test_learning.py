@@ -37,7 +37,7 @@ def scores(folder, seed=0):
     )
     source, rounds = Collector(plan), []
     in_this_process = SimpleNamespace(
-        pid=os.getpid(),
+        pids=[os.getpid()],
         describe=lambda: (source.spec, source.state_size()),
         begin=lambda *asked: rounds.append(source.collect(*asked)),
         finish=rounds.pop,

@@ -1,3 +1,4 @@
+import mujoco
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -112,3 +113,14 @@ def test_it_is_a_gymnasium_env(pair):
     check_env(pair[0], skip_render_check=True)
     with pytest.raises(CggtError, match="7 finite numbers"):
         pair[0].step(np.zeros(4))
+
+
+def test_a_kept_backdrop_is_drawn_anew_when_something_fixed_moves(pair):
+    env = pair[0]
+    before, _ = env.reset(seed=0)
+    model, data = env.scene.model, env.scene.data
+    model.body("table").pos[2] -= 0.05
+    mujoco.mj_forward(model, data)
+    moved = env.observe()
+    model.body("table").pos[2] += 0.05
+    assert (moved["depth"][-1] > before["depth"][-1] + 0.04).all()

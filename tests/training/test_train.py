@@ -16,11 +16,13 @@ import pytest
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import sim_training
 from policy_core import CggtError, load_policy
 from policy_core.cell import CellCamera, Workspace
 from policy_core.checkpoint import Checkpoint
 from policy_core.geometry import Pose
 from policy_core.safety import Limits
+from policy_core.yaml_files import read_yaml
 from sim_training import TASKS, RunPlan, resolve
 from sim_training.cli import main
 from sim_training.commands.episodes import prepare
@@ -100,6 +102,14 @@ def test_ctrl_c_sigkill_and_a_full_disk_change_nothing(train, finished, command,
     ours, unbroken = Checkpoint.read(tmp_path).weights, Checkpoint.read(finished).weights
     assert all(np.array_equal(ours[name], unbroken[name]) for name in unbroken)
     assert steps_logged(tmp_path) == steps_logged(finished)
+
+
+def test_two_collectors_give_the_weights_of_one(train, finished, tmp_path):
+    task = TASKS["Lift"]
+    settings = resolve(task, "fast", read_yaml(Path(train[3])), "test")
+    shared = sim_training.train(RunPlan(task, "fast", settings), tmp_path, collectors=2)
+    ours, theirs = (Checkpoint.read(run).weights for run in (shared, finished))
+    assert all(np.array_equal(ours[name], theirs[name]) for name in theirs)
 
 
 def test_it_never_overwrites_another_run_or_folder(train, finished, tmp_path, capsys):
@@ -260,7 +270,10 @@ def test_the_shipped_checkpoint_lifts_in_stock_robosuite(capsys):
         ("--learning.saliency-quantile 0.5", "learning.saliency_quantile has no effect in cggt"),
         ("--learning.clean-weight 1", "has no effect with a critic on state"),
         ("--method svea --learning.contrastive-rate 0.1", "has no effect in svea"),
-        ("--architecture.close-ups [cube]", "has no effect without architecture.keypoints"),
+        (
+            "--teacher none --architecture.close-ups [cube]",
+            "has no effect without architecture.keypoints",
+        ),
         ("--collection.spin-steps 5", "in Lift, which has no loose body"),
         ("--method sgqn --learning.saliency-quantile 0.5 --learning.auxiliary-rate 0.1", None),
         ("--learning.critic-input image --learning.clean-weight 1", None),

@@ -15,9 +15,10 @@ from policy_core.yaml_files import names_placed_in, read_yaml
 from sim_training.looks import find_look
 from sim_training.methods import find_method
 from sim_training.runs.resolution import resolve, stored_settings
+from sim_training.runs.run_folder import read_record
 from sim_training.runs.unused import warnings_about
 from sim_training.settings import RECIPES
-from sim_training.studies.sweeps.job import Evaluation, Job, Name
+from sim_training.studies.sweeps.job import RESULT, RUN, Evaluation, Job, Name, Result
 from sim_training.tasks import find_task
 
 VERSION = 1
@@ -52,8 +53,11 @@ class Sweep(Record):
     retries: int = Field(2, ge=0, le=100)
 
 
-def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
-    """Every run is checked before any starts. Each row's first seed comes before any second."""
+def read_sweep(path: Path, out: Path | None = None) -> tuple[Sweep, list[Job]]:
+    """Every run is checked before any starts. Each row's first seed comes before any second.
+
+    `out` is the sweep's folder, which may hold runs from before the recipe last changed.
+    """
     values = read_yaml(path)
     refuse_newer(values, VERSION, path)
     sweep = validate(Sweep, values, path)
@@ -70,7 +74,7 @@ def read_sweep(path: Path) -> tuple[Sweep, list[Job]]:
             for look in sweep.evaluation.looks:
                 find_look(look)
             jobs = [
-                _job(path, sweep, seeds[turn], task, *row)
+                _job(path, out, sweep, seeds[turn], task, *row)
                 for turn in range(max(len(seeds) for seeds, _ in rows))
                 for task, (seeds, row) in itertools.product(sweep.tasks, rows)
                 if turn < len(seeds)
@@ -99,7 +103,14 @@ def unused_in(sweep: Sweep, jobs: list[Job]) -> list[str]:
 
 
 def _job(
-    path: Path, sweep: Sweep, seed: int, task_name: str, name: str, variant: Variant, method: str
+    path: Path,
+    out: Path | None,
+    sweep: Sweep,
+    seed: int,
+    task_name: str,
+    name: str,
+    variant: Variant,
+    method: str,
 ) -> Job:
     task, changes = find_task(task_name), merged(sweep.settings, variant.settings)
     for key in sorted(changes.keys() & {"seed", "method"}):
@@ -108,10 +119,25 @@ def _job(
     changes = merged(changes, find_method(method).needs)
     changes = _without(changes, _others_settings(sweep, method))
     recipe = choose("recipe", sweep.recipe, RECIPES)
+    if out is not None:
+        changes = merged(
+            _as_begun(out, f"{task.name}.{name}.{find_method(method).name}", recipe), changes
+        )
     settings = resolve(task, recipe, changes | {"method": method, "seed": seed}, path)
     job = {"task": task.name, "variant": name, "method": settings.method, "seed": seed}
     job |= {"recipe": recipe, "settings": settings.model_dump(mode="json")}
     return validate(Job, job | {"evaluation": sweep.evaluation}, "")
+
+
+def _as_begun(out: Path, row: str, recipe: str) -> dict[str, Any]:
+    """A row that began before training had clutter keeps the defaults of that time."""
+    for folder in sorted(out.glob(f"{row}.*")):
+        has_result = (folder / RESULT).exists()
+        stored = dict(Result.read(folder / RESULT).job) if has_result else read_record(folder / RUN)
+        settings = stored and stored.get("recipe") == recipe and stored.get("settings")
+        if settings and "clutter_share" not in settings.get("collection", {}):
+            return stored_settings(settings, folder).model_dump(mode="json")
+    return {}
 
 
 def _others_settings(sweep: Sweep, method: str) -> set[str]:

@@ -11,6 +11,10 @@ from policy_core.errors import InputError, choose
 from sim_training.things import GOALS
 
 ARMS = ("sim", "franky")
+_FRANKY_TASKS = (
+    *("Lift", "Pick", "Stack", "NutAssemblyRound", "NutAssemblySquare"),
+    *(f"PickPlace{item}" for item in ("Can", "Bread", "Cereal", "Milk")),
+)
 FRANKY_SIM_ADDRESS = "127.0.0.1"
 # Only a cell in real time keeps to the wall clock. The others wait for a slow machine.
 _PATIENT_SECONDS = 5.0
@@ -37,10 +41,8 @@ def sim_graph(
         raise InputError(f"the plant {plant} is one of franky-sim's. Choose the arm franky with it")
     if arm != "franky" and layout.fingers.extra_length:
         raise InputError("robosuite's arm lacks the cell's custom fingers. Choose the arm franky")
-    if arm == "franky" and spec.task not in ("Lift", "Pick"):
-        raise InputError(
-            f"franky-sim's cell has one cube to lift, or Pick's things. This is {spec.task}"
-        )
+    if arm == "franky" and spec.task not in _FRANKY_TASKS:
+        raise InputError(f"franky-sim's cell holds only cggt's own tasks, and this is {spec.task}")
     errand = {"things": things, "goal": choose("goal", goal, GOALS)}
     if not spec.takes_target and (things or errand["goal"] != "lift"):
         raise InputError(f"things and a goal are for Pick, and the checkpoint is for {spec.task}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ _TRIES = 100
 def task_in(spec: PolicySpec, cell: Cell, things: list[str], goal: Goal, seed: int) -> Task:
     """The checkpoint's task. Pick's things are laid where this cell's hand can get to."""
     if not spec.takes_target:
-        return find_task(spec.task)
+        return replace(find_task(spec.task), moved=mounting_of(spec).moved)
     task, world = to_judge(read_things(things), seed), cell.world_in_base(mounting_of(spec))
     table = tabletop_in(task)
     assert table is not None

@@ -105,7 +105,9 @@ class Supervisor:
         upright = state.grip.rotation[:, 2] @ self._home.rotation[:, 2]
         tilt = np.degrees(np.arccos(np.clip(upright, -1, 1)))
         is_turned_too_far = degrees > self._most_degrees or tilt > _HOMING_REACH[1]
-        if metres > _HOMING_REACH[0] or is_turned_too_far:
+        # An episode may end anywhere in the workspace, however large that is.
+        outside = np.linalg.norm(self.filter.inside(state.grip.position) - state.grip.position)
+        if (metres > _HOMING_REACH[0] and outside > _AT_HOME[0]) or is_turned_too_far:
             raise RefusedError(
                 f"the gripper is {metres:.2f} m and {degrees:.0f} degrees from home. "
                 "Guide it by hand to above the table, pointing down"

@@ -55,10 +55,14 @@ class CellNode(CggtNode):
         goal = cast(Goal, choose("goal", self.parameter("goal", "lift"), GOALS))
         task = scenery.task_in(spec, cell, things, goal, self._seed)
         self._table = scenery.tabletop_in(task)
-        if is_franky:
+        if is_franky and task.name not in ("Lift", "Pick"):
+            from cggt_sim.worlds.franky_task_world import FrankyTaskWorld
+
+            self._world: World = FrankyTaskWorld(spec, cell, spawn, plant, task)
+        elif is_franky:
             from cggt_sim.worlds.franky_world import FrankyWorld
 
-            self._world: World = FrankyWorld(spec, cell, spawn, plant, self._table)
+            self._world = FrankyWorld(spec, cell, spawn, plant, self._table)
         else:
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 

@@ -20,6 +20,7 @@ from cggt_sim.worlds import Score
 from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_modes import RobotModes
 from cggt_sim.worlds.referee import Referee
+from cggt_sim.worlds.replica import Replica
 from sim_training.things.tabletop import Tabletop, let_things_sleep
 
 _STEP = 0.001
@@ -27,14 +28,16 @@ _STEPS_PER_VERDICT = 20
 # In the home posture the fingers are 9 cm over the table, where a tall thing may stand.
 _OVER_THE_THINGS = np.array([0, -0.11, 0, -2.58, 0, 2.47, np.pi / 4])
 
+Scenery = Cube | Tabletop | Replica
+
 
 def build_simulator(
-    table_centre: np.ndarray, extra_length: float, things: Cube | Tabletop
+    table_centre: np.ndarray, extra_length: float, things: Scenery
 ) -> MujocoSimulator:
     """`table_centre` is the middle of the table's top, and `extra_length` the fingers'."""
     simulator, (*across, along) = MujocoSimulator(), RobotParameters().ee_tcp_xyz
     in_desk = RobotParameters(ee_tcp_xyz=(*across, along + extra_length))
-    posture = _OVER_THE_THINGS if isinstance(things, Tabletop) else HOME_POSTURE
+    posture = HOME_POSTURE if isinstance(things, Cube) else _OVER_THE_THINGS
     simulator.add_robot(posture.tolist(), 0.08, in_desk)
     for finger in simulator.worldbody.findall(".//body[@name='robot0_hand']/body"):
         *across, along = map(float, finger.get("pos").split())
@@ -42,7 +45,8 @@ def build_simulator(
     world, (x, y, z) = simulator.worldbody, table_centre
     world.findall("geom")[0].set("pos", f"0 0 {z - 0.8}")
     table = {"type": "box", "size": "0.4 0.4 0.025", "pos": f"{x} {y} {z - 0.025}"}
-    ElementTree.SubElement(world, "geom", table, name="table", group="1", rgba="0.85 0.8 0.7 1")
+    if not isinstance(things, Replica):  # It brings its own.
+        ElementTree.SubElement(world, "geom", table, name="table", group="1", rgba="0.85 0.8 0.7 1")
     things.add_to(simulator.scene)
     simulator.scene.findall("option")[0].attrib.update(cone="elliptic", impratio="10")
     simulator.scene.findall("visual/headlight")[0].set("ambient", "0.2 0.2 0.2")
@@ -51,7 +55,7 @@ def build_simulator(
 
 class Server:
     def __init__(
-        self, table_centre: np.ndarray, extra_length: float, things: Cube | Tabletop, plant: Plant
+        self, table_centre: np.ndarray, extra_length: float, things: Scenery, plant: Plant
     ) -> None:
         self._things, self._is_linked = things, True
         simulator = build_simulator(table_centre, extra_length, things)
@@ -95,6 +99,17 @@ class Server:
         self._things.place(self._model, self._data, np.random.default_rng(seed))
         self._is_done = False
         self._referee.restart()
+
+    def lay(self, poses: dict[str, np.ndarray]) -> None:
+        """A replica's objects, by their names."""
+        for name, pose in poses.items():
+            self._data.joint(name).qpos, self._data.joint(name).qvel = pose, 0
+        self.judge(False)
+        self.place(0)
+
+    def judge(self, is_done: bool) -> None:
+        assert isinstance(self._things, Replica)
+        self._things.verdict = is_done
 
     def inject(self, fault: str) -> None:
         self._is_linked = fault != "link_loss"

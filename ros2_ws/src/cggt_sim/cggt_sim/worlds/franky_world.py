@@ -11,6 +11,7 @@ import numpy as np
 from cggt_sim.plants import Plant
 from cggt_sim.worlds import Score, franky_server
 from cggt_sim.worlds.cube import Cube
+from cggt_sim.worlds.replica import Replica
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
 from policy_core.errors import CggtError
@@ -28,13 +29,13 @@ class FrankyWorld:
         cell: Cell,
         spawn: float,
         plant: Plant,
-        table: Tabletop | None = None,
+        table: Tabletop | Replica | None = None,
     ) -> None:
         """Without a `table` of things, there is Lift's cube."""
         mounting = mounting_of(spec)
         world = cell.world_in_base(mounting)
         centre = world.apply((0, 0, mounting.table_z))
-        if table is not None:
+        if isinstance(table, Tabletop):
             table.origin = world.position
         self._things = table or Cube(centre, spawn)
         scenery = (centre, cell.fingers.extra_length, self._things)

@@ -38,8 +38,7 @@ class RobosuiteWorld:
         self._to_base = cell.world_in_base(mounting_of(spec))
         self._base_height = -cell.table_height
         hand = scene.model.site_bodyid[scene.arms[0].site]
-        table = scene.model.geom("table_collision").id
-        self._referee = Referee(scene.model, scene.data, hand, table)
+        self._referee = Referee(scene.model, scene.data, hand, scene.table_geom)
         self._time, self._gripper_time = 0.0, 0.0
         self._reset(0)
         self._target = Target(self._to_base @ scene.grip_pose(), False)
@@ -86,7 +85,6 @@ class RobosuiteWorld:
 
     def _reset(self, seed: int) -> None:
         self._scene.reset(np.random.default_rng(seed))
-        self._scene.set_base_height(self._base_height)
-        self._scene.open_gripper()
+        self._scene.stand_in_cell(self._base_height)
         self._renderer.refresh()
         self._referee.restart()

@@ -1,0 +1,46 @@
+"""Whether a policy's concepts lie by something that its mask keeps and the depth shows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from policy_core.spec import PolicySpec
+
+_FAR = 1.0
+_DECISIONS = 3  # In a row, since a single frame may have a hole just there.
+
+
+class Grounding:
+    """`reaches` are the metres, by concept, within which training always showed such a point."""
+
+    def __init__(self, spec: PolicySpec, reaches: Mapping[str, float]) -> None:
+        self._names, self._camera = spec.concepts, spec.camera.optical_pose
+        self._rays = spec.camera.intrinsics(spec.image_size).rays() @ self._camera.rotation.T
+        self._reaches = np.array([reaches.get(name, np.inf) for name in spec.concepts])
+        self._streaks = np.zeros(len(spec.concepts), int)
+
+    def reset(self) -> None:
+        self._streaks[:] = 0
+
+    def gaps(self, concepts: np.ndarray, mask: np.ndarray, depth_mm: np.ndarray) -> np.ndarray:
+        """Metres from each concept to the nearest point that is kept."""
+        kept = (mask > 0.5) & (depth_mm > 0)
+        points = self._camera.position + self._rays[kept] * (depth_mm[kept, None] / 1000)
+        return np.sqrt(np.square(concepts[:, None] - points).sum(2).min(1, initial=_FAR**2))
+
+    def doubt(
+        self, concepts: np.ndarray, mask: np.ndarray, depth_mm: np.ndarray, counts: bool
+    ) -> str | None:
+        """A frame `counts` if it chose an action."""
+        if counts:
+            is_adrift = self.gaps(concepts, mask, depth_mm) > self._reaches
+            self._streaks = (self._streaks + 1) * is_adrift
+        if self._streaks.max(initial=0) < _DECISIONS:
+            return None
+        name = self._names[int(self._streaks.argmax())].replace("_", " ")
+        return (
+            f"the depth shows no {name} where the policy places it: "
+            "it may be missing or hidden, or something else may look like it"
+        )
