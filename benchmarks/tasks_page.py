@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from sim_training.studies.report.rows import bootstrap
 from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "tasks"
+_IN_STOCK = ("train", "clutter")
 _SIDE, _MARGIN, _HEADING = 126, 130, 20
 
 
@@ -53,12 +55,35 @@ def _training() -> str:
 def _success() -> str:
     rows = []
     for name, teacher in _read("teachers")["tasks"].items():
-        plain, cluttered = (_read(f"{name}-stock")["looks"][look] for look in ("train", "clutter"))
-        error = f"{np.median(cluttered['mean_errors_mm']):.0f}"
-        rates = map(_rate, (teacher, plain, cluttered))
-        rows.append([name, *rates, f"{cluttered['mask_iou']:.2f}", error])
-    in_clutter = ["In clutter", "Mask IoU there", "Median concept error there, mm"]
-    return table(["Task", "Teacher", "Taught policy", *in_clutter], rows)
+        both = [_read(f"{name}-stock")["looks"][look] for look in _IN_STOCK]
+        returns = (f"{result['return']:.0f}" for result in both)
+        rows.append([name, _rate(teacher), *map(_rate, both), *returns, both[1]["mask_iou"]])
+    means = [
+        bootstrap([[_read(f"{name}-stock")["looks"][look]["returns"]] for name in TASKS], 0)
+        for look in _IN_STOCK
+    ]
+    rows.append(["**Mean**", "", "", "", *(f"**{mean.describe()}**" for mean in means), ""])
+    returns = (f"Return in {look}" for look in _IN_STOCK)
+    return table(["Task", "Teacher", *_IN_STOCK, *returns, "Mask IoU in clutter"], rows)
+
+
+def _doubts() -> str:
+    """In both simulators, over every task."""
+    rows = []
+    for look in BENCHMARK:
+        counts: Counter[tuple[bool, bool]] = Counter()
+        for name, kind in product(TASKS, ("stock", "looks")):
+            if result := _read(f"{name}-{kind}")["looks"].get(look):
+                seeds = range(result["episodes"])
+                counts.update(
+                    (s in result["failed_seeds"], s in result["doubted_seeds"]) for s in seeds
+                )
+        shares = (
+            f"{counts[failed, True]} of {counts[failed, True] + counts[failed, False]}"
+            for failed in (False, True)
+        )
+        rows.append([look, *shares])
+    return table(["Look", "Doubted, of the successes", "Doubted, of the failures"], rows)
 
 
 def _returns() -> str:
@@ -113,6 +138,12 @@ def _draw_looks() -> None:
 
 
 if __name__ == "__main__":
-    tables = {"success": _success, "returns": _returns, "ros": _through_ros, "training": _training}
+    tables = {
+        "success": _success,
+        "returns": _returns,
+        "doubts": _doubts,
+        "ros": _through_ros,
+        "training": _training,
+    }
     fill("task-results.md", {name: make() for name, make in tables.items()})
     _draw_looks()

@@ -128,7 +128,7 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
             if look.real_arm and self.task.moved:
                 self.scene.move_fixtures(arm.uniform(0, 1.25))
         self.steps, self._held, self._force = 0, 0, np.zeros(3)
-        self._succeeded = False
+        self.has_succeeded = False
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         reward, succeeded, reflex = self.advance(action)
@@ -152,9 +152,9 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self.steps += 1
         self._held = self._held + 1 if robosuite._check_success() else 0
         reflex = bool(np.linalg.norm(self._force) > REFLEX_NEWTONS)
-        self._succeeded = (self._succeeded or self._held >= STEPS_TO_HOLD) and not reflex
+        self.has_succeeded = (self.has_succeeded or self._held >= STEPS_TO_HOLD) and not reflex
         self.after_step()
-        return Outcome(float(reward), self._succeeded, reflex)
+        return Outcome(float(reward), self.has_succeeded, reflex)
 
     def render(self) -> np.ndarray:  # type: ignore[override]
         """The camera's picture, larger than the policy's. It changes nothing of the episode."""

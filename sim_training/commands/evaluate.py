@@ -137,6 +137,9 @@ def _print_table(report: dict[str, Any]) -> None:
         )
     console = Console(markup=False, highlight=False)
     console.print(f"{report['policy']} on {report['task']}, {report['simulator']} simulator", table)
+    for look, result in report["looks"].items():
+        if seeds := ", ".join(map(str, result["doubted_seeds"])):
+            console.print(f"In {look} it had a doubt, which holds a real arm, on seeds: {seeds}")
     if report["lacks"]:
         console.print(f"This policy has no {' and no '.join(report['lacks'])}.")
     departures = (report["training"] or {}).get("departures_from_paper", {})

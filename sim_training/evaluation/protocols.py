@@ -33,6 +33,8 @@ class EpisodeResult:
     total_reward: float
     mask_iou: float | None = None
     concept_error_mm: dict[str, float] | None = None
+    doubt: str | None = None
+    """The first before success. The episode goes on, where a robot would have held."""
 
 
 def env_for(
@@ -71,7 +73,7 @@ def play(
     """One episode, with the errors of the policy's mask and concepts."""
     env.reset(seed=seed, options={"look": look})
     policy.reset()
-    overlaps, errors = [], []
+    overlaps, errors, doubts = [], [], []
 
     def act() -> np.ndarray:
         if not policy.decides_next:
@@ -81,6 +83,8 @@ def play(
         out = policy.step(seen["rgb"], seen["depth"], **env.told())
         predicted = np.reshape(list(out.concepts.values()), (-1, 3))
         errors.append(np.linalg.norm(predicted - seen["concepts"], axis=1))
+        if out.doubt and not env.has_succeeded:
+            doubts.append(out.doubt)
         if trace is not None and env.steps % _TRACE_EVERY == 0:
             trace.add(env.steps / CONTROL_HZ, out.frame.rgb, out.mask, predicted, seen["concepts"])
         if scored:
@@ -90,7 +94,8 @@ def play(
 
     outcome = _run(env, act, until_success)
     by_name = dict(zip(policy.spec.concepts, (1000 * np.mean(errors, 0)).tolist(), strict=True))
-    return EpisodeResult(seed, *outcome, float(np.mean(overlaps)) if overlaps else None, by_name)
+    overlap = float(np.mean(overlaps)) if overlaps else None
+    return EpisodeResult(seed, *outcome, overlap, by_name, doubts[0] if doubts else None)
 
 
 def play_traced(env: TaskEnv, policy: Policy, look: Look, seed: int) -> Trace:
@@ -154,6 +159,7 @@ def summarise(episodes: Iterable[EpisodeResult], *, until_success: bool) -> dict
         "successes": successes,
         "success_interval": [round(end, 3) for end in wilson_interval(successes, len(results))],
         "failed_seeds": [result.seed for result in results if not result.success],
+        "doubted_seeds": [result.seed for result in results if result.doubt],
         "reflexes": sum(result.reflex for result in results),
         "mean_steps": _mean([result.steps for result in results], 1),
         "return": None if until_success else _mean([result.total_reward for result in results], 1),

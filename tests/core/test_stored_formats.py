@@ -42,6 +42,16 @@ def test_an_export_acts_as_the_run_that_it_came_from():
     assert export.step(*frame).action == pytest.approx(run.step(*frame).action, abs=1e-4)
 
 
+def test_a_checkpoint_of_version_2_keeps_its_moved_peg_and_answers_as_it_did():
+    policy, rng = load_policy(FIXTURES / "nut-checkpoint-2.safetensors"), np.random.default_rng(0)
+    out = policy.step(
+        rng.integers(256, size=(32, 32, 3), dtype="u1"), rng.uniform(0.5, 1.2, (32, 32))
+    )
+    assert policy.spec.mounting.moved == (("peg2", (-0.1, 0, 0)),)
+    assert out.action == pytest.approx([0.536, 0.340, -0.824, 0, 0, -0.034, 0.221], abs=2e-3)
+    assert out.mask.mean() == pytest.approx(0.707, abs=2e-3)
+
+
 def test_a_sweep_knows_its_result_and_reports_it(copy, capsys):
     out = copy("sweep-1")
     assert cggt(["sweep", str(FIXTURES / "sweep-1.yaml"), "--out", out]) == 0

@@ -6,7 +6,7 @@ import pytest
 
 from policy_core import load_policy
 from sim_training import TASKS, RunPlan, TaskEnv, resolve
-from sim_training.evaluation.protocols import env_for, play, play_teacher
+from sim_training.evaluation.protocols import env_for, play, play_teacher, summarise
 from sim_training.looks import LOOKS
 from sim_training.looks.clutter import Clutter, shapes
 from sim_training.runs.collector import Collector
@@ -110,6 +110,19 @@ def test_a_policy_doubts_a_cube_that_is_not_there_and_not_one_that_is():
     for seed in range(3):
         assert not doubts(seed, is_there=True)
         assert any("shows no cube" in doubt for doubt in doubts(seed, is_there=False))
+
+
+def test_an_evaluation_reports_a_doubt_and_plays_on():
+    policy, env = load_policy("Lift"), TaskEnv("Lift", spawn=0.1)
+    results = [play(env, policy, "train", 0, until_success=True)]
+
+    def take_the_cube():
+        env.scene.data.joint("cube_joint0").qpos[1] = 2
+
+    env.after_step = take_the_cube
+    results.append(play(env, policy, "train", 1, until_success=True))
+    assert summarise(results, until_success=True)["doubted_seeds"] == [1]
+    assert "shows no cube" in results[1].doubt and results[1].steps == env.horizon
 
 
 @pytest.mark.parametrize(
