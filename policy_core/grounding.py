@@ -10,6 +10,7 @@ from policy_core.spec import PolicySpec
 
 _FAR = 1.0
 _DECISIONS = 3  # In a row, since a single frame may have a hole just there.
+_BESIDE_SIGHT, _IN_FRONT = 0.015, 0.03  # Metres.
 
 
 class Grounding:
@@ -19,10 +20,11 @@ class Grounding:
         self._names, self._camera = spec.concepts, spec.camera.optical_pose
         self._rays = spec.camera.intrinsics(spec.image_size).rays() @ self._camera.rotation.T
         self._reaches = np.array([reaches.get(name, np.inf) for name in spec.concepts])
-        self._streaks = np.zeros(len(spec.concepts), int)
+        self.reset()
 
     def reset(self) -> None:
-        self._streaks[:] = 0
+        self._streaks = np.zeros(len(self._names), int)
+        self._was_seen = np.zeros(len(self._names), bool)
 
     def gaps(self, concepts: np.ndarray, mask: np.ndarray, depth_mm: np.ndarray) -> np.ndarray:
         """Metres from each concept to the nearest point that is kept."""
@@ -36,6 +38,10 @@ class Grounding:
         """A frame `counts` if it chose an action."""
         if counts:
             is_adrift = self.gaps(concepts, mask, depth_mm) > self._reaches
+            self._was_seen |= ~is_adrift
+            # The hand and a bin's wall cover things in the ordinary course of a task.
+            for index in np.flatnonzero(is_adrift & self._was_seen):
+                is_adrift[index] = not self._is_covered(concepts[index], depth_mm)
             self._streaks = (self._streaks + 1) * is_adrift
         if self._streaks.max(initial=0) < _DECISIONS:
             return None
@@ -44,3 +50,12 @@ class Grounding:
             f"the depth shows no {name} where the policy places it: "
             "it may be missing or hidden, or something else may look like it"
         )
+
+    def _is_covered(self, concept: np.ndarray, depth_mm: np.ndarray) -> bool:
+        """Whether the depth shows something between the camera and the concept."""
+        points = self._rays[depth_mm > 0] * (depth_mm[depth_mm > 0, None] / 1000)
+        sight = concept - self._camera.position
+        distance = np.linalg.norm(sight)
+        along = points @ sight / distance
+        beside = np.linalg.norm(points - along[:, None] * sight / distance, axis=1)
+        return bool(((beside < _BESIDE_SIGHT) & (along < distance - _IN_FRONT)).any())

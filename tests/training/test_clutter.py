@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from policy_core import load_policy
+from policy_core.grounding import Grounding
 from sim_training import TASKS, RunPlan, TaskEnv, resolve
 from sim_training.evaluation.protocols import env_for, play, play_teacher, summarise
 from sim_training.looks import LOOKS
@@ -142,3 +143,17 @@ def test_a_cell_has_everything_within_easy_reach_and_robosuites_scene_stays(task
     assert scene.grip_pose().distance_to(home)[0] < 1e-3
     env.reset(seed=0)
     assert reach() == stock
+
+
+def test_a_covered_concept_is_doubted_only_if_it_was_never_seen():
+    spec = load_policy("Lift").spec
+    camera, side = spec.camera.optical_pose, (spec.image_size,) * 2
+    concepts = np.tile(camera.position + 0.6 * camera.rotation[:, 2], (2, 1))
+
+    def doubts(*millimetres):
+        grounding = Grounding(spec, {"cube": 0.04})
+        frames = [np.full(side, each) for each in millimetres]
+        return [grounding.doubt(concepts, np.ones(side), each, True) for each in frames][-1]
+
+    assert not doubts(600, 450, 450, 450)
+    assert doubts(450, 450, 450) and doubts(600, 750, 750, 750)
