@@ -5,22 +5,26 @@ Both run in this environment, from the sources alone, on a quiet machine.
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import torch
 
 from benchmarks.reporting import main
+from policy_core import load_policy
+from sim_training import TaskEnv
+from sim_training.evaluation.protocols import play
 
 _RELEASE = "cf13170"
 _DEMOS = {_RELEASE: [], "HEAD": ["--checkpoint", "Pick", "--episodes", "5"]}
 """What `make demo` gives `cggt-demo`."""
-_ROUNDS = 10
-"""Success is the mean over this many rounds of training, with exploration on."""
+_ROUNDS, _EPISODES, _HORIZON = 10, 20, 200
 
 
 class Checkout:
@@ -44,30 +48,52 @@ class Checkout:
             sys.exit(f"error: the demo of {self._commit} failed")
         return round(time.monotonic() - began, 1)
 
-    def seconds_to_lift(self, seed: int) -> float | None:
-        flags = ["--teacher", "none", "--look", "train", "--seed", str(seed), "--out", "run"]
-        began, curves = time.monotonic(), self._folder / "run/curves.csv"
-        with self._start("sim_training.cli", "train", "Lift", *flags) as process:
-            while process.poll() is None:
-                time.sleep(1)
-                rows = (
-                    list(csv.DictReader(curves.read_text().splitlines())) if curves.exists() else []
-                )
-                if np.sum([float(row["success"] or 0) for row in rows[-_ROUNDS:]]) >= 0.9 * _ROUNDS:
-                    process.terminate()
-                    return round(time.monotonic() - began, 1)
-        return None
+    def checkpoints(self, seed: int) -> list[tuple[float, Path]]:
+        """Each that a run from reward saves, and when, until it lifts even while exploring."""
+        flags = ["--teacher", "none", "--look", "train", "--seed", str(seed), "--out", f"{seed}"]
+        run, began = self._folder / f"{seed}", time.monotonic()
+        kept: dict[int, tuple[float, Path]] = {}
+        with self._start("sim_training.cli", "train", "Lift", "--save-seconds=10", *flags) as job:
+            is_over = False
+            while not is_over:
+                time.sleep(0.5)
+                is_over = job.poll() is not None or _lifts_while_exploring(run)
+                file = run / "policy.safetensors"
+                if file.exists() and (stamp := file.stat().st_mtime_ns) not in kept:
+                    copy = shutil.copy(file, self._folder / f"{stamp}.safetensors")
+                    kept[stamp] = (round(time.monotonic() - began, 1), Path(copy))
+            job.terminate()
+        return list(kept.values())
 
 
-def measure(seed: int) -> dict[str, Any]:
+def _lifts_while_exploring(run: Path) -> bool:
+    curves = run / "curves.csv"
+    rows = list(csv.DictReader(curves.read_text().splitlines())) if curves.exists() else []
+    return sum(float(row["success"]) for row in rows[-_ROUNDS:]) >= 0.9 * _ROUNDS
+
+
+def first_to_lift(checkpoints: list[tuple[float, Path]]) -> dict[str, float] | None:
+    env = TaskEnv("Lift", horizon=_HORIZON)
+    for seconds, file in checkpoints:
+        policy = load_policy(file)
+        results = (play(env, policy, "train", s, until_success=True) for s in range(_EPISODES))
+        failures = (result for result in results if not result.success)
+        if next(islice(failures, _EPISODES // 10, None), None) is None:
+            return {"seconds": seconds, "steps": policy.training["steps"]}
+    return None
+
+
+def measure(seed: int, runs: int) -> dict[str, Any]:
+    torch.set_num_threads(1)
     report = {}
     for commit in _DEMOS:
         with tempfile.TemporaryDirectory() as folder:
             checkout = Checkout(commit, Path(folder))
             demo = checkout.demo_seconds()
-            report[commit] = {"demo_seconds": demo, "lift_seconds": checkout.seconds_to_lift(seed)}
+            lifts = {s: first_to_lift(checkout.checkpoints(s)) for s in range(seed, seed + runs)}
+            report[commit] = {"demo_seconds": demo, "lifts_18_of_20": lifts}
     return report
 
 
 if __name__ == "__main__":
-    main(measure, seed=10)
+    main(measure, seed=10, runs=2)
