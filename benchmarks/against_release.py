@@ -96,4 +96,4 @@ def measure(seed: int, runs: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, seed=10, runs=2)
+    main(measure, seed=10, runs=1)
