@@ -12,7 +12,7 @@ settings:
      optimiser: adam, cooling: 0, masker_optimiser: adam, masker_batch: 4}
   collection:
     {episode_steps: 72, steps_per_update: 8, noise_steps: 16000, clutter_share: 0, shuffle_steps: 0,
-     early_end_share: 0, random_steps: 2000}
+     early_end_share: 0}
 variants:
   methods:
     methods: [cggt, drqv2, svea, sgqn, madi, maniwhere]

@@ -30,8 +30,6 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         values["teacher"] = "scripted" if task.teacher else "none"
         if changes.get("teacher", values["teacher"]) != "none":
             values = merged(merged(values, TAUGHT), task.taught)
-        else:
-            values = merged(values, task.untaught)
     values = merged(values, method.settings(recipe))
     values = merged(merged(values, method.continued if changes.get("start_from") else {}), changes)
     _fit_masker_batch(values.get("learning"), changes.get("learning"))

@@ -84,8 +84,6 @@ class Task:
     """How far a real arm stands from robosuite's, so as to reach everything well."""
     moved: tuple[tuple[str, Vector], ...] = ()
     """Fixed bodies, and how far a cell moves each for the same reason."""
-    untaught: dict[str, Any] = field(default_factory=dict)
-    """Changes to the fast recipe's settings when it learns from reward alone."""
 
     @property
     def landmarks(self) -> list[Point]:

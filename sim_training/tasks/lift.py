@@ -38,9 +38,5 @@ LIFT = Task(
         "spawn": 0.1,
         "collection": {"episode_steps": 140},
     },
-    untaught={
-        "learning": {"batch": 32, "augmented": 8, "rate": 1e-3, "masker_batch": 2, "cooling": 0.25},
-        "collection": {"random_steps": 1200, "noise_steps": 12_000},
-    },
     teacher=lift,
 )
