@@ -50,6 +50,12 @@ class Intrinsics(Record):
         fx, fy, cx, cy = (round(value, 3) for value in (self.fx * scale, self.fy * scale, cx, cy))
         return Intrinsics(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
 
+    def strided(self, stride: int) -> Intrinsics:
+        """Of `picture[::stride, ::stride]`."""
+        fx, fy, cx, cy = (value / stride for value in (self.fx, self.fy, self.cx, self.cy))
+        width, height = -(-self.width // stride), -(-self.height // stride)
+        return Intrinsics(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
+
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (column, row) of points in the optical frame."""
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)

@@ -28,8 +28,7 @@ class Grounding:
 
     def gaps(self, concepts: np.ndarray, mask: np.ndarray, depth_mm: np.ndarray) -> np.ndarray:
         """Metres from each concept to the nearest point that is kept."""
-        kept = (mask > 0.5) & (depth_mm > 0)
-        points = self._camera.position + self._rays[kept] * (depth_mm[kept, None] / 1000)
+        points = self._camera.position + self._from_camera(depth_mm * (mask > 0.5))
         return np.sqrt(np.square(concepts[:, None] - points).sum(2).min(1, initial=_FAR**2))
 
     def doubt(
@@ -51,9 +50,13 @@ class Grounding:
             "it may be missing or hidden, or something else may look like it"
         )
 
+    def _from_camera(self, depth_mm: np.ndarray) -> np.ndarray:
+        """The offset of each point that has a reading, along the world's axes."""
+        return self._rays[depth_mm > 0] * (depth_mm[depth_mm > 0, None] / 1000)
+
     def _is_covered(self, concept: np.ndarray, depth_mm: np.ndarray) -> bool:
         """Whether the depth shows something between the camera and the concept."""
-        points = self._rays[depth_mm > 0] * (depth_mm[depth_mm > 0, None] / 1000)
+        points = self._from_camera(depth_mm)
         sight = concept - self._camera.position
         distance = np.linalg.norm(sight)
         along = points @ sight / distance

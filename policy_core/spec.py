@@ -154,8 +154,8 @@ class PolicySpec(Record):
     @property
     def needs(self) -> tuple[str, ...]:
         """The arguments of `reset` and `step` that it cannot do without, beside the images."""
-        calibration = ("intrinsics", "camera_pose") if self.is_free else ()
-        return ("target", *calibration, "robot") if self.takes_target else calibration
+        told = ("intrinsics", "camera_pose", "robot") if self.is_free else ()
+        return ("target", *told) if self.takes_target else told
 
     @property
     def is_free(self) -> bool:

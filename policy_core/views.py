@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from policy_core.cell import mounting_of
 from policy_core.errors import InputError
 from policy_core.observation import Observation
 from policy_core.preprocessing import Frame, painted, remapped, to_millimetres
-from policy_core.reprojection import Reprojection
+from policy_core.recollection import Recollection
 from policy_core.spec import PolicySpec
+
+_HEIGHT_SPANS = ((-0.02, 0.2), (0.025, 0.06))  # Metres from dark to bright, in red and in green.
 
 
 @dataclass(frozen=True)
@@ -97,20 +100,32 @@ class FixedView(View):
 
 
 class FreeView(View):
-    """The training camera's picture, made from the points that a camera anywhere sees."""
+    """The training camera's picture, made from the points that a camera anywhere has seen.
+
+    Its colours are heights above the table, which are the same from every side. Blue is the hand.
+    """
+
+    def __init__(self, spec: PolicySpec) -> None:
+        super().__init__(spec)
+        camera, self._mounting = spec.camera.optical_pose, mounting_of(spec)
+        self._rises = spec.camera.intrinsics(spec.image_size).rays() @ camera.rotation[2]
+        self._eye_height = camera.position[2] - self._mounting.table_z
+
+    def reset(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
+        super().reset(target, place)
+        self._known = Recollection(self.spec.camera, self.spec.image_size, self._mounting)
 
     def frame(self, observation: Observation) -> Frame:
         self.check_needs(observation)
-        assert observation.intrinsics is not None and observation.camera_pose is not None
+        lens, camera, robot = observation.intrinsics, observation.camera_pose, observation.robot
+        assert lens is not None and camera is not None and robot is not None
         to_millimetres(observation.depth[::8, ::8])  # It refuses depth in another unit.
-        camera = self.spec.camera
-        self._seen = seen = Reprojection(
-            observation.depth,
-            observation.intrinsics,
-            camera.optical_pose.inverse() @ observation.camera_pose,
-            camera.intrinsics(self.spec.image_size),
-        )
-        return Frame(seen.of(observation.rgb), to_millimetres(seen.depth))
+        unmarked = np.zeros(observation.depth.shape, bool)
+        is_hand, depth = self._known.see(unmarked, observation.depth, lens, camera, robot)
+        heights = self._eye_height + depth * self._rises
+        shades = [np.interp(heights, span, (0, 1)) for span in _HEIGHT_SPANS]
+        rgb = np.dstack([*shades, is_hand]) * (255 * (depth > 0))[..., None]
+        return Frame(rgb.astype(np.uint8), to_millimetres(depth))
 
     def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
-        return replace(output, paint=self._seen.back)
+        return replace(output, paint=self._known.paint)

@@ -16,10 +16,11 @@ from policy_core.gaze import yawed
 from policy_core.geometry import Pose
 from policy_core.observation import RobotState, as_pose
 from policy_core.pick.terms import TABLE_Z
+from policy_core.recollection import Recollection
 from policy_core.records import MAX_JSON_BYTES
-from policy_core.reprojection import Reprojection
 from sim_training.env import Observation, TaskEnv
 from sim_training.looks import Look
+from sim_training.looks.depth_sensor import DepthSensor
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.tasks import Task
 
@@ -87,7 +88,13 @@ class FreeEnv(TaskEnv):
         self.stand_camera(int(rng.integers(2**31)) if seed is None else seed, rng)
         self.miscalibrate(rng)
         self.spotter.refresh()
+        self.forget()
         return self.observe(), {}
+
+    def forget(self) -> None:
+        """The mask is remembered as the policy's picture is, so every frame adds to it."""
+        assert self.scene.mounting is not None
+        self._known = Recollection(self.camera, self.image_size, self.scene.mounting)
 
     def stand_camera(self, number: int, rng: Generator) -> None:
         cameras = self.cameras
@@ -118,14 +125,16 @@ class FreeEnv(TaskEnv):
             behind = self._is_background[seen]
             rgb[behind] = self._background.frame(self.steps, self.lens.width)[: len(rgb)][behind]
         if self._sensor is not None:
-            depth = self._sensor.filtered(self._sensor.measure(depth, self.lens.fx, self._sensing))
+            depth = self.sensed(depth, self._sensor)
         return Picture(rgb, depth, seen)
 
+    def sensed(self, depth: np.ndarray, sensor: DepthSensor) -> np.ndarray:
+        """Unfiltered. Seen from elsewhere, a filled hole is a lump on the table."""
+        return sensor.measure(depth, self.lens.fx, self._sensing)
+
     def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
-        rgb, depth, geoms = self.capture(geoms=mask)
-        observed = {"rgb": rgb, "depth": depth, "concepts": self.scene.concepts()}
-        if mask:
-            pose = self.camera.optical_pose.inverse() @ self.told_camera
-            view = Reprojection(depth, self.lens, pose, self.camera.intrinsics(self.image_size))
-            observed["mask"] = view.of(self._is_concept[geoms].astype(np.int8))
-        return observed
+        rgb, depth, geoms = self.capture(geoms=True)
+        kept = self._known.see(self._is_concept[geoms], depth, *self.told().values())[0].astype(
+            "i1"
+        )
+        return {"rgb": rgb, "depth": depth, "mask": kept, "concepts": self.scene.concepts()}

@@ -1,4 +1,4 @@
-"""The usual source of episodes, from a camera that stands somewhere new for each frame."""
+"""The usual source of episodes, from a camera that stands somewhere new for each episode."""
 
 from __future__ import annotations
 
@@ -26,8 +26,13 @@ class FreeCollector(Collector):
         return super().begin()
 
     def observe(self) -> Observation:
-        """A run has a few hundred episodes, which would be too few cameras."""
-        if self.settings.architecture.frames == 1:
+        """A run has too few episodes to show enough cameras, so each new layout has its own."""
+        if (
+            self.env.steps
+            < self.settings.collection.shuffle_steps + self.spec.architecture.action_repeat
+        ):
             self.env.stand_camera(0, self.rng)
+            self.env.forget()
+            self.policy.view.reset(None, None)
             self.env.miscalibrate(self.rng)
         return super().observe()

@@ -10,9 +10,10 @@ from policy_core.cell_camera import CellCamera, aimed
 from policy_core.checkpoint import Checkpoint
 from policy_core.gaze import SIDE, Gaze
 from policy_core.geometry import Pose
+from policy_core.observation import Observation
 from policy_core.pick.terms import POINTING_DOWN
 from policy_core.policy import Policy
-from policy_core.reprojection import Reprojection
+from policy_core.views import FreeView, PolicyOutput
 
 MIDDLE = np.array([0.02, -0.03, 0.825])
 HALF = 0.025
@@ -46,18 +47,55 @@ def test_a_gaze_is_the_same_whatever_the_cameras_aim_and_roll(eye):
     assert np.median(np.abs(pictures[0] - pictures[1])) < 0.003
 
 
+def hand_at(position, gap=0.08):
+    return RobotState(Pose(np.array(position), POINTING_DOWN), gap)
+
+
+@pytest.fixture
+def view(spec):
+    view = FreeView(spec.model_copy(update={"view": "free"}))
+    view.reset(None, None)
+    return view
+
+
+def things_in(view, depth, camera, robot):
+    """The points over the table that the view shows, other than the hand."""
+    frame = view.frame(Observation(np.zeros((*depth.shape, 3), "u1"), depth, LENS, camera, robot))
+    own = view.spec.camera
+    points = own.optical_pose.apply(own.intrinsics(84).rays() * frame.depth_mm[..., None] / 1000)
+    is_thing = (frame.depth_mm > 0) & (frame.rgb[..., 2] == 0) & (points[..., 2] > 0.815)
+    return points[is_thing], frame.rgb[is_thing]
+
+
 @pytest.mark.parametrize("eye", EYES)
-def test_a_reprojection_shows_the_scene_from_the_wanted_camera(spec, eye):
-    live, wanted, lens = (
-        aimed(eye, MIDDLE, 70),
-        spec.camera.optical_pose,
-        spec.camera.intrinsics(84),
-    )
-    (depth, block), (true_depth, true_block) = drawn(live), drawn(wanted, lens)
-    seen = Reprojection(depth, LENS, wanted.inverse() @ live, lens)
-    assert np.median(np.abs(seen.depth - true_depth)[seen.depth > 0]) < 0.008
-    assert overlap(seen.of(block), true_block) > 0.5
-    assert overlap(seen.back(true_block) & block, block) > 0.7
+@pytest.mark.parametrize("error", [0, 0.015])
+def test_a_free_view_shows_a_thing_in_its_place_with_its_height_as_colour(view, eye, error):
+    camera = aimed(eye, MIDDLE, 70)
+    depth, block = drawn(camera)
+    told = Pose(np.array([0, 0, error])) @ camera
+    points, colours = things_in(view, depth, told, hand_at((-0.1, 0, 1.0)))
+    assert len(points) > 25
+    assert np.abs(points - MIDDLE).max() < HALF + 0.008
+    assert colours[:, 1].max() == pytest.approx(255 * (0.05 - 0.025) / 0.035, abs=30)
+    frame = view.frame(Observation(depth, depth, LENS, told, hand_at((-0.1, 0, 1.0))))
+    output = view.to_world(PolicyOutput(None, (frame.rgb[..., 1] > 0).astype("f4"), {}, None), {})
+    assert output.camera_mask[block].mean() > 0.6
+
+
+def test_a_free_view_keeps_what_the_arm_hides_carries_what_it_holds_and_forgets_what_has_gone(view):
+    camera = aimed(EYES[2], MIDDLE)
+    depth, block = drawn(camera)
+    covered, bare = np.where(block, 0.6, depth), np.full_like(depth, 0.9)
+
+    def top(depth, robot):
+        return things_in(view, depth, camera, robot)[0][:, 2].max(initial=0)
+
+    assert top(depth, hand_at((-0.1, 0, 1.0))) == pytest.approx(0.85, abs=0.005)
+    grasp, lifted = MIDDLE + np.array([0, 0, 0.01]), MIDDLE + np.array([0, 0, 0.07])
+    for gap in (0.08, 0.05, 0.05):
+        assert top(covered, hand_at(grasp, gap)) == pytest.approx(0.85, abs=0.005)
+    assert top(covered, hand_at(lifted, 0.05)) == pytest.approx(0.91, abs=0.005)
+    assert top(bare, hand_at(lifted, 0.05)) == 0
 
 
 def test_a_free_view_names_what_it_lacks_and_refuses_millimetres(spec):
@@ -65,11 +103,12 @@ def test_a_free_view_names_what_it_lacks_and_refuses_millimetres(spec):
     networks.spec = spec.model_copy(update={"view": "free"})
     policy, camera = Policy(networks), aimed(EYES[0], MIDDLE)
     rgb, depth = np.zeros((240, 424, 3), np.uint8), drawn(camera)[0]
-    with pytest.raises(CggtError, match="needs step's camera_pose"):
+    robot = hand_at((-0.1, 0, 1.0))
+    with pytest.raises(CggtError, match="needs step's camera_pose and robot"):
         policy.step(rgb, depth, LENS)
     with pytest.raises(CggtError, match="millimetres"):
-        policy.step(rgb, depth * 1000, LENS, camera)
-    assert policy.step(rgb, depth, LENS, camera).camera_mask.shape == depth.shape
+        policy.step(rgb, depth * 1000, LENS, camera, robot)
+    assert policy.step(rgb, depth, LENS, camera, robot).camera_mask.shape == depth.shape
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from cggt_robot.camera.images import nanoseconds, to_depth_mm, to_intrinsics, to
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.graph import load_cell
 from cggt_robot.overlay import draw_answer
-from cggt_robot.steppers import PickStepper, stepper_for
+from cggt_robot.steppers import PickStepper, Stepper, stepper_for
 from policy_core import load_policy
 from policy_core.bags import read_bag
 from policy_core.camera import Intrinsics
@@ -64,8 +64,9 @@ def _recorded_points(bag: Path) -> tuple[np.ndarray, np.ndarray | None]:
     raise InputError(f"the bag {bag} has no target. Give one with --target X Y Z")
 
 
-def _picks(bag: Path, stepper: PickStepper, target: list[float] | None) -> Iterator[Answered]:
-    stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
+def _with_arm(bag: Path, stepper: Stepper, target: list[float] | None) -> Iterator[Answered]:
+    if isinstance(stepper, PickStepper):
+        stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
     stepper.start()
     topics, history = (names.EE_POSE, names.JOINT_STATES), ArmHistory(stepper.world)
     states = read_bag(bag, topics, topics)
@@ -82,8 +83,8 @@ def _answers(
 ) -> Iterator[Answered]:
     """Concepts are in the cell's base frame or, without one, in robosuite's world."""
     stepper = policy if cell is None else stepper_for(policy, cell)
-    if isinstance(stepper, PickStepper):
-        return _picks(bag, stepper, target)
+    if isinstance(stepper, Stepper) and policy.spec.is_free:
+        return _with_arm(bag, stepper, target)
     return ((t, rgb, lens, stepper.step(rgb, depth, lens)) for t, rgb, depth, lens in frames(bag))
 
 

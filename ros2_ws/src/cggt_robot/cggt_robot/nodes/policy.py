@@ -61,8 +61,8 @@ class PolicyNode(CggtNode):
             self._follow(JointState, names.JOINT_STATES, self._history.add_joints)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(Image, names.COLOUR, lambda image: self._on_image(image, False), RECENT)
-        # Pick must see the holes, which the filters would fill, to know a clear thing.
-        depth = names.RAW_DEPTH if spec.takes_target else names.DEPTH
+        # To a free view a filled hole is a lump, and Pick knows a clear thing by its holes.
+        depth = names.RAW_DEPTH if spec.is_free else names.DEPTH
         self.listen(Image, depth, lambda image: self._on_image(image, True))
         self.create_service(Trigger, names.RESET_POLICY, self._on_reset)
         self.every(1.0, self._every_second)
