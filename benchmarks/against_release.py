@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ import torch
 
 from benchmarks.reporting import main
 from policy_core import load_policy
+from policy_core.policy import Policy
 from sim_training import TaskEnv
 from sim_training.evaluation.protocols import play
 
@@ -72,13 +72,20 @@ def _lifts_while_exploring(run: Path) -> bool:
     return sum(float(row["success"]) for row in rows[-_ROUNDS:]) >= 0.9 * _ROUNDS
 
 
+def _lifts_nine_in_ten(env: TaskEnv, policy: Policy) -> bool:
+    failures = 0
+    for seed in range(_EPISODES):
+        failures += not play(env, policy, "train", seed, until_success=True).success
+        if failures > _EPISODES // 10:
+            return False
+    return True
+
+
 def first_to_lift(checkpoints: list[tuple[float, Path]]) -> dict[str, float] | None:
-    env = TaskEnv("Lift", horizon=_HORIZON)
+    env = TaskEnv("Lift", simulator="stock", horizon=_HORIZON)
     for seconds, file in checkpoints:
         policy = load_policy(file)
-        results = (play(env, policy, "train", s, until_success=True) for s in range(_EPISODES))
-        failures = (result for result in results if not result.success)
-        if next(islice(failures, _EPISODES // 10, None), None) is None:
+        if _lifts_nine_in_ten(env, policy):
             return {"seconds": seconds, "steps": policy.training["steps"]}
     return None
 

@@ -53,14 +53,13 @@ def _training() -> str:
 
 
 def _success() -> str:
-    rows = []
+    rows, stock = [], {name: _read(f"{name}-stock")["looks"] for name in TASKS}
     for name, teacher in _read("teachers")["tasks"].items():
-        both = [_read(f"{name}-stock")["looks"][look] for look in _IN_STOCK]
+        both = [stock[name][look] for look in _IN_STOCK]
         returns = (f"{result['return']:.0f}" for result in both)
         rows.append([name, _rate(teacher), *map(_rate, both), *returns, both[1]["mask_iou"]])
     means = [
-        bootstrap([[_read(f"{name}-stock")["looks"][look]["returns"]] for name in TASKS], 0)
-        for look in _IN_STOCK
+        bootstrap([[looks[look]["returns"]] for looks in stock.values()], 0) for look in _IN_STOCK
     ]
     rows.append(["**Mean**", "", "", "", *(f"**{mean.describe()}**" for mean in means), ""])
     returns = (f"Return in {look}" for look in _IN_STOCK)
@@ -109,9 +108,6 @@ def _returns() -> str:
 def _through_ros() -> str:
     rows: list[list[object]] = []
     for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare", "PickPlaceCan"):
-        if not (_RESULTS / f"{name}-demo.json").exists():
-            rows.append([name, "not run", "-", "-"])
-            continue
         report = _read(f"{name}-demo")
         faults = [result["fault"] for result in report["results"] if result["fault"]]
         unfinished = report["episodes"] - report["successes"] - len(faults)

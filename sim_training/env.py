@@ -156,6 +156,21 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self.after_step()
         return Outcome(float(reward), self.has_succeeded, reflex)
 
+    @property
+    def is_solved(self) -> bool:
+        """robosuite's success test held at the last step."""
+        return self._held > 0
+
+    def repeat(self, action: np.ndarray, steps: int) -> Outcome:
+        """Hold an action, and return its outcome, with the mean reward."""
+        total = 0.0
+        for _ in range(steps):
+            outcome = self.advance(action)
+            if outcome.reflex:
+                break
+            total += outcome.reward
+        return outcome._replace(reward=total / steps)
+
     def render(self) -> np.ndarray:  # type: ignore[override]
         """The camera's picture, larger than the policy's. It changes nothing of the episode."""
         return self.renderer.render(self._camera, _RENDERED_SIDE, geoms=False).rgb

@@ -6,12 +6,20 @@ import argparse
 import functools
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic_settings import BaseSettings, CliSettingsSource, SettingsError
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 
 from policy_core.arguments import within
 from policy_core.cell import Cell
@@ -102,7 +110,8 @@ def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
     things = "".join(f"-{Path(each).stem}" for each in getattr(plan.settings, "things", ())[:1])
     view = "-free" * (plan.settings.view == "free" and plan.task.name != "Pick")
     task = plan.task.name + things.replace(":", "")
-    name = f"{task}{method}{view}-{plan.recipe}-seed{plan.settings.seed}"
+    teacher = f"-{plan.settings.teacher}" * (plan.settings.teacher in ("learned", "demos"))
+    name = f"{task}{method}{view}{teacher}-{plan.recipe}-seed{plan.settings.seed}"
     return options.out or Path("runs", name)
 
 
@@ -158,27 +167,39 @@ def run(arguments: list[str]) -> None:
 
 
 def _train_with_progress(plan: RunPlan, out: Path, save_seconds: float) -> Path:
+    from sim_training.runs.teachers import teacher_plan
     from sim_training.runs.trainer import train
 
-    console, total = Console(stderr=True), plan.rounds * plan.steps_per_round
+    console = Console(stderr=True)
     columns = (
         BarColumn(),
         TextColumn("{task.description}"),
         TimeElapsedColumn(),
         TimeRemainingColumn(),
     )
-    rows: list[dict[str, float]] = []
     with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("starting", total=total)
+        bar = progress.add_task("starting", total=None)
+        student = _reporter(progress, bar, plan, "")
+        teacher = _reporter(progress, bar, teacher_plan(plan), "teacher: ")
+        return train(plan, out, student, save_seconds, report_teacher=teacher)
 
-        def report(row: dict[str, float]) -> None:
-            rows.append(row)
-            recent = rows[-_SHOWN_ROUNDS:]
-            success = sum(each["success"] for each in recent) / len(recent)
-            line = f"{row['steps']:,}/{total:,} steps, {success:.0%} success while exploring"
-            progress.update(bar, completed=row["steps"], description=line)
-            if not console.is_terminal and len(rows) % _SHOWN_ROUNDS == 0:
-                pace = (row["seconds"] - recent[0]["seconds"]) / (row["steps"] - recent[0]["steps"])
-                print(f"{line}, ETA {(total - row['steps']) * pace / 60:.1f} min", file=sys.stderr)
 
-        return train(plan, out, report, save_seconds)
+def _reporter(
+    progress: Progress, bar: TaskID, plan: RunPlan, who: str
+) -> Callable[[dict[str, float]], None]:
+    total = plan.rounds * plan.steps_per_round
+    rows: list[dict[str, float]] = []
+
+    def report(row: dict[str, float]) -> None:
+        rows.append(row)
+        recent = rows[-_SHOWN_ROUNDS:]
+        success = sum(each["success"] for each in recent) / len(recent)
+        line = f"{who}{row['steps']:,}/{total:,} steps, {success:.0%} success while exploring"
+        if len(rows) == 1:
+            progress.reset(bar, total=total)
+        progress.update(bar, completed=row["steps"], description=line)
+        if progress.disable and len(rows) % _SHOWN_ROUNDS == 0:
+            pace = (row["seconds"] - recent[0]["seconds"]) / (row["steps"] - recent[0]["steps"])
+            print(f"{line}, ETA {(total - row['steps']) * pace / 60:.1f} min", file=sys.stderr)
+
+    return report

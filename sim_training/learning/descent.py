@@ -36,6 +36,8 @@ class Learner(nn.Module):
     """Its settings. Each field is a flag, and a key of a settings file or a sweep."""
     sampler: ClassVar[type[Sampler]] = Sampler
     """What makes its batches from replay."""
+    wants_threads: ClassVar[bool] = True
+    """Otherwise its networks are too small to gain from more than one."""
 
     def __init__(self, networks: Networks, settings: Settings, state_size: int) -> None:
         super().__init__()

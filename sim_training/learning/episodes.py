@@ -10,6 +10,7 @@ from policy_core.spec import PolicySpec
 
 Episode = dict[str, np.ndarray]
 """Arrays with a row for each `Moment`. The last row's action and reward are padding."""
+_NOT_JUDGED = "not_judged"
 
 
 class Moment(NamedTuple):
@@ -23,6 +24,7 @@ class Moment(NamedTuple):
     past_actions: np.ndarray
     policy_action: np.ndarray
     teacher_action: np.ndarray
+    """NaN where the teacher has nothing to say."""
     action: np.ndarray
     reward: np.float32
     succeeded: bool
@@ -34,6 +36,19 @@ def episode_of(moments: list[Moment]) -> Episode:
     """A column for each field, and for each entry of `seen`."""
     rows = [moment.seen | moment._asdict() for moment in moments]
     return {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "seen"}
+
+
+def not_judged(episode: Episode) -> Episode:
+    """One that says nothing of how the learner is doing, as a demonstration does not."""
+    return episode | {_NOT_JUDGED: np.ones(len(episode["reward"]), bool)}
+
+
+def is_judged(episode: Episode) -> bool:
+    return _NOT_JUDGED not in episode
+
+
+def for_replay(episode: Episode) -> Episode:
+    return {name: column for name, column in episode.items() if name != _NOT_JUDGED}
 
 
 class EpisodeSource(Protocol):

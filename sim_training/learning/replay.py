@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from policy_core.errors import InputError
-from sim_training.learning.episodes import Episode
+from sim_training.learning.episodes import Episode, for_replay
 
 
 class Replay:
@@ -34,7 +34,7 @@ class Replay:
 
     def add(self, episode: Episode) -> None:
         length = len(episode["reward"])
-        columns = episode | self._derived(episode)
+        columns = for_replay(episode) | self._derived(episode)
         if not self.columns:
             self._allocate(columns, length)
         if length > self.capacity:

@@ -3,7 +3,7 @@
 import functools
 
 from policy_core.errors import choose
-from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, pick, sgqn, svea
+from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, pick, sgqn, svea, teacher
 from sim_training.methods.method import Method
 from sim_training.plugins import with_plugins
 
@@ -23,6 +23,6 @@ def all_methods() -> dict[str, Method]:
 
 def find_method(name: str) -> Method:
     """By its name, in any letter case."""
-    ours = METHODS | _FOR_PICK
+    ours = METHODS | _FOR_PICK | {teacher.METHOD.name: teacher.METHOD}
     methods = ours if name.strip().lower() in ours else all_methods()
     return methods[choose("method", name, methods)]

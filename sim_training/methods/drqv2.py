@@ -78,9 +78,9 @@ class DrQV2(Learner):
             return loss - value
         # A teacher labels the streams that the critic learns from.
         taught = slice(None if self.settings.augmented_weight or self.on_state else seen.size)
-        imitation = functional.smooth_l1_loss(
-            seen.raw_action[taught].tanh(), seen.both(seen.batch.teacher_action)[taught], beta=0.1
-        )
+        own, labels = seen.raw_action[taught].tanh(), seen.both(seen.batch.teacher_action)[taught]
+        labels = labels.where(labels.isfinite(), own.detach())
+        imitation = functional.smooth_l1_loss(own, labels, beta=0.1)
         return loss - self.settings.value_weight * value + 4 * imitation
 
     def critic_loss(self, seen: ForwardPass) -> Tensor:

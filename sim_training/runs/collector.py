@@ -13,13 +13,15 @@ from policy_core.policy import Policy, PolicyOutput
 from policy_core.spec import PolicySpec, Tolerance
 from sim_training.env import Observation, Outcome, TaskEnv, shaken
 from sim_training.learning.episodes import Episode, Moment, episode_of
-from sim_training.looks import clutter, find_look
+from sim_training.looks import Look, clutter, find_look
 from sim_training.looks.depth_sensor import training_noise
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE
 from sim_training.methods import find_method
 from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.second_view import orbited
+from sim_training.runs.state import state_of
+from sim_training.runs.teachers import labeller
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 
@@ -37,10 +39,7 @@ class Collector:
     def __init__(self, plan: RunPlan) -> None:
         self.plan, self.settings = plan, plan.settings
         task, settings = plan.task, plan.settings
-        shake = settings.collection.camera_shake
-        self._look, self._plain = (
-            shaken(find_look(name), shake) for name in (settings.look, "train")
-        )
+        self._look, self._plain = self.make_look(settings.look), self.make_look("train")
         self._base = plan.base_above_table or BASE_ABOVE_TABLE
         learned = pruned(task, settings.concepts.visual, settings.concepts.spatial)
         # A critic on state knows the task's own concepts, whichever the policy learns.
@@ -53,9 +52,12 @@ class Collector:
         self._is_cluttered = False
         self.spec = self.make_spec(tuple(learned.spatial_concepts) if has_concepts else ())
         self.policy = Policy(build_networks(self.spec).eval())
-        self.teacher = None if settings.teacher == "none" else task.teacher
+        self._labeller = labeller(plan, self.env.scene)
         self._learned = [list(measured).index(name) for name in self.spec.concepts]
         self._free = list(self.spec.free_actions)
+
+    def make_look(self, name: str) -> Look:
+        return shaken(find_look(name), self.settings.collection.camera_shake)
 
     def make_env(self, task: Task) -> TaskEnv:
         return TaskEnv(
@@ -112,10 +114,10 @@ class Collector:
         ends_early = collection.early_end_share and self.rng.random() < collection.early_end_share
         while True:
             out = self.answer(seen)
-            own = out.action[free]
-            taught = own if self.teacher is None else self.teacher(env.scene)[free]
+            own, state = out.action[free], self.state(past, last.reward)
+            taught = own if self._labeller is None else self._labeller(state)
             action = hold(self._explore(taught if self._teacher_drives else own))
-            columns, state = self.columns(seen, out), self.state(past, last.reward)
+            columns = self.columns(seen, out)
             done = last.reflex or env.steps >= collection.episode_steps
             done |= bool(ends_early) and last.succeeded
             outcome = Outcome(0.0, False, False) if done else self._repeat(action)
@@ -143,10 +145,13 @@ class Collector:
             self._is_cluttered = rng.random() < settings.collection.clutter_share
             seen = self.observe() if self._is_cluttered else seen
         self.policy.reset()
-        self._teacher_drives = rng.random() > self.plan.progress(self.steps_done)
+        self._teacher_drives = self.teacher_drives()
         self._noise = 0 if look.real_depth else rng.uniform(0, settings.augmentation.depth_noise)
         self._second = orbited(self.spec, rng) if settings.collection.second_view else None
         return seen
+
+    def teacher_drives(self) -> bool:
+        return self.rng.random() > self.plan.progress(self.steps_done)
 
     def observe(self) -> Observation:
         if self._clutter is not None and self._is_cluttered:
@@ -180,37 +185,23 @@ class Collector:
         return columns
 
     def _explore(self, action: np.ndarray) -> np.ndarray:
-        if self.teacher is None and self.steps_done < self.settings.collection.random_steps:
+        if self._labeller is None and self.steps_done < self.settings.collection.random_steps:
             return self.rng.uniform(-1, 1, action.shape).astype(np.float32)
         noise = self.rng.normal(0, self.plan.noise(self.steps_done), action.shape)
         return np.clip(action + noise, -1, 1).astype(np.float32)
 
     def _repeat(self, free_action: np.ndarray) -> Outcome:
-        """Hold an action, and return its outcome, with the mean reward."""
-        repeat, total = self.settings.architecture.action_repeat, 0.0
+        repeat = self.settings.architecture.action_repeat
         self.policy.overrule(free_action)
         action = np.zeros(self.spec.action_size)
         action[self._free] = free_action
-        for step in range(repeat):
-            outcome = self.env.advance(action if step == 0 else self.policy.hold())
-            if outcome.reflex:
-                break
-            total += outcome.reward
-        return outcome._replace(reward=total / repeat)
+        for _ in range(repeat - 1):
+            self.policy.hold()
+        return self.env.repeat(action, repeat)
 
     def state_size(self) -> int:
         past = np.zeros((self.settings.architecture.action_history, len(self._free)))
         return len(self.state(past, 0.0))
 
     def state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
-        """What a critic on state knows, scaled to about 1."""
-        scene = self.env.scene
-        concepts = scene.concepts()[: len(self.plan.task.spatial_concepts)]
-        offsets = (concepts[1:] - concepts[0]).ravel()
-        parts = [(concepts - (0, 0, 0.85)).ravel() / 0.1, offsets / 0.1, np.tanh(offsets / 0.02)]
-        for index, arm in enumerate(scene.arms):
-            velocity = scene.grip_jacobian(index)[:3] @ scene.data.qvel[arm.dofs]
-            parts += [velocity / 0.15, scene.grip_pose(index).rotation[:, ::2].ravel()]
-            if arm.fingers.size:
-                parts.append([scene.finger_gap(index) / 0.02 - 2, arm.gripper.current_action[0]])
-        return np.concatenate([*parts, past_actions[:2].ravel(), [reward]], dtype="f4")
+        return state_of(self.env.scene, len(self.plan.task.spatial_concepts), past_actions, reward)

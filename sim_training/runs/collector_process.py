@@ -26,12 +26,15 @@ _STEPS_A_PROCESS = 5000
 _SOURCES = {
     "fixed": "sim_training.runs.collector:Collector",
     "free": "sim_training.runs.free_collector:FreeCollector",
+    "demos": "sim_training.runs.demo_collector:DemoCollector",
 }
 
 
 def open_source(plan: RunPlan) -> EpisodeSource:
-    """The method's own source of episodes, or the view's."""
-    source = find_method(plan.settings.method).source or _SOURCES[plan.settings.view]
+    """The method's own source of episodes, or the demonstrations', or the view's."""
+    settings = plan.settings
+    usual = _SOURCES["demos" if settings.teacher == "demos" else settings.view]
+    source = find_method(settings.method).source or usual
     return load("source of episodes", source)(plan)
 
 

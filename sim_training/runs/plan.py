@@ -6,6 +6,7 @@ import dataclasses
 import math
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from policy_core.camera import Camera
 from policy_core.cell import Cell
 from policy_core.errors import InputError
+from sim_training.demos.files import read_recording
 from sim_training.learning.replay import Replay
 from sim_training.looks import find_look
 from sim_training.runs.resolution import departures
@@ -33,6 +35,8 @@ class RunPlan:
     camera: Camera | None = None
     """A real cell's camera, in place of the task's."""
     base_above_table: tuple[float, float] | None = None
+    learned_teacher: Path | None = None
+    """Its checkpoint, once it has learned."""
 
     def for_cell(self, cell: Cell) -> RunPlan:
         """The same run, for a real cell's camera, table, workspace and limits."""
@@ -41,6 +45,10 @@ class RunPlan:
         if self.task.workspace is None:
             raise InputError(
                 f"{self.task.name} has no workspace for one arm at a table, so takes no --cell"
+            )
+        if self.settings.demos:
+            raise InputError(
+                "demonstrations are of robosuite's own arm and table, so take no --cell"
             )
         if not find_look(self.settings.look).real_arm:
             raise InputError("--cell needs --look deploy, which has the cell's safety filter")
@@ -122,11 +130,17 @@ class RunPlan:
             "cell_workspace": np.array(self.task.workspace).tolist(),
             "cell_limits": self.task.limits.model_dump(mode="json"),
         }
-        return {
-            "task": self.task.name,
-            "recipe": self.recipe,
-            "settings": self.settings.model_dump(mode="json"),
-            "departures_from_paper": departures(self.task, self.settings),
-            "cell_camera": self.camera and self.camera.model_dump(mode="json"),
-            "cell_base_above_table": self.base_above_table and list(self.base_above_table),
-        } | (cell if self.base_above_table else {})
+        demos = self.settings.demos
+        shown = {"demos_sha256": read_recording(demos).fingerprint} if demos else {}
+        return (
+            shown
+            | {
+                "task": self.task.name,
+                "recipe": self.recipe,
+                "settings": self.settings.model_dump(mode="json"),
+                "departures_from_paper": departures(self.task, self.settings),
+                "cell_camera": self.camera and self.camera.model_dump(mode="json"),
+                "cell_base_above_table": self.base_above_table and list(self.base_above_table),
+            }
+            | (cell if self.base_above_table else {})
+        )

@@ -7,12 +7,15 @@ from typing import Any
 
 from policy_core.errors import InputError, choose
 from policy_core.records import merged, validate
+from sim_training.demos.files import read_recording
 from sim_training.looks import find_look
 from sim_training.methods import find_method
 from sim_training.settings import Settings, flatten
-from sim_training.settings.recipes import FAST, RECIPES, TAUGHT
+from sim_training.settings.recipes import FAST, FREE, FROM_DEMOS, LEARNED, RECIPES, TAUGHT
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
+
+_BY_TEACHER = {"demos": FROM_DEMOS, "learned": LEARNED}
 
 
 def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
@@ -28,8 +31,17 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         values["frozen"] = tuple(axis for axis in task.frozen if axis not in task.freed)
         values["look"] = "deploy" if task.workspace else "train"
         values["teacher"] = "scripted" if task.teacher else "none"
-        if changes.get("teacher", values["teacher"]) != "none":
-            values = merged(merged(values, TAUGHT), task.taught)
+    values["teacher"] = "demos" if changes.get("demos") else values.get("teacher", "none")
+    if recipe == "fast" and (teacher := changes.get("teacher", values["teacher"])) != "none":
+        values = merged(
+            merged(merged(values, TAUGHT), task.taught), _BY_TEACHER.get(str(teacher), {})
+        )
+    if changes.get("view") == "free" and method.source is None:
+        values = merged(values, FREE)
+    if changes.get("demos"):
+        recording = read_recording(str(changes["demos"]))
+        recording.check_is_of(task)
+        values["frozen"] = tuple(axis for axis in task.frozen if axis not in recording.driven)
     values = merged(values, method.settings(recipe))
     values = merged(merged(values, method.continued if changes.get("start_from") else {}), changes)
     _fit_masker_batch(values.get("learning"), changes.get("learning"))
@@ -48,9 +60,19 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         raise InputError(
             f"the method {method.name} has a moving camera of its own, not --view free"
         )
-    if settings.teacher != "none" and task.teacher is None:
-        raise InputError(f"{task.name} has no teacher")
+    _check_teacher(task, settings)
     return settings
+
+
+def _check_teacher(task: Task, settings: Settings) -> None:
+    if settings.teacher == "scripted" and task.teacher is None:
+        raise InputError(f"{task.name} has no teacher. Try --teacher learned")
+    if settings.teacher == "demos" and not settings.demos:
+        raise InputError("--teacher demos needs --demos FILE")
+    if settings.demos and settings.teacher not in ("demos", "learned"):
+        raise InputError(f"--demos is for the teachers demos and learned, not {settings.teacher}")
+    if settings.teacher == "demos" and settings.view == "free":
+        raise InputError("with --view free, demonstrations need --teacher learned")
 
 
 def _fit_masker_batch(learning: Any, asked: Any) -> None:

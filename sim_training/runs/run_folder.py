@@ -19,7 +19,7 @@ from sim_training.settings import flatten
 
 VERSION = 1
 RECORD_VERSION = 2
-RECORD, RESUME, REPLAY = "run.json", "resume.safetensors", "replay"
+RECORD, RESUME, REPLAY, TEACHER = "run.json", "resume.safetensors", "replay", "teacher"
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
@@ -87,7 +87,7 @@ class RunFolder:
     def _check_is_ours(self) -> None:
         stored = read_record(self.path)
         if stored is None:
-            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+            if any(each.name[0] != "." and each.name != TEACHER for each in self.path.iterdir()):
                 raise InputError(f"{self.path} is not empty and not a run. Choose another --out")
             return
         self._version = stored["format_version"]

@@ -8,29 +8,32 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import logging
 import math
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from policy_core.checkpoint import Checkpoint
+from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
 from policy_core.errors import CggtError, InputError
 from policy_core.parts import build_networks
 from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
 from sim_training.learning.descent import blend
-from sim_training.learning.episodes import Episode
+from sim_training.learning.episodes import Episode, is_judged
 from sim_training.methods import find_method
 from sim_training.runs.collector_process import Collectors, is_shared
 from sim_training.runs.curves import Curves, Row
 from sim_training.runs.health import Health
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.reaches import measure_reaches
-from sim_training.runs.run_folder import RunFolder, under
+from sim_training.runs.run_folder import TEACHER, RunFolder, under
+from sim_training.runs.teachers import recent_success, teacher_plan
 from sim_training.runs.warm_start import start_from
 
 _LEAST_CONCEPT_SCALE = 0.05
@@ -43,23 +46,63 @@ def train(
     report: Callable[[Row], None] = lambda row: None,
     save_seconds: float = 30,
     collectors: int | None = None,
+    report_teacher: Callable[[Row], None] = lambda row: None,
 ) -> Path:
     """Train, or carry on training, and return the checkpoint's path."""
     plan.check_can_run()
-    with (
-        contextlib.closing(RunFolder(out, plan.describe())) as folder,
-        contextlib.closing(Collectors(plan, collectors)) as collector,
-    ):
-        prepare_process(is_shared(plan) and plan.settings.learning.batch < _WIDE_BATCH)
+    with contextlib.closing(RunFolder(out, plan.describe())) as folder:
+        if plan.settings.teacher == "learned":
+            teacher = _learn_teacher(plan, folder, report_teacher, save_seconds)
+            plan = replace(plan, learned_teacher=teacher)
+        _run(plan, folder, report, save_seconds, collectors)
+    return folder.policy
+
+
+def _learn_teacher(
+    student: RunPlan, beside: RunFolder, report: Callable[[Row], None], save_seconds: float
+) -> Path:
+    plan, path, enough = (
+        teacher_plan(student),
+        beside.path / TEACHER,
+        student.settings.teaching.enough,
+    )
+    if not beside.policy.exists():  # Once the student has begun, its teacher must not change.
+        plan.check_can_run()
+        with contextlib.closing(RunFolder(path, plan.describe())) as folder:
+            rows = _run(
+                plan, folder, report, save_seconds, 1, lambda r: recent_success(r) >= enough
+            )
+        if (success := recent_success(rows)) < enough:
+            logging.getLogger(__name__).warning(
+                "warning: after teaching.steps, the teacher succeeds in %.0f%% of its episodes "
+                "while exploring. Its student will do little better",
+                100 * success,
+            )
+    return path / FILE_IN_RUN
+
+
+def _run(
+    plan: RunPlan,
+    folder: RunFolder,
+    report: Callable[[Row], None],
+    save_seconds: float,
+    collectors: int | None,
+    is_enough: Callable[[list[Row]], bool] = lambda rows: False,
+) -> list[Row]:
+    with contextlib.closing(Collectors(plan, collectors)) as collector:
+        is_narrow = is_shared(plan) and plan.settings.learning.batch < _WIDE_BATCH
+        prepare_process(
+            is_narrow or not find_method(plan.settings.method).learner_class.wants_threads
+        )
         trainer = Trainer(plan, folder, collector)
         saved = -math.inf  # The first round is saved at once, so a failure never leaves nothing.
-        while trainer.round < plan.rounds:
+        while trainer.round < plan.rounds and not is_enough(trainer.rows):
             report(trainer.run_round())
             if time.monotonic() - saved >= save_seconds and trainer.round < plan.rounds:
                 trainer.save()
                 saved = time.monotonic()
         trainer.save()
-    return folder.policy
+    return trainer.rows
 
 
 def prepare_process(one_thread: bool = False) -> None:
@@ -105,6 +148,10 @@ class Trainer:
         folder.begin()
         self._curves = Curves(folder.path, rows)
 
+    @property
+    def rows(self) -> list[Row]:
+        return self._curves.rows
+
     def run_round(self) -> Row:
         plan, learner = self._plan, self._learner
         before = {name: each.copy() for name, each in weights_of(learner.networks).items()}
@@ -119,12 +166,20 @@ class Trainer:
             "steps": self.round * plan.steps_per_round,
             "updates": self._updates,
             "seconds": round(time.monotonic() - self._started, 1),
-            "success": float(np.mean([episode["succeeded"][-1] for episode in episodes])),
-            "reward": round(float(np.mean([e["reward"][:-1].mean() for e in episodes])), 4),
-        } | losses
+        }
+        row |= self._scores([episode for episode in episodes if is_judged(episode)]) | losses
         self._curves.add(row)
         self._health.check_curves(self._curves.rows)
         return row
+
+    def _scores(self, episodes: list[Episode]) -> Row:
+        """A round that had only demonstrations repeats the last."""
+        if not episodes:
+            return {key: self.rows[-1][key] if self.rows else 0.0 for key in ("success", "reward")}
+        return {
+            "success": float(np.mean([episode["succeeded"][-1] for episode in episodes])),
+            "reward": round(float(np.mean([e["reward"][:-1].mean() for e in episodes])), 4),
+        }
 
     def _learn(self, updates: int) -> Row:
         if updates == 0:
@@ -198,6 +253,9 @@ class Trainer:
         last = self._curves.rows[-1]
         training = self._plan.describe() | cost
         training |= {key: last[key] for key in ("steps", "updates", "seconds")}
+        if self._plan.learned_teacher is not None:
+            taught = Checkpoint.read(self._plan.learned_teacher).training
+            training["teacher"] = {key: taught[key] for key in ("steps", "seconds", "core_seconds")}
         training["reaches"] = measure_reaches(learner.networks.spec, replay)
         training["hardware"] = describe_hardware(self._device)
         training["peak_megabytes"] = sum(map(peak_megabytes, pids))

@@ -56,7 +56,11 @@ def unused_settings(task: Task, settings: Settings) -> dict[str, str]:
     }
     dotted = {key: key.rpartition(".")[2] for key in flatten(settings.model_dump())}
     others = {key for each in METHODS.values() for key in each.own_settings} - dotted.keys()
-    found = {key: why[name] for key, name in dotted.items() if name in why}
+    found = {
+        key: why[name] for key, name in dotted.items() if name in why and "teaching." not in key
+    }
+    if settings.teacher != "learned":
+        found |= {key: "without --teacher learned" for key in dotted if key.startswith("teaching.")}
     return found | dict.fromkeys(others, f"in {method.name}")
 
 
@@ -67,7 +71,7 @@ def warnings_about(changes: dict[str, Any], runs: list[tuple[Task, str, Settings
     """
     unused = [unused_settings(task, settings) for task, _, settings in runs]
     task, recipe, settings = runs[0]
-    asked = {"method": settings.method, "teacher": settings.teacher}
+    asked = settings.model_dump(include={"method", "teacher", "demos", "view"})
     usual = flatten(resolve(task, recipe, asked, recipe).model_dump())
     own = flatten(settings.model_dump())
     return [

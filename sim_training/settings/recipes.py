@@ -42,6 +42,19 @@ FAST: dict[str, Any] = {
     },
     "augmentation": {"shift": 2},
 }
+# The free view's colours are heights, and what it remembers would be spoilt by restless clutter.
+FREE: dict[str, Any] = {
+    "augmentation": {"jitter": 0.0, "overlay": 0.0, "depth_noise": 0.0},
+    "learning": {"augmented": 2},
+    "collection": {"clutter_share": 0.0},
+}
+# An actor that saw the demonstrations' own past actions would only learn to repeat them.
+FROM_DEMOS: dict[str, Any] = {
+    "architecture": {"action_history": 0},
+    "learning": {"value_weight": 0.0},
+}
+# A learned teacher has never met clutter, and cannot be asked to keep clear of it.
+LEARNED: dict[str, Any] = {"collection": {"clutter_share": 0.0}}
 # A teacher needs no exploration.
 TAUGHT: dict[str, Any] = {
     "steps": 80_000,

@@ -135,16 +135,36 @@ class Concepts(Record):
     spatial: Amount = "task"
 
 
+class Teaching(Record):
+    """The run in which a teacher learns from the reward, on the simulator's state."""
+
+    steps: int = Field(1_500_000, ge=1, le=10**9)
+    """The most that it gets. Raise it to carry on, until the student has begun."""
+    enough: float = Field(0.9, gt=0, le=1)
+    """It stops once this share of its latest 100 or so episodes succeed, while exploring."""
+    restart_share: float = Field(0.5, ge=0, lt=1)
+    """Share of steps in episodes that start where a demonstration or its best episodes got to."""
+    noise_steps: int = Field(200_000, ge=1)
+    steps_per_update: float = Field(4.0, gt=0)
+    hidden: int = Field(128, ge=1, le=4096)
+    batch: int = Field(256, ge=2, le=4096)
+    rate: float = Field(1e-3, gt=0, le=1)
+    discount: float = Field(0.95, gt=0, lt=1)
+
+
 class Settings(Record):
     """What every method reads. One with settings of its own extends this record, or a section."""
 
-    paths: ClassVar[tuple[str, ...]] = ("overlay_folder", "start_from")
+    paths: ClassVar[tuple[str, ...]] = ("overlay_folder", "start_from", "demos")
     """The settings whose letter case matters."""
 
     method: str = "cggt"
     """CGGT, a baseline, an ablation or a pruning. See `cggt list`."""
-    teacher: Literal["none", "scripted"] = "none"
-    """A script on the simulator's state that labels the student's frames."""
+    teacher: Literal["none", "scripted", "learned", "demos"] = "none"
+    """Who labels the student's frames: the task's script, a policy that first learns from the
+    reward on the simulator's state, or demonstrations."""
+    demos: str | None = None
+    """An HDF5 file of robosuite's or robomimic's. It teaches the student, or a learned teacher."""
     look: str = "train"
     """See `cggt list`."""
     view: Literal["fixed", "free"] = "fixed"
@@ -163,6 +183,7 @@ class Settings(Record):
     collection: Collection = Collection()
     augmentation: Augmentation = Augmentation()
     concepts: Concepts = Concepts()
+    teaching: Teaching = Teaching()
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Settings:

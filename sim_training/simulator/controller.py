@@ -14,6 +14,7 @@ from numba import types
 
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION, STIFFNESS_PER_KG
 from policy_core.spec import CONTROL_HZ
+from sim_training.simulator.contacts import ContactCheck
 from sim_training.simulator.scene import Scene
 from sim_training.simulator.vectors import Triple, cross, dot, helper, unit
 
@@ -43,6 +44,7 @@ class FastController:
         self._work = _Work(*map(np.zeros, shapes))
         self._filled = self._work.mass.ctypes.data, self._work.jacobian.ctypes.data
         _drop_idle_work(scene)
+        scene.env.check_contact = ContactCheck(scene.model, scene.data)
 
     def step(self, action: np.ndarray, share: float = 1.0) -> None:
         """Aim at the action's target and run for one control step, or for a share of one."""

@@ -124,3 +124,14 @@ def test_a_kept_backdrop_is_drawn_anew_when_something_fixed_moves(pair):
     moved = env.observe()
     model.body("table").pos[2] += 0.05
     assert (moved["depth"][-1] > before["depth"][-1] + 0.04).all()
+
+
+def test_contacts_are_checked_as_robosuite_checks_them():
+    env, agreed = TaskEnv("Lift"), set()
+    env.reset(seed=0)
+    own, hand = env.scene.env, env.scene.arms[0].gripper
+    for _ in range(60):
+        env.advance(env.task.teacher(env.scene))
+        for pair in ((own.cube, hand), ("table_collision", own.cube), (hand.contact_geoms,)):
+            agreed.add((own.check_contact(*pair), type(own).check_contact(own, *pair)))
+    assert agreed == {(True, True), (False, False)}

@@ -1,0 +1,1 @@
+"""Demonstrations that robosuite or robomimic recorded, replayed in our simulator."""

@@ -1,0 +1,62 @@
+"""Teaches a student from demonstrations alone, each replayed in many looks."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from sim_training.demos.files import read_recording
+from sim_training.demos.replays import Demonstration, replayable
+from sim_training.learning.episodes import Episode, Moment, episode_of, not_judged
+from sim_training.looks import Look
+from sim_training.runs.collector import Collector
+from sim_training.runs.plan import RunPlan
+
+_OWN_SHARE = 0.4
+
+
+class DemoCollector(Collector):
+    """In some episodes the student drives. Those teach it only to see, and show how it is doing."""
+
+    def __init__(self, plan: RunPlan) -> None:
+        super().__init__(plan)
+        self._demos = replayable(read_recording(plan.settings.demos or ""), self.env)
+
+    def make_look(self, name: str) -> Look:
+        """The recorded states are those of robosuite's own arm."""
+        return replace(super().make_look(name), real_arm=False)
+
+    def teacher_drives(self) -> bool:
+        return False
+
+    def play(self) -> Episode:
+        if self.rng.random() < _OWN_SHARE:
+            return super().play()
+        return not_judged(self._replayed(self._demos[self.rng.integers(len(self._demos))]))
+
+    def _replayed(self, demo: Demonstration) -> Episode:
+        """A long one is cut to an episode's length, anywhere."""
+        self.begin()
+        demo.lay()
+        self.env.renderer.refresh()
+        sizes, free = self.settings.architecture, list(self.spec.free_actions)
+        length, repeat = self.settings.collection.episode_steps, sizes.action_repeat
+        spare = max(0, len(demo.actions) - length)
+        first = np.clip(self.rng.integers(-length // 2, spare + length // 2), 0, spare)
+        steps = range(first + self.rng.integers(repeat), len(demo.actions), repeat)
+        past = np.zeros((sizes.action_history, len(free)), np.float32)
+        moments: list[Moment] = []
+        for shown in demo.show(steps[: length // repeat + 1]):
+            if moments:
+                moments[-1] = moments[-1]._replace(reward=np.float32(shown.reward))
+            seen, action = self.observe(), shown.action[free]
+            out, state = self.answer(seen), self.state(past, shown.reward)
+            actions = out.action[free], action, action
+            columns = self.columns(seen, out)
+            moments.append(Moment(columns, state, past, *actions, np.float32(0), False, False))
+            self.policy.overrule(action)
+            for _ in range(repeat - 1):
+                self.policy.hold()
+            past = np.vstack([action, past])[:-1]
+        return episode_of(moments)

@@ -1,0 +1,83 @@
+"""Who labels a student's frames, and the run in which a teacher learns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from policy_core.checkpoint import Checkpoint
+from policy_core.spec import Architecture
+from sim_training.methods import teacher
+from sim_training.runs.curves import Row
+from sim_training.runs.plan import RunPlan
+from sim_training.settings import Collection, Settings, Update
+from sim_training.simulator.scene import Scene
+
+Labeller = Callable[[np.ndarray], np.ndarray]
+"""From the state, with the scene standing in it, to the free actions."""
+
+_JUDGED_ROUNDS = 25
+
+
+def labeller(plan: RunPlan, scene: Scene) -> Labeller | None:
+    free, script = list(scene.free_actions(plan.settings.frozen)), plan.task.teacher
+    if plan.learned_teacher is not None:
+        stored = Checkpoint.read(plan.learned_teacher)
+        actor = teacher.StateActor(stored.spec)
+        actor.load_state_dict({k: torch.from_numpy(v) for k, v in stored.weights.items()})
+        return actor.act
+    if plan.settings.teacher == "scripted" and script is not None:
+        return lambda state: script(scene)[free]
+    if plan.settings.teacher == "demos":  # They say nothing of the states that a student reaches.
+        return lambda state: np.full(len(free), np.nan)
+    return None
+
+
+def teacher_plan(student: RunPlan) -> RunPlan:
+    """It has the student's axes, pace, arm and starting places."""
+    given, teaching = student.settings, student.settings.teaching
+    shared = given.model_dump(include={"look", "seed", "spawn", "frozen", "demos", "teaching"})
+    settings = Settings(
+        **shared | {"teaching": teaching.model_copy(update={"steps": 1, "enough": 1})},
+        method=teacher.METHOD.name,
+        teacher="none",
+        steps=teaching.steps,
+        architecture=Architecture(
+            action_repeat=given.architecture.action_repeat,
+            action_history=given.architecture.action_history,
+            hidden=teaching.hidden,
+            layer_norm=True,
+            masker="none",
+            concept_head="none",
+        ),
+        learning=Update(
+            batch=teaching.batch,
+            augmented=0,
+            rate=teaching.rate,
+            discount=teaching.discount,
+            target_rate=0.02,
+            saturation_weight=0.01,
+            averaging=0.7,
+        ),
+        collection=Collection(
+            episode_steps=given.collection.episode_steps,
+            episodes_per_round=8,
+            steps_per_update=teaching.steps_per_update,
+            random_steps=1,
+            first_noise=0.6,
+            last_noise=0.2,
+            noise_steps=teaching.noise_steps,
+            held_share=0.2,
+            plain_share=max(given.collection.plain_share, 0.5),
+            replay_gigabytes=0.25,
+        ),
+    )
+    return replace(student, settings=settings)
+
+
+def recent_success(rows: list[Row]) -> float:
+    """Of a teacher's latest episodes from the task's own start, while it explores."""
+    return sum(row["success"] for row in rows[-_JUDGED_ROUNDS:]) / _JUDGED_ROUNDS

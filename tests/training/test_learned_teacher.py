@@ -1,0 +1,94 @@
+"""`--teacher learned`, from the state to the student."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from policy_core import load_policy
+from policy_core.checkpoint import Checkpoint
+from sim_training import TASKS, RunPlan, resolve, train
+from sim_training.learning.episodes import is_judged
+from sim_training.runs.collector_process import open_source
+from sim_training.runs.curves import read_curves
+from sim_training.runs.run_folder import RunFolder
+from sim_training.runs.teachers import labeller, teacher_plan
+from sim_training.runs.trainer import weights_of
+
+TINY = {
+    "teacher": "learned",
+    "look": "train",
+    "steps": 96,
+    "architecture": {"image_size": 32, "convolutions": [[8, 4, 4]], "hidden": 16},
+    "learning": {"batch": 4, "augmented": 2, "masker_batch": 2, "state_batch": 8},
+    "collection": {"episode_steps": 24, "episodes_per_round": 2, "random_steps": 16},
+    "teaching": {"steps": 2500, "hidden": 32, "batch": 64, "steps_per_update": 3, "rate": 3e-3}
+    | {"discount": 0.8, "restart_share": 0.25},
+}
+
+
+def no_script(scene):
+    raise AssertionError("the script was asked")
+
+
+def plan_for(**changes):
+    task = replace(TASKS["Lift"], teacher=no_script)
+    return RunPlan(task, "fast", resolve(task, "fast", TINY | changes, "test"))
+
+
+class StopError(Exception):
+    pass
+
+
+def test_a_teacher_learns_to_reach_resumes_and_labels_its_students_frames(tmp_path, caplog):
+    plan, reported = plan_for(), []
+
+    def stop_once(row):
+        reported.append(row["steps"])
+        if len(reported) == 4:
+            raise StopError
+
+    with pytest.raises(StopError):
+        train(plan, tmp_path, save_seconds=0, report_teacher=stop_once)
+    before = read_curves(tmp_path / "teacher")[3]
+    train(plan, tmp_path, report_teacher=stop_once)
+    rows = read_curves(tmp_path / "teacher")
+    assert reported[3] == reported[4]
+    assert rows[3] | {"seconds": 0} == before | {"seconds": 0}
+    assert np.mean([row["reward"] for row in rows[-3:]]) > 2 * rows[0]["reward"]
+    assert "the teacher succeeds in 0%" in caplog.text
+    assert Checkpoint.read(tmp_path).training["teacher"]["steps"] == rows[-1]["steps"]
+
+    taught = replace(plan, learned_teacher=tmp_path / "teacher")
+    teacher = labeller(taught, open_source(taught).env.scene)
+    episode = next(RunFolder(tmp_path, plan.describe()).load_rounds(range(1)))
+    np.testing.assert_allclose(episode["teacher_action"], teacher(episode["state"]), atol=1e-5)
+
+
+def test_restarts_begin_at_the_better_states_that_the_round_has_reached():
+    source = open_source(teacher_plan(plan_for(collection={"episode_steps": 60})))
+    episodes = source.collect(0, weights_of(source.actor))
+    states = np.concatenate([each["state"] for each in episodes if is_judged(each)])
+    starts = np.array([each["state"][0] for each in episodes if not is_judged(each)])
+    known = np.concatenate([each["state"][1:] for each in episodes] + [states])
+    assert all(np.abs(known - start).max(1).min() < 0.1 for start in starts)
+    assert starts[:, -1].mean() > 1.5 * states[:, -1].mean()
+
+
+def test_the_example_with_a_mesh_and_no_teacher_installs_and_trains(command, tmp_path):
+    source = shutil.copytree(Path(__file__).parents[2] / "examples/push_wedge", tmp_path / "source")
+    install = ["install", "--no-deps", "--no-build-isolation", "--no-index", "--target"]
+    subprocess.run([sys.executable, "-m", "pip", *install, tmp_path / "site", source], check=True)
+    shutil.rmtree(source)
+    (tmp_path / "tiny.yaml").write_text(str(TINY))
+    flags = ["--config", tmp_path / "tiny.yaml", "--teaching.steps", 400, "--out", tmp_path / "run"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    done = command("cggt", "train", "PushWedge", *flags, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert load_policy(tmp_path / "run").spec.concepts == ("gripper", "wedge")
+    assert read_curves(tmp_path / "run")[-1]["updates"] > 0
