@@ -139,24 +139,25 @@ def test_a_cluster_finishes_though_a_node_is_killed_mid_run(tiny, finished, tmp_
         assert all(np.array_equal(ours[name], unbroken[name]) for name in unbroken)
 
 
-def test_a_mirror_holds_back_a_resume_file_whose_rounds_may_have_gone(tmp_path):
-    mirror, resume = Mirror(tmp_path), "run/resume.safetensors"
-    for name in ("result.json", resume, "run/replay/1", "run/run.json"):
+@pytest.mark.parametrize("run", ["run", "run/teacher"])
+def test_a_mirror_holds_back_a_resume_file_whose_rounds_may_have_gone(tmp_path, run):
+    mirror, resume = Mirror(tmp_path), f"{run}/resume.safetensors"
+    for name in ("result.json", resume, f"{run}/replay/1", f"{run}/run.json"):
         Change(name, b"1").apply(tmp_path)
     changes = mirror.changes()
-    assert [next(changes).name for _ in range(2)] == ["run/run.json", "run/replay/1"]
+    assert [next(changes).name for _ in range(2)] == [f"{run}/run.json", f"{run}/replay/1"]
     for change in (
-        Change("run/replay/2", b"2"),
+        Change(f"{run}/replay/2", b"2"),
         Change(resume, b"2"),
-        Change("run/replay/1", None),
+        Change(f"{run}/replay/1", None),
     ):
         change.apply(tmp_path)
     assert list(changes) == []
     assert list(mirror.changes()) == [
-        ("run/replay/2", b"2"),
+        (f"{run}/replay/2", b"2"),
         (resume, b"2"),
         ("result.json", b"1"),
-        ("run/replay/1", None),
+        (f"{run}/replay/1", None),
     ]
 
 

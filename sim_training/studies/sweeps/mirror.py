@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policy_core.files import write_atomically
-from sim_training.runs.run_folder import RECORD, REPLAY, RESUME
+from sim_training.runs.run_folder import RECORD, REPLAY, RESUME, TEACHER
 from sim_training.studies.sweeps.job import RESULT, RUN
 
-_RESUME = f"{RUN}/{RESUME}"
+_TEACHERS = f"{RUN}/{TEACHER}/"
+_RESUMES = (_TEACHERS + RESUME, f"{RUN}/{RESUME}")
 
 
 class Change(NamedTuple):
@@ -26,10 +27,11 @@ class Change(NamedTuple):
             write_atomically(folder / self.name, self.content)
 
 
-def _rank(name: str) -> int:
-    """What the resume file needs comes before it, and the result last."""
-    first = {f"{RUN}/{RECORD}": 0, _RESUME: 2, RESULT: 4}
-    return 1 if name.startswith(f"{RUN}/{REPLAY}/") else first.get(name, 3)
+def _rank(name: str) -> tuple[bool, int]:
+    """What a resume file needs comes before it, a teacher first, and the result last."""
+    within = name.removeprefix(_TEACHERS).removeprefix(f"{RUN}/")
+    order = {RECORD: 0, REPLAY: 1, RESUME: 2, RESULT: 4}
+    return not name.startswith(_TEACHERS), order.get(within.partition("/")[0], 3)
 
 
 def stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
@@ -54,11 +56,12 @@ class Mirror:
                     continue
                 content = (self._folder / name).read_bytes()
                 # A listing takes time, so it is whole only between two sights of one resume file.
-                if name == _RESUME and not before.get(name) == stamp == stamps(self._folder)[name]:
+                if name in _RESUMES and not before.get(name) == stamp == stamps(self._folder)[name]:
                     return
                 yield Change(name, content)
                 self._sent[name] = stamp
-            if before.get(_RESUME) != stamps(self._folder).get(_RESUME):
+            after = stamps(self._folder)
+            if any(before.get(name) != after.get(name) for name in _RESUMES):
                 return
         except FileNotFoundError:
             return
