@@ -116,7 +116,9 @@ def graph_latency(episodes: int) -> dict[str, Any]:
 def measure(episodes: int) -> dict[str, Any]:
     return {
         "frame_to_action": graph_latency(2 * episodes),
-        "simulators": {task: simulators(task, episodes if task == "Lift" else 1) for task in TASKS},
+        "simulators": {
+            task: simulators(task, 3 * episodes if task == "Lift" else 1) for task in TASKS
+        },
         "policy_step": policy_step(),
         "pick_step": pick_step(),
     }

@@ -14,13 +14,14 @@ _PLAIN = {"joint_step": False, "masker_batch": None}
 
 
 def _milliseconds(method: str, updates: int, **learning: object) -> float:
-    changes = {"method": method, "learning": {"critic_input": "image", **learning}}
+    changes: dict[str, Any] = {"method": method, "teacher": "none"}
+    changes["learning"] = {"critic_input": "image", **learning}
     plan = RunPlan(TASKS["Lift"], "fast", resolve(TASKS["Lift"], "fast", changes, method))
     return round(1000 * measure_pace(plan, updates).update_seconds, 1)
 
 
 def measure(updates: int) -> dict[str, Any]:
-    """Medians, all with a critic on images."""
+    """Medians, all from reward, with a critic on images."""
     names = [name for name, method in METHODS.items() if method.kind == "method"]
     tuned = {name: _milliseconds(name, updates) for name in names}
     plain = _milliseconds("cggt", updates, **_PLAIN)

@@ -18,7 +18,7 @@ _HALF_SIZES = (0.012, 0.055)
 _TALLEST = 0.085  # A half-height.
 _NEAR = 0.1
 _BESIDE = 0.03
-_LOOKALIKES = 0.25
+_LOOKALIKES = 0.15
 _SPOTS = 12
 _UNDER_THE_HOUSING = 0.025
 _ROOM = np.array([(0.04, 0.062), (0.065, 0.11)])
@@ -118,13 +118,7 @@ class Clutter:
 
 
 def _lookalike(rng: Generator, half_sizes: np.ndarray) -> list[Part]:
-    """A box that differs from one of the task's by an eighth to a third, along one axis or more,
-    or a thing of its size with rounded edges."""
-    if rng.random() < 0.5:
-        x, y, z = (half_sizes * np.exp(rng.uniform(-0.1, 0.2, 3))).tolist()
-        arch = Part("cylinder", (y, x, 0), 2 * z - y * rng.uniform(0.7, 1), _LYING)
-        rounded = [Part("cylinder", (1.1 * x, z, 0), z)], [Part("box", (x, y, z / 2), z / 2), arch]
-        return rounded[int(rng.random() < 0.7)]
+    """A box that differs from one of the task's by an eighth to a third, along one axis or more."""
     changes = rng.uniform(-0.2, 0.25, 3)
     changes[rng.integers(3)] = rng.choice((-1, 1, 1)) * rng.uniform(0.12, 0.3)
     x, y, z = (half_sizes * np.exp(changes)).tolist()

@@ -71,21 +71,18 @@ def pick(
     height: float = 0.06,
     arm: int = 0,
     travel: float = 0,
-    slack: float = 0,
 ) -> np.ndarray:
     """Come down on a thing of this width, from this height over the point, and shut the fingers.
 
-    From further off, it passes over other things at up to `travel` over the point. An error of
-    up to `slack` does not hold it back: a student that cannot see one so small would hover.
+    From further off, it passes over other things at up to `travel` over the point.
     """
     offset, gap = point - scene.grip_pose(arm).position, scene.finger_gap(arm)
-    distance, above = float(np.hypot(*offset[:2])) - slack, -offset[2]
-    aside = distance + 0.04 * max(abs(yaw) - 0.1, 0)
+    aside, above = float(np.hypot(*offset[:2])) + 0.04 * max(abs(yaw) - 0.1, 0), -offset[2]
     is_around = aside < 0.022 and above < 0.025 and gap > width - 0.006
     # A funnel: the further aside, the higher the fingers stay.
     mouth = 0.018 if is_around else 0.008
     # A turn still to be made does not count towards `travel`: from so high, it is hard to see.
-    passing = np.clip(2.5 * (distance - mouth), 0, travel)
+    passing = np.clip(2.5 * (np.hypot(*offset[:2]) - mouth), 0, travel)
     clearance = max(np.clip(2.5 * (aside - mouth), 0, height), passing)
     if gap < 0.07 and not is_around:
         clearance = max(clearance, 0.05)

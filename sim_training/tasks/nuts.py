@@ -53,7 +53,7 @@ def assemble_nut(scene: Scene) -> np.ndarray:
     yaw = yaw_to_pinch(scene, pose.rotation[:, 1], bias=float(handle[1] > 0))
     # Fingers that rub on the table or the ring close slowly.
     point = handle + pose.rotation @ (0.009, 0, 0.006)
-    return pick(scene, point, _HANDLE_WIDTH, yaw=yaw, travel=OVER_CLUTTER - 0.02, slack=0.016)
+    return pick(scene, point, _HANDLE_WIDTH, yaw=yaw, travel=OVER_CLUTTER - 0.02)
 
 
 def _turn_to_fit(facing: float, shape: str) -> float:
