@@ -24,6 +24,9 @@ from sim_training.evaluation.protocols import play
 _RELEASE = "cf13170"
 _DEMOS = {_RELEASE: [], "HEAD": ["--checkpoint", "Pick", "--episodes", "5"]}
 """What `make demo` gives `cggt-demo`."""
+_TEACHERS = {_RELEASE: "none", "HEAD": "learned"}
+"""Each one's quickest way from the reward alone."""
+_TAUGHT_STEPS = 8000  # Until then a teacher drives some episodes.
 _ROUNDS, _EPISODES, _HORIZON = 10, 20, 200
 
 
@@ -50,7 +53,8 @@ class Checkout:
 
     def checkpoints(self, seed: int) -> list[tuple[float, Path]]:
         """Each that a run from reward saves, and when, until it lifts even while exploring."""
-        flags = ["--teacher", "none", "--look", "train", "--seed", str(seed), "--out", f"{seed}"]
+        flags = ["--teacher", _TEACHERS[self._commit], "--look", "train"]
+        flags += ["--seed", str(seed), "--out", f"{seed}"]
         run, began = self._folder / f"{seed}", time.monotonic()
         kept: dict[int, tuple[float, Path]] = {}
         with self._start("sim_training.cli", "train", "Lift", "--save-seconds=10", *flags) as job:
@@ -69,7 +73,8 @@ class Checkout:
 def _lifts_while_exploring(run: Path) -> bool:
     curves = run / "curves.csv"
     rows = list(csv.DictReader(curves.read_text().splitlines())) if curves.exists() else []
-    return sum(float(row["success"]) for row in rows[-_ROUNDS:]) >= 0.9 * _ROUNDS
+    own = [row for row in rows if int(row["steps"]) > _TAUGHT_STEPS]
+    return sum(float(row["success"]) for row in own[-_ROUNDS:]) >= 0.9 * _ROUNDS
 
 
 def _lifts_nine_in_ten(env: TaskEnv, policy: Policy) -> bool:
@@ -82,10 +87,11 @@ def _lifts_nine_in_ten(env: TaskEnv, policy: Policy) -> bool:
 
 
 def first_to_lift(checkpoints: list[tuple[float, Path]]) -> dict[str, float] | None:
-    env = TaskEnv("Lift", simulator="stock", horizon=_HORIZON)
+    """In stock robosuite, which is slow, so the fast simulator sifts them."""
+    envs = [TaskEnv("Lift", simulator=each, horizon=_HORIZON) for each in ("fast", "stock")]
     for seconds, file in checkpoints:
         policy = load_policy(file)
-        if _lifts_nine_in_ten(env, policy):
+        if all(_lifts_nine_in_ten(env, policy) for env in envs):
             return {"seconds": seconds, "steps": policy.training["steps"]}
     return None
 
@@ -103,4 +109,4 @@ def measure(seed: int, runs: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, seed=10, runs=1)
+    main(measure, seed=11, runs=1)

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from sim_training.runs.plan import RunPlan
 
 _SHOWN_ROUNDS = 10
+_STUDENT = "{steps}/{total} steps, {success} success while exploring"
+_TEACHER = "teacher: {steps} of at most {total} steps, {success} success"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -179,13 +181,13 @@ def _train_with_progress(plan: RunPlan, out: Path, save_seconds: float) -> Path:
     )
     with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
         bar = progress.add_task("starting", total=None)
-        student = _reporter(progress, bar, plan, "")
-        teacher = _reporter(progress, bar, teacher_plan(plan), "teacher: ")
+        student = _reporter(progress, bar, plan, _STUDENT)
+        teacher = _reporter(progress, bar, teacher_plan(plan), _TEACHER)
         return train(plan, out, student, save_seconds, report_teacher=teacher)
 
 
 def _reporter(
-    progress: Progress, bar: TaskID, plan: RunPlan, who: str
+    progress: Progress, bar: TaskID, plan: RunPlan, wording: str
 ) -> Callable[[dict[str, float]], None]:
     total = plan.rounds * plan.steps_per_round
     rows: list[dict[str, float]] = []
@@ -194,7 +196,9 @@ def _reporter(
         rows.append(row)
         recent = rows[-_SHOWN_ROUNDS:]
         success = sum(each["success"] for each in recent) / len(recent)
-        line = f"{who}{row['steps']:,}/{total:,} steps, {success:.0%} success while exploring"
+        line = wording.format(
+            steps=f"{row['steps']:,}", total=f"{total:,}", success=f"{success:.0%}"
+        )
         if len(rows) == 1:
             progress.reset(bar, total=total)
         progress.update(bar, completed=row["steps"], description=line)

@@ -15,8 +15,6 @@ from sim_training.settings.recipes import FAST, FREE, FROM_DEMOS, LEARNED, RECIP
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 
-_BY_TEACHER = {"demos": FROM_DEMOS, "learned": LEARNED}
-
 
 def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
@@ -33,9 +31,7 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         values["teacher"] = "scripted" if task.teacher else "none"
     values["teacher"] = "demos" if changes.get("demos") else values.get("teacher", "none")
     if recipe == "fast" and (teacher := changes.get("teacher", values["teacher"])) != "none":
-        values = merged(
-            merged(merged(values, TAUGHT), task.taught), _BY_TEACHER.get(str(teacher), {})
-        )
+        values = merged(values, _taught(task, teacher))
     if changes.get("view") == "free" and method.source is None:
         values = merged(values, FREE)
     if changes.get("demos"):
@@ -62,6 +58,13 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         )
     _check_teacher(task, settings)
     return settings
+
+
+def _taught(task: Task, teacher: object) -> dict[str, Any]:
+    if teacher == "learned":  # The rest of a task's own changes suit its script's pace.
+        sizes = {"architecture": task.taught.get("architecture", {})}
+        return merged(merged(TAUGHT, sizes), LEARNED)
+    return merged(merged(TAUGHT, task.taught), FROM_DEMOS if teacher == "demos" else {})
 
 
 def _check_teacher(task: Task, settings: Settings) -> None:

@@ -31,6 +31,7 @@ _STOCK_ARM, _REAL_ARM = Look("train", ""), Look("deploy", "", real_arm=True)
 _RESTARTS_AN_EPISODE = 3
 _PREFERENCE = 0.1  # With this share of the rewards' range more, a start is e times as likely.
 _DEMOS_A_ROUND = 2
+_TRIALS_A_ROUND, _TRIAL_NOISE = 2, 0.1  # They measure the success, with a student's unsteadiness.
 
 
 class Start(NamedTuple):
@@ -73,9 +74,10 @@ class TeacherSource:
         self._starts: list[Start] = []
         collection = self._settings.collection
         restarted = int(collection.episodes_per_round * self._settings.teaching.restart_share)
-        episodes = [
-            self._from_the_start() for _ in range(collection.episodes_per_round - restarted)
-        ]
+        whole = collection.episodes_per_round - restarted
+        episodes = [self._from_the_start(explores=False) for _ in range(_TRIALS_A_ROUND)]
+        for _ in range(whole - _TRIALS_A_ROUND):
+            episodes.append(not_judged(self._from_the_start(explores=True)))
         for _ in range(restarted * _RESTARTS_AN_EPISODE):
             if self._demos or self._starts:
                 start = self._shown_start() if self._demos else self._reached_start()
@@ -85,14 +87,15 @@ class TeacherSource:
             episodes.append(not_judged(self._replayed(self._demos[index])))
         return episodes
 
-    def _from_the_start(self) -> Episode:
+    def _from_the_start(self, explores: bool) -> Episode:
         rng, collection = self._rng, self._settings.collection
         is_real = find_look(self._settings.look).real_arm and rng.random() >= collection.plain_share
         seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
         lay = partial(self._env.begin, seed, {"look": _REAL_ARM if is_real else _STOCK_ARM})
         lay()
         # A snapshot lacks the commands that are on their way to a real arm.
-        return self._play(collection.episode_steps, self._no_past, 0.0, None if is_real else lay)
+        kept = None if is_real else lay
+        return self._play(collection.episode_steps, self._no_past, 0.0, kept, explores)
 
     def _reached_start(self) -> Start:
         rewards = np.array([start.reward for start in self._starts])
@@ -118,15 +121,19 @@ class TeacherSource:
         start.lay()
         start.snapshot.restore(self._env.scene)
         reward = self._env.scene.env.reward(np.zeros(self.spec.action_size))
-        return self._play(steps, start.past_actions, reward, start.lay)
+        return self._play(steps, start.past_actions, reward, start.lay, explores=True)
 
     def _play(
-        self, steps: int, past: np.ndarray, reward: float, lay: Callable[[], None] | None
+        self,
+        steps: int,
+        past: np.ndarray,
+        reward: float,
+        lay: Callable[[], None] | None,
+        explores: bool,
     ) -> Episode:
         env, rng, plan = self._env, self._rng, self._plan
-        hold = HeldActions(len(self._free), plan.held_share(self._steps_done), rng)
-        # Each episode has its own strength, so that some explore and some are precise.
-        noise = plan.noise(self._steps_done) * rng.uniform(0.3, 1.7)
+        hold = HeldActions(len(self._free), plan.held_share(self._steps_done) * explores, rng)
+        noise = plan.noise(self._steps_done) * rng.uniform(0.4, 1.6) if explores else _TRIAL_NOISE
         moments, last = [], Outcome(reward, False, False)
         while True:
             state = self._state(past, last.reward)

@@ -19,7 +19,7 @@ from sim_training.simulator.scene import Scene
 Labeller = Callable[[np.ndarray], np.ndarray]
 """From the state, with the scene standing in it, to the free actions."""
 
-_JUDGED_ROUNDS = 25
+_JUDGED_ROUNDS = 20
 
 
 def labeller(plan: RunPlan, scene: Scene) -> Labeller | None:
@@ -79,5 +79,5 @@ def teacher_plan(student: RunPlan) -> RunPlan:
 
 
 def recent_success(rows: list[Row]) -> float:
-    """Of a teacher's latest episodes from the task's own start, while it explores."""
+    """Of a teacher's latest trials."""
     return sum(row["success"] for row in rows[-_JUDGED_ROUNDS:]) / _JUDGED_ROUNDS

@@ -74,8 +74,8 @@ def _learn_teacher(
             )
         if (success := recent_success(rows)) < enough:
             logging.getLogger(__name__).warning(
-                "warning: after teaching.steps, the teacher succeeds in %.0f%% of its episodes "
-                "while exploring. Its student will do little better",
+                "warning: after teaching.steps, the teacher succeeds in %.0f%% of its trials. "
+                "Its student will do little better",
                 100 * success,
             )
     return path / FILE_IN_RUN

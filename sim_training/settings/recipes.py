@@ -54,7 +54,13 @@ FROM_DEMOS: dict[str, Any] = {
     "learning": {"value_weight": 0.0},
 }
 # A learned teacher has never met clutter, and cannot be asked to keep clear of it.
-LEARNED: dict[str, Any] = {"collection": {"clutter_share": 0.0}}
+LEARNED: dict[str, Any] = {
+    "steps": 24_000,
+    "architecture": {"masker": "pyramid"},
+    "learning": {"masker_batch": 4, "masker_warmup_steps": 2000},
+    "collection": {"clutter_share": 0.0, "shuffle_steps": 16, "steps_per_update": 6.0}
+    | {"random_steps": 800, "noise_steps": 8000},
+}
 # A teacher needs no exploration.
 TAUGHT: dict[str, Any] = {
     "steps": 80_000,

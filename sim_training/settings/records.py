@@ -140,9 +140,9 @@ class Teaching(Record):
 
     steps: int = Field(1_500_000, ge=1, le=10**9)
     """The most that it gets. Raise it to carry on, until the student has begun."""
-    enough: float = Field(0.9, gt=0, le=1)
-    """It stops once this share of its latest 100 or so episodes succeed, while exploring."""
-    restart_share: float = Field(0.5, ge=0, lt=1)
+    enough: float = Field(0.95, gt=0, le=1)
+    """It stops once this share of its latest 40 trials succeed."""
+    restart_share: float = Field(0.5, ge=0, le=0.75)
     """Share of steps in episodes that start where a demonstration or its best episodes got to."""
     noise_steps: int = Field(200_000, ge=1)
     steps_per_update: float = Field(4.0, gt=0)

@@ -73,8 +73,9 @@ def test_a_teacher_learns_to_reach_resumes_and_labels_its_students_frames(tmp_pa
 def test_restarts_begin_at_the_better_states_that_the_round_has_reached():
     source = open_source(teacher_plan(plan_for(collection={"episode_steps": 60})))
     episodes = source.collect(0, weights_of(source.actor))
-    states = np.concatenate([each["state"] for each in episodes if is_judged(each)])
-    starts = np.array([each["state"][0] for each in episodes if not is_judged(each)])
+    assert sum(map(is_judged, episodes)) == 2
+    states = np.concatenate([each["state"] for each in episodes if len(each["state"]) == 31])
+    starts = np.array([each["state"][0] for each in episodes if len(each["state"]) < 31])
     known = np.concatenate([each["state"][1:] for each in episodes] + [states])
     assert all(np.abs(known - start).max(1).min() < 0.1 for start in starts)
     assert starts[:, -1].mean() > 1.5 * states[:, -1].mean()
