@@ -37,6 +37,12 @@ def test_the_filters_smooth_fill_holes_and_keep_edges():
     assert filtered[120, [199, 200]] == pytest.approx([800, 700], abs=6)
 
 
+def test_a_things_stereo_shadow_is_filled_from_what_lies_behind():
+    raw = wall(800, 0)
+    raw[100:140, 200:240], raw[100:140, 194:200] = 600, 0
+    assert DepthFilter(D435I_COLOUR)(raw)[120, 194:200] == pytest.approx(800, abs=3)
+
+
 def test_the_temporal_filter_alone_remembers():
     depth_filter = DepthFilter(D435I_COLOUR, ["temporal"])
     depth_filter(wall(800, 0))

@@ -58,7 +58,11 @@ class SoftwareStream:
 
 
 class DepthFilter:
-    """realsense-ros's order: to disparity, spatial, temporal, hole filling, back to depth."""
+    """librealsense's order: to disparity, spatial, temporal, back to depth, hole filling.
+
+    A hole takes the largest value beside it. On disparity, as realsense-ros has it, that is the
+    nearest, and every thing grows into its own stereo shadow.
+    """
 
     def __init__(self, intrinsics: Intrinsics, filters: Collection[str] = FILTERS) -> None:
         self.intrinsics = intrinsics
@@ -69,7 +73,9 @@ class DepthFilter:
         self._stream.sensor.open(self._stream.profile)
         self._stream.sensor.start(self._queue)
         chosen = [getattr(rs, f"{name}_filter")() for name in self.filters]
-        self._blocks = [rs.disparity_transform(True), *chosen, rs.disparity_transform(False)]
+        self._blocks = [rs.disparity_transform(True), *chosen]
+        smoothing = len(chosen) - ("hole_filling" in self.filters)
+        self._blocks.insert(1 + smoothing, rs.disparity_transform(False))
 
     def __call__(self, depth_mm: np.ndarray) -> np.ndarray:
         lens = self.intrinsics
