@@ -13,6 +13,7 @@ from policy_core.spec import PolicySpec
 _WIDTH = 16
 _OFFSET_METRES = 0.05
 _FAR_METRES, _NEAR_METRES = 0.15, 0.03
+_PAST_THE_ROOM, _USUAL_WALL = 2.2, 1.5  # Metres beyond a task's depth range, in robosuite.
 
 
 class Keypoints(nn.Module):
@@ -23,7 +24,7 @@ class Keypoints(nn.Module):
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__()
         channels, self._kernel, self._stride = spec.architecture.convolutions[0]
-        self._middle = sum(spec.depth_range) / 2
+        self._middle, self._far = sum(spec.depth_range) / 2, spec.depth_range[1]
         self.trunk = nn.Sequential(
             nn.Conv2d(channels, _WIDTH, 3, padding=1),
             nn.ReLU(inplace=True),
@@ -50,6 +51,8 @@ class Keypoints(nn.Module):
         """World positions (B, concepts, 3), from the encoder's first layer and the newest frame."""
         kept = mask * depth_mm.sign() + 1e-4
         depth = torch.where(depth_mm > 0, depth_mm / 1000, self._middle)
+        # About a hundredth of each heat map falls on the background, so a far wall would drag it.
+        depth = torch.where(depth > self._far + _PAST_THE_ROOM, self._far + _USUAL_WALL, depth)
         kept = torch.stack([kept, kept * depth], 1)
         sums = self._pool(kept)
         surface = self._pool(self.rays) * (sums[:, 1:] / sums[:, :1])

@@ -21,6 +21,7 @@ from sim_training.demos.model_file import Layout, read_layout
 from sim_training.simulator.task import AXES, Task
 
 MOST_DEMOS, MOST_STEPS = 2000, 1_000_000
+_LEAST_STEPS = 10
 _OLDEST, _NEWEST = (1, 2), (1, 5)
 _LEAST_USE = 0.01  # Mean size of an action on an axis that was driven.
 
@@ -123,10 +124,12 @@ def _demo(name: str, group: h5py.Group, arms: int) -> Recorded:
     layout, (steps, width) = read_layout(group.attrs["model_file"]), group["states"].shape
     if width != layout.width:
         raise InputError(f"{name} has states of {width} numbers, and its model {layout.width}")
-    if group["actions"].shape not in ((steps, 6 * arms), (steps, 7 * arms)) or steps < 2:
+    if group["actions"].shape not in ((steps, 6 * arms), (steps, 7 * arms)):
         raise InputError(
             f"{name} has {steps} states, and actions of shape {group['actions'].shape}"
         )
+    if steps < _LEAST_STEPS:
+        raise InputError(f"{name} has {steps} steps, and needs at least {_LEAST_STEPS}")
     states, actions = (np.asarray(group[key], float) for key in ("states", "actions"))
     if not (np.isfinite(states).all() and np.isfinite(actions).all()):
         raise InputError(f"{name} holds a number that is not finite")

@@ -157,3 +157,12 @@ def test_a_covered_concept_is_doubted_only_if_it_was_never_seen():
 
     assert not doubts(600, 450, 450, 450)
     assert doubts(450, 450, 450) and doubts(600, 750, 750, 750)
+
+
+@pytest.mark.parametrize("task", ["Lift", "NutAssemblySquare"])
+def test_a_room_deeper_than_robosuites_does_not_move_the_concepts(task):
+    policy, (seen, _) = load_policy(task), TaskEnv(task).reset(seed=0)
+    usual = policy.step(seen["rgb"], seen["depth"]).concepts
+    policy.reset()
+    deep = policy.step(seen["rgb"], np.where(seen["depth"] > 2, 9, seen["depth"])).concepts
+    assert max(np.linalg.norm(deep[name] - usual[name]) for name in usual) < 0.004
