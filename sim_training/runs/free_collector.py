@@ -27,10 +27,8 @@ class FreeCollector(Collector):
 
     def observe(self) -> Observation:
         """A run has too few episodes to show enough cameras, so each new layout has its own."""
-        if (
-            self.env.steps
-            < self.settings.collection.shuffle_steps + self.spec.architecture.action_repeat
-        ):
+        last_action_began = self.env.steps - self.spec.architecture.action_repeat
+        if last_action_began < self.settings.collection.shuffle_steps:
             self.env.stand_camera(0, self.rng)
             self.env.forget()
             self.policy.view.reset(None, None)

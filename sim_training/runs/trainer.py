@@ -61,22 +61,20 @@ def train(
 def _learn_teacher(
     student: RunPlan, beside: RunFolder, report: Callable[[Row], None], save_seconds: float
 ) -> Path:
-    plan, path, enough = (
-        teacher_plan(student),
-        beside.path / TEACHER,
-        student.settings.teaching.enough,
-    )
+    plan, path = teacher_plan(student), beside.path / TEACHER
+
+    def is_enough(rows: list[Row]) -> bool:
+        return recent_success(rows) >= student.settings.teaching.enough
+
     if not beside.policy.exists():  # Once the student has begun, its teacher must not change.
         plan.check_can_run()
         with contextlib.closing(RunFolder(path, plan.describe())) as folder:
-            rows = _run(
-                plan, folder, report, save_seconds, 1, lambda r: recent_success(r) >= enough
-            )
-        if (success := recent_success(rows)) < enough:
+            rows = _run(plan, folder, report, save_seconds, 1, is_enough)
+        if not is_enough(rows):
             logging.getLogger(__name__).warning(
                 "warning: after teaching.steps, the teacher succeeds in %.0f%% of its trials. "
                 "Its student will do little better",
-                100 * success,
+                100 * recent_success(rows),
             )
     return path / FILE_IN_RUN
 
@@ -91,9 +89,8 @@ def _run(
 ) -> list[Row]:
     with contextlib.closing(Collectors(plan, collectors)) as collector:
         is_narrow = is_shared(plan) and plan.settings.learning.batch < _WIDE_BATCH
-        prepare_process(
-            is_narrow or not find_method(plan.settings.method).learner_class.wants_threads
-        )
+        learner = find_method(plan.settings.method).learner_class
+        prepare_process(is_narrow or not learner.wants_threads)
         trainer = Trainer(plan, folder, collector)
         saved = -math.inf  # The first round is saved at once, so a failure never leaves nothing.
         while trainer.round < plan.rounds and not is_enough(trainer.rows):
