@@ -109,9 +109,9 @@ def _through_ros() -> str:
     rows: list[list[object]] = []
     for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare", "PickPlaceCan"):
         report = _read(f"{name}-demo")
-        faults = [result["fault"] for result in report["results"] if result["fault"]]
-        unfinished = report["episodes"] - report["successes"] - len(faults)
-        causes = Counter(fault.partition(":")[0] for fault in faults)
+        ends = [result["ended_by"] for result in report["results"] if not result["success"]]
+        causes = Counter(end.partition(":")[0] for end in ends if "reached its limit" not in end)
+        unfinished = len(ends) - causes.total()
         held = ", ".join(f"{count} ({cause})" for cause, count in causes.items()) or 0
         rows.append([name, _rate(report), unfinished, held])
     return table(["Taught policy", "Success", "Out of time", "Held"], rows)
