@@ -161,9 +161,10 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         """robosuite's success test held at the last step."""
         return self._held > 0
 
-    def repeat(self, action: np.ndarray, steps: int) -> Outcome:
-        """Hold an action, and return its outcome, with the mean reward."""
-        total = 0.0
+    def repeat(self, free_action: np.ndarray, free: list[int], steps: int) -> Outcome:
+        """Hold these entries of the action, and return the outcome, with the mean reward."""
+        action, total = np.zeros(self.scene.action_size), 0.0
+        action[free] = free_action
         for _ in range(steps):
             outcome = self.advance(action)
             if outcome.reflex:

@@ -134,7 +134,10 @@ class FreeEnv(TaskEnv):
 
     def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
         rgb, depth, geoms = self.capture(geoms=True)
-        kept = self._known.see(self._is_concept[geoms], depth, *self.told().values())[0].astype(
-            "i1"
-        )
-        return {"rgb": rgb, "depth": depth, "mask": kept, "concepts": self.scene.concepts()}
+        kept = self._known.see(self._is_concept[geoms], depth, *self.told().values())[0]
+        return {
+            "rgb": rgb,
+            "depth": depth,
+            "mask": kept.astype(np.int8),
+            "concepts": self.scene.concepts(),
+        }

@@ -190,14 +190,15 @@ class Collector:
         noise = self.rng.normal(0, self.plan.noise(self.steps_done), action.shape)
         return np.clip(action + noise, -1, 1).astype(np.float32)
 
-    def _repeat(self, free_action: np.ndarray) -> Outcome:
-        repeat = self.settings.architecture.action_repeat
+    def commit(self, free_action: np.ndarray) -> None:
+        """Tell the policy what is done from its last frame until its next."""
         self.policy.overrule(free_action)
-        action = np.zeros(self.spec.action_size)
-        action[self._free] = free_action
-        for _ in range(repeat - 1):
+        for _ in range(self.settings.architecture.action_repeat - 1):
             self.policy.hold()
-        return self.env.repeat(action, repeat)
+
+    def _repeat(self, free_action: np.ndarray) -> Outcome:
+        self.commit(free_action)
+        return self.env.repeat(free_action, self._free, self.settings.architecture.action_repeat)
 
     def state_size(self) -> int:
         past = np.zeros((self.settings.architecture.action_history, len(self._free)))

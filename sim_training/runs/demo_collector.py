@@ -8,10 +8,11 @@ import numpy as np
 
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
-from sim_training.learning.episodes import Episode, Moment, episode_of, not_judged
+from sim_training.learning.episodes import Episode
 from sim_training.looks import Look
 from sim_training.runs.collector import Collector
 from sim_training.runs.plan import RunPlan
+from sim_training.runs.shown import shown_episode
 
 _OWN_SHARE = 0.4
 
@@ -33,30 +34,23 @@ class DemoCollector(Collector):
     def play(self) -> Episode:
         if self.rng.random() < _OWN_SHARE:
             return super().play()
-        return not_judged(self._replayed(self._demos[self.rng.integers(len(self._demos))]))
+        return self._replayed(self._demos[self.rng.integers(len(self._demos))])
 
     def _replayed(self, demo: Demonstration) -> Episode:
         """A long one is cut to an episode's length, anywhere."""
         self.begin()
         demo.lay()
         self.env.renderer.refresh()
-        sizes, free = self.settings.architecture, list(self.spec.free_actions)
+        sizes = self.settings.architecture
         length, repeat = self.settings.collection.episode_steps, sizes.action_repeat
         spare = max(0, len(demo.actions) - length)
         first = np.clip(self.rng.integers(-length // 2, spare + length // 2), 0, spare)
         steps = range(first + self.rng.integers(repeat), len(demo.actions), repeat)
-        past = np.zeros((sizes.action_history, len(free)), np.float32)
-        moments: list[Moment] = []
-        for shown in demo.show(steps[: length // repeat + 1]):
-            if moments:
-                moments[-1] = moments[-1]._replace(reward=np.float32(shown.reward))
-            seen, action = self.observe(), shown.action[free]
-            out, state = self.answer(seen), self.state(past, shown.reward)
-            actions = out.action[free], action, action
-            columns = self.columns(seen, out)
-            moments.append(Moment(columns, state, past, *actions, np.float32(0), False, False))
-            self.policy.overrule(action)
-            for _ in range(repeat - 1):
-                self.policy.hold()
-            past = np.vstack([action, past])[:-1]
-        return episode_of(moments)
+        shown = demo.show(steps[: length // repeat + 1])
+        return shown_episode(shown, self._free, sizes.action_history, self.state, self._see)
+
+    def _see(self, action: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        seen = self.observe()
+        out = self.answer(seen)
+        self.commit(action)
+        return self.columns(seen, out), out.action[self._free]

@@ -24,6 +24,7 @@ from sim_training.methods.teacher import StateActor
 from sim_training.runs.collector import FIRST_TRAINING_SEED
 from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
+from sim_training.runs.shown import shown_episode
 from sim_training.runs.state import state_of
 from sim_training.simulator.snapshots import Snapshot
 
@@ -84,7 +85,7 @@ class TeacherSource:
                 steps = collection.episode_steps // _RESTARTS_AN_EPISODE
                 episodes.append(not_judged(self._from(start, steps)))
         for index in rng.integers(len(self._demos), size=_DEMOS_A_ROUND) if self._demos else ():
-            episodes.append(not_judged(self._replayed(self._demos[index])))
+            episodes.append(self._replayed(self._demos[index]))
         return episodes
 
     def _from_the_start(self, explores: bool) -> Episode:
@@ -140,7 +141,7 @@ class TeacherSource:
             own = self.actor.act(state)
             action = hold(np.clip(own + rng.normal(0, noise, len(own)), -1, 1).astype("f4"))
             done = last.reflex or env.steps >= steps
-            if lay and not (done or env.is_solved):
+            if lay and not (self._demos or done or env.is_solved):
                 self._starts.append(Start(last.reward, lay, Snapshot.of(env.scene), past))
             outcome = Outcome(0.0, False, False) if done else self._repeat(action)
             earned = np.float32(outcome.reward)
@@ -150,22 +151,13 @@ class TeacherSource:
             past, last = np.vstack([action, past])[:-1], outcome
 
     def _repeat(self, free_action: np.ndarray) -> Outcome:
-        action = np.zeros(self.spec.action_size)
-        action[self._free] = free_action
-        return self._env.repeat(action, self._settings.architecture.action_repeat)
+        return self._env.repeat(free_action, self._free, self._settings.architecture.action_repeat)
 
     def _replayed(self, demo: Demonstration) -> Episode:
         self._lay(demo)
-        repeat, past = self._settings.architecture.action_repeat, self._no_past
-        moments: list[Moment] = []
-        for shown in demo.show(range(self._rng.integers(repeat), len(demo.actions), repeat)):
-            if moments:
-                moments[-1] = moments[-1]._replace(reward=np.float32(shown.reward))
-            action, state = shown.action[self._free], self._state(past, shown.reward)
-            actions = action, action, action
-            moments.append(Moment({}, state, past, *actions, np.float32(0), False, False))
-            past = np.vstack([action, past])[:-1]
-        return episode_of(moments)
+        repeat, history = self._settings.architecture.action_repeat, len(self._no_past)
+        shown = demo.show(range(self._rng.integers(repeat), len(demo.actions), repeat))
+        return shown_episode(shown, self._free, history, self._state, lambda action: ({}, action))
 
     def _state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
         concepts = len(self._plan.task.spatial_concepts)
