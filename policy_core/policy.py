@@ -44,6 +44,11 @@ class Policy:
         import torch
 
         stored = Checkpoint.read(checkpoint)
+        if stored.spec.view == "state":
+            raise CheckpointError(
+                f"{checkpoint} is a learned teacher, which reads the simulator's state and no "
+                "camera. Give its student's run, which is the folder above"
+            )
         networks = build_networks(stored.spec)
         try:
             networks.load_state_dict({k: torch.from_numpy(v) for k, v in stored.weights.items()})

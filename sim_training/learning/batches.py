@@ -92,6 +92,10 @@ class Sampler:
             augmented_second_rgb=self._augment(second.rgb) if second else None,
         )
 
+    def for_source(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """What the source of episodes is told of replay, among the next round's weights."""
+        return {}
+
     def transitions(self, rows: np.ndarray) -> Transitions:
         later = self.replay.following(rows)
         return Transitions(

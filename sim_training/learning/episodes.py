@@ -10,6 +10,8 @@ from policy_core.spec import PolicySpec
 
 Episode = dict[str, np.ndarray]
 """Arrays with a row for each `Moment`. The last row's action and reward are padding."""
+SHAPED = "shaped_reward"
+"""Where an episode has this column, the critic learns from it in place of the reward."""
 _NOT_JUDGED = "not_judged"
 
 

@@ -23,6 +23,12 @@ class ForwardPass:
         """Per-sample values for the clean stream, then for the augmented."""
         return torch.cat([values, values[: len(self.batch.augmented_rgb)]])
 
+    def keep_masks_of(self, earlier: ForwardPass, masker_has_moved: bool) -> None:
+        """Algorithm 1 masks a batch once, in line 15, for all of its steps."""
+        kept = ["_inputs", "_later_mask"] + ([] if masker_has_moved else ["mask_logits"])
+        if not self._trains_masker:
+            vars(self).update({k: v for k, v in vars(earlier).items() if k in kept})
+
     def _mask(self, view: Frames) -> Tensor:
         if view.stored_mask is not None:
             return view.stored_mask
@@ -38,6 +44,11 @@ class ForwardPass:
         if now.stored_mask is None and self.networks.spec.has_mask and not self._trains_masker:
             return rgb, depth, self.both(self.mask_logits.detach().sigmoid())
         return rgb, depth, self.both(self._mask(now))
+
+    @cached_property
+    @torch.no_grad()
+    def _later_mask(self) -> Tensor:
+        return self._mask(self.batch.later)
 
     @cached_property
     def mask_logits(self) -> Tensor:
@@ -64,7 +75,7 @@ class ForwardPass:
     @torch.no_grad()
     def later(self) -> tuple[Tensor, Tensor | None]:
         later = self.batch.later
-        return self.networks.perceive(later.rgb, later.depth_mm, self._mask(later))
+        return self.networks.perceive(later.rgb, later.depth_mm, self._later_mask)
 
     @property
     def later_features(self) -> Tensor:
@@ -73,7 +84,7 @@ class ForwardPass:
             return self.later[0]
         later = self.batch.later
         with torch.no_grad():
-            planes = masked(self.networks, later.rgb, later.depth_mm, self._mask(later))
+            planes = masked(self.networks, later.rgb, later.depth_mm, self._later_mask)
             return self.networks.stages(planes)[-1].permute(0, 2, 3, 1).flatten(1)
 
     @cached_property

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from policy_core.errors import InputError
-from sim_training.learning.episodes import Episode, for_replay
+from sim_training.learning.episodes import SHAPED, Episode, for_replay
 
 
 class Replay:
@@ -72,7 +72,8 @@ class Replay:
     def _derived(self, episode: Episode) -> Episode:
         age = np.arange(len(episode["reward"]))
         ahead = np.minimum(self._return_steps, age[::-1])
-        rewards = np.append(episode["reward"][:-1], np.zeros(self._return_steps))
+        earned = episode.get(SHAPED, episode["reward"])
+        rewards = np.append(earned[:-1], np.zeros(self._return_steps))
         returns = np.correlate(rewards, self._discount ** np.arange(self._return_steps))
         discounts = self._discount**ahead * ~episode["ended"][age + ahead]
         return {

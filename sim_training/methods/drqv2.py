@@ -42,13 +42,17 @@ class DrQV2(Learner):
         self.critic = TwinCritic(networks.spec, state_size if self.on_state else None)
         self.critic.to(networks.device)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        actor = (networks.encoder, networks.bottleneck, networks.decision, networks.concept_head)
+        deciding = (networks.bottleneck, networks.decision)
+        quick = () if self.settings.actor_rate else deciding
+        actor = (networks.encoder, *quick, networks.concept_head)
         rest, rate = (networks.keypoints, networks.embedding), self.settings.rate
         if self.settings.optimiser == "muon":
             self.optimise("main", rate, *actor, *rest, muon=True)
             self.optimise("main", rate, self.critic)
         else:  # In the order that a stored run's moments have.
             self.optimise("main", rate, *actor, self.critic, *rest)
+        if self.settings.actor_rate:
+            self.optimise("main", self.settings.actor_rate, *deciding)
         if networks.spec.has_mask:
             muon = self.settings.masker_optimiser == "muon"
             self.optimise("masker", self.settings.masker_rate, networks.masker, muon=muon)
@@ -121,10 +125,13 @@ class DrQV2(Learner):
         if self.settings.cooling:
             left = (1 - self.steps_done / self._total_steps) / self.settings.cooling
             self.scale_rates(min(max(left, _COLDEST), 1))
-        actions = []
+        actions, seen, masker_has_moved = [], None, False
         for steps in self.grouped_steps():
-            seen = self.encode(batch)
+            earlier, seen = seen, self.encode(batch)
+            if earlier is not None:
+                seen.keep_masks_of(earlier, masker_has_moved)
             self.descend(seen, steps)
+            masker_has_moved = any("masker" in step.optimisers for step in steps)
             if any(self.actor_loss in step.losses for step in steps):
                 actions.append(seen.raw_action[: seen.size].detach().tanh())
         blend(self.target_critic, self.critic, self.settings.target_rate)

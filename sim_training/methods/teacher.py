@@ -16,6 +16,7 @@ from sim_training.learning.batches import Sampler
 from sim_training.learning.critic import TwinCritic
 from sim_training.learning.descent import Learner, Step, blend
 from sim_training.learning.replay import Replay
+from sim_training.learning.restarts import choose_restarts, restarts_a_round
 from sim_training.methods.drqv2 import noisy
 from sim_training.methods.method import Method
 from sim_training.settings import Settings
@@ -61,6 +62,9 @@ class StateSampler(Sampler):
         rows = self.replay.sample(self.settings.learning.batch, rng)
         later = self.column("state", self.replay.following(rows))
         return States(rows, *(self.column(name, rows) for name in _COLUMNS), later)  # type: ignore[call-arg]
+
+    def for_source(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return choose_restarts(self.replay, restarts_a_round(self.settings), rng)
 
 
 class StateLearner(Learner):

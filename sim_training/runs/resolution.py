@@ -15,6 +15,8 @@ from sim_training.settings.recipes import FAST, FREE, FROM_DEMOS, LEARNED, RECIP
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 
+_STUDENTS_EPISODES = 250
+
 
 def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
@@ -63,7 +65,8 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
 def _taught(task: Task, teacher: object) -> dict[str, Any]:
     if teacher == "learned":  # The rest of a task's own changes suit its script's pace.
         sizes = {"architecture": task.taught.get("architecture", {})}
-        return merged(merged(TAUGHT, sizes), LEARNED)
+        steps = max(LEARNED["steps"], _STUDENTS_EPISODES * task.episode_steps)
+        return merged(merged(TAUGHT, sizes), LEARNED | {"steps": steps})
     return merged(merged(TAUGHT, task.taught), FROM_DEMOS if teacher == "demos" else {})
 
 

@@ -1,7 +1,7 @@
 """Episodes for a teacher that learns on state. Nothing is drawn.
 
-A round has episodes from the task's own start, then short ones from the best states that those
-reached or that a demonstration shows, then the demonstrations' own steps.
+A round has episodes from the task's own start, then short ones from promising states in replay
+or from those of a demonstration, then the demonstrations' own steps.
 """
 
 from __future__ import annotations
@@ -17,30 +17,38 @@ from policy_core.spec import PolicySpec
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
 from sim_training.env import Outcome, TaskEnv
-from sim_training.learning.episodes import Episode, Moment, episode_of, not_judged
+from sim_training.learning import restarts
+from sim_training.learning.episodes import SHAPED, Episode, Moment, episode_of, not_judged
 from sim_training.looks import Look, find_look
 from sim_training.looks.real_arm import BASE_ABOVE_TABLE
 from sim_training.methods.teacher import StateActor
 from sim_training.runs.collector import FIRST_TRAINING_SEED
 from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
+from sim_training.runs.run_folder import under
 from sim_training.runs.shown import shown_episode
 from sim_training.runs.state import state_of
 from sim_training.simulator.snapshots import Snapshot
 
 _STOCK_ARM, _REAL_ARM = Look("train", ""), Look("deploy", "", real_arm=True)
-_RESTARTS_AN_EPISODE = 3
-_PREFERENCE = 0.1  # With this share of the rewards' range more, a start is e times as likely.
+_RESTART_HELD_SHARE = 0.15
+_FAINTEST, _FAINT_WEIGHT = 1e-3, 0.05
 _DEMOS_A_ROUND = 2
 _TRIALS_A_ROUND, _TRIAL_NOISE = 2, 0.1  # They measure the success, with a student's unsteadiness.
 
 
 class Start(NamedTuple):
-    reward: float
+    layout: int
     lay: Callable[[], None]
     """Resets the scene with the sizes and fixed places that the snapshot had."""
     snapshot: Snapshot
     past_actions: np.ndarray
+
+
+def _stretched(episode: Episode) -> Episode:
+    """Rewards in the same order, with the faint ones apart. From afar, robosuite's are flat."""
+    rewards = episode["reward"]
+    return episode | {SHAPED: rewards + _FAINT_WEIGHT * np.arcsinh(rewards / _FAINTEST)}
 
 
 class TeacherSource:
@@ -69,39 +77,43 @@ class TeacherSource:
         return len(self._state(self._no_past, 0.0))
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
-        self.actor.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        self.actor.load_state_dict(
+            {k: torch.from_numpy(weights[k]) for k in self.actor.state_dict()}
+        )
         self._rng = rng = np.random.default_rng([self._settings.seed, number])
         self._steps_done = number * self._plan.steps_per_round
-        self._starts: list[Start] = []
-        collection = self._settings.collection
-        restarted = int(collection.episodes_per_round * self._settings.teaching.restart_share)
-        whole = collection.episodes_per_round - restarted
         episodes = [self._from_the_start(explores=False) for _ in range(_TRIALS_A_ROUND)]
-        for _ in range(whole - _TRIALS_A_ROUND):
+        for _ in range(restarts.whole_episodes_a_round(self._settings) - _TRIALS_A_ROUND):
             episodes.append(not_judged(self._from_the_start(explores=True)))
-        for _ in range(restarted * _RESTARTS_AN_EPISODE):
-            if self._demos or self._starts:
-                start = self._shown_start() if self._demos else self._reached_start()
-                steps = collection.episode_steps // _RESTARTS_AN_EPISODE
-                episodes.append(not_judged(self._from(start, steps)))
+        if self._demos:
+            starts = [self._shown_start() for _ in range(restarts.restarts_a_round(self._settings))]
+        else:
+            starts = self._reached_starts(under(restarts.PREFIX, weights))
+        episodes += [not_judged(self._from(start)) for start in starts]
         for index in rng.integers(len(self._demos), size=_DEMOS_A_ROUND) if self._demos else ():
             episodes.append(self._replayed(self._demos[index]))
-        return episodes
+        return [restarts.with_promise(_stretched(episode)) for episode in episodes]
 
     def _from_the_start(self, explores: bool) -> Episode:
         rng, collection = self._rng, self._settings.collection
         is_real = find_look(self._settings.look).real_arm and rng.random() >= collection.plain_share
         seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
-        lay = partial(self._env.begin, seed, {"look": _REAL_ARM if is_real else _STOCK_ARM})
-        lay()
+        self._env.begin(seed, {"look": _REAL_ARM if is_real else _STOCK_ARM})
         # A snapshot lacks the commands that are on their way to a real arm.
-        kept = None if is_real else lay
-        return self._play(collection.episode_steps, self._no_past, 0.0, kept, explores)
+        layout = restarts.NO_LAYOUT if is_real else seed
+        held = self._plan.held_share(self._steps_done) if explores else None
+        return self._play(collection.episode_steps, self._no_past, 0.0, layout, held)
 
-    def _reached_start(self) -> Start:
-        rewards = np.array([start.reward for start in self._starts])
-        chances = np.exp((rewards - rewards.max()) / (_PREFERENCE * np.ptp(rewards) + 1e-9))
-        return self._starts[self._rng.choice(len(rewards), p=chances / chances.sum())]
+    def _reached_starts(self, chosen: dict[str, np.ndarray]) -> list[Start]:
+        return [
+            Start(
+                int(layout),
+                partial(self._env.begin, int(layout), {"look": _STOCK_ARM}),
+                Snapshot.from_flat(chosen["snapshot"][index], self._env.scene),
+                chosen["past_actions"][index],
+            )
+            for index, layout in enumerate(chosen.get("layout", ()))
+        ]
 
     def _shown_start(self) -> Start:
         demo = self._demos[self._rng.integers(len(self._demos))]
@@ -112,40 +124,44 @@ class TeacherSource:
         past = self._no_past.copy()
         before = demo.actions[:step][::-repeat][: len(past), self._free]
         past[: len(before)] = before
-        return Start(0.0, partial(self._lay, demo), demo.snapshots[step], past)
+        return Start(restarts.NO_LAYOUT, partial(self._lay, demo), demo.snapshots[step], past)
 
     def _lay(self, demo: Demonstration) -> None:
         self._env.begin(0, {"look": _STOCK_ARM})
         demo.lay()
 
-    def _from(self, start: Start, steps: int) -> Episode:
+    def _from(self, start: Start) -> Episode:
         start.lay()
         start.snapshot.restore(self._env.scene)
         reward = self._env.scene.env.reward(np.zeros(self.spec.action_size))
-        return self._play(steps, start.past_actions, reward, start.lay, explores=True)
+        steps = restarts.RESTART_STEPS
+        return self._play(steps, start.past_actions, reward, start.layout, _RESTART_HELD_SHARE)
 
     def _play(
         self,
         steps: int,
         past: np.ndarray,
         reward: float,
-        lay: Callable[[], None] | None,
-        explores: bool,
+        layout: int,
+        held_share: float | None,
     ) -> Episode:
-        env, rng, plan = self._env, self._rng, self._plan
-        hold = HeldActions(len(self._free), plan.held_share(self._steps_done) * explores, rng)
-        noise = plan.noise(self._steps_done) * rng.uniform(0.4, 1.6) if explores else _TRIAL_NOISE
+        """Without a `held_share` it is a trial, which hardly explores."""
+        env, rng = self._env, self._rng
+        hold = HeldActions(len(self._free), held_share or 0, rng)
+        noise = self._plan.noise(self._steps_done) * rng.uniform(0.4, 1.6)
+        noise = _TRIAL_NOISE if held_share is None else noise
         moments, last = [], Outcome(reward, False, False)
         while True:
             state = self._state(past, last.reward)
             own = self.actor.act(state)
             action = hold(np.clip(own + rng.normal(0, noise, len(own)), -1, 1).astype("f4"))
             done = last.reflex or env.steps >= steps
-            if lay and not (self._demos or done or env.is_solved):
-                self._starts.append(Start(last.reward, lay, Snapshot.of(env.scene), past))
+            place = self._place(restarts.NO_LAYOUT if done or env.is_solved else layout)
             outcome = Outcome(0.0, False, False) if done else self._repeat(action)
             earned = np.float32(outcome.reward)
-            moments.append(Moment({}, state, past, own, self._unshown, action, earned, *last[1:]))
+            moments.append(
+                Moment(place, state, past, own, self._unshown, action, earned, *last[1:])
+            )
             if done:
                 return episode_of(moments)
             past, last = np.vstack([action, past])[:-1], outcome
@@ -157,7 +173,11 @@ class TeacherSource:
         self._lay(demo)
         repeat, history = self._settings.architecture.action_repeat, len(self._no_past)
         shown = demo.show(range(self._rng.integers(repeat), len(demo.actions), repeat))
-        return shown_episode(shown, self._free, history, self._state, lambda action: ({}, action))
+        place = self._place(restarts.NO_LAYOUT)
+        return shown_episode(shown, self._free, history, self._state, lambda own: (place, own))
+
+    def _place(self, layout: int) -> dict[str, np.ndarray]:
+        return {"layout": np.array(layout), "snapshot": Snapshot.of(self._env.scene).flat()}
 
     def _state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
         concepts = len(self._plan.task.spatial_concepts)

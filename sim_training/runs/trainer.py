@@ -152,7 +152,8 @@ class Trainer:
     def run_round(self) -> Row:
         plan, learner = self._plan, self._learner
         before = {name: each.copy() for name, each in weights_of(learner.networks).items()}
-        self._collector.begin(self.round, before)
+        told = self._sampler.for_source(np.random.default_rng([plan.settings.seed, self.round, 1]))
+        self._collector.begin(self.round, before | told)
         losses = self._learn(plan.updates(self.round))
         self._health.check_weights(before, weights_of(learner.networks), plan.updates(self.round))
         episodes = self._collector.finish()

@@ -20,6 +20,9 @@ class Update(Record):
     augmented: int = Field(256, ge=0, le=4096)
     """How many of a batch also get a jittered, overlaid copy."""
     rate: float = Field(1e-4, gt=0, le=1)
+    actor_rate: float | None = Field(None, gt=0, le=1)
+    """Of the actor and its bottleneck, in place of `rate`. An actor that is as quick as its
+    critic saturates with its fingers open or shut, before the critic has seen a grasp."""
     masker_rate: float = Field(1e-4, gt=0, le=1)
     optimiser: Literal["adam", "muon"] = "adam"
     """Of the matrices in the encoder and the actor. Muon's steps are orthogonal."""

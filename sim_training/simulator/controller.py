@@ -21,7 +21,7 @@ from sim_training.simulator.vectors import Triple, cross, dot, helper, unit
 _POSTURE_STIFFNESS = 10.0
 _POSTURE_DAMPING, _DAMPING = 2 * _POSTURE_STIFFNESS**0.5, 2 * STIFFNESS_PER_KG**0.5
 _ONLY_WHAT_MOVES = 1 << 20  # A bit of MuJoCo's collision masks.
-_CLEARED = (10, 10, 10)
+_CLEARED = (10, 10)
 
 # Linked by name rather than by address, so that numba can cache what it compiles.
 llvmlite.binding.load_library_permanently(str(next(Path(mujoco.__path__[0]).glob("libmujoco*"))))
@@ -94,7 +94,7 @@ def _let_cleared_objects_fall(model: Any, data: Any) -> None:
     """robosuite drops the objects that an episode lacks in a heap, 17 m away."""
     for body in np.flatnonzero(model.body_dofnum == 6):
         own = model.body_rootid[model.geom_bodyid] == body
-        is_felt = not np.allclose(data.xpos[body], _CLEARED)
+        is_felt = not np.allclose(data.xpos[body, :2], _CLEARED, atol=2)  # It may have fallen.
         for name in ("contype", "conaffinity"):
             mask = np.bitwise_or.reduce(getattr(model, f"geom_{name}")[own], initial=0)
             getattr(model, f"body_{name}")[model.body_rootid == body] = mask * is_felt

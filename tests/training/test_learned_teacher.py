@@ -12,8 +12,10 @@ import pytest
 
 from policy_core import load_policy
 from policy_core.checkpoint import Checkpoint
+from policy_core.errors import CheckpointError
 from sim_training import TASKS, RunPlan, resolve, train
 from sim_training.learning.episodes import is_judged
+from sim_training.learning.restarts import NO_LAYOUT, choose_restarts, with_promise
 from sim_training.runs.collector_process import open_source
 from sim_training.runs.curves import read_curves
 from sim_training.runs.run_folder import RunFolder
@@ -36,8 +38,8 @@ def no_script(scene):
     raise AssertionError("the script was asked")
 
 
-def plan_for(**changes):
-    task = replace(TASKS["Lift"], teacher=no_script)
+def plan_for(name="Lift", **changes):
+    task = replace(TASKS[name], teacher=no_script)
     return RunPlan(task, "fast", resolve(task, "fast", TINY | changes, "test"))
 
 
@@ -63,6 +65,8 @@ def test_a_teacher_learns_to_reach_resumes_and_labels_its_students_frames(tmp_pa
     assert np.mean([row["reward"] for row in rows[-3:]]) > 2 * rows[0]["reward"]
     assert "the teacher succeeds in 0%" in caplog.text
     assert Checkpoint.read(tmp_path).training["teacher"]["steps"] == rows[-1]["steps"]
+    with pytest.raises(CheckpointError, match="is a learned teacher"):
+        load_policy(tmp_path / "teacher")
 
     taught = replace(plan, learned_teacher=tmp_path / "teacher")
     teacher = labeller(taught, open_source(taught).env.scene)
@@ -70,15 +74,47 @@ def test_a_teacher_learns_to_reach_resumes_and_labels_its_students_frames(tmp_pa
     np.testing.assert_allclose(episode["teacher_action"], teacher(episode["state"]), atol=1e-5)
 
 
-def test_restarts_begin_at_the_better_states_that_the_round_has_reached():
-    source = open_source(teacher_plan(plan_for(collection={"episode_steps": 60})))
-    episodes = source.collect(0, weights_of(source.actor))
+def first_round(plan):
+    source, replay = open_source(plan), plan.new_replay()
+    return source, replay, source.collect(0, weights_of(source.actor))
+
+
+@pytest.mark.parametrize("task", ["Lift", "PickPlaceCan", "TwoArmPegInHole"])
+def test_a_restart_carries_on_from_a_state_in_replay(task, capfd):
+    plan = teacher_plan(plan_for(task, collection={"episode_steps": 60}))
+    source, replay, episodes = first_round(plan)
     assert sum(map(is_judged, episodes)) == 2
-    states = np.concatenate([each["state"] for each in episodes if len(each["state"]) == 31])
-    starts = np.array([each["state"][0] for each in episodes if len(each["state"]) < 31])
-    known = np.concatenate([each["state"][1:] for each in episodes] + [states])
-    assert all(np.abs(known - start).max(1).min() < 0.1 for start in starts)
-    assert starts[:, -1].mean() > 1.5 * states[:, -1].mean()
+    for episode in episodes:
+        replay.add(episode)
+    told = choose_restarts(replay, 5, np.random.default_rng(0))
+    restarted = source.collect(1, weights_of(source.actor) | told)[len(episodes) :]
+    assert len(restarted) == 5
+    known = replay.columns["state"][replay.rows]
+    assert all(np.abs(known - each["state"][0]).max(1).min() < 0.2 for each in restarted)
+    # The bins' other things are falling far away, and must not be felt again.
+    assert all(np.abs(each["snapshot"][-1, :7]).max() < 4 for each in restarted)
+    assert "unstable" not in "".join(capfd.readouterr())
+
+
+def test_the_states_before_one_lucky_reward_are_often_chosen():
+    _, replay, episodes = first_round(teacher_plan(plan_for(collection={"episode_steps": 200})))
+    episodes[3]["reward"][50] = 1
+    for episode in episodes:
+        replay.add(with_promise(episode))
+    chosen = choose_restarts(replay, 500, np.random.default_rng(0))["restart/snapshot"]
+    before = episodes[3]["snapshot"][41:51]
+    assert 0.1 < (chosen[:, None] == before).all(2).any(1).mean() < 0.25
+
+
+def test_no_restart_is_from_a_real_arm_whose_commands_are_on_their_way():
+    plan = teacher_plan(plan_for(look="deploy"))
+    _, replay, episodes = first_round(plan)
+    kept = [each for each in episodes if each["layout"][0] != NO_LAYOUT]
+    assert 0 < len(kept) < len(episodes)
+    for episode in episodes:
+        replay.add(episode)
+    chosen = choose_restarts(replay, 50, np.random.default_rng(0))["restart/layout"]
+    assert set(chosen) == {each["layout"][0] for each in kept}
 
 
 def test_the_example_with_a_mesh_and_no_teacher_installs_and_trains(command, tmp_path):

@@ -211,6 +211,29 @@ def test_an_update_moves_every_network_and_the_target_by_its_share(build, joint_
     assert torch.allclose(flat(learner.target_critic), expected, atol=1e-6)
 
 
+def test_four_steps_mask_their_batch_once_and_a_later_loss_may_still_train_the_masker(build):
+    learner, batch = build()
+    passes = []
+    learner.networks.masker.register_forward_hook(lambda *_: passes.append(1))
+    learner.update(batch)
+    assert len(passes) == 2  # The frames, and those that follow.
+    steps = learner.steps()
+    learner.steps = lambda: [*steps, steps[2]]
+    learner.update(batch)
+    assert len(passes) == 5
+
+
+@pytest.mark.parametrize("joint_step", [False, True])
+def test_the_actor_has_a_rate_of_its_own(build, joint_step):
+    learner, batch = build(rate=1e-3, actor_rate=1e-5, joint_step=joint_step)
+    before = copy.deepcopy(parts(learner))
+    learner.update(batch)
+    for name, rate in {"decision": 1e-5, "critic": 1e-3}.items():
+        pairs = zip(parts(learner)[name].parameters(), before[name].parameters(), strict=True)
+        longest = max((now - then).abs().max().item() for now, then in pairs)
+        assert longest == pytest.approx(rate, rel=0.02)
+
+
 def test_noise_is_clipped_and_passes_gradients_through_the_bound():
     action = torch.full((1000,), 0.9, requires_grad=True)
     moved = noisy(action, 5.0)
