@@ -14,7 +14,7 @@ NO_LAYOUT = -1
 PREFIX = "restart/"
 _COLUMNS = ("layout", "snapshot", "past_actions")
 _LOOK_AHEAD = 10  # Decisions.
-_LATEST_FRAMES = 40_000
+_LATEST_FRAMES, _JUDGED_FRAMES = 40_000, 2000
 RESTART_STEPS = 36
 
 
@@ -29,20 +29,35 @@ def restarts_a_round(settings: Settings) -> int:
 
 
 def with_promise(episode: Episode) -> Episode:
-    """Adds the best reward that soon followed each frame."""
+    """Adds the best reward that soon followed each frame, and whether the episode ever solved."""
     rewards = np.pad(episode["reward"][:-1], (0, _LOOK_AHEAD), "edge")
-    return episode | {"promise": sliding_window_view(rewards, _LOOK_AHEAD).max(1)}
+    solves = np.full_like(episode["solved"], episode["solved"].any())
+    return episode | {"promise": sliding_window_view(rewards, _LOOK_AHEAD).max(1), "solves": solves}
 
 
 def choose_restarts(replay: Replay, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """The best ten frames are drawn as often as the next ninety, and so on.
+    """As restarts come to solve the task, more are drawn from the whole episodes alone.
+
+    Otherwise they would go on repeating one lucky ending, which no whole episode reaches.
+    """
+    rows, columns = replay.rows[::-1][:_LATEST_FRAMES], replay.columns
+    if not len(rows):
+        return {}
+    solves = columns["solves"][rows[columns["restarted"][rows]][:_JUDGED_FRAMES]]
+    from_whole = rng.binomial(count, solves.mean() if len(solves) else 0)
+    rows = rows[columns["layout"][rows] != NO_LAYOUT]
+    pools = ((rows, count - from_whole), (rows[~columns["restarted"][rows]], from_whole))
+    chosen = np.concatenate([_promising(replay, *pool, rng) for pool in pools])
+    return {PREFIX + name: columns[name][chosen] for name in _COLUMNS}
+
+
+def _promising(
+    replay: Replay, rows: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The best ten frames are drawn as often as the next twenty, and so on.
 
     So one success among thousands is practised, and so is a gain too faint for a critic to see.
     """
-    rows = replay.rows[::-1][:_LATEST_FRAMES]
-    rows = rows[replay.columns["layout"][rows] != NO_LAYOUT] if len(rows) else rows
-    if not len(rows):
-        return {}
     ranked = rows[np.argsort(-replay.columns["promise"][rows], kind="stable")]
     ranks = _LOOK_AHEAD * ((1 + len(rows) / _LOOK_AHEAD) ** rng.random(count) - 1)
-    return {PREFIX + name: replay.columns[name][ranked[ranks.astype(int)]] for name in _COLUMNS}
+    return ranked[ranks.astype(int)] if len(rows) else rows

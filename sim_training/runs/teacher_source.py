@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -27,7 +27,7 @@ from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.run_folder import under
 from sim_training.runs.shown import shown_episode
-from sim_training.runs.state import state_of
+from sim_training.runs.state import state_of, with_second_hand
 from sim_training.simulator.snapshots import Snapshot
 
 _STOCK_ARM, _REAL_ARM = Look("train", ""), Look("deploy", "", real_arm=True)
@@ -135,7 +135,8 @@ class TeacherSource:
         start.snapshot.restore(self._env.scene)
         reward = self._env.scene.env.reward(np.zeros(self.spec.action_size))
         steps = restarts.RESTART_STEPS
-        return self._play(steps, start.past_actions, reward, start.layout, _RESTART_HELD_SHARE)
+        episode = self._play(steps, start.past_actions, reward, start.layout, _RESTART_HELD_SHARE)
+        return episode | {"restarted": np.ones_like(episode["restarted"])}
 
     def _play(
         self,
@@ -177,8 +178,15 @@ class TeacherSource:
         return shown_episode(shown, self._free, history, self._state, lambda own: (place, own))
 
     def _place(self, layout: int) -> dict[str, np.ndarray]:
-        return {"layout": np.array(layout), "snapshot": Snapshot.of(self._env.scene).flat()}
+        known: dict[str, Any] = {
+            "layout": layout,
+            "solved": self._env.is_solved,
+            "restarted": False,
+        }
+        known["snapshot"] = Snapshot.of(self._env.scene).flat()
+        return {name: np.asarray(value) for name, value in known.items()}
 
     def _state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
         concepts = len(self._plan.task.spatial_concepts)
-        return state_of(self._env.scene, concepts, past_actions, reward)
+        state = state_of(self._env.scene, concepts, past_actions, reward)
+        return with_second_hand(state, self._env.scene, concepts)

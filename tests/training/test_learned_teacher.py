@@ -106,6 +106,25 @@ def test_the_states_before_one_lucky_reward_are_often_chosen():
     assert 0.1 < (chosen[:, None] == before).all(2).any(1).mean() < 0.25
 
 
+@pytest.mark.parametrize("solved", [False, True])
+def test_once_restarts_solve_the_task_they_start_from_whole_episodes(solved):
+    _, replay, episodes = first_round(teacher_plan(plan_for()))
+    lucky = episodes[3]
+    lucky["reward"][:], lucky["restarted"][:], lucky["solved"][-1] = 1, True, solved
+    for episode in episodes:
+        replay.add(with_promise(episode))
+    chosen = choose_restarts(replay, 50, np.random.default_rng(0))["restart/layout"]
+    assert (lucky["layout"][0] in chosen) != solved
+
+
+def test_a_two_armed_teacher_labels_its_students_state(tmp_path):
+    plan = plan_for("TwoArmLift", teaching=TINY["teaching"] | {"steps": 400})
+    train(plan, tmp_path)
+    episode = next(RunFolder(tmp_path, plan.describe()).load_rounds(range(1)))
+    assert episode["teacher_action"].shape[1] == 10
+    assert episode["teacher_action"].std(0).all()
+
+
 def test_no_restart_is_from_a_real_arm_whose_commands_are_on_their_way():
     plan = teacher_plan(plan_for(look="deploy"))
     _, replay, episodes = first_round(plan)
