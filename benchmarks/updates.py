@@ -10,7 +10,7 @@ from sim_training.runs.timing import measure_pace
 from sim_training.tasks import TASKS
 
 _PLAIN = {"joint_step": False, "masker_batch": None}
-"""Algorithm 1's four steps, each of which masks its images anew."""
+"""Algorithm 1's four steps, which mask their batch anew."""
 
 
 def _milliseconds(method: str, updates: int, **learning: object) -> float:

@@ -125,13 +125,14 @@ class DrQV2(Learner):
         if self.settings.cooling:
             left = (1 - self.steps_done / self._total_steps) / self.settings.cooling
             self.scale_rates(min(max(left, _COLDEST), 1))
-        actions, seen, masker_has_moved = [], None, False
+        actions, masker_has_moved = [], False
+        earlier: ForwardPass | None = None
         for steps in self.grouped_steps():
-            earlier, seen = seen, self.encode(batch)
+            seen = self.encode(batch)
             if earlier is not None:
                 seen.keep_masks_of(earlier, masker_has_moved)
             self.descend(seen, steps)
-            masker_has_moved = any("masker" in step.optimisers for step in steps)
+            earlier, masker_has_moved = seen, any("masker" in step.optimisers for step in steps)
             if any(self.actor_loss in step.losses for step in steps):
                 actions.append(seen.raw_action[: seen.size].detach().tanh())
         blend(self.target_critic, self.critic, self.settings.target_rate)

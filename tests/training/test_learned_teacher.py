@@ -14,13 +14,15 @@ from policy_core import load_policy
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CheckpointError
 from sim_training import TASKS, RunPlan, resolve, train
-from sim_training.learning.episodes import is_judged
+from sim_training.env import TaskEnv
+from sim_training.learning.episodes import SHAPED, is_judged
 from sim_training.learning.restarts import NO_LAYOUT, choose_restarts, with_promise
 from sim_training.runs.collector_process import open_source
 from sim_training.runs.curves import read_curves
 from sim_training.runs.run_folder import RunFolder
 from sim_training.runs.teachers import labeller, teacher_plan
 from sim_training.runs.trainer import weights_of
+from sim_training.simulator.snapshots import Snapshot
 
 TINY = {
     "teacher": "learned",
@@ -80,7 +82,7 @@ def first_round(plan):
 
 
 @pytest.mark.parametrize("task", ["Lift", "PickPlaceCan", "TwoArmPegInHole"])
-def test_a_restart_carries_on_from_a_state_in_replay(task, capfd):
+def test_a_restart_carries_on_from_a_state_in_replay(task):
     plan = teacher_plan(plan_for(task, collection={"episode_steps": 60}))
     source, replay, episodes = first_round(plan)
     assert sum(map(is_judged, episodes)) == 2
@@ -91,9 +93,27 @@ def test_a_restart_carries_on_from_a_state_in_replay(task, capfd):
     assert len(restarted) == 5
     known = replay.columns["state"][replay.rows]
     assert all(np.abs(known - each["state"][0]).max(1).min() < 0.2 for each in restarted)
-    # The bins' other things are falling far away, and must not be felt again.
-    assert all(np.abs(each["snapshot"][-1, :7]).max() < 4 for each in restarted)
-    assert "unstable" not in "".join(capfd.readouterr())
+
+
+def test_the_things_that_a_bin_lacks_stay_unfelt_after_a_restart():
+    env = TaskEnv("PickPlaceCan")
+    env.begin(0, None)
+    env.repeat([], [], 60)
+    fallen = Snapshot.of(env.scene)
+    env.begin(0, None)
+    fallen.restore(env.scene)
+    env.repeat([], [], 1)
+    assert env.scene.data.body("Milk_main").xpos[2] < -10
+    assert np.abs(env.scene.data.contact.pos).max() < 3
+
+
+def test_the_critic_learns_from_rewards_whose_faint_values_stand_apart():
+    _, replay, (episode, *_) = first_round(teacher_plan(plan_for()))
+    rewards, shaped = episode["reward"][:-1], episode[SHAPED][:-1]
+    assert (np.argsort(rewards) == np.argsort(shaped)).all()
+    assert np.ptp(shaped) > 2 * np.ptp(rewards)
+    replay.add(episode)
+    assert replay.columns["return"][len(rewards) - 1] == pytest.approx(shaped[-1])
 
 
 def test_the_states_before_one_lucky_reward_are_often_chosen():
