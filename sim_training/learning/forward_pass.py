@@ -26,7 +26,7 @@ class ForwardPass:
     def keep_masks_of(self, earlier: ForwardPass, masker_has_moved: bool) -> None:
         """Algorithm 1 masks a batch once, in line 15, for all of its steps."""
         kept = ["_inputs", "_later_mask"] + ([] if masker_has_moved else ["mask_logits"])
-        if not self._trains_masker:
+        if earlier.batch is self.batch and not self._trains_masker:
             vars(self).update({k: v for k, v in vars(earlier).items() if k in kept})
 
     def _mask(self, view: Frames) -> Tensor:

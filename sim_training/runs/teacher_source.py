@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -178,13 +178,13 @@ class TeacherSource:
         return shown_episode(shown, self._free, history, self._state, lambda own: (place, own))
 
     def _place(self, layout: int) -> dict[str, np.ndarray]:
-        known: dict[str, Any] = {
-            "layout": layout,
-            "solved": self._env.is_solved,
-            "restarted": False,
+        """The columns by which restarts are chosen."""
+        return {
+            "layout": np.array(layout),
+            "snapshot": Snapshot.of(self._env.scene).flat(),
+            "solved": np.array(self._env.is_solved),
+            "restarted": np.array(False),
         }
-        known["snapshot"] = Snapshot.of(self._env.scene).flat()
-        return {name: np.asarray(value) for name, value in known.items()}
 
     def _state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
         concepts = len(self._plan.task.spatial_concepts)
