@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 
 from benchmarks.pages import DOCS, fill
 from policy_core.intervals import describe_rate
+from sim_training.runs.teachers import recent_success
 from sim_training.studies.report.claims import PAPER_LOOKS, PAPER_RETURNS
 from sim_training.studies.report.pages import table
 from sim_training.studies.report.rows import bootstrap
 from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "learned"
-_JUDGED_ROUNDS = 20
 
 
 def _results(kind: str) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def _success() -> str:
             [
                 name.replace("-demos", ", with 30 demonstrations"),
                 describe_rate(judged["successes"], judged["episodes"]),
-                f"{_curve(name)['success'][-_JUDGED_ROUNDS:].mean():.0%}",
+                f"{recent_success(list(_curve(name))):.0%}",
                 " + ".join(f"{stage['steps']:,}" for stage in stages),
                 " + ".join(f"{stage['core_seconds'] / 60:.0f}" for stage in stages),
             ]
@@ -70,8 +70,8 @@ def _draw_curves() -> None:
     axes = figure.subplots()
     for name in _results("stock"):
         rows = _curve(name)
-        trials = np.convolve(rows["success"], np.ones(_JUDGED_ROUNDS) / _JUDGED_ROUNDS)
-        axes.plot(rows["steps"] / 1000, trials[: len(rows)], label=name)
+        trials = [recent_success(list(rows[: last + 1])) for last in range(len(rows))]
+        axes.plot(rows["steps"] / 1000, trials, label=name)
     axes.set(xlabel="thousands of control steps", ylabel="success of the latest 40 trials")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", frameon=False)

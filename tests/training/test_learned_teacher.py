@@ -92,7 +92,7 @@ def test_a_restart_carries_on_from_a_state_in_replay(task):
     restarted = source.collect(1, weights_of(source.actor) | told)[len(episodes) :]
     assert len(restarted) == 5
     known = replay.columns["state"][replay.rows]
-    assert all(np.abs(known - each["state"][0]).max(1).min() < 0.2 for each in restarted)
+    assert all(np.abs(known - each["state"][0]).max(1).min() < 0.1 for each in restarted)
 
 
 def test_the_things_that_a_bin_lacks_stay_unfelt_after_a_restart():
