@@ -25,9 +25,18 @@ class ForwardPass:
 
     def keep_masks_of(self, earlier: ForwardPass, masker_has_moved: bool) -> None:
         """Algorithm 1 masks a batch once, in line 15, for all of its steps."""
-        kept = ["_inputs", "_later_mask"] + ([] if masker_has_moved else ["mask_logits"])
-        if earlier.batch is self.batch and not self._trains_masker:
-            vars(self).update({k: v for k, v in vars(earlier).items() if k in kept})
+        kept = ["_inputs", "_planes", "_later_mask", "_later_planes"]
+        kept += [] if masker_has_moved else ["mask_logits"]
+        if not self._trains_masker:
+            self._keep(earlier, kept)
+
+    def keep_features_of(self, earlier: ForwardPass) -> None:
+        """For a step that follows or is one that leaves the encoder alone."""
+        self._keep(earlier, ["_inputs", "maps", "_now"])
+
+    def _keep(self, earlier: ForwardPass, parts: list[str]) -> None:
+        if earlier.batch is self.batch:
+            vars(self).update({k: v for k, v in vars(earlier).items() if k in parts})
 
     def _mask(self, view: Frames) -> Tensor:
         if view.stored_mask is not None:
@@ -56,8 +65,17 @@ class ForwardPass:
         return self.networks.mask_logits(self.batch.now.depth_mm[: len(self.batch.true_mask)])
 
     @cached_property
+    def _planes(self) -> Tensor:
+        return masked(self.networks, *self._inputs)
+
+    @cached_property
+    def _later_planes(self) -> Tensor:
+        later = self.batch.later
+        return masked(self.networks, later.rgb, later.depth_mm, self._later_mask)
+
+    @cached_property
     def maps(self) -> list[Tensor]:
-        return self.networks.stages(masked(self.networks, *self._inputs))
+        return self.networks.stages(self._planes)
 
     @cached_property
     def _now(self) -> tuple[Tensor, Tensor | None]:
@@ -74,18 +92,16 @@ class ForwardPass:
     @cached_property
     @torch.no_grad()
     def later(self) -> tuple[Tensor, Tensor | None]:
-        later = self.batch.later
-        return self.networks.perceive(later.rgb, later.depth_mm, self._later_mask)
+        later, maps = self.batch.later, self.networks.stages(self._later_planes)
+        return self.networks.read(maps, later.rgb, later.depth_mm, self._later_mask)
 
     @property
     def later_features(self) -> Tensor:
         """Without the keypoints, unless those have been asked for already."""
         if "later" in vars(self) or self.networks.embedding is not None:
             return self.later[0]
-        later = self.batch.later
         with torch.no_grad():
-            planes = masked(self.networks, later.rgb, later.depth_mm, self._later_mask)
-            return self.networks.stages(planes)[-1].permute(0, 2, 3, 1).flatten(1)
+            return self.networks.stages(self._later_planes)[-1].permute(0, 2, 3, 1).flatten(1)
 
     @cached_property
     def bottleneck(self) -> Tensor:

@@ -42,9 +42,11 @@ class DrQV2(Learner):
         self.critic = TwinCritic(networks.spec, state_size if self.on_state else None)
         self.critic.to(networks.device)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        deciding = (networks.bottleneck, networks.decision)
-        quick = () if self.settings.actor_rate else deciding
-        actor = (networks.encoder, *quick, networks.concept_head)
+        slow = [networks.decision] if self.settings.actor_rate else []
+        if slow and not networks.spec.concepts:  # Their loss is what steadies a quick bottleneck.
+            slow.append(networks.bottleneck)
+        actor = [networks.encoder, networks.bottleneck, networks.decision, networks.concept_head]
+        actor = [part for part in actor if part not in slow]
         rest, rate = (networks.keypoints, networks.embedding), self.settings.rate
         if self.settings.optimiser == "muon":
             self.optimise("main", rate, *actor, *rest, muon=True)
@@ -52,7 +54,7 @@ class DrQV2(Learner):
         else:  # In the order that a stored run's moments have.
             self.optimise("main", rate, *actor, self.critic, *rest)
         if self.settings.actor_rate:
-            self.optimise("main", self.settings.actor_rate, *deciding)
+            self.optimise("main", self.settings.actor_rate, *slow)
         if networks.spec.has_mask:
             muon = self.settings.masker_optimiser == "muon"
             self.optimise("masker", self.settings.masker_rate, networks.masker, muon=muon)
@@ -127,16 +129,23 @@ class DrQV2(Learner):
             self.scale_rates(min(max(left, _COLDEST), 1))
         actions, masker_has_moved = [], False
         earlier: ForwardPass | None = None
-        for steps in self.grouped_steps():
+        for index, steps in enumerate(groups := self.grouped_steps()):
             seen = self.encode(batch)
             if earlier is not None:
                 seen.keep_masks_of(earlier, masker_has_moved)
+                # As in DrQ-v2, the actor's step and the critic's encode their batch once.
+                if index == 1 and any(map(self._spares_encoder, groups[:2])):
+                    seen.keep_features_of(earlier)
             self.descend(seen, steps)
             earlier, masker_has_moved = seen, any("masker" in step.optimisers for step in steps)
             if any(self.actor_loss in step.losses for step in steps):
                 actions.append(seen.raw_action[: seen.size].detach().tanh())
         blend(self.target_critic, self.critic, self.settings.target_rate)
         return actions[0]
+
+    def _spares_encoder(self, steps: list[Step]) -> bool:
+        is_actors = [loss for step in steps for loss in step.losses] == [self.actor_loss]
+        return is_actors and not (self.on_state or self.has_teacher)
 
 
 METHOD = Method(

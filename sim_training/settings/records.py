@@ -21,8 +21,8 @@ class Update(Record):
     """How many of a batch also get a jittered, overlaid copy."""
     rate: float = Field(1e-4, gt=0, le=1)
     actor_rate: float | None = Field(None, gt=0, le=1)
-    """Of the actor and its bottleneck, in place of `rate`. An actor that is as quick as its
-    critic saturates with its fingers open or shut, before the critic has seen a grasp."""
+    """Of the actor, and of a bottleneck without concepts, in place of `rate`. An actor as quick
+    as its critic saturates with its fingers open or shut, before the critic has seen a grasp."""
     masker_rate: float = Field(1e-4, gt=0, le=1)
     optimiser: Literal["adam", "muon"] = "adam"
     """Of the matrices in the encoder and the actor. Muon's steps are orthogonal."""

@@ -44,11 +44,21 @@ def build(spec, make_episode):
     return make
 
 
-def test_the_compiled_masking_is_the_networks_own(spec):
-    networks, shape = PolicyNetworks(spec), (3, 1, 84, 84)
-    depth_mm = 1500 * torch.rand(shape) * (torch.rand(shape) > 0.2)
-    frames = torch.rand(*shape, 3), depth_mm, torch.rand(shape)
+@pytest.mark.parametrize("masker", ["pyramid", "none"])
+@pytest.mark.parametrize("depth", [False, True])
+def test_the_compiled_masking_and_its_gradient_are_the_networks_own(spec, masker, depth):
+    sizes = spec.architecture.model_copy(update={"masker": masker, "depth_to_encoder": depth})
+    networks = PolicyNetworks(spec.model_copy(update={"architecture": sizes}))
+    mask = torch.rand(shape := (3, 1, 84, 84))
+    frames = torch.rand(*shape, 3), 1500 * torch.rand(shape) * (torch.rand(shape) > 0.2), mask
     assert torch.allclose(masked(networks, *frames), networks.masked(*frames), atol=1e-5)
+    if masker != "none":
+        mask.requires_grad_()
+        ours, theirs = (
+            torch.autograd.grad(planes.square().sum(), mask)[0]
+            for planes in (masked(networks, *frames), networks.masked(*frames))
+        )
+        assert torch.allclose(ours, theirs, atol=1e-4)
 
 
 def loss(learner, batch, name):
@@ -221,6 +231,19 @@ def test_four_steps_mask_their_batch_once_and_a_later_loss_may_still_train_the_m
     learner.steps = lambda: [*steps, steps[2]]
     learner.update(batch)
     assert len(passes) == 5
+
+
+@pytest.mark.parametrize("teacher", ["none", "scripted"])
+def test_four_steps_end_where_they_would_if_each_encoded_its_batch_anew(build, teacher):
+    (learner, batch), (plain, _) = build(teacher, rate=1e-2), build(teacher, rate=1e-2)
+    learner.update(batch)
+    for steps in plain.grouped_steps():
+        seen = ForwardPass(plain.networks, batch)
+        plain.descend(seen, steps)
+        if "mask_loss" in plain.losses:  # The masker has moved, and line 15 does not mask again.
+            break
+    for name, value in plain.losses.items():
+        assert learner.losses[name].item() == pytest.approx(value.item(), rel=1e-4)
 
 
 @pytest.mark.parametrize("joint_step", [False, True])
