@@ -1,10 +1,13 @@
 """What a critic on state and a learned teacher know."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from policy_core.spec import Axis
 from sim_training.simulator.scene import Scene
+from sim_training.simulator.task import Task
 
 
 def state_of(scene: Scene, concepts: int, past_actions: np.ndarray, reward: float) -> np.ndarray:
@@ -19,13 +22,27 @@ def state_of(scene: Scene, concepts: int, past_actions: np.ndarray, reward: floa
     return np.concatenate([*parts, past_actions[:2].ravel(), [reward]], dtype="f4")
 
 
-def with_second_hand(state: np.ndarray, scene: Scene, concepts: int) -> np.ndarray:
-    """A learned teacher's state. With two arms, it adds the concepts as each hand meets them."""
-    if len(scene.arms) == 1:
+def teachers_state(
+    state: np.ndarray, scene: Scene, task: Task, frozen: Sequence[Axis]
+) -> np.ndarray:
+    """A learned teacher's. Where hands turn or are two, it adds the things as each meets them."""
+    hands = [scene.grip_pose(arm) for arm in range(len(scene.arms))]
+    only_yaws = {"roll", "pitch", "yaw"} - set(frozen) == {"yaw"}
+    if len(hands) == 1 and not only_yaws:
         return state
-    points, hands = scene.concepts()[:concepts], [scene.grip_pose(arm) for arm in (0, 1)]
-    turned = [((points - hand.position) @ hand.rotation).ravel() / 0.1 for hand in hands]
-    return np.concatenate([*_far_and_near(points - hands[1].position), *turned, state], dtype="f4")
+    points = scene.concepts()[: len(task.spatial_concepts)]
+    parts = [part for hand in hands[1:] for part in _far_and_near(points - hand.position)]
+    parts += [((points - hand.position) @ hand.rotation).ravel() / 0.1 for hand in hands]
+    if only_yaws:
+        axes = np.array([scene.data.body(name).xmat[::3] for name in task.visual_concepts])
+        parts += [_doubled_headings(axes @ hand.rotation) for hand in hands]
+    return np.concatenate([*parts, state], dtype="f4")
+
+
+def _doubled_headings(axes: np.ndarray) -> np.ndarray:
+    """Two fingers grasp the same after half a turn."""
+    x, y = axes[:, 0], axes[:, 1]
+    return 2 * np.concatenate([x * x - y * y, 2 * x * y])
 
 
 def _far_and_near(offsets: np.ndarray) -> list[Any]:

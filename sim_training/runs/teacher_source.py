@@ -27,7 +27,7 @@ from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.run_folder import under
 from sim_training.runs.shown import shown_episode
-from sim_training.runs.state import state_of, with_second_hand
+from sim_training.runs.state import state_of, teachers_state
 from sim_training.simulator.snapshots import Snapshot
 
 _STOCK_ARM, _REAL_ARM = Look("train", ""), Look("deploy", "", real_arm=True)
@@ -187,6 +187,6 @@ class TeacherSource:
         }
 
     def _state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
-        concepts = len(self._plan.task.spatial_concepts)
-        state = state_of(self._env.scene, concepts, past_actions, reward)
-        return with_second_hand(state, self._env.scene, concepts)
+        scene, task = self._env.scene, self._plan.task
+        state = state_of(scene, len(task.spatial_concepts), past_actions, reward)
+        return teachers_state(state, scene, task, self._settings.frozen)

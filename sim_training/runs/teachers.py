@@ -13,7 +13,7 @@ from policy_core.spec import Architecture
 from sim_training.methods import teacher
 from sim_training.runs.curves import Row
 from sim_training.runs.plan import RunPlan
-from sim_training.runs.state import with_second_hand
+from sim_training.runs.state import teachers_state
 from sim_training.settings import Collection, Settings, Update
 from sim_training.simulator.scene import Scene
 
@@ -29,8 +29,8 @@ def labeller(plan: RunPlan, scene: Scene) -> Labeller | None:
         stored = Checkpoint.read(plan.learned_teacher)
         actor = teacher.StateActor(stored.spec)
         actor.load_state_dict({k: torch.from_numpy(v) for k, v in stored.weights.items()})
-        concepts = len(plan.task.spatial_concepts)
-        return lambda state: actor.act(with_second_hand(state, scene, concepts))
+        frozen = plan.settings.frozen
+        return lambda state: actor.act(teachers_state(state, scene, plan.task, frozen))
     if plan.settings.teacher == "scripted" and script is not None:
         return lambda state: script(scene)[free]
     if plan.settings.teacher == "demos":  # They say nothing of the states that a student reaches.

@@ -20,6 +20,7 @@ from sim_training.learning.restarts import NO_LAYOUT, choose_restarts, with_prom
 from sim_training.runs.collector_process import open_source
 from sim_training.runs.curves import read_curves
 from sim_training.runs.run_folder import RunFolder
+from sim_training.runs.state import teachers_state
 from sim_training.runs.teachers import labeller, teacher_plan
 from sim_training.runs.trainer import weights_of
 from sim_training.simulator.snapshots import Snapshot
@@ -143,6 +144,17 @@ def test_a_two_armed_teacher_labels_its_students_state(tmp_path):
     episode = next(RunFolder(tmp_path, plan.describe()).load_rounds(range(1)))
     assert episode["teacher_action"].shape[1] == 10
     assert episode["teacher_action"].std(0).all()
+
+
+def test_a_teacher_whose_hand_turns_knows_how_a_box_faces_up_to_half_a_turn():
+    env, frozen = TaskEnv("PickPlaceCereal"), ("roll", "pitch")
+    env.begin(0, None)
+    states = []
+    for _ in range(3):
+        states.append(teachers_state(np.zeros(0), env.scene, env.task, frozen))
+        env.scene.spin("Cereal_main", np.pi / 2)
+    assert np.abs(states[1] - states[0]).max() > 2
+    np.testing.assert_allclose(states[2], states[0], atol=1e-3)
 
 
 def test_no_restart_is_from_a_real_arm_whose_commands_are_on_their_way():
