@@ -14,6 +14,7 @@ from sim_training.methods.method import Method
 from sim_training.settings import Settings
 
 _OFFSET_METRES = 0.03
+_OPENING_METRES = 0.07
 
 
 class Cggt(DrQV2):
@@ -24,6 +25,8 @@ class Cggt(DrQV2):
         self.optimise(
             "contrastive", self.settings.contrastive_rate, networks.encoder, networks.embedding
         )
+        names = networks.spec.concepts if settings.concepts.fingers else ()
+        self._first_tips = [index for index, name in enumerate(names) if name.endswith("tip_1")]
 
     def steps(self) -> list[Step]:
         """Lines 18 to 25, less what an ablation removes."""
@@ -45,7 +48,11 @@ class Cggt(DrQV2):
         return loss if seen.keypoints is None else loss + self._misplacement(seen.keypoints - truth)
 
     def _misplacement(self, errors: Tensor) -> Tensor:
-        loss = self.settings.spatial_weight * (errors / self.networks.concept_scale).square().mean()
+        loss = (errors / self.networks.concept_scale).square().mean()
+        for tip in self._first_tips:  # The tips' own places would drown the gap between them.
+            opening = (errors[:, tip] - errors[:, tip + 1]) / _OPENING_METRES
+            loss = loss + opening.square().sum(1).mean()
+        loss = self.settings.spatial_weight * loss
         if self.settings.offset_weight and errors.shape[1] > 1:
             offsets = (errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES
             # Linear beyond 3 cm, or a gripper that has left the view would drown all else.

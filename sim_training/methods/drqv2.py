@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from policy_core.networks import PolicyNetworks
@@ -42,7 +42,7 @@ class DrQV2(Learner):
         self.critic = TwinCritic(networks.spec, state_size if self.on_state else None)
         self.critic.to(networks.device)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        slow = [networks.decision] if self.settings.actor_rate else []
+        slow: list[nn.Module] = [networks.decision] if self.settings.actor_rate else []
         if slow and not networks.spec.concepts:  # Their loss is what steadies a quick bottleneck.
             slow.append(networks.bottleneck)
         actor = [networks.encoder, networks.bottleneck, networks.decision, networks.concept_head]

@@ -41,7 +41,7 @@ class Collector:
         task, settings = plan.task, plan.settings
         self._look, self._plain = self.make_look(settings.look), self.make_look("train")
         self._base = plan.base_above_table or BASE_ABOVE_TABLE
-        learned = pruned(task, settings.concepts.visual, settings.concepts.spatial)
+        learned = pruned(task, **settings.concepts.model_dump())
         # A critic on state knows the task's own concepts, whichever the policy learns.
         measured = task.spatial_concepts | learned.spatial_concepts
         has_concepts = settings.architecture.concept_head != "none"

@@ -36,7 +36,8 @@ def as_begun(
     if (folder / FILE_IN_RUN).exists():
         trained = task.as_trained(Checkpoint.read(folder).spec)
         # A baseline's checkpoint has no concepts, and a pruned one not the task's.
-        is_whole = trained.spatial_concepts and settings.concepts.spatial == "task"
+        is_own = settings.concepts.spatial == "task" and not settings.concepts.fingers
+        is_whole = trained.spatial_concepts and is_own
         task = trained if is_whole else replace(trained, spatial_concepts=task.spatial_concepts)
     stored = settings.model_dump(exclude={"concepts"})
     defaults: dict[str, Any] = {k: v for k, v in stored.items() if isinstance(v, dict)}

@@ -45,7 +45,7 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     _fit_masker_batch(values.get("learning"), changes.get("learning"))
     settings = validate(method.record, values | {"method": method.name}, source)
     method.check(settings)
-    pruned(task, settings.concepts.visual, settings.concepts.spatial)
+    pruned(task, **settings.concepts.model_dump())
     for name in settings.architecture.close_ups:
         choose("concept", name, task.spatial_concepts)
     if find_look(settings.look).is_for_evaluation:

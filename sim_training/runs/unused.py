@@ -22,7 +22,10 @@ def unused_settings(task: Task, settings: Settings) -> dict[str, str]:
         ),
         "unless a masker learns from labels": (unlabelled, "visual"),
         "without learning.masker_batch": (not learning.masker_batch, "masker_warmup_steps"),
-        "without concepts": (sizes.concept_head == "none", "spatial spatial_weight offset_weight"),
+        "without concepts": (
+            sizes.concept_head == "none",
+            "spatial fingers spatial_weight offset_weight",
+        ),
         "without architecture.keypoints": (not sizes.keypoints, "headings close_ups"),
         "in a ResNet": (sizes.encoder == "resnet", "convolutions"),
         "with a critic on state": (on_state, "clean_weight augmented_weight"),

@@ -136,6 +136,8 @@ class Concepts(Record):
 
     visual: Amount = "task"
     spatial: Amount = "task"
+    fingers: bool = False
+    """Also predict the fingertips and weigh their gap, which masked colour barely shows."""
 
 
 class Teaching(Record):

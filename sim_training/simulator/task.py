@@ -88,7 +88,7 @@ class Task:
     @property
     def landmarks(self) -> list[Point]:
         """The task's own spatial concepts, which are the same whatever a policy predicts."""
-        arm = self.arm_points.items()
+        arm = (self.arm_points | self.finger_points).items()
         own = [point for name, point in self.spatial_concepts.items() if (name, point) not in arm]
         return [*own, *self.unlearned]
 
@@ -100,6 +100,16 @@ class Task:
             f"{'second_' * arm}{name}": Point("body", f"robot{arm}_{body}")
             for arm in range(self.arms)
             for name, body in parts.items()
+        }
+
+    @property
+    def finger_points(self) -> dict[str, Point]:
+        """The fingertips of each hand that the mask keeps."""
+        return {
+            f"{'second_' * arm}tip_{side}": Point("body", f"{hand}_finger_joint{side}_tip")
+            for arm, hand in enumerate(("gripper0_right", "gripper1_right"))
+            if f"{hand}_right_gripper" in self.visual_concepts
+            for side in (1, 2)
         }
 
     def depth_range_from(self, eye: ArrayLike) -> tuple[float, float]:
@@ -114,7 +124,7 @@ class Task:
         """With a checkpoint's view, concepts and workspace, which may be older or a cell's."""
         if spec.takes_target:  # Its view makes its concepts, and it runs in every cell.
             return self
-        known = self.arm_points | self.spatial_concepts
+        known = self.arm_points | self.finger_points | self.spatial_concepts
         missing = [name for name in spec.concepts if name not in known]
         if missing:
             raise InputError(f"the checkpoint has a concept '{missing[0]}' that {self.name} lacks")

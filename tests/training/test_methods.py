@@ -227,6 +227,28 @@ def test_pruning_changes_the_labels(build):
         assert len(pruned(task, "few", "many").spatial_concepts) > len(task.spatial_concepts)
 
 
+def test_fingertips_are_concepts_whose_gap_is_the_hands_and_has_a_loss_of_its_own():
+    changes = {"concepts": {"fingers": True}, "collection": {"episode_steps": 12}}
+    plan = RunPlan(TASKS["Lift"], "paper", resolve(TASKS["Lift"], "paper", changes, "test"))
+    spec = Collector(plan).spec
+    assert spec.concepts == ("gripper", "cube", "tip_1", "tip_2")
+    env = env_for(spec)
+    assert env.task.landmarks == TASKS["Lift"].landmarks
+    env.begin(0, None)
+    gaps = []
+    for command in (-1, 1):
+        env.repeat([command], [6], 20)
+        gaps.append(np.linalg.norm(np.diff(env.scene.concepts()[2:], axis=0)))
+    assert gaps[0] - gaps[1] == pytest.approx(0.08, abs=0.005)
+
+    learner = Cggt(PolicyNetworks(spec), plan.settings, state_size=1)
+    shifted, parted = torch.zeros(2, 1, 4, 3)
+    shifted[0, 2:, 1], parted[0, 2:, 1] = 0.035, torch.tensor([0.035, -0.035])
+    assert (learner._misplacement(parted) - learner._misplacement(shifted)) == pytest.approx(1)
+    with pytest.raises(CggtError, match="TwoArmPegInHole has no hand"):
+        resolve(TASKS["TwoArmPegInHole"], "paper", changes, "test")
+
+
 @pytest.mark.parametrize("method", ["drqv2", "many-spatial"])
 def test_other_concepts_or_none_are_evaluated(build, tmp_path, method):
     networks = build(method)[0].networks
