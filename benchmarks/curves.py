@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 _RESULTS = Path(__file__).with_name("results")
 _ROUNDS = 10
 _RUNS = (
-    ("reward-only-*.csv", "fast recipe, reward only (3 seeds)", "tab:blue"),
-    ("paper-small.csv", "paper's path at small sizes, reward only", "tab:orange"),
+    ("reward-only-*.csv", "fast recipe (3 seeds)", "tab:blue"),
+    ("paper-small.csv", "masked RGB, joint step", "tab:orange"),
+    ("four-steps-*.csv", "masked RGB, four steps", "tab:green"),
 )
 
 
@@ -31,7 +32,7 @@ def draw() -> None:
         axes.set(xlabel="thousands of control steps", ylabel=name, ylim=(-0.02, 1.02))
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(
-        *success.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
+        *success.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )
     figure.savefig(_RESULTS.parents[1] / "docs/images/curves.png", dpi=110)
 
