@@ -10,7 +10,7 @@ _ROUNDS = 10
 _RUNS = (
     ("reward-only-*.csv", "fast recipe (3 seeds)", "tab:blue"),
     ("paper-small.csv", "masked RGB, joint step", "tab:orange"),
-    ("four-steps-*.csv", "masked RGB, four steps", "tab:green"),
+    ("four-steps-*.csv", "masked RGB, four steps (3 seeds)", "tab:green"),
 )
 
 
