@@ -36,9 +36,9 @@ def with_promise(episode: Episode) -> Episode:
 
 
 def choose_restarts(replay: Replay, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """As restarts come to solve the task, more are drawn from the whole episodes alone.
+    """As restarts come to solve the task, more are drawn from whole episodes that failed.
 
-    Otherwise they would go on repeating one lucky ending, which no whole episode reaches.
+    Otherwise they would go on repeating one lucky ending, or the layouts that are easy.
     """
     rows, columns = replay.rows[::-1][:_LATEST_FRAMES], replay.columns
     if not len(rows):
@@ -46,7 +46,8 @@ def choose_restarts(replay: Replay, count: int, rng: np.random.Generator) -> dic
     solves = columns["solves"][rows[columns["restarted"][rows]][:_JUDGED_FRAMES]]
     from_whole = rng.binomial(count, solves.mean() if len(solves) else 0)
     rows = rows[columns["layout"][rows] != NO_LAYOUT]
-    pools = ((rows, count - from_whole), (rows[~columns["restarted"][rows]], from_whole))
+    failed = rows[~columns["restarted"][rows] & ~columns["solves"][rows]]
+    pools = ((rows, count - from_whole), (failed if len(failed) else rows, from_whole))
     chosen = np.concatenate([_promising(replay, *pool, rng) for pool in pools])
     return {PREFIX + name: columns[name][chosen] for name in _COLUMNS}
 

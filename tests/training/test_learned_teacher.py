@@ -138,6 +138,19 @@ def test_once_restarts_solve_the_task_they_start_from_whole_episodes(solved):
     assert (lucky["layout"][0] in chosen) != solved
 
 
+@pytest.mark.parametrize("failures", [0, 1])
+def test_restarts_practise_the_layouts_that_whole_episodes_still_fail(failures):
+    _, replay, (lucky, *whole) = first_round(teacher_plan(plan_for()))
+    lucky["restarted"][:] = True
+    for episode in (lucky, *whole[failures:]):
+        episode["reward"][:], episode["solved"][-1] = 1, True
+    for episode in (lucky, *whole):
+        replay.add(with_promise(episode))
+    chosen = choose_restarts(replay, 50, np.random.default_rng(0))["restart/layout"]
+    assert len(chosen) == 50
+    assert (set(chosen) == {whole[0]["layout"][0]}) == bool(failures)
+
+
 def test_a_two_armed_teacher_labels_its_students_state(tmp_path):
     plan = plan_for("TwoArmLift", teaching=TINY["teaching"] | {"steps": 400})
     train(plan, tmp_path)
