@@ -46,12 +46,23 @@ _FAST_BY_STAGE: dict[str, dict[str, Any]] = {
 }
 _BY_BASELINE: dict[str, dict[str, Any]] = {
     "txt2pi": {"episodes": 64, "minibatches": 2, "rate": 2e-3, "entropy": 0.02},
-    "emma": {"episodes": 128, "rate": 2e-3},
+    "emma": {"episodes": 128},
+}
+# Attention first finds the roles that each symbol tends to have. Decay wears that away for names.
+_EMMA = {"steps": 900_000, "rate": 1e-3, "entropy": 0.1, "decay": 0.5, "word_scale": 0.5}
+_ON_BERT = {
+    "steps": 600_000,
+    "episodes": 128,
+    "rate": 2e-3,
+    "entropy": 0.1,
+    "decay": 1.0,
+    "club": 0.01,
+    "vib": 0.001,
 }
 _FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
 _SHAPE = (
     *("model", "concepts", "concept_size", "width", "policy_width"),
-    *("attention", "shortcuts", "mirror", "hide_names", "scale", "bert"),
+    *("attention", "tokens", "shortcuts", "mirror", "hide_names", "scale", "bert"),
 )
 
 
@@ -72,18 +83,37 @@ def _defaults(game: str, is_fast: bool) -> dict[str, Any]:
     return values
 
 
+def _tuned(model: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """For the models that read BERT's tokens. A run that has begun keeps its values of these."""
+    if model == "emma":
+        return _EMMA
+    return _ON_BERT if changes.get("tokens") == "bert" else {}
+
+
+def _as_begun(tuned: dict[str, Any], begun: dict[str, Any]) -> dict[str, Any]:
+    fields = Settings.model_fields
+    return {name: begun.get(name, fields[name].default) for name in tuned.keys() - {"steps"}}
+
+
 def resolve(
     game: str,
     recipe: str = "fast",
     changes: dict[str, Any] | None = None,
     source: Settings | None = None,
+    begun: dict[str, Any] | None = None,
 ) -> Settings:
-    """`source` is the settings of an agent to transfer from, whose shape is kept."""
+    """`source` is the settings of an agent to transfer from, whose shape is kept.
+
+    `begun` is the record of the run to resume.
+    """
     kept = {name: getattr(source, name) for name in _SHAPE} if source else {}
     changes = kept | (changes or {})
     model = choose("model", changes.get("model", "crl"), ("crl", *_BY_BASELINE))
     is_fast = choose("recipe", recipe, ("fast", "paper")) == "fast" and model == "crl"
     values = _defaults(game, is_fast) | _BY_BASELINE.get(model, {})
+    if not is_fast:
+        tuned = _tuned(model, changes)
+        values |= tuned | _as_begun(tuned, begun) if begun else tuned
     if source:
         values["curriculum"] = ()
     settings = _validate(values | changes)

@@ -34,6 +34,8 @@ class Settings(BaseModel):
     episode_limit: int = Field(12, ge=1, le=1000)
     """A training episode is lost after this many steps. Evaluation has the game's own limit."""
     rate: float = Field(3e-3, gt=0, le=1)
+    decay: float = Field(0.0, ge=0, le=100)
+    """AdamW's weight decay."""
     entropy: float = Field(0.1, ge=0, le=10)
     discount: float = Field(0.99, gt=0, le=1)
     trace: float = Field(0.9, ge=0, le=1)
@@ -48,6 +50,8 @@ class Settings(BaseModel):
     policy_width: int = Field(64, ge=2, le=512)
     attention: Literal["tokens", "sentences"] = "tokens"
     """What the encoder attends over: tokens or sentences."""
+    tokens: Literal["learned", "bert"] = "learned"
+    """Where the text's vectors come from: learned from scratch, or the frozen model of --bert."""
     word_scale: float = Field(1.0, gt=0, le=10)
     """The spread of word vectors before training."""
     club: float = Field(0.01, ge=0, le=10)
@@ -71,7 +75,7 @@ class Settings(BaseModel):
     scale: float = Field(0.25, gt=0, le=4)
     """The widths of a baseline, as a share of its published ones."""
     bert: str = "google-bert/bert-base-uncased"
-    """EMMA's frozen text model: a name on the Hugging Face hub, or a folder."""
+    """The frozen text model: a name on the Hugging Face hub, or a folder."""
 
     def scaled(self, published: int) -> int:
         return max(1, round(published * self.scale))
@@ -99,4 +103,11 @@ class Settings(BaseModel):
             raise ValueError("the curriculum leaves no time for the game. Lower --curriculum-share")
         if self.motion and self.attention != "sentences":
             raise ValueError("--motion needs --attention sentences")
+        if self.tokens == "bert" and (
+            self.attention != "sentences" or self.hide_names or self.word_dropout
+        ):
+            raise ValueError(
+                "--tokens bert needs --recipe paper, or no --hide-names and no --word-dropout, "
+                "and in RTFM --attention sentences"
+            )
         return self

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from crl_training.errors import CrlError
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**30
 
 

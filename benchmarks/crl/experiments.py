@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,8 +12,6 @@ SEEDS = (0, 1, 2)
 PROSE, PROSE_10X10 = "rtfm-dyna-groups-prose", "rtfm-10x10-dyna-groups-prose"
 EQUAL_MINUTES = 1
 """For each cell of Table 1 that compares the two models."""
-EMMA_MINUTES = {"s1": 1, "s2": 2.5, "s3": 4}
-"""No less than CRL takes."""
 LOSSES = {"no-mi": "--club 0 --vib 0", "club-only": "--vib 0", "vib-only": "--club 0"}
 
 
@@ -57,11 +56,15 @@ def _plain_and_ablated() -> Iterator[Run]:
     yield Run("plain-curriculum", "messenger-s2", "--recipe paper --curriculum messenger-s1")
 
 
+def _emma() -> Iterator[Run]:
+    yield from (Run("emma", "messenger-s1", "--model emma", seed) for seed in SEEDS)
+    for earlier, stage in itertools.pairwise(STAGES):
+        flags = "--model emma --steps 2000000 --entropy 0.03"
+        yield Run("emma", f"messenger-{stage}", flags, source=f"messenger-{earlier}.emma.0")
+
+
 def _at_equal_budgets() -> Iterator[Run]:
     yield Run("txt2pi", "rtfm", "--model txt2pi --minutes 5")
-    for index, (stage, minutes) in enumerate(EMMA_MINUTES.items()):
-        source = f"messenger-{STAGES[index - 1]}.emma.0" if index else None
-        yield Run("emma", f"messenger-{stage}", f"--model emma --minutes {minutes}", source=source)
     for model in ("crl", "txt2pi"):
         flags = f"--model {model} --minutes {EQUAL_MINUTES}"
         yield Run(f"{model}-equal", "rtfm", flags)
@@ -70,5 +73,5 @@ def _at_equal_budgets() -> Iterator[Run]:
             yield Run(f"{model}-equal-transfer", f"rtfm-{variant}", flags, source=f"rtfm.{model}.0")
 
 
-_GROUPS = (_headlines, _in_any_wording, _plain_and_ablated, _at_equal_budgets)
+_GROUPS = (_headlines, _in_any_wording, _plain_and_ablated, _emma, _at_equal_budgets)
 RUNS = {run.name: run for group in _GROUPS for run in group()}

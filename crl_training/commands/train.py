@@ -7,6 +7,7 @@ import difflib
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,14 +72,19 @@ def run(arguments: list[str]) -> None:
 
         source = Checkpoint.read(options.source)
         check_same_family(game, source.training.game)
-    settings = resolve(game, options.recipe, flags, source.training.settings if source else None)
+    chosen = partial(resolve, game, options.recipe, flags, source and source.training.settings)
+    settings = chosen()
+    name = f"{game}-{settings.model}-{options.recipe.lower()}{'-transfer' * bool(source)}"
+    out = options.out or Path("runs", f"{name}-seed{settings.seed}")
+    if out.exists():
+        from crl_training.learning.run_folder import read_record
+
+        settings = chosen(read_record(out))
     if options.dry_run:
         print(json.dumps(settings.model_dump(), indent=2))
         return
     from crl_training.learning.trainer import Plan
 
-    name = f"{game}-{settings.model}-{options.recipe.lower()}{'-transfer' * bool(source)}"
-    out = options.out or Path("runs", f"{name}-seed{settings.seed}")
     print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
     print(f"checkpoint: {_train_with_progress(Plan(game, settings, options.data, source), out)}")
 

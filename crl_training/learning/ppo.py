@@ -27,8 +27,8 @@ def advantages(rollout: Rollout, discount: float, trace: float) -> Tensor:
 class Ppo:
     def __init__(self, agent: Agent, settings: Settings) -> None:
         self._agent, self._settings = agent, settings
-        self.optimiser = torch.optim.Adam(
-            agent.parameters(), settings.rate, (0.9, 0.99), fused=True
+        self.optimiser = torch.optim.AdamW(
+            agent.parameters(), settings.rate, (0.9, 0.99), weight_decay=settings.decay, fused=True
         )
 
     def update(self, rollout: Rollout, progress: float) -> dict[str, float]:

@@ -15,8 +15,24 @@ from torch import Tensor
 
 from crl_training.errors import CrlError
 from crl_training.storage import read_tensors, write_tensors
+from crl_training.text import Corpus
 
 _MAX_TOKENS, _BATCH = 36, 64
+
+
+class FrozenBert:
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self.width = bert_features(model, ("",))[0].shape[2]
+
+    def prepare(self, corpus: Corpus) -> None:
+        bert_features(self._model, corpus.written)
+
+    def read(self, corpus: Corpus, sentences: Tensor) -> tuple[Tensor, Tensor]:
+        """What `bert_features` has for the sentences of these numbers, up to the longest."""
+        features, is_token = bert_features(self._model, corpus.written)
+        length = int(is_token[sentences].sum(1).max())
+        return features[:, :length].index_select(0, sentences), is_token[sentences, :length]
 
 
 @functools.lru_cache(3)

@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize
 
 from crl_training.models.base import Episodes, Pool, mlp, weigh
+from crl_training.models.bert import FrozenBert
 from crl_training.models.grus import Grus
 from crl_training.models.name_filter import NameFilter
 from crl_training.settings import Settings
-from crl_training.text import PAD, UNKNOWN
+from crl_training.text import PAD, UNKNOWN, Corpus
 from crl_training.tracking import MOTION_SIZE
 
 _MOTION_KEY, _SHARPNESS = 8, 6
@@ -96,6 +97,8 @@ class ConceptEncoder(nn.Module):
         self.motion_query = mlp(MOTION_SIZE, width, _MOTION_KEY)
         self.motion_pool, self.motion_key = Pool(width), nn.Linear(width, _MOTION_KEY)
         self.name_filter = NameFilter(words) if settings.hide_names else None
+        self.bert = FrozenBert(settings.bert) if settings.tokens == "bert" else None
+        self.from_bert = nn.Linear(self.bert.width, width) if self.bert else nn.Identity()
 
     def read(self, episodes: Episodes) -> tuple[Passage, dict[str, Tensor]]:
         """Each distinct sentence goes through the GRUs once."""
@@ -103,11 +106,10 @@ class ConceptEncoder(nn.Module):
         distinct, text = episodes.text.unique(return_inverse=True)
         if self.training and self.name_filter:
             self.name_filter.count(episodes)
-        tokens = self._with_dropout(corpus.sentences[distinct])
-        words, is_word = self.words(tokens), tokens != PAD
+        words, for_values, is_word = self._vectors(corpus, distinct)
         names = self.words(corpus.names).sum(1)
         goal = self.goal_pool(words[text[:, 0]], is_word[text[:, 0]])[:, None]
-        is_place, motion_keys, keys, values = self._places(tokens, words)
+        is_place, motion_keys, keys, values = self._places(words, for_values, is_word)
 
         def laid_out(by_sentence: Tensor) -> Tensor:
             return by_sentence.index_select(0, text.ravel()).unflatten(0, text.shape).flatten(1, 2)
@@ -152,6 +154,17 @@ class ConceptEncoder(nn.Module):
             found.append((samples[-1], mean, log_variance, attention))
         return Concepts(*(torch.stack(parts, 2) for parts in zip(*found, strict=True)))
 
+    def _vectors(self, corpus: Corpus, sentences: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each token's vector for the keys and for the values, and which are not padding."""
+        if self.bert:
+            features, is_token = self.bert.read(corpus, sentences)
+            words = self.from_bert(features)
+            return words, words, is_token
+        tokens = self._with_dropout(corpus.sentences[sentences])
+        words = self.words(tokens)
+        for_values = self.words(self.name_filter(tokens)) if self.name_filter else words
+        return words, for_values, tokens != PAD
+
     def _with_dropout(self, tokens: Tensor) -> Tensor:
         tokens = tokens[:, : int((tokens != PAD).sum(1).max())]
         if self.training and self._settings.word_dropout:
@@ -160,13 +173,10 @@ class ConceptEncoder(nn.Module):
         return tokens
 
     def _places(
-        self, tokens: Tensor, words: Tensor
+        self, words: Tensor, for_values: Tensor, is_word: Tensor
     ) -> tuple[Tensor, Tensor, list[Tensor], list[Tensor]]:
         """Of each sentence: its places, their motion keys, and their keys and values by level."""
-        is_word, for_values, inputs = tokens != PAD, words, words
-        if self.name_filter:
-            for_values = self.words(self.name_filter(tokens))
-            inputs = torch.cat([words, for_values] * len(self.levels), 2)
+        inputs = torch.cat([words, for_values] * len(self.levels), 2) if self.name_filter else words
         read = self.grus(inputs, is_word)
         keys, values = list(read[::2]), list(read[1::2])
         if self._settings.shortcuts:

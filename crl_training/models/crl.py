@@ -11,6 +11,7 @@ from crl_training.models.concept_encoder import ConceptEncoder, Concepts, Passag
 from crl_training.models.concept_policy import ConceptPolicy
 from crl_training.models.mirror import mirrored
 from crl_training.settings import Settings
+from crl_training.text import Corpus
 from crl_training.tracking import Frames
 
 _CLUB_SCENES = 1024  # With motion each step is a scene, and a sample of them will do.
@@ -32,6 +33,10 @@ class Crl(Agent):
         self.encoder = ConceptEncoder(words, settings)
         self.policy = ConceptPolicy(self.noise_size, settings.policy_width)
         self.predictor = mlp(settings.width, 2 * settings.width, 2 * self.noise_size)
+
+    def prepare(self, corpus: Corpus) -> None:
+        if self.encoder.bert:
+            self.encoder.bert.prepare(corpus)
 
     def read(self, episodes: Episodes) -> Reading:
         passage, losses = self.encoder.read(episodes)

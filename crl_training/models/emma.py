@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from crl_training.models.base import ACTIONS, Agent, Decision, Episodes, weigh
-from crl_training.models.bert import bert_features
+from crl_training.models.bert import FrozenBert
 from crl_training.settings import Settings
 from crl_training.text import PAD, Corpus
 from crl_training.tracking import HISTORY, Frames
@@ -24,10 +24,11 @@ class Emma(Agent):
     def __init__(self, words: int, settings: Settings) -> None:
         super().__init__()
         width, self._maps, hidden = (settings.scaled(size) for size in (_WIDTH, _MAPS, _HIDDEN))
-        self._bert = settings.bert
-        bert_size = bert_features(self._bert, ("",))[0].shape[2]
+        self._bert = FrozenBert(settings.bert)
+        bert_size = self._bert.width
         self.symbols = nn.Embedding(words, width, padding_idx=PAD)
-        self.avatars = nn.Parameter(torch.randn(2, width))
+        self.symbols.weight.data *= settings.word_scale
+        self.avatars = nn.Parameter(settings.word_scale * torch.randn(2, width))
         self.token_scores = nn.Linear(bert_size, 2)
         self.key, self.value = nn.Linear(bert_size, width), nn.Linear(bert_size, width)
         # The 2x2 convolution. The board is nearly empty, so it is applied thing by thing.
@@ -37,16 +38,13 @@ class Emma(Agent):
         self.actor, self.critic = _head(flat, hidden, ACTIONS), _head(flat, hidden, 1)
 
     def prepare(self, corpus: Corpus) -> None:
-        bert_features(self._bert, corpus.written)
+        self._bert.prepare(corpus)
 
     def read(self, episodes: Episodes) -> Tensor:
         """What each entity adds to the maps around it."""
-        features, is_token = bert_features(self._bert, episodes.corpus.written)
         distinct, text = episodes.text.unique(return_inverse=True)
-        length = int(is_token[distinct].sum(1).max())
-        features = features[:, :length].index_select(0, distinct)
-        is_token = is_token[distinct, None, :length]
-        pooled = weigh(self.token_scores(features).mT, is_token) @ features
+        features, is_token = self._bert.read(episodes.corpus, distinct)
+        pooled = weigh(self.token_scores(features).mT, is_token[:, None]) @ features
         keys = embedding(text, self.key(pooled[:, 0]))
         values = embedding(text, self.value(pooled[:, 1]))
         queries = self.symbols(episodes.corpus.names[episodes.names]).sum(2)

@@ -59,8 +59,9 @@ def test_a_sweep_knows_its_result_and_reports_it(copy, capsys):
     assert cggt(["report", out]) == 0
 
 
-def test_a_crl_run_is_evaluated_and_resumes(copy, capsys):
-    run = copy("crl-run-1")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_crl_run_is_evaluated_and_resumes(copy, capsys, version):
+    run = copy(f"crl-run-{version}")
     sizes = ["--episodes", "4", "--minibatches", "1", "--width", "2", "--policy-width", "2"]
     steps = []
     for command in (None, ["train", "messenger-s1", "--steps", "200", *sizes, "--out", run]):

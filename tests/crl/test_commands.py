@@ -87,7 +87,8 @@ def test_transfer_keeps_what_was_learned_and_adds_new_words(crl, tmp_path):
         torch.testing.assert_close(second.weights[name][: len(weight)], weight)
 
 
-def test_both_baselines_train_and_are_judged(crl, tmp_path, monkeypatch):
+@pytest.fixture
+def bert(tmp_path, monkeypatch):
     import transformers
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
@@ -110,12 +111,41 @@ def test_both_baselines_train_and_are_judged(crl, tmp_path, monkeypatch):
         transformers.BertConfig(vocab_size=len(tokens), **sizes)
     ).save_pretrained(bert)
     (bert / "vocab.txt").write_text("\n".join(tokens))
+    return bert
+
+
+def test_both_baselines_train_and_are_judged(crl, tmp_path, bert):
     for game, model in {"rtfm-dyna": "txt2pi", "messenger-s1": "emma"}.items():
         out = tmp_path / model
         crl("train", game, "--model", model, "--bert", bert, *TINY, "--out", out)
         assert json.loads(crl("evaluate", out, "--episodes", 30, "--json"))["episodes"] == 30
         assert "no concepts" in crl("inspect", out, fails=True)
     assert list(tmp_path.glob("cggt/bert-*"))
+
+
+def test_plain_crl_can_read_a_frozen_models_tokens(crl, tmp_path, bert):
+    flags = ("--recipe", "paper", "--tokens", "BERT", "--bert", bert, *TINY)
+    for name, rate in {"still": "1e-9", "moved": "1e-2"}.items():
+        crl("train", "messenger-s1", *flags, "--rate", rate, "--out", tmp_path / name)
+    still, moved = (
+        Checkpoint.read(tmp_path / name).weights["encoder.from_bert.weight"]
+        for name in ("still", "moved")
+    )
+    assert (still - moved).abs().max() > 1e-3
+    assert "role" in json.loads(
+        crl("inspect", tmp_path / "moved", "--episodes", 40, "--out", tmp_path / "p.html", "--json")
+    )
+
+
+def test_a_run_resumes_with_the_defaults_that_it_began_with(crl, tmp_path, bert):
+    out = tmp_path / "run"
+    command = ("train", "messenger-s1", "--model", "emma", "--bert", bert, *TINY, "--out", out)
+    assert json.loads(crl(*command, "--dry-run"))["decay"] == 0.5
+    crl(*command, "--decay", 0, "--rate", "2e-3")
+    crl(*command, "--steps", 600)
+    training = Checkpoint.read(out).training
+    assert training.steps >= 600 and (training.settings.decay, training.settings.rate) == (0, 2e-3)
+    assert "its decay is 0.0, not 0.5" in crl(*command, "--decay", 0.5, fails=True)
 
 
 @pytest.mark.parametrize(
@@ -125,6 +155,8 @@ def test_both_baselines_train_and_are_judged(crl, tmp_path, monkeypatch):
         ("train rtfm --stpes 3", "Did you mean '--steps'"),
         ("train rtfm --concepts 0", "--concepts: Input should be greater"),
         ("train rtfm --model emma", "emma plays only messenger"),
+        ("train messenger-s1 --tokens bert", "--tokens bert needs --recipe paper"),
+        ("train rtfm --recipe paper --tokens bert", "--attention sentences"),
         ("train rtfm --curriculum messenger-s1", "only rtfm games"),
         ("train rtfm --from rtfm --width 8", "--width must stay 32"),
         ("train messenger-s1 --from rtfm", "cannot play messenger-s1"),
