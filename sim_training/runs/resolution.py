@@ -66,7 +66,9 @@ def _taught(task: Task, teacher: object) -> dict[str, Any]:
     if teacher == "learned":  # The rest of a task's own changes suit its script's pace.
         sizes = {"architecture": task.taught.get("architecture", {})}
         steps = max(LEARNED["steps"], _STUDENTS_EPISODES * task.episode_steps)
-        return merged(merged(TAUGHT, sizes), LEARNED | {"steps": steps})
+        values = merged(merged(TAUGHT, sizes), LEARNED | {"steps": steps})
+        # Two learned hands that have set out for a thing seldom recover when it moves.
+        return merged(values, {"collection": {"shuffle_steps": 0}} if task.arms == 2 else {})
     return merged(merged(TAUGHT, task.taught), FROM_DEMOS if teacher == "demos" else {})
 
 

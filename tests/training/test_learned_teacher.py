@@ -157,6 +157,8 @@ def test_a_two_armed_teacher_labels_its_students_state(tmp_path):
     episode = next(RunFolder(tmp_path, plan.describe()).load_rounds(range(1)))
     assert episode["teacher_action"].shape[1] == 10
     assert episode["teacher_action"].std(0).all()
+    handle = episode["concepts"][2:8, 2]
+    assert np.ptp(handle[:, :2], axis=0).max() < 0.002, "the pot was moved under the hands"
 
 
 def test_a_teacher_whose_hand_turns_knows_how_a_box_faces_up_to_half_a_turn():
