@@ -50,8 +50,10 @@ _BY_BASELINE: dict[str, dict[str, Any]] = {
 }
 # Attention first finds the roles that each symbol tends to have. Decay wears that away for names.
 _EMMA = {"steps": 900_000, "rate": 1e-3, "entropy": 0.1, "decay": 0.5, "word_scale": 0.5}
+# Under soft attention, slight differences of weight tell the concept which entity asked.
 _ON_BERT = {
-    "steps": 600_000,
+    "steps": 500_000,
+    "sharpness": 6.0,
     "episodes": 128,
     "rate": 2e-3,
     "entropy": 0.1,
@@ -62,7 +64,7 @@ _ON_BERT = {
 _FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
 _SHAPE = (
     *("model", "concepts", "concept_size", "width", "policy_width"),
-    *("attention", "tokens", "shortcuts", "mirror", "hide_names", "scale", "bert"),
+    *("attention", "tokens", "sharpness", "shortcuts", "mirror", "hide_names", "scale", "bert"),
 )
 
 

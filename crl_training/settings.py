@@ -52,6 +52,8 @@ class Settings(BaseModel):
     """What the encoder attends over: tokens or sentences."""
     tokens: Literal["learned", "bert"] = "learned"
     """Where the text's vectors come from: learned from scratch, or the frozen model of --bert."""
+    sharpness: float = Field(1.0, gt=0, le=100)
+    """Multiplies the scores of the attention over the text."""
     word_scale: float = Field(1.0, gt=0, le=10)
     """The spread of word vectors before training."""
     club: float = Field(0.01, ge=0, le=10)

@@ -48,6 +48,7 @@ def _plain_and_ablated() -> Iterator[Run]:
             yield Run("plain", game, "--recipe paper", seed)
         for name, flags in LOSSES.items():
             yield Run(f"plain-{name}", "messenger-s1", f"--recipe paper {flags}", seed)
+        yield Run("plain-bert", "messenger-s1", "--recipe paper --tokens bert", seed)
         for game in ("rtfm", "messenger-s1"):
             yield Run("crl-no-mi", game, LOSSES["no-mi"], seed)
     yield from (Run(f"crl-{name}", "rtfm", LOSSES[name]) for name in ("club-only", "vib-only"))

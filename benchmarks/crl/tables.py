@@ -104,6 +104,7 @@ def _messenger() -> str:
     ours = {
         "**CRL, fast**": "crl",
         "Plain CRL": "plain",
+        "Plain CRL, BERT's tokens": "plain-bert",
         "Plain CRL, curriculum": "plain-curriculum",
         "EMMA, curriculum": "emma",
     }

@@ -148,7 +148,7 @@ class ConceptEncoder(nn.Module):
             else:
                 query, context = level.query(passage.entities, samples, passage.goal)
                 scores = _fit(query, passage.keys[depth])
-            attention = weigh(scores, passage.is_place)
+            attention = weigh(self._settings.sharpness * scores, passage.is_place)
             mean, log_variance = level.distil(attention @ passage.values[depth], context)
             samples.append(mean + passage.noise[:, :, depth] * (log_variance / 2).exp())
             found.append((samples[-1], mean, log_variance, attention))

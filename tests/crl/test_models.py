@@ -41,6 +41,15 @@ def test_stacked_grus_equal_torchs_own():
             torch.testing.assert_close(output[row, :length], reference(words[row, :length])[0])
 
 
+def test_sharpness_multiplies_the_scores_of_the_attention_over_the_text():
+    soft, sharp = (
+        agent.read(rollout.episodes).concepts.attention
+        for agent, rollout in (played("messenger-s1", "paper", sharpness=s) for s in (1, 5))
+    )
+    assert (sharp - soft).abs().max() > 0.01
+    torch.testing.assert_close(sharp, (5 * soft.log()).softmax(-1))
+
+
 def test_vib_is_the_divergence_from_a_standard_normal():
     mean, log_variance = torch.randn(2, 6, 4, 2, 3)
     normal = torch.distributions.Normal
