@@ -72,7 +72,8 @@ def run(arguments: list[str]) -> None:
 
         source = Checkpoint.read(options.source)
         check_same_family(game, source.training.game)
-    chosen = partial(resolve, game, options.recipe, flags, source and source.training.settings)
+    inherited = source.training.settings if source else None
+    chosen = partial(resolve, game, options.recipe, flags, inherited)
     settings = chosen()
     name = f"{game}-{settings.model}-{options.recipe.lower()}{'-transfer' * bool(source)}"
     out = options.out or Path("runs", f"{name}-seed{settings.seed}")
