@@ -18,6 +18,7 @@ from sim_training.studies.report.rows import bootstrap
 from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "learned"
+_COLOURS = 10  # Then matplotlib repeats them.
 
 
 def _results(kind: str) -> dict[str, Any]:
@@ -68,10 +69,10 @@ def _returns() -> str:
 def _draw_curves() -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     axes = figure.subplots()
-    for name in _results("stock"):
+    for index, name in enumerate(_results("stock")):
         rows = _curve(name)
         trials = [recent_success(list(rows[: last + 1])) for last in range(len(rows))]
-        axes.plot(rows["steps"] / 1000, trials, label=name)
+        axes.plot(rows["steps"] / 1000, trials, "-" if index < _COLOURS else "--", label=name)
     axes.set(xlabel="thousands of control steps", ylabel="success of the latest 40 trials")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", frameon=False)
