@@ -17,7 +17,7 @@ from crl_training.settings import Settings
 from crl_training.text import PAD, UNKNOWN, Corpus
 from crl_training.tracking import MOTION_SIZE
 
-_MOTION_KEY, _SHARPNESS = 8, 6
+_MOTION_KEY, _COSINE_SCALE = 8, 6
 _FIRST_LOG_VARIANCE = -3  # Unit noise would drown a concept before it had a use.
 
 
@@ -119,7 +119,7 @@ class ConceptEncoder(nn.Module):
             # Each place shares itself out among all names, and should favour those on the board.
             # Cosines, since unbounded scores saturate, and then reward cannot mend a wrong match.
             cosines = normalize(queries, dim=-1) @ normalize(laid_out(keys[0]), dim=-1).mT
-            shares = (_SHARPNESS * cosines).log_softmax(1)
+            shares = (_COSINE_SCALE * cosines).log_softmax(1)
             rows = torch.arange(len(text))[:, None]
             is_absent = torch.ones(len(text), len(names), 1, dtype=torch.bool)
             is_absent[rows, episodes.names] = False
