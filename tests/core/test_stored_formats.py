@@ -13,6 +13,7 @@ from crl_training.cli import main as crl
 from policy_core import load_policy
 from policy_core.cell import Cell
 from sim_training.cli import main as cggt
+from sim_training.studies.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -57,6 +58,15 @@ def test_a_sweep_knows_its_result_and_reports_it(copy, capsys):
     assert cggt(["sweep", str(FIXTURES / "sweep-1.yaml"), "--out", out]) == 0
     assert "1 done, 0 to do" in capsys.readouterr().err
     assert cggt(["report", out]) == 0
+
+
+def test_a_sweep_of_version_2_gives_a_variant_its_own_tasks():
+    assert [job.name for job in read_sweep(FIXTURES / "sweep-2.yaml")[1]] == [
+        "Door.ablations.no-masking.3",
+        "Lift.methods.svea.7",
+        "Stack.methods.svea.7",
+        "Door.ablations.no-masking.1",
+    ]
 
 
 @pytest.mark.parametrize("version", [1, 2])

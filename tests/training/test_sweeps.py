@@ -174,17 +174,20 @@ def test_the_papers_grid_is_whole():
     assert {job.settings["steps"] for job in jobs} == {1_000_000, 3_000_000}
 
 
-def test_the_comparison_gives_every_method_the_same():
-    jobs = [job for job in read_sweep(SHIPPED / "lift.yaml")[1] if job.variant == "methods"]
-    assert len({job.method for job in jobs}) == 6
+@pytest.mark.parametrize(("task", "methods"), [("Door", 14), ("Lift", 5)])
+def test_the_comparison_gives_every_method_the_same(task, methods):
+    jobs = [job for job in read_sweep(SHIPPED / "comparison.yaml")[1] if job.task == task]
+    assert len(jobs) == 3 * methods
     shared = {
         "architecture": ("convolutions", "bottleneck", "hidden", "depth_to_encoder", "keypoints"),
-        "learning": ("batch", "rate", "critic_input", "masker_batch", "offset_weight"),
-        "collection": ("steps_per_update", "episode_steps"),
+        "learning": ("batch", "rate", "actor_rate", "augmented", "discount", "offset_weight"),
+        "collection": ("steps_per_update", "episode_steps", "noise_steps"),
     }
     values = [[job.settings[part][key] for part in shared for key in shared[part]] for job in jobs]
     assert all(each == values[0] for each in values)
-    assert len({(job.settings["steps"], job.settings["teacher"]) for job in jobs}) == 1
+    assert len({job.settings["steps"] for job in jobs}) == 1
+    learns_from = {(j.settings["teacher"], j.settings["learning"]["critic_input"]) for j in jobs}
+    assert learns_from == {("none", "image")}
 
 
 @pytest.mark.parametrize(
@@ -198,7 +201,7 @@ def test_the_comparison_gives_every_method_the_same():
         ("tasks: [Lift]\nsettings: {seed: 1}", "", "List it under 'seeds'"),
         ("tasks: [Lift]\nevaluation: {looks: [hrad]}", "", "Did you mean 'hard'"),
         ("tasks: [Lift, lift]", "", "twice"),
-        ("tasks: [Lift]\nformat_version: 2\nnew: 1", "", "Upgrade cggt"),
+        ("tasks: [Lift]\nformat_version: 3\nnew: 1", "", "Upgrade cggt"),
         (f"tasks: [Lift]\nseeds: {list(range(10_001))}", "", "over the limit of 10,000"),
         ("tasks: [Lift]", "--ray nowhere", "HOST:PORT"),
     ],

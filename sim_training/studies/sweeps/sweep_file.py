@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from sim_training.settings import RECIPES
 from sim_training.studies.sweeps.job import RESULT, RUN, Evaluation, Job, Name, Result
 from sim_training.tasks import find_task
 
-VERSION = 1
+VERSION = 2
 MAX_JOBS = 10_000
 
 
@@ -36,8 +35,9 @@ class Variant(Record):
     settings: dict[str, Any] = Field(default_factory=dict)
     """Laid over the sweep's."""
     methods: tuple[str, ...] = ()
-    """In place of the sweep's, as `seeds` are."""
+    """In place of the sweep's, as `seeds` and `tasks` are."""
     seeds: tuple[int, ...] = ()
+    tasks: tuple[str, ...] = ()
 
 
 class Sweep(Record):
@@ -62,11 +62,11 @@ def read_sweep(path: Path, out: Path | None = None) -> tuple[Sweep, list[Job]]:
     refuse_newer(values, VERSION, path)
     sweep = validate(Sweep, values, path)
     rows = [
-        (variant.seeds or sweep.seeds, (name, variant, method))
+        (variant.seeds or sweep.seeds, variant.tasks or sweep.tasks, (name, variant, method))
         for name, variant in ((name, each or Variant()) for name, each in sweep.variants.items())
         for method in variant.methods or sweep.methods
     ]
-    count = len(sweep.tasks) * sum(len(seeds) for seeds, _ in rows)
+    count = sum(len(seeds) * len(tasks) for seeds, tasks, _ in rows)
     if count > MAX_JOBS:
         raise InputError(f"{path} makes {count:,} runs, over the limit of {MAX_JOBS:,}")
     try:
@@ -74,10 +74,11 @@ def read_sweep(path: Path, out: Path | None = None) -> tuple[Sweep, list[Job]]:
             for look in sweep.evaluation.looks:
                 find_look(look)
             jobs = [
-                _job(path, out, sweep, seeds[turn], task, *row)
-                for turn in range(max(len(seeds) for seeds, _ in rows))
-                for task, (seeds, row) in itertools.product(sweep.tasks, rows)
-                if turn < len(seeds)
+                _job(path, out, sweep, seeds[turn], tasks[place], *row)
+                for turn in range(max(len(seeds) for seeds, _, _ in rows))
+                for place in range(max(len(tasks) for _, tasks, _ in rows))
+                for seeds, tasks, row in rows
+                if turn < len(seeds) and place < len(tasks)
             ]
     except InputError as error:
         is_placed = str(error).startswith(str(path))
