@@ -178,7 +178,7 @@ class Settings(Record):
     steps: int = Field(ge=1, le=10**9)
     """20 Hz control steps. Raise it to carry on a finished run."""
     spawn: float | None = Field(None, ge=0, le=0.12)
-    """Objects start within this many metres of the table's centre. None keeps robosuite's."""
+    """Objects start within this many metres of the table's centre. null keeps robosuite's."""
     start_from: str | None = None
     """A checkpoint. Training begins with each of its weights that has the right shape."""
     frozen: tuple[Axis, ...] = ()

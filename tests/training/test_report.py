@@ -69,6 +69,12 @@ def test_claims_can_agree_disagree_or_stay_open():
     ]
 
 
+def test_a_lead_that_one_seed_makes_is_ahead_in_few_pairs():
+    lead = next(claims([row("cggt", 90, 110, 490), row("svea", 100, 120, 130)]))
+    assert lead.ours.startswith("+113 (")
+    assert lead.ours.endswith("ahead in 4 of 9")
+
+
 def test_the_report_has_tables_csv_and_plots_and_refuses_a_doubled_run(tmp_path, capsys):
     page = report_on(tmp_path, [*row("cggt", 390, 410).results, *row("no-masking", 100).results])
     assert "Table IV" in page

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -57,6 +58,20 @@ def _paper(method: str, looks: Sequence[str]) -> float:
     return float(np.mean([PAPER_RETURNS[method][PAPER_LOOKS.index(look)] for look in looks]))
 
 
+def _pairs_won(first: Row, second: Row, looks: Sequence[str]) -> str:
+    """Each run of one against each of the other on the same task. No lucky seed can sway it."""
+    won = [
+        _mean_return(ours, looks) > _mean_return(theirs, looks)
+        for ours, theirs in itertools.product(first.results, second.results)
+        if ours.job.task == theirs.job.task
+    ]
+    return f"ahead in {sum(won)} of {len(won)}"
+
+
+def _mean_return(result: Result, looks: Sequence[str]) -> float:
+    return float(np.mean([result.looks[look].returns for look in looks]))
+
+
 def claims(rows: list[Row]) -> Iterator[Claim]:
     """Those that these rows can speak to."""
     named, judged = {row.method: row for row in rows}, set(rows[0].evaluation.looks)
@@ -67,7 +82,7 @@ def claims(rows: list[Row]) -> Iterator[Claim]:
             yield Claim(
                 f"{better} earns more than {worse} in {', '.join(looks)}",
                 f"{_paper(better, looks) - _paper(worse, looks):+.0f}",
-                lead.describe("+.0f"),
+                f"{lead.describe('+.0f')}, {_pairs_won(first, second, looks)}",
                 _verdict(lead, 1),
             )
     # A run has one correlation, so an interval takes several seeds.

@@ -24,7 +24,8 @@ _HOW = f"""A cell is the mean return, its 95% interval, and the share of success
 from {DRAWS:,} bootstrap draws of each task's seeds and then of their episodes. With few seeds they
 are too narrow, and with one they cover episodes alone. The paper's figures are its means over
 eleven tasks in {" / ".join(PAPER_LOOKS)}. A claim agrees or disagrees when our interval excludes
-zero. Curves show training episodes, with their noise, and any teacher drives the early ones."""
+zero. "Ahead in" counts the pairs of runs, one of each method, in which the first earns more.
+Curves show training episodes, with their noise, and any teacher drives the early ones."""
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
