@@ -174,7 +174,7 @@ def test_the_papers_grid_is_whole():
     assert {job.settings["steps"] for job in jobs} == {1_000_000, 3_000_000}
 
 
-@pytest.mark.parametrize(("task", "methods"), [("Door", 14), ("Lift", 5)])
+@pytest.mark.parametrize(("task", "methods"), [("Lift", 14), ("Door", 5)])
 def test_the_comparison_gives_every_method_the_same(task, methods):
     jobs = [job for job in read_sweep(SHIPPED / "comparison.yaml")[1] if job.task == task]
     assert len(jobs) == 3 * methods

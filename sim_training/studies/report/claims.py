@@ -59,7 +59,7 @@ def _paper(method: str, looks: Sequence[str]) -> float:
 
 
 def _pairs_won(first: Row, second: Row, looks: Sequence[str]) -> str:
-    """Each run of one against each of the other on the same task. No lucky seed can sway it."""
+    """Each run of one against each of the other on the same task. A lucky seed sways it little."""
     won = [
         _mean_return(ours, looks) > _mean_return(theirs, looks)
         for ours, theirs in itertools.product(first.results, second.results)
