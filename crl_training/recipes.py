@@ -61,6 +61,14 @@ _ON_BERT = {
     "club": 0.01,
     "vib": 0.001,
 }
+# At a higher rate, learning to tell monsters from weapons undoes the start.
+_PLAIN_RTFM = {
+    "steps": 3_000_000,
+    "start": "matching",
+    "attention": "sentences",
+    "concept_size": 8,
+    "rate": 1e-3,
+}
 _FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
 _SHAPE = (
     *("model", "concepts", "concept_size", "width", "policy_width"),
@@ -85,11 +93,13 @@ def _defaults(game: str, is_fast: bool) -> dict[str, Any]:
     return values
 
 
-def _tuned(model: str, changes: dict[str, Any]) -> dict[str, Any]:
-    """For the models that read BERT's tokens. A run that has begun keeps its values of these."""
+def _tuned(family: str, model: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """For the papers' own models. A run that has begun keeps its values of these."""
     if model == "emma":
         return _EMMA
-    return _ON_BERT if changes.get("tokens") == "bert" else {}
+    if changes.get("tokens") == "bert":
+        return _ON_BERT
+    return _PLAIN_RTFM if (family, model) == ("rtfm", "crl") else {}
 
 
 def _as_begun(tuned: dict[str, Any], begun: dict[str, Any]) -> dict[str, Any]:
@@ -108,13 +118,14 @@ def resolve(
 
     `begun` is the record of the run to resume.
     """
+    family = game.partition("-")[0]
     kept = {name: getattr(source, name) for name in _SHAPE} if source else {}
     changes = kept | (changes or {})
     model = choose("model", changes.get("model", "crl"), ("crl", *_BY_BASELINE))
     is_fast = choose("recipe", recipe, ("fast", "paper")) == "fast" and model == "crl"
     values = _defaults(game, is_fast) | _BY_BASELINE.get(model, {})
     if not is_fast:
-        tuned = _tuned(model, changes)
+        tuned = _tuned(family, model, changes)
         values |= tuned | _as_begun(tuned, begun) if begun else tuned
     if source:
         values["curriculum"] = ()
@@ -122,7 +133,6 @@ def resolve(
     for name, value in kept.items():
         if getattr(settings, name) != value:
             raise CrlError(f"{_flag(name)} must stay {value}, as in the checkpoint of --from")
-    family = game.partition("-")[0]
     if _FAMILIES.get(model, family) != family:
         raise CrlError(f"{model} plays only {_FAMILIES[model]}")
     if not all(earlier.startswith(family) for earlier in settings.curriculum):

@@ -1,4 +1,4 @@
-"""A run's settings. The defaults are plain CRL on RTFM; `recipes` has the changes to them."""
+"""A run's settings. `recipes` has the changes to the defaults for each game and model."""
 
 from __future__ import annotations
 
@@ -54,6 +54,8 @@ class Settings(BaseModel):
     """Where the text's vectors come from: learned from scratch, or the frozen model of --bert."""
     sharpness: float = Field(1.0, gt=0, le=100)
     """Multiplies the scores of the attention over the text."""
+    start: Literal["random", "matching"] = "random"
+    """The encoder's first weights: random, or such that a name attends to its own words."""
     word_scale: float = Field(1.0, gt=0, le=10)
     """The spread of word vectors before training."""
     club: float = Field(0.01, ge=0, le=10)

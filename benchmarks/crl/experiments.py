@@ -1,4 +1,4 @@
-"""Each run: its name, and the arguments of `crl train`. Settings were chosen on seed 100."""
+"""Each run: its name, and the arguments of `crl train`. Settings were chosen on seeds from 100."""
 
 from __future__ import annotations
 
@@ -47,7 +47,9 @@ def _plain_and_ablated() -> Iterator[Run]:
         for game in ("rtfm", *(f"messenger-{stage}" for stage in STAGES)):
             yield Run("plain", game, "--recipe paper", seed)
         for name, flags in LOSSES.items():
-            yield Run(f"plain-{name}", "messenger-s1", f"--recipe paper {flags}", seed)
+            for game in ("rtfm", "messenger-s1"):
+                yield Run(f"plain-{name}", game, f"--recipe paper {flags}", seed)
+        yield Run("plain-random", "rtfm", "--recipe paper --start random", seed)
         yield Run("plain-bert", "messenger-s1", "--recipe paper --tokens bert", seed)
         for game in ("rtfm", "messenger-s1"):
             yield Run("crl-no-mi", game, LOSSES["no-mi"], seed)

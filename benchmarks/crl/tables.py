@@ -69,6 +69,7 @@ def _rtfm() -> str:
         "**CRL, fast**": "crl",
         "**CRL, fast, transfer**": "crl-transfer",
         "Plain CRL": "plain",
+        "Plain CRL, random start": "plain-random",
         "txt2pi, 5 min": "txt2pi",
         "CRL, fast, 1 min": "crl-equal",
         "txt2pi, 1 min": "txt2pi-equal",
@@ -131,6 +132,7 @@ def _ablations() -> str:
     }
     changes = losses | {f"-m{count}": f"both, m = {count}" for count in (1, 3, 4)}
     studies = (
+        ("rtfm", "plain"),
         ("rtfm", "crl"),
         ("messenger-s1", "plain"),
         ("messenger-s1", "crl"),

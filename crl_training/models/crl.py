@@ -9,6 +9,7 @@ from torch import Tensor
 from crl_training.models.base import Agent, Decision, Episodes, mlp
 from crl_training.models.concept_encoder import ConceptEncoder, Concepts, Passage
 from crl_training.models.concept_policy import ConceptPolicy
+from crl_training.models.matching_start import start_matching
 from crl_training.models.mirror import mirrored
 from crl_training.settings import Settings
 from crl_training.text import Corpus
@@ -33,6 +34,8 @@ class Crl(Agent):
         self.encoder = ConceptEncoder(words, settings)
         self.policy = ConceptPolicy(self.noise_size, settings.policy_width)
         self.predictor = mlp(settings.width, 2 * settings.width, 2 * self.noise_size)
+        if settings.start == "matching":
+            start_matching(self.encoder)
 
     def prepare(self, corpus: Corpus) -> None:
         if self.encoder.bert:

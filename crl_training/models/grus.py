@@ -25,6 +25,15 @@ class Grus(nn.Module):
         self.hidden_weight = parameter(2 * count, gates, self.hidden)
         self.hidden_bias = parameter(2 * count, gates, 1)
 
+    @torch.no_grad()
+    def pass_words(self, index: int) -> None:
+        """Sets one GRU to give each word back, squashed, and to remember little."""
+        shape = (2, self.count, 3, self.hidden, -1)
+        _, _, new = self.input_weight.view(shape)[:, index].unbind(1)
+        _, keep, _ = self.input_bias.view(shape)[:, index].unbind(1)
+        new.copy_(torch.eye(2 * self.hidden).view_as(new))
+        keep.fill_(-2)
+
     def forward(self, words: Tensor, is_word: Tensor) -> tuple[Tensor, ...]:
         """`words` is (sentences, length, width), padded at the end. So is each result.
 

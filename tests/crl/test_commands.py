@@ -148,6 +148,19 @@ def test_a_run_resumes_with_the_defaults_that_it_began_with(crl, tmp_path, bert)
     assert "its decay is 0.0, not 0.5" in crl(*command, "--decay", 0.5, fails=True)
 
 
+def test_a_plain_run_from_before_the_matching_start_resumes_in_its_own_shape(crl, tmp_path):
+    command = ("train", "rtfm", "--recipe", "paper", *TINY, "--out", tmp_path / "run")
+    crl(*command, "--start", "random", "--attention", "tokens", "--concept-size", 4)
+    file = tmp_path / "run" / "run.json"
+    record = json.loads(file.read_text())
+    del record["run"]["start"]
+    file.write_text(json.dumps(record))
+    crl(*command, "--steps", 600)
+    training = Checkpoint.read(tmp_path / "run").training
+    assert training.steps >= 600
+    assert (training.settings.start, training.settings.attention) == ("random", "tokens")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -50,6 +50,17 @@ def test_sharpness_multiplies_the_scores_of_the_attention_over_the_text():
     torch.testing.assert_close(sharp, (5 * soft.log()).softmax(-1))
 
 
+def test_with_the_matching_start_an_untrained_name_attends_most_to_a_sentence_that_holds_it():
+    def share_found(start):
+        agent, rollout = played("rtfm", "paper", start=start)
+        corpus, text, names, _ = rollout.episodes
+        favourite = agent.read(rollout.episodes).concepts.attention[:, :, 0].argmax(-1)
+        read, name = corpus.sentences[text.gather(1, favourite)], corpus.names[names]
+        return (read[..., None] == name[:, :, None]).flatten(2).any(-1).float().mean()
+
+    assert share_found("matching") > 0.9 > share_found("random")
+
+
 def test_vib_is_the_divergence_from_a_standard_normal():
     mean, log_variance = torch.randn(2, 6, 4, 2, 3)
     normal = torch.distributions.Normal
@@ -103,6 +114,7 @@ def test_the_policy_hears_of_names_and_text_only_through_concepts(game):
     [
         ("rtfm-dyna-groups-nl", "fast", {"concepts": 4}),
         ("rtfm-10x10-nl", "paper", {"concepts": 1}),
+        ("rtfm-groups", "paper", {"concepts": 3, "width": 6, "attention": "tokens"}),
         ("rtfm-nl", "fast", {"model": "txt2pi"}),
         ("messenger-s3", "fast", {"concepts": 2}),
     ],
