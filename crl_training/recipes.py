@@ -50,19 +50,21 @@ _BY_BASELINE: dict[str, dict[str, Any]] = {
 }
 # Attention first finds the roles that each symbol tends to have. Decay wears that away for names.
 _EMMA = {"steps": 900_000, "rate": 1e-3, "entropy": 0.1, "decay": 0.5, "word_scale": 0.5}
-# Under soft attention, slight differences of weight tell the concept which entity asked.
+# A head is about as likely to learn to shun its entity's sentence as to seek it, so there are many.
 _ON_BERT = {
-    "steps": 500_000,
+    "steps": 400_000,
+    "heads": 8,
+    "width": 48,
     "sharpness": 6.0,
     "episodes": 128,
     "rate": 2e-3,
     "entropy": 0.1,
     "decay": 1.0,
-    "club": 0.01,
-    "vib": 0.001,
+    "club": 0.003,
+    "vib": 0.003,
 }
 # At a higher rate, learning to tell monsters from weapons undoes the start.
-_PLAIN_RTFM = {
+_PLAIN_RTFM: dict[str, Any] = {
     "steps": 3_000_000,
     "start": "matching",
     "attention": "sentences",
@@ -72,7 +74,8 @@ _PLAIN_RTFM = {
 _FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
 _SHAPE = (
     *("model", "concepts", "concept_size", "width", "policy_width"),
-    *("attention", "tokens", "sharpness", "shortcuts", "mirror", "hide_names", "scale", "bert"),
+    *("attention", "tokens", "heads", "sharpness", "shortcuts", "mirror", "hide_names"),
+    *("scale", "bert"),
 )
 
 
@@ -126,6 +129,8 @@ def resolve(
     values = _defaults(game, is_fast) | _BY_BASELINE.get(model, {})
     if not is_fast:
         tuned = _tuned(family, model, changes)
+        if tuned is _PLAIN_RTFM:  # Its steps suit the base game. A larger one keeps its own.
+            tuned = tuned | {"steps": max(values.get("steps", 0), tuned["steps"])}
         values |= tuned | _as_begun(tuned, begun) if begun else tuned
     if source:
         values["curriculum"] = ()

@@ -52,8 +52,10 @@ class Settings(BaseModel):
     """What the encoder attends over: tokens or sentences."""
     tokens: Literal["learned", "bert"] = "learned"
     """Where the text's vectors come from: learned from scratch, or the frozen model of --bert."""
+    heads: int = Field(1, ge=1, le=64)
+    """Of the attention over the text. They share the width."""
     sharpness: float = Field(1.0, gt=0, le=100)
-    """Multiplies the scores of the attention over the text."""
+    """Multiplies the scores of the attention over the text, and over a key's tokens."""
     start: Literal["random", "matching"] = "random"
     """The encoder's first weights: random, or such that a name attends to its own words."""
     word_scale: float = Field(1.0, gt=0, le=10)
@@ -105,6 +107,10 @@ class Settings(BaseModel):
     def _parts_fit(self) -> Settings:
         if any(end >= 1 for end in self.curriculum_ends):
             raise ValueError("the curriculum leaves no time for the game. Lower --curriculum-share")
+        if self.width % self.heads:
+            raise ValueError(f"--heads {self.heads} does not divide --width {self.width}")
+        if self.heads > 1 and self.cooccurrence:
+            raise ValueError("--heads needs --recipe paper, or --cooccurrence 0")
         if self.motion and self.attention != "sentences":
             raise ValueError("--motion needs --attention sentences")
         if self.tokens == "bert" and (

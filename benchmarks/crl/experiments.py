@@ -50,13 +50,21 @@ def _plain_and_ablated() -> Iterator[Run]:
             for game in ("rtfm", "messenger-s1"):
                 yield Run(f"plain-{name}", game, f"--recipe paper {flags}", seed)
         yield Run("plain-random", "rtfm", "--recipe paper --start random", seed)
-        yield Run("plain-bert", "messenger-s1", "--recipe paper --tokens bert", seed)
         for game in ("rtfm", "messenger-s1"):
             yield Run("crl-no-mi", game, LOSSES["no-mi"], seed)
     yield from (Run(f"crl-{name}", "rtfm", LOSSES[name]) for name in ("club-only", "vib-only"))
     yield from (Run(f"crl-m{count}", "rtfm", f"--concepts {count}") for count in (1, 3, 4))
     yield Run("crl-no-mi", "messenger-s2", LOSSES["no-mi"])
     yield Run("plain-curriculum", "messenger-s2", "--recipe paper --curriculum messenger-s1")
+
+
+def _plain_on_bert() -> Iterator[Run]:
+    flags = "--recipe paper --tokens bert"
+    for seed in SEEDS:
+        first = Run("plain-bert", "messenger-s1", flags, seed)
+        onward = f"{flags} --steps 800000 --entropy 0.03 --decay 0.5"
+        yield from (first, Run("plain-bert", "messenger-s2", onward, seed, first.name))
+        yield Run("plain-bert-no-mi", "messenger-s1", f"{flags} {LOSSES['no-mi']}", seed)
 
 
 def _emma() -> Iterator[Run]:
@@ -76,5 +84,12 @@ def _at_equal_budgets() -> Iterator[Run]:
             yield Run(f"{model}-equal-transfer", f"rtfm-{variant}", flags, source=f"rtfm.{model}.0")
 
 
-_GROUPS = (_headlines, _in_any_wording, _plain_and_ablated, _emma, _at_equal_budgets)
+_GROUPS = (
+    _headlines,
+    _in_any_wording,
+    _plain_and_ablated,
+    _plain_on_bert,
+    _emma,
+    _at_equal_budgets,
+)
 RUNS = {run.name: run for group in _GROUPS for run in group()}

@@ -134,14 +134,16 @@ def _ablations() -> str:
     studies = (
         ("rtfm", "plain"),
         ("rtfm", "crl"),
+        ("messenger-s1", "plain-bert"),
         ("messenger-s1", "plain"),
         ("messenger-s1", "crl"),
         ("messenger-s2", "crl"),
     )
+    models = {"plain": "plain", "plain-bert": "plain on BERT", "crl": "fast"}
     rows = []
     for game, base in studies:
         for suffix, label in changes.items():
-            row, name = base + suffix, f"{game}, {'plain' if base == 'plain' else 'fast'}"
+            row, name = base + suffix, f"{game}, {models[base]}"
             wins = _wins(game, row, "held-out" if game == "rtfm" else "test")
             if wins != "-":
                 details = ["-", "-"]  # S2's curves begin in S1, and it is not probed.

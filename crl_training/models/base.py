@@ -58,9 +58,10 @@ def weigh(scores: Tensor, allowed: Tensor) -> Tensor:
 class Pool(nn.Module):
     """A mean of tokens, with learned weights."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, sharpness: float = 1) -> None:
         super().__init__()
-        self.score = nn.Linear(width, 1)
+        self.score, self._sharpness = nn.Linear(width, 1), sharpness
 
     def forward(self, tokens: Tensor, is_word: Tensor) -> Tensor:
-        return (weigh(self.score(tokens)[..., 0], is_word)[..., None] * tokens).sum(-2)
+        scores = self._sharpness * self.score(tokens)[..., 0]
+        return (weigh(scores, is_word)[..., None] * tokens).sum(-2)

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from crl_training.errors import CrlError
 from crl_training.storage import read_tensors, write_tensors
@@ -33,6 +33,30 @@ class FrozenBert:
         features, is_token = bert_features(self._model, corpus.written)
         length = int(is_token[sentences].sum(1).max())
         return features[:, :length].index_select(0, sentences), is_token[sentences, :length]
+
+
+class BertWords(nn.Module):
+    """BERT's tokens as word vectors: one set for the keys, and one for the values."""
+
+    mean: Tensor
+
+    def __init__(self, model: str, width: int) -> None:
+        super().__init__()
+        self._model, self._bert = model, FrozenBert(model)
+        self.project = nn.Linear(self._bert.width, 2 * width)
+        self.register_buffer("mean", torch.zeros(self._bert.width))
+
+    def prepare(self, corpus: Corpus) -> None:
+        """Centres on the first text that is met. What all tokens share would swamp learning."""
+        features, is_token = bert_features(self._model, corpus.written)
+        if not self.mean.any():
+            self.mean.copy_(features[is_token].mean(0))
+
+    def forward(self, corpus: Corpus, sentences: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features, is_token = self._bert.read(corpus, sentences)
+        words = self.project(features) - self.project.weight @ self.mean
+        for_keys, for_values = words.chunk(2, -1)
+        return for_keys, for_values, is_token
 
 
 @functools.lru_cache(3)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize
 
 from crl_training.models.base import Episodes, Pool, mlp, weigh
-from crl_training.models.bert import FrozenBert
+from crl_training.models.bert import BertWords
 from crl_training.models.grus import Grus
 from crl_training.models.name_filter import NameFilter
 from crl_training.settings import Settings
@@ -29,7 +29,7 @@ class Passage(NamedTuple):
     goal: Tensor
     is_place: Tensor
     first_scores: Tensor
-    """Level 1's attention scores, before any motion is seen."""
+    """Level 1's attention scores by head, before any motion is seen."""
     keys: list[Tensor]
     """By level. Level 1's own are spent on `first_scores`, and these are for motion."""
     values: list[Tensor]
@@ -62,7 +62,7 @@ class Level(nn.Module):
         known = width + depth * settings.concept_size
         self.among_entities = nn.Linear(known, 3 * width) if depth else None
         self.ask = mlp(known + (width if depth else 0), 2 * width, width)
-        self.key_pool, self.value_pool = Pool(width), Pool(width)
+        self.key_pool, self.value_pool = Pool(width, settings.sharpness), Pool(width)
         self.norm = nn.LayerNorm(width)
         self.bottleneck = mlp(width * (1 + self._shortcuts), 2 * width, 2 * settings.concept_size)
 
@@ -97,8 +97,7 @@ class ConceptEncoder(nn.Module):
         self.motion_query = mlp(MOTION_SIZE, width, _MOTION_KEY)
         self.motion_pool, self.motion_key = Pool(width), nn.Linear(width, _MOTION_KEY)
         self.name_filter = NameFilter(words) if settings.hide_names else None
-        self.bert = FrozenBert(settings.bert) if settings.tokens == "bert" else None
-        self.from_bert = nn.Linear(self.bert.width, width) if self.bert else nn.Identity()
+        self.bert = BertWords(settings.bert, width) if settings.tokens == "bert" else None
 
     def read(self, episodes: Episodes) -> tuple[Passage, dict[str, Tensor]]:
         """Each distinct sentence goes through the GRUs once."""
@@ -124,9 +123,11 @@ class ConceptEncoder(nn.Module):
             is_absent = torch.ones(len(text), len(names), 1, dtype=torch.bool)
             is_absent[rows, episodes.names] = False
             losses["cooccurrence"] = -shares.masked_fill(is_absent, -1e9).logsumexp(1).mean()
-            scores = shares[rows, episodes.names]
+            scores = shares[rows, episodes.names][:, None]
         else:
-            scores = _fit(embedding(episodes.names, queries), laid_out(keys[0]))
+            scores = _fit(
+                *map(self._by_head, (embedding(episodes.names, queries), laid_out(keys[0])))
+            )
         return Passage(
             embedding(episodes.names, names),
             episodes.noise.view(*episodes.names.shape, len(self.levels), -1),
@@ -144,22 +145,24 @@ class ConceptEncoder(nn.Module):
             if depth == 0:
                 scores, context = passage.first_scores, passage.goal
                 if motion is not None:
-                    scores = scores + self.motion_query(motion) @ passage.keys[0].mT
+                    scores = scores + (self.motion_query(motion) @ passage.keys[0].mT)[:, None]
             else:
                 query, context = level.query(passage.entities, samples, passage.goal)
-                scores = _fit(query, passage.keys[depth])
-            attention = weigh(self._settings.sharpness * scores, passage.is_place)
-            mean, log_variance = level.distil(attention @ passage.values[depth], context)
+                scores = _fit(self._by_head(query), self._by_head(passage.keys[depth]))
+            attention = weigh(self._settings.sharpness * scores, passage.is_place[:, None])
+            answers = attention @ self._by_head(passage.values[depth])
+            mean, log_variance = level.distil(answers.transpose(1, 2).flatten(2), context)
             samples.append(mean + passage.noise[:, :, depth] * (log_variance / 2).exp())
-            found.append((samples[-1], mean, log_variance, attention))
+            found.append((samples[-1], mean, log_variance, attention.mean(1)))
         return Concepts(*(torch.stack(parts, 2) for parts in zip(*found, strict=True)))
+
+    def _by_head(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(2, (self._settings.heads, -1)).transpose(1, 2)
 
     def _vectors(self, corpus: Corpus, sentences: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each token's vector for the keys and for the values, and which are not padding."""
         if self.bert:
-            features, is_token = self.bert.read(corpus, sentences)
-            words = self.from_bert(features)
-            return words, words, is_token
+            return self.bert(corpus, sentences)
         tokens = self._with_dropout(corpus.sentences[sentences])
         words = self.words(tokens)
         for_values = self.words(self.name_filter(tokens)) if self.name_filter else words
@@ -176,7 +179,9 @@ class ConceptEncoder(nn.Module):
         self, words: Tensor, for_values: Tensor, is_word: Tensor
     ) -> tuple[Tensor, Tensor, list[Tensor], list[Tensor]]:
         """Of each sentence: its places, their motion keys, and their keys and values by level."""
-        inputs = torch.cat([words, for_values] * len(self.levels), 2) if self.name_filter else words
+        inputs = (
+            words if for_values is words else torch.cat([words, for_values] * len(self.levels), 2)
+        )
         read = self.grus(inputs, is_word)
         keys, values = list(read[::2]), list(read[1::2])
         if self._settings.shortcuts:

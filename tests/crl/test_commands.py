@@ -9,7 +9,7 @@ from crl_training.cli import main
 from crl_training.games import make_game
 from crl_training.learning.trainer import Plan, train
 from crl_training.recipes import resolve
-from crl_training.text import list_words
+from crl_training.text import Corpus, list_words
 
 TINY = ("--steps", 300, "--episodes", 16)
 
@@ -128,13 +128,28 @@ def test_plain_crl_can_read_a_frozen_models_tokens(crl, tmp_path, bert):
     for name, rate in {"still": "1e-9", "moved": "1e-2"}.items():
         crl("train", "messenger-s1", *flags, "--rate", rate, "--out", tmp_path / name)
     still, moved = (
-        Checkpoint.read(tmp_path / name).weights["encoder.from_bert.weight"]
+        Checkpoint.read(tmp_path / name).weights["encoder.bert.project.weight"]
         for name in ("still", "moved")
     )
     assert (still - moved).abs().max() > 1e-3
     assert "role" in json.loads(
         crl("inspect", tmp_path / "moved", "--episodes", 40, "--out", tmp_path / "p.html", "--json")
     )
+
+
+def test_berts_tokens_stay_centred_on_the_text_that_training_began_with(crl, tmp_path, bert):
+    flags = ("--recipe", "paper", "--tokens", "bert", "--bert", bert, *TINY)
+    crl("train", "messenger-s1", *flags, "--out", tmp_path / "run")
+    checkpoint = Checkpoint.read(tmp_path / "run")
+    agent = checkpoint.agent()
+    train, test = (
+        Corpus(make_game("messenger-s1", split=split), checkpoint.words)
+        for split in ("train", "test")
+    )
+    agent.prepare(test)
+    keys, values, is_token = agent.encoder.bert(train, torch.arange(len(train.written)))
+    centre = torch.cat([keys, values], 2)[is_token].mean(0)
+    torch.testing.assert_close(centre, agent.encoder.bert.project.bias)
 
 
 def test_a_run_resumes_with_the_defaults_that_it_began_with(crl, tmp_path, bert):
@@ -167,6 +182,8 @@ def test_a_plain_run_from_before_the_matching_start_resumes_in_its_own_shape(crl
         ("train rtmf", "Did you mean 'rtfm'"),
         ("train rtfm --stpes 3", "Did you mean '--steps'"),
         ("train rtfm --concepts 0", "--concepts: Input should be greater"),
+        ("train rtfm --heads 5", "--heads 5 does not divide --width 32"),
+        ("train messenger-s1 --heads 2", "--heads needs --recipe paper"),
         ("train rtfm --model emma", "emma plays only messenger"),
         ("train messenger-s1 --tokens bert", "--tokens bert needs --recipe paper"),
         ("train rtfm --recipe paper --tokens bert", "--attention sentences"),

@@ -42,12 +42,25 @@ def test_stacked_grus_equal_torchs_own():
 
 
 def test_sharpness_multiplies_the_scores_of_the_attention_over_the_text():
-    soft, sharp = (
-        agent.read(rollout.episodes).concepts.attention
-        for agent, rollout in (played("messenger-s1", "paper", sharpness=s) for s in (1, 5))
-    )
+    # The matching start weighs a key's tokens evenly, so the keys are the same in both.
+    runs = (played("messenger-s1", "paper", sharpness=s, start="matching") for s in (1, 5))
+    soft, sharp = (agent.read(rollout.episodes).concepts.attention for agent, rollout in runs)
     assert (sharp - soft).abs().max() > 0.01
     torch.testing.assert_close(sharp, (5 * soft.log()).softmax(-1))
+
+
+def test_several_heads_equal_torchs_own_attention():
+    agent, rollout = played("rtfm", "paper", heads=4, start="random")
+    passage, concepts = agent.read(rollout.episodes)[:2]
+    level = agent.encoder.levels[1]
+    query, context = level.query(passage.entities, [concepts.sample[:, :, 0]], passage.goal)
+    reference = nn.MultiheadAttention(32, 4, bias=False, batch_first=True)
+    reference.load_state_dict(
+        {"in_proj_weight": torch.eye(32).repeat(3, 1), "out_proj.weight": torch.eye(32)}
+    )
+    answer, attention = reference(query, passage.keys[1], passage.values[1])
+    torch.testing.assert_close(concepts.attention[:, :, 1], attention)
+    torch.testing.assert_close(concepts.mean[:, :, 1], level.distil(answer, context)[0])
 
 
 def test_with_the_matching_start_an_untrained_name_attends_most_to_a_sentence_that_holds_it():
@@ -59,6 +72,11 @@ def test_with_the_matching_start_an_untrained_name_attends_most_to_a_sentence_th
         return (read[..., None] == name[:, :, None]).flatten(2).any(-1).float().mean()
 
     assert share_found("matching") > 0.9 > share_found("random")
+
+
+def test_plain_crl_has_no_fewer_steps_than_fast_in_any_rtfm():
+    for game in ("rtfm", "rtfm-dyna", "rtfm-10x10"):
+        assert resolve(game, "paper").steps >= resolve(game, "fast").steps
 
 
 def test_vib_is_the_divergence_from_a_standard_normal():
@@ -116,6 +134,7 @@ def test_the_policy_hears_of_names_and_text_only_through_concepts(game):
         ("rtfm-10x10-nl", "paper", {"concepts": 1}),
         ("rtfm-groups", "paper", {"concepts": 3, "width": 6, "attention": "tokens"}),
         ("rtfm-nl", "fast", {"model": "txt2pi"}),
+        ("messenger-s3", "paper", {"heads": 4, "motion": True}),
         ("messenger-s3", "fast", {"concepts": 2}),
     ],
 )
