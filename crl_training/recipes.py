@@ -96,13 +96,16 @@ def _defaults(game: str, is_fast: bool) -> dict[str, Any]:
     return values
 
 
-def _tuned(family: str, model: str, changes: dict[str, Any]) -> dict[str, Any]:
+def _tuned(family: str, model: str, changes: dict[str, Any], game_steps: int) -> dict[str, Any]:
     """For the papers' own models. A run that has begun keeps its values of these."""
     if model == "emma":
         return _EMMA
     if changes.get("tokens") == "bert":
         return _ON_BERT
-    return _PLAIN_RTFM if (family, model) == ("rtfm", "crl") else {}
+    if (family, model) != ("rtfm", "crl"):
+        return {}
+    # Its steps suit the base game. A larger one keeps its own.
+    return _PLAIN_RTFM | {"steps": max(game_steps, _PLAIN_RTFM["steps"])}
 
 
 def _as_begun(tuned: dict[str, Any], begun: dict[str, Any]) -> dict[str, Any]:
@@ -128,9 +131,7 @@ def resolve(
     is_fast = choose("recipe", recipe, ("fast", "paper")) == "fast" and model == "crl"
     values = _defaults(game, is_fast) | _BY_BASELINE.get(model, {})
     if not is_fast:
-        tuned = _tuned(family, model, changes)
-        if tuned is _PLAIN_RTFM:  # Its steps suit the base game. A larger one keeps its own.
-            tuned = tuned | {"steps": max(values.get("steps", 0), tuned["steps"])}
+        tuned = _tuned(family, model, changes, values.get("steps", 0))
         values |= tuned | _as_begun(tuned, begun) if begun else tuned
     if source:
         values["curriculum"] = ()

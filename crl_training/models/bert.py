@@ -28,6 +28,10 @@ class FrozenBert:
     def prepare(self, corpus: Corpus) -> None:
         bert_features(self._model, corpus.written)
 
+    def mean_token(self, corpus: Corpus) -> Tensor:
+        features, is_token = bert_features(self._model, corpus.written)
+        return features[is_token].mean(0)
+
     def read(self, corpus: Corpus, sentences: Tensor) -> tuple[Tensor, Tensor]:
         """What `bert_features` has for the sentences of these numbers, up to the longest."""
         features, is_token = bert_features(self._model, corpus.written)
@@ -42,15 +46,15 @@ class BertWords(nn.Module):
 
     def __init__(self, model: str, width: int) -> None:
         super().__init__()
-        self._model, self._bert = model, FrozenBert(model)
+        self._bert = FrozenBert(model)
         self.project = nn.Linear(self._bert.width, 2 * width)
         self.register_buffer("mean", torch.zeros(self._bert.width))
 
     def prepare(self, corpus: Corpus) -> None:
         """Centres on the first text that is met. What all tokens share would swamp learning."""
-        features, is_token = bert_features(self._model, corpus.written)
+        self._bert.prepare(corpus)
         if not self.mean.any():
-            self.mean.copy_(features[is_token].mean(0))
+            self.mean.copy_(self._bert.mean_token(corpus))
 
     def forward(self, corpus: Corpus, sentences: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features, is_token = self._bert.read(corpus, sentences)

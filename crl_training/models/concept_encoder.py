@@ -125,9 +125,7 @@ class ConceptEncoder(nn.Module):
             losses["cooccurrence"] = -shares.masked_fill(is_absent, -1e9).logsumexp(1).mean()
             scores = shares[rows, episodes.names][:, None]
         else:
-            scores = _fit(
-                *map(self._by_head, (embedding(episodes.names, queries), laid_out(keys[0])))
-            )
+            scores = self._scores(embedding(episodes.names, queries), laid_out(keys[0]))
         return Passage(
             embedding(episodes.names, names),
             episodes.noise.view(*episodes.names.shape, len(self.levels), -1),
@@ -148,13 +146,16 @@ class ConceptEncoder(nn.Module):
                     scores = scores + (self.motion_query(motion) @ passage.keys[0].mT)[:, None]
             else:
                 query, context = level.query(passage.entities, samples, passage.goal)
-                scores = _fit(self._by_head(query), self._by_head(passage.keys[depth]))
+                scores = self._scores(query, passage.keys[depth])
             attention = weigh(self._settings.sharpness * scores, passage.is_place[:, None])
             answers = attention @ self._by_head(passage.values[depth])
             mean, log_variance = level.distil(answers.transpose(1, 2).flatten(2), context)
             samples.append(mean + passage.noise[:, :, depth] * (log_variance / 2).exp())
             found.append((samples[-1], mean, log_variance, attention.mean(1)))
         return Concepts(*(torch.stack(parts, 2) for parts in zip(*found, strict=True)))
+
+    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+        return _fit(self._by_head(queries), self._by_head(keys))
 
     def _by_head(self, vectors: Tensor) -> Tensor:
         return vectors.unflatten(2, (self._settings.heads, -1)).transpose(1, 2)
