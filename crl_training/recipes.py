@@ -44,12 +44,31 @@ _FAST_BY_STAGE: dict[str, dict[str, Any]] = {
     "s2": {"rate": 4e-3, "curriculum": ("messenger-s1",)},
     "s3": {"rate": 4e-3, "motion": True, "curriculum": ("messenger-s2",)},
 }
-_BY_BASELINE: dict[str, dict[str, Any]] = {
-    "txt2pi": {"episodes": 64, "minibatches": 2, "rate": 2e-3, "entropy": 0.02},
-    "emma": {"episodes": 128},
+_TXT2PI = {
+    "steps": 4_000_000,
+    "channels": 24,
+    "board": "floor",
+    "start": "matching",
+    "saturation": 0.1,
+    "optimiser": "soap",
+    "episodes": 384,
+    "minibatches": 3,
+    "rate": 2e-3,
+    "decay": 0.05,
+    "entropy": 0.06,
+    "trace": 0.8,
 }
+# Teams before weapons: an agent that has learned weapons first goes on ignoring the goal.
+_TXT2PI_LESSONS = {"curriculum": ("rtfm", "rtfm-skewed"), "curriculum_share": (0.09, 0.36)}
 # Attention first finds the roles that each symbol tends to have. Decay wears that away for names.
-_EMMA = {"steps": 900_000, "rate": 1e-3, "entropy": 0.1, "decay": 0.5, "word_scale": 0.5}
+_EMMA = {
+    "steps": 900_000,
+    "episodes": 128,
+    "rate": 1e-3,
+    "entropy": 0.1,
+    "decay": 0.5,
+    "word_scale": 0.5,
+}
 # A head is about as likely to learn to shun its entity's sentence as to seek it, so there are many.
 _ON_BERT = {
     "steps": 400_000,
@@ -75,7 +94,7 @@ _FAMILIES = {"txt2pi": "rtfm", "emma": "messenger"}
 _SHAPE = (
     *("model", "concepts", "concept_size", "width", "policy_width"),
     *("attention", "tokens", "heads", "sharpness", "shortcuts", "mirror", "hide_names"),
-    *("scale", "bert"),
+    *("scale", "channels", "board", "bert"),
 )
 
 
@@ -96,13 +115,16 @@ def _defaults(game: str, is_fast: bool) -> dict[str, Any]:
     return values
 
 
-def _tuned(family: str, model: str, changes: dict[str, Any], game_steps: int) -> dict[str, Any]:
+def _tuned(game: str, model: str, changes: dict[str, Any], game_steps: int) -> dict[str, Any]:
     """For the papers' own models. A run that has begun keeps its values of these."""
     if model == "emma":
         return _EMMA
+    if model == "txt2pi":
+        lessons = _TXT2PI_LESSONS if game == "rtfm" and "curriculum" not in changes else {}
+        return _TXT2PI | lessons | ({"channels": None} if "scale" in changes else {})
     if changes.get("tokens") == "bert":
         return _ON_BERT
-    if (family, model) != ("rtfm", "crl"):
+    if not game.startswith("rtfm"):
         return {}
     # Its steps suit the base game. A larger one keeps its own.
     return _PLAIN_RTFM | {"steps": max(game_steps, _PLAIN_RTFM["steps"])}
@@ -127,11 +149,11 @@ def resolve(
     family = game.partition("-")[0]
     kept = {name: getattr(source, name) for name in _SHAPE} if source else {}
     changes = kept | (changes or {})
-    model = choose("model", changes.get("model", "crl"), ("crl", *_BY_BASELINE))
+    model = choose("model", changes.get("model", "crl"), ("crl", *_FAMILIES))
     is_fast = choose("recipe", recipe, ("fast", "paper")) == "fast" and model == "crl"
-    values = _defaults(game, is_fast) | _BY_BASELINE.get(model, {})
+    values = _defaults(game, is_fast)
     if not is_fast:
-        tuned = _tuned(family, model, changes, values.get("steps", 0))
+        tuned = _tuned(game, model, changes, values.get("steps", 0))
         values |= tuned | _as_begun(tuned, begun) if begun else tuned
     if source:
         values["curriculum"] = ()

@@ -34,8 +34,10 @@ class Settings(BaseModel):
     episode_limit: int = Field(12, ge=1, le=1000)
     """A training episode is lost after this many steps. Evaluation has the game's own limit."""
     rate: float = Field(3e-3, gt=0, le=1)
+    optimiser: Literal["adam", "soap"] = "adam"
+    """adam, or soap, which takes Adam's steps along the axes of each layer's gradients."""
     decay: float = Field(0.0, ge=0, le=100)
-    """AdamW's weight decay."""
+    """Weight decay, as in AdamW."""
     entropy: float = Field(0.1, ge=0, le=10)
     discount: float = Field(0.99, gt=0, le=1)
     trace: float = Field(0.9, ge=0, le=1)
@@ -57,7 +59,7 @@ class Settings(BaseModel):
     sharpness: float = Field(1.0, gt=0, le=100)
     """Multiplies the scores of the attention over the text, and over a key's tokens."""
     start: Literal["random", "matching"] = "random"
-    """The encoder's first weights: random, or such that a name attends to its own words."""
+    """First weights: random, or such that a name or a goal attends to its own words."""
     word_scale: float = Field(1.0, gt=0, le=10)
     """The spread of word vectors before training."""
     club: float = Field(0.01, ge=0, le=10)
@@ -80,6 +82,12 @@ class Settings(BaseModel):
 
     scale: float = Field(0.25, gt=0, le=4)
     """The widths of a baseline, as a share of its published ones."""
+    channels: int | None = Field(None, ge=1, le=256)
+    """Of each of txt2pi's layers, in place of a share of the published ones."""
+    board: Literal["walled", "floor"] = "walled"
+    """What txt2pi sees: walled, as published, or the floor alone with offsets in cells."""
+    saturation: float = Field(0.0, ge=0, le=10)
+    """The weight of a loss for txt2pi's attention growing too sharp to learn."""
     bert: str = "google-bert/bert-base-uncased"
     """The frozen text model: a name on the Hugging Face hub, or a folder."""
 

@@ -13,6 +13,7 @@ PROSE, PROSE_10X10 = "rtfm-dyna-groups-prose", "rtfm-10x10-dyna-groups-prose"
 EQUAL_MINUTES = 1
 """For each cell of Table 1 that compares the two models."""
 LOSSES = {"no-mi": "--club 0 --vib 0", "club-only": "--vib 0", "vib-only": "--club 0"}
+_POLISH = "--steps 3000000 --rate 0.0012 --entropy 0.04 --trace 0.8 --club 0.001 --vib 0.0001"
 
 
 class Run(NamedTuple):
@@ -39,7 +40,8 @@ def _in_any_wording() -> Iterator[Run]:
     for seed in SEEDS:
         moving = Run("crl-long", "rtfm-dyna-groups", "--steps 4000000", seed, f"rtfm.crl.{seed}")
         reading = Run("crl-transfer", PROSE, "", seed, moving.name)
-        yield from (moving, reading, Run("crl-transfer", PROSE_10X10, "", seed, reading.name))
+        yield from (moving, reading, Run("crl-polished", PROSE, _POLISH, seed, reading.name))
+        yield Run("crl-transfer", PROSE_10X10, "", seed, reading.name)
 
 
 def _plain_and_ablated() -> Iterator[Run]:
@@ -75,9 +77,9 @@ def _emma() -> Iterator[Run]:
 
 
 def _at_equal_budgets() -> Iterator[Run]:
-    yield Run("txt2pi", "rtfm", "--model txt2pi --minutes 5")
+    yield Run("txt2pi", "rtfm", "--model txt2pi")
     for model in ("crl", "txt2pi"):
-        flags = f"--model {model} --minutes {EQUAL_MINUTES}"
+        flags = f"--model {model} --minutes {EQUAL_MINUTES} --curriculum none"
         yield Run(f"{model}-equal", "rtfm", flags)
         for variant in VARIANTS:
             yield Run(f"{model}-equal", f"rtfm-{variant}", flags)

@@ -70,7 +70,7 @@ def _rtfm() -> str:
         "**CRL, fast, transfer**": "crl-transfer",
         "Plain CRL": "plain",
         "Plain CRL, random start": "plain-random",
-        "txt2pi, 5 min": "txt2pi",
+        "txt2pi, with our changes": "txt2pi",
         "CRL, fast, 1 min": "crl-equal",
         "txt2pi, 1 min": "txt2pi-equal",
         "CRL, fast, transfer, 1 min": "crl-equal-transfer",
@@ -90,13 +90,14 @@ def _rtfm() -> str:
 
 
 def _prose() -> str:
+    stages = {
+        "6x6": (PROSE, "crl-transfer"),
+        "**6x6, polished**": (PROSE, "crl-polished"),
+        "10x10": (PROSE_10X10, "crl-transfer"),
+    }
     rows = [
-        [
-            board,
-            *(_wins(game, "crl-transfer", split) for split in ("held-out", "test")),
-            _cost(game, "crl-transfer"),
-        ]
-        for board, game in {"6x6": PROSE, "10x10": PROSE_10X10}.items()
+        [board, *(_wins(*run, split) for split in ("held-out", "test")), _cost(*run)]
+        for board, run in stages.items()
     ]
     return table(["Board", "Familiar wordings", "Held-out wordings", "Its last stage"], rows)
 

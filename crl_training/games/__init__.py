@@ -11,12 +11,14 @@ from crl_training.games.messenger import Messenger
 from crl_training.games.messenger_data import built_in_data, read_data
 from crl_training.games.rtfm import Rtfm
 from crl_training.games.rtfm_prose import RtfmProse
+from crl_training.games.rtfm_skewed import RtfmSkewed
 
 _SWITCHES = ("10x10", "dyna", "groups", "nl")
 _RTFM = ["-".join(("rtfm", *on)) for n in range(5) for on in itertools.combinations(_SWITCHES, n)]
 GAMES = (
     *_RTFM,
     *(name.replace("-nl", "-prose") for name in _RTFM if name.endswith("-nl")),
+    "rtfm-skewed",
     *(f"messenger-s{stage}" for stage in (1, 2, 3)),
 )
 
@@ -31,11 +33,12 @@ def make_game(
     limit: int | None = None,
 ) -> Game:
     """`data` is a folder with the original Messenger's games.json and texts."""
-    family, *switches = choose("game", name, GAMES).split("-")
+    name = choose("game", name, GAMES)
+    family, *switches = name.split("-")
     if family == "messenger":
         texts = built_in_data() if data is None else read_data(data)
         return Messenger(int(switches[0][1]), texts, batch, split, seed, limit)
     if data is not None:
         raise CrlError("only Messenger reads a data folder")
-    kind = RtfmProse if "prose" in switches else Rtfm
+    kind = {"prose": RtfmProse, "skewed": RtfmSkewed}.get(name.rpartition("-")[2], Rtfm)
     return kind(frozenset(switches), batch, split, seed, limit)

@@ -96,7 +96,7 @@ class Rtfm(Game):
         count, rng = len(rows), self.rng
         teams, weaknesses = draw_dynamics(self._kinds, self._modifiers, self._held_out, count, rng)
         each = np.arange(count)[:, None]
-        sides, elements = self._orders(count, 3)[:, :2], self._orders(count, 4)[:, :2]
+        sides, elements = self._orders(count, 3)[:, :2], self._draw_elements(count)
         kinds = teams[each, sides, rng.integers(teams.shape[2], size=(count, 2))]
         modifiers = weaknesses[each, elements, rng.integers(weaknesses.shape[2], size=(count, 2))]
         first_weapon = 1 + len(words.ELEMENTS) * len(words.MONSTERS)
@@ -110,6 +110,10 @@ class Rtfm(Game):
         self.cells[rows] = places[:, 1:]
         self._is_armed_rightly[rows] = False
         self._write(rows, sides[:, 0], weaknesses, teams)
+
+    def _draw_elements(self, count: int) -> np.ndarray:
+        """The target's, and the other monster's."""
+        return self._orders(count, len(words.ELEMENTS))[:, :2]
 
     def _write(
         self, rows: np.ndarray, goals: np.ndarray, weaknesses: np.ndarray, teams: np.ndarray

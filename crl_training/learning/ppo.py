@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from crl_training.learning.soap import Soap
 from crl_training.models.base import Agent
 from crl_training.rollout import Rollout, log_chances
 from crl_training.settings import Settings
@@ -24,12 +25,18 @@ def advantages(rollout: Rollout, discount: float, trace: float) -> Tensor:
     return estimates[places]
 
 
+def _make_optimiser(agent: Agent, settings: Settings) -> torch.optim.Optimizer:
+    if settings.optimiser == "soap":
+        return Soap(agent.parameters(), settings.rate, settings.decay)
+    return torch.optim.AdamW(
+        agent.parameters(), settings.rate, (0.9, 0.99), weight_decay=settings.decay, fused=True
+    )
+
+
 class Ppo:
     def __init__(self, agent: Agent, settings: Settings) -> None:
         self._agent, self._settings = agent, settings
-        self.optimiser = torch.optim.AdamW(
-            agent.parameters(), settings.rate, (0.9, 0.99), weight_decay=settings.decay, fused=True
-        )
+        self.optimiser = _make_optimiser(agent, settings)
 
     def update(self, rollout: Rollout, progress: float) -> dict[str, float]:
         """One pass over the rollout. `progress` is the share of the run that is over."""
@@ -44,6 +51,7 @@ class Ppo:
             "vib": settings.vib * ramp,
             "predictor": 0.1,
             "cooccurrence": settings.cooccurrence,
+            "saturation": settings.saturation,
         }
         gains = advantages(rollout, settings.discount, settings.trace)
         self._agent.train()

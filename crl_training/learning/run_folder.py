@@ -75,7 +75,8 @@ def claim(folder: Path, description: dict[str, Any]) -> Iterator[None]:
 def write_curves(folder: Path, rows: list[Row]) -> None:
     """As CSV and for TensorBoard. Both are written whole, so a resumed run logs no step twice."""
     table, events = io.StringIO(), io.BytesIO()
-    writer = csv.DictWriter(table, rows[0], lineterminator="\n")
+    columns = rows[0] | rows[-1]  # A run resumed after an upgrade can log more than it began with.
+    writer = csv.DictWriter(table, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
     started = time.time() - rows[-1]["cpu_seconds"]

@@ -9,7 +9,11 @@ import pytest
 
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.trial_log import TrialLog
+from crl_training.checkpoint import Checkpoint
 from crl_training.cli import main as crl
+from crl_training.games import make_game
+from crl_training.rollout import roll_out
+from crl_training.text import Corpus
 from policy_core import load_policy
 from policy_core.cell import Cell
 from sim_training.cli import main as cggt
@@ -80,6 +84,19 @@ def test_a_crl_run_is_evaluated_and_resumes(copy, capsys, version):
         assert crl(["evaluate", run, "--episodes", "4", "--json"]) == 0
         steps.append(json.loads(capsys.readouterr().out)["training"][-1]["steps"])
     assert 100 <= steps[0] < 200 <= steps[1]
+
+
+def test_a_txt2pi_run_plays_as_it_did_and_resumes_as_it_began(copy):
+    run = copy("crl-txt2pi-1")
+    stored, game = Checkpoint.read(run), make_game("rtfm", 4, limit=1)
+    values = roll_out(stored.agent(), game, Corpus(game, stored.words), explore=False).values
+    released = [-0.371748, -0.325686, -0.350474, -0.376426]  # What cf13170 gives.
+    assert values.tolist() == pytest.approx(released, abs=1e-5)
+    flags = ["--model", "txt2pi", "--scale", "0.04", "--episodes", "16", "--steps", "600"]
+    assert crl(["train", "rtfm", *flags, "--out", run]) == 0
+    training = Checkpoint.read(run).training
+    assert training.steps >= 600
+    assert training.settings == stored.training.settings.model_copy(update={"steps": 600})
 
 
 @pytest.mark.parametrize("version", [1, 2])

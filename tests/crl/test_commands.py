@@ -42,16 +42,16 @@ def test_the_shipped_checkpoint_wins_and_its_concepts_are_roles(crl, tmp_path):
     assert "right weapon" in page.read_text() and "data:image/png" in page.read_text()
 
 
-def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path):
-    changes = {
-        "steps": 2500,
-        "episodes": 8,
-        "episode_limit": 6,
-        "minibatches": 1,
-        "curriculum": "messenger-s1",
-        "curriculum_share": 0.1,
-    }
-    plan = Plan("messenger-s3", resolve("messenger-s3", "fast", changes))
+@pytest.mark.parametrize(
+    ("game", "own"),
+    [
+        ("messenger-s3", {"curriculum": "messenger-s1", "curriculum_share": 0.1}),
+        ("rtfm", {"model": "txt2pi", "channels": 4}),
+    ],
+)
+def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, game, own):
+    changes = {"steps": 2500, "episodes": 8, "episode_limit": 6, "minibatches": 1}
+    plan = Plan(game, resolve(game, "fast", changes | own))
     rows = []
 
     def interrupt(row):

@@ -91,7 +91,7 @@ def test_prose_states_each_fact_once_and_its_new_wordings_are_new(split):
     assert unknown == 0 if split == "held-out" else unknown > 0.25
 
 
-@pytest.mark.parametrize("name", ["rtfm", "rtfm-groups-nl"])
+@pytest.mark.parametrize("name", ["rtfm", "rtfm-skewed", "rtfm-groups-nl"])
 def test_rtfms_text_tells_the_target_and_its_weapon(name):
     game = make_game(name, 300, split="held-out")
     for text, entities in zip(game.reset().text, game.entities, strict=True):
@@ -105,6 +105,15 @@ def test_rtfms_text_tells_the_target_and_its_weapon(name):
         assert (says(team, target[1]), says(team, other[1])) == (True, False)
         assert (says(target[0], right[0]), says(target[0], wrong[0])) == (True, False)
         assert says(other[0], wrong[0])
+
+
+def test_the_skewed_games_target_is_mostly_cold_and_the_other_monster_is_of_another_element():
+    game = make_game("rtfm-skewed", 4000)
+    game.reset()
+    target, other = np.array([name.partition(" ")[0] for name in game.names])[game.entities.T[:2]]
+    shares = [np.mean(target == element) for element in rtfm_text.ELEMENTS]
+    assert shares == pytest.approx(np.array([64, 16, 4, 1]) / 85, abs=0.02)
+    assert (target != other).all() and set(other) == set(rtfm_text.ELEMENTS)
 
 
 def test_rtfms_halves_are_disjoint_and_the_same_in_every_process():

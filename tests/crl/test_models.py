@@ -6,10 +6,12 @@ from torch import nn
 from crl_training.games import make_game
 from crl_training.games.base import DIRECTIONS
 from crl_training.learning.ppo import advantages
+from crl_training.learning.soap import Soap
 from crl_training.models import make_agent
 from crl_training.models.crl import vib
 from crl_training.models.grus import Grus
 from crl_training.models.mirror import mirrored
+from crl_training.models.txt2pi import saturation
 from crl_training.recipes import resolve
 from crl_training.rollout import roll_out
 from crl_training.text import UNKNOWN, Corpus, list_words
@@ -77,6 +79,41 @@ def test_with_the_matching_start_an_untrained_name_attends_most_to_a_sentence_th
 def test_plain_crl_has_no_fewer_steps_than_fast_in_any_rtfm():
     for game in ("rtfm", "rtfm-dyna", "rtfm-10x10"):
         assert resolve(game, "paper").steps >= resolve(game, "fast").steps
+
+
+def test_txt2pis_scale_gives_the_published_channels():
+    agent, _ = played("rtfm", model="txt2pi", scale=1)
+    assert [layer.board.out_channels // 3 for layer in agent.layers] == [16, 32, 64, 64, 64]
+
+
+def test_saturation_is_the_spread_of_the_words_scores_past_three():
+    is_word = torch.tensor([[True, True, False]])
+    assert saturation(torch.tensor([[102.0, 98, -50]]), is_word) == 0
+    assert saturation(torch.tensor([[5.0, -5, 50]]), is_word) == pytest.approx((5 - 3) ** 2)
+
+
+def test_soap_fits_correlated_inputs_far_closer_than_adam():
+    torch.manual_seed(0)
+    turn = torch.linalg.qr(torch.randn(8, 8)).Q
+    inputs = torch.randn(256, 8) * torch.logspace(0, -2, 8) @ turn
+    wanted = inputs @ torch.randn(8, 8) + 1
+
+    def error(make_optimiser):
+        torch.manual_seed(1)
+        layer = nn.Linear(8, 8)
+        optimiser = make_optimiser(layer.parameters())
+        for step in range(300):
+            optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / 300)
+            optimiser.zero_grad()
+            (layer(inputs) - wanted).square().mean().backward()
+            optimiser.step()
+        return (layer(inputs) - wanted).square().mean().item()
+
+    soap, adam = (
+        error(lambda w: Soap(w, 1, 0)),
+        error(lambda w: torch.optim.Adam(w, 1, (0.9, 0.99))),
+    )
+    assert soap < adam / 100
 
 
 def test_vib_is_the_divergence_from_a_standard_normal():
