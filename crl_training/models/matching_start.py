@@ -7,7 +7,7 @@ comparison of its answers are right at once, and most runs go on guessing.
 from __future__ import annotations
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from crl_training.models.concept_encoder import ConceptEncoder, Level
 
@@ -19,9 +19,7 @@ _FAINT, _STRONG = 0.25, 3
 @torch.no_grad()
 def start_matching(encoder: ConceptEncoder) -> None:
     words = encoder.words.weight[1:]
-    length = words.norm(dim=1).mean()
-    nn.init.orthogonal_(words)
-    words *= length / words.norm(dim=1, keepdim=True)
+    set_apart(words, words.norm(dim=1).mean())
     for depth, level in enumerate(encoder.levels):
         encoder.grus.pass_words(2 * depth)
         for pool in (level.key_pool, level.value_pool):
@@ -30,6 +28,12 @@ def start_matching(encoder: ConceptEncoder) -> None:
         first, last = _linears(level.bottleneck)
         first.weight *= _HE_GAIN
         last.weight[: last.out_features // 2] *= _HE_GAIN
+
+
+def set_apart(words: Tensor, length: Tensor | float) -> None:
+    """Makes word vectors as near to orthogonal as their number allows, and of one length."""
+    nn.init.orthogonal_(words)
+    words *= length / words.norm(dim=1, keepdim=True)
 
 
 def _linears(network: nn.Sequential) -> list[nn.Linear]:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from crl_training.models.matching_start import set_apart
+
 _FAINT, _STRONG = 0.3, 3
 _LSTM_BIASES = (0, 0.5, 0, 1)  # The input, forget, cell and output gates.
 _EARLY_LAYERS = 2
@@ -16,8 +18,7 @@ _EARLY_LAYERS = 2
 def echo_words(words: Tensor, readers: Sequence[nn.LSTM]) -> None:
     """A reader's state shows its word and the last few, so the goal attends to its own words."""
     hidden, width = readers[0].hidden_size, words.shape[1]
-    nn.init.orthogonal_(words)
-    words *= width**0.5 / words.norm(dim=1, keepdim=True)
+    set_apart(words, width**0.5)
     echo = nn.init.orthogonal_(torch.empty(hidden, width), max(1, hidden / width) ** 0.5)
     for reader in readers:
         weight, _, bias, hidden_bias = reader.parameters()
