@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
 from policy_core.checkpoint import Checkpoint, locate
 from policy_core.engine import Engine, Sensed
 from policy_core.errors import CheckpointError
@@ -56,6 +57,10 @@ class Policy:
             cause = str(error).splitlines()[1].strip()[:200]
             raise CheckpointError(f"{checkpoint}: weights do not fit the spec: {cause}") from None
         return Policy(networks.to(device).eval(), stored.training)
+
+    def use_cell(self, cell: Cell) -> None:
+        """Take this cell's hand and limits in place of the defaults, from the next `reset`."""
+        self.view.use_cell(cell)
 
     def reset(self, target: ArrayLike | None = None, place: ArrayLike | None = None) -> None:
         """Forget the last episode. The two points are for a checkpoint that is told its goal."""

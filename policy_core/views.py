@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from policy_core.cell import mounting_of
+from policy_core.cell import Cell, mounting_of
 from policy_core.errors import InputError
 from policy_core.observation import Observation
 from policy_core.preprocessing import Frame, painted, remapped, to_millimetres
@@ -53,6 +53,9 @@ class View(ABC):
 
     def __init__(self, spec: PolicySpec) -> None:
         self.spec = spec
+
+    def use_cell(self, cell: Cell) -> None:  # noqa: B027
+        """Hear of the cell's hand and limits."""
 
     def reset(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
         """Begin an episode, with the points that the operator gave, if any."""

@@ -23,6 +23,7 @@ class Stepper:
 
     def __init__(self, policy: Policy, cell: Cell) -> None:
         self.policy, self.cell = policy, cell
+        policy.use_cell(cell)
         self.world = cell.world_in_base(mounting_of(policy.spec))
         self._camera = self.world.inverse() @ cell.camera.pose if policy.spec.is_free else None
 
