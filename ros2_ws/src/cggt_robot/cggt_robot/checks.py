@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import resource
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from cggt_robot.arm import realtime
 from cggt_robot.arm.driver import ArmError
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
@@ -26,14 +25,13 @@ class Finding(NamedTuple):
     mend: str = ""
 
 
-def check_realtime(kernel_flag: Path = Path("/sys/kernel/realtime")) -> Iterator[Finding]:
-    is_realtime = kernel_flag.exists() and kernel_flag.read_text().strip() == "1"
+def check_realtime() -> Iterator[Finding]:
+    is_realtime = realtime.has_realtime_kernel()
     found = "PREEMPT_RT" if is_realtime else "not PREEMPT_RT"
-    yield Finding("real-time kernel", is_realtime, found, "Install and boot a PREEMPT_RT kernel")
-    priority = resource.getrlimit(resource.RLIMIT_RTPRIO)[0]
-    allowed = priority >= 99 or priority == resource.RLIM_INFINITY
-    mend = "Add 'YOUR_USER - rtprio 99' to /etc/security/limits.conf, and log in again"
-    yield Finding("real-time priority", allowed, f"rtprio limit {priority}", mend)
+    yield Finding("real-time kernel", is_realtime, found, realtime.MEND_KERNEL)
+    allowed = realtime.may_use_realtime_priority()
+    found = f"SCHED_FIFO {realtime.PRIORITY} is {'allowed' if allowed else 'not allowed'}"
+    yield Finding("real-time priority", allowed, found, realtime.MEND_PRIORITY)
 
 
 def check_thresholds(cell: Cell) -> Finding:
