@@ -24,24 +24,34 @@ from policy_core.views import PolicyOutput
 
 __all__ = ["Policy", "PolicyOutput"]
 
+_ACTIONS_PER_ARM = 7  # Six move the hand, and the last drives its gripper if it has one.
+_NOT_FINITE = "the networks answered with NaN or infinity: the checkpoint may be damaged"
+
 
 class Policy:
-    """Networks behind their view. `reset` begins an episode, and `step` answers each frame."""
+    """Networks behind their view. `reset` begins an episode, and `step` answers each frame.
+
+    `training` is the checkpoint's record. Networks without one are still being trained: their
+    caller is the simulator, so its calls are not doubted, and it explores through a view's doubts.
+    """
 
     def __init__(self, networks: Engine, training: dict[str, Any] | None = None) -> None:
         self.networks: Any = networks
         self.spec = networks.spec
-        self.training = training or {}
+        self.training, self._is_learning = training or {}, training is None
         self.view = build_view(self.spec)
         reaches = self.training.get("reaches")
         self._grounding = Grounding(self.spec, reaches) if reaches else None
+        has_grippers = self.spec.action_size % _ACTIONS_PER_ARM == 0
+        is_last = np.array(self.spec.free_actions) % _ACTIONS_PER_ARM == _ACTIONS_PER_ARM - 1
+        self._is_gripper = is_last & has_grippers
         self.reset()
 
     @staticmethod
     def load(checkpoint: str | Path, device: str = "cpu") -> Policy:
         if is_onnx(path := locate(checkpoint)):
             engine = OnnxEngine(path, device)
-            return Policy(engine, engine.training)
+            return Policy(engine, engine.training or {})
         import torch
 
         stored = Checkpoint.read(checkpoint)
@@ -56,7 +66,7 @@ class Policy:
         except RuntimeError as error:
             cause = str(error).splitlines()[1].strip()[:200]
             raise CheckpointError(f"{checkpoint}: weights do not fit the spec: {cause}") from None
-        return Policy(networks.to(device).eval(), stored.training)
+        return Policy(networks.to(device).eval(), stored.training or {})
 
     def use_cell(self, cell: Cell) -> None:
         """Take this cell's hand and limits in place of the defaults, from the next `reset`."""
@@ -105,18 +115,28 @@ class Policy:
         seen, frames = self.networks.take_in(frame), self.spec.architecture.frames
         stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
         answer = self.networks.run(stack, self._actions[:-1])
-        mask, positions, action = (answer.pop(name) for name in ("mask", "concepts", "action"))
+        is_finite = all(np.isfinite(each).all() for each in answer.values())
+        if not is_finite:
+            answer = {
+                name: np.nan_to_num(each, posinf=0, neginf=0) for name, each in answer.items()
+            }
+        mask, positions, chosen = (answer.pop(name) for name in ("mask", "concepts", "action"))
+        concepts = dict(zip(self.spec.concepts, positions, strict=True))
+        action = self._in_full(chosen if decides else self._actions[0])
+        output = PolicyOutput(action, mask, concepts, frame)
+        output = self.view.to_world(output, answer)
+        is_finite &= all(np.isfinite(each).all() for each in output.concepts.values())
+        adrift = self._grounding and self._grounding.doubt(positions, mask, frame.depth_mm, decides)
+        mistake = None if self._is_learning else self._mistake_in(observation)
+        self._last = replace(
+            output, doubt=mistake or (None if is_finite else _NOT_FINITE) or adrift or output.doubt
+        )
         if decides:
             self._stack = stack
-            self._actions = np.vstack([action, self._actions[:-1]])
-        concepts = dict(zip(self.spec.concepts, positions, strict=True))
-        output = PolicyOutput(self.hold(), mask, concepts, frame)
-        self._last = self.view.to_world(output, answer)
-        adrift = self._grounding and self._grounding.doubt(positions, mask, frame.depth_mm, decides)
-        if doubt := self._mistake_in(observation) or adrift:
-            self._last = replace(self._last, doubt=doubt)
-        if decides:
-            self.overrule(self._last.action[list(self.spec.free_actions)])
+            self._actions = np.vstack([self._actions[0], self._actions[:-1]])
+        if decides or self._is_holding_still:
+            self.overrule(output.action[list(self.spec.free_actions)])
+        self._last = replace(self._last, action=self.hold())
         return self._last
 
     def _mistake_in(self, observation: Observation) -> str | None:
@@ -124,14 +144,27 @@ class Policy:
         lens = observation.intrinsics or camera.intrinsics(len(observation.depth))
         return frame_doubt(observation.depth, lens, observation.camera_pose or camera.optical_pose)
 
+    @property
+    def _is_holding_still(self) -> bool:
+        return bool(self._last and self._last.doubt) and not self._is_learning
+
+    def _in_full(self, free_action: np.ndarray) -> np.ndarray:
+        action = np.zeros(self.spec.action_size, np.float32)
+        action[list(self.spec.free_actions)] = free_action
+        return action
+
     def hold(self) -> np.ndarray:
         """Pass a control step without a frame, and return the action being held."""
         self._steps += 1
-        action = np.zeros(self.spec.action_size, np.float32)
-        action[list(self.spec.free_actions)] = self._actions[0]
-        return action
+        return self._in_full(self._actions[0])
 
     def overrule(self, free_action: np.ndarray) -> None:
-        """Hold and remember this action in place of the one just chosen, as exploration does."""
+        """Hold and remember this action in place of the one just chosen, as exploration does.
+
+        After a doubt the arms stay still instead, and each gripper keeps its last command. Before
+        its first, that is 0, which leaves the fingers as they are.
+        """
+        if self._is_holding_still:
+            free_action = np.where(self._is_gripper, self._actions[0], 0)
         self._actions[0] = free_action
         self.view.acted(free_action)

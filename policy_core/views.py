@@ -33,7 +33,8 @@ class PolicyOutput:
     frame: Any
     """The input, as the view made it: from the fixed view, a `Frame`."""
     doubt: str | None = None
-    """None, or a sentence that says why this answer should not be acted on."""
+    """None, or a sentence that says why this answer should not be acted on. With one, `action`
+    moves no arm, and repeats each gripper's last undoubted command."""
     is_done: bool = False
     """The policy has done what it was told. Only one that is given a target ever says so."""
     paint: Callable[[np.ndarray], np.ndarray] = field(default=np.copy, repr=False)

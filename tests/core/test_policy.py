@@ -120,6 +120,49 @@ def test_a_fixed_view_answers_alike_when_it_is_told_more(policy):
     assert np.array_equal(out.action, expected)
 
 
+@pytest.mark.parametrize(
+    ("task", "grippers"), [("Lift", [6]), ("TwoArmLift", [6, 13]), ("TwoArmPegInHole", [])]
+)
+@pytest.mark.parametrize("steps_before", [0, 1, 2])
+def test_a_doubted_answer_moves_no_arm_and_keeps_each_grip(task, grippers, steps_before):
+    policy, (rgb, depth) = load_policy(task), frame(0)
+    expected = np.zeros(policy.spec.action_size)
+    for _ in range(steps_before):
+        out = policy.step(rgb, depth)
+        assert out.doubt is None and out.action[:3].all() and out.action[grippers].all()
+        expected[grippers] = out.action[grippers]
+    for _ in range(3):
+        out = policy.step(rgb, depth * 0)
+        assert "no readings" in out.doubt
+        assert np.array_equal(out.action, expected)
+    policy.overrule(np.ones(len(policy.spec.free_actions), "f4"))
+    assert np.array_equal(policy.hold(), expected)
+
+
+def test_the_arm_moves_again_when_the_doubt_has_passed(policy):
+    rgb, depth = frame(0)
+    assert policy.step(rgb, depth * 0).doubt
+    policy.hold()
+    out = policy.step(rgb, depth)
+    assert out.doubt is None and out.action[:3].all()
+
+
+def test_networks_in_training_act_on_every_frame(policy):
+    learner, (rgb, depth) = Policy(policy.networks), frame(0)
+    out = learner.step(rgb, depth * 0)
+    assert out.doubt is None and out.action[:3].all()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_an_answer_that_is_not_finite_is_doubted_and_still(policy, value):
+    grip = policy.step(*frame(0)).action[6]
+    policy.hold()
+    policy.networks.decision[0].weight.data[:] = value
+    out = policy.step(*frame(0))
+    assert "NaN or infinity" in out.doubt
+    assert out.action.tolist() == policy.hold().tolist() == [0] * 6 + [grip]
+
+
 class FromTheHand(View):
     def frame(self, observation):
         self.hand = observation.robot.grip_pose.position
