@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from policy_core.camera import Camera, Intrinsics
 from policy_core.geometry import Pose
-from policy_core.hand_shape import arm_and_fingers, hand_points, is_pinched
+from policy_core.hand_shape import FRANKA_HAND, Hand
 from policy_core.observation import RobotState
 from policy_core.reprojection import Cloud, pixels_of, reprojected
 from policy_core.spec import Mounting
@@ -22,14 +22,17 @@ _TABLE_SEARCH, _TABLE_REACH, _LEAST_TABLE_POINTS = 0.035, 0.25, 200
 _BEYOND_WORKSPACE = 0.12
 _SEEN_THROUGH = 0.012
 _LOW, _TALLEST_KEPT = 0.06, 0.1  # Above the table. Higher points are too often the arm's.
-_OPEN_GAP, _STILL_GAP = 0.07, 0.002
+_NEARLY_OPEN, _STILL_GAP = 0.01, 0.002
 _MOST_HIDDEN = 20_000
 
 
 class Recollection:
     """Makes the training camera's pictures through one episode."""
 
-    def __init__(self, camera: Camera, side: int, mounting: Mounting) -> None:
+    def __init__(
+        self, camera: Camera, side: int, mounting: Mounting, hand: Hand = FRANKA_HAND
+    ) -> None:
+        self._hand = hand
         self._camera, self._lens = camera.optical_pose, camera.intrinsics(side)
         self._table = np.append(np.mean(mounting.workspace, 0)[:2], mounting.table_z)
         self._reach = np.ptp(mounting.workspace, 0)[:2] / 2 + _BEYOND_WORKSPACE
@@ -56,7 +59,7 @@ class Recollection:
         """Carries one plane of the training camera's into this frame's pixels."""
 
         live = Cloud(points, marked[::stride, ::stride].ravel())
-        is_arm, at_fingers = arm_and_fingers(robot.grip_pose.inverse().apply(points))
+        is_arm, at_fingers = self._hand.arm_and_fingers(robot.grip_pose.inverse().apply(points))
         # Readings on the arm's outline lie anywhere between it and what is behind.
         outline = ndimage.maximum_filter((is_arm & (read > 0)).reshape(coarse.height, -1), 3)
         is_arm |= outline.ravel() & (points[:, 2] > self._table[2] + _LOW)
@@ -65,14 +68,14 @@ class Recollection:
         will_stay = ~at_fingers & (points[:, 2] < self._table[2] + _TALLEST_KEPT)
         known = live.only(is_thing & will_stay)
         if self._last is not None:
-            before = _carried(*self._last, robot)
+            before = _carried(*self._last, robot, self._hand)
             # Only the arm or a hole excuses a point: noise behind an edge would otherwise pile up.
             hides_beyond = np.where(read > 0, np.where(is_arm | at_fingers, read, np.inf), 0)
             at, depths = pixels_of(before.points, levelled @ camera, coarse)
             hidden = before.only((at >= 0) & (depths > hides_beyond[at] - _SEEN_THROUGH))
             known = known.beside(Cloud(*(each[:_MOST_HIDDEN] for each in hidden)))
         self._last = known, robot
-        hand = robot.grip_pose.apply(hand_points(robot.finger_gap))
+        hand = robot.grip_pose.apply(self._hand.points(robot.finger_gap))
         shown = known.beside(live.only(is_thing & ~will_stay))
         shown = shown.beside(Cloud(hand, np.ones(len(hand), bool)))
         return reprojected(shown, self._camera, self._lens)
@@ -91,11 +94,12 @@ def _painted(
     return coarse.repeat(stride, 0).repeat(stride, 1)[: shape[0], : shape[1]]
 
 
-def _carried(known: Cloud, before: RobotState, now: RobotState) -> Cloud:
+def _carried(known: Cloud, before: RobotState, now: RobotState, hand: Hand) -> Cloud:
     """What fingers have stopped on moves with them."""
-    if now.finger_gap > _OPEN_GAP or abs(now.finger_gap - before.finger_gap) > _STILL_GAP:
+    is_open = now.finger_gap > hand.opening - _NEARLY_OPEN
+    if is_open or abs(now.finger_gap - before.finger_gap) > _STILL_GAP:
         return known
     in_hand, points = before.grip_pose.inverse().apply(known.points), known.points.copy()
-    is_held = is_pinched(in_hand, before.finger_gap)
+    is_held = hand.is_pinched(in_hand, before.finger_gap)
     points[is_held] = now.grip_pose.apply(in_hand[is_held])
     return Cloud(points, known.marks)

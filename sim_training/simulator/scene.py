@@ -14,6 +14,7 @@ from robosuite.environments.base import REGISTERED_ENVS
 
 from policy_core.errors import InputError, unknown
 from policy_core.geometry import Pose
+from policy_core.hand_shape import Hand
 from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Axis, Mounting
 from sim_training.plugins import load
@@ -224,6 +225,13 @@ class Scene:
         arm = self.arms[0]
         self.data.qpos[arm.fingers] = (0.04, -0.04)
         arm.gripper.current_action = np.array([1.0, -1.0])
+        mujoco.mj_forward(self.model, self.data)
+
+    def use_real_fingers(self) -> None:
+        """robosuite attaches the fingers 6 mm nearer to the flange than the Franka Hand does."""
+        for arm in self.arms:
+            for name in arm.gripper.joints:
+                self.model.body_pos[self.model.joint(name).bodyid, 2] = Hand.finger_joint
         mujoco.mj_forward(self.model, self.data)
 
     def stand_in_cell(self, base_above_table: float) -> None:
