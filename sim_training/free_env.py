@@ -20,7 +20,6 @@ from policy_core.recollection import Recollection
 from policy_core.records import MAX_JSON_BYTES
 from sim_training.env import Observation, TaskEnv
 from sim_training.looks import Look
-from sim_training.looks.depth_sensor import DepthSensor
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.tasks import Task
 
@@ -125,12 +124,9 @@ class FreeEnv(TaskEnv):
             behind = self._is_background[seen]
             rgb[behind] = self._background.frame(self.steps, self.lens.width)[: len(rgb)][behind]
         if self._sensor is not None:
-            depth = self.sensed(depth, self._sensor)
+            # Unfiltered, as on the robot. Seen from elsewhere, a filled hole is a lump.
+            depth = self._sensor.measure(depth, self.lens.fx, self._sensing)
         return Picture(rgb, depth, seen)
-
-    def sensed(self, depth: np.ndarray, sensor: DepthSensor) -> np.ndarray:
-        """Unfiltered. Seen from elsewhere, a filled hole is a lump on the table."""
-        return sensor.measure(depth, self.lens.fx, self._sensing)
 
     def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
         rgb, depth, geoms = self.capture(geoms=True)

@@ -20,7 +20,6 @@ from policy_core.preprocessing import MAX_DEPTH_METRES
 from sim_training.env import Observation
 from sim_training.free_env import BASE_ON_TABLE, FreeEnv
 from sim_training.looks import Look, find_look
-from sim_training.looks.depth_sensor import DepthSensor
 from sim_training.simulator.renderers import Picture
 from sim_training.tasks import Task
 from sim_training.tasks.pick import tabletop_of, to_judge
@@ -50,6 +49,7 @@ class PickEnv(FreeEnv):
 
     def __init__(self, task: Task, *arguments: Any, goal: Goal = "lift", **options: Any) -> None:
         super().__init__(task, *arguments, **options)
+        self.scene.use_real_fingers()
         self.table = tabletop_of(self.scene)
         self.table.goal = goal
         if self.spotter is self.renderer:
@@ -76,9 +76,6 @@ class PickEnv(FreeEnv):
         if self._sensor is not None:
             self._sensor = dataclasses.replace(self._sensor, hole_share=rng.uniform(0, _MOST_HOLES))
         return {}, {}
-
-    def sensed(self, depth: np.ndarray, sensor: DepthSensor) -> np.ndarray:
-        return sensor.filtered(super().sensed(depth, sensor))
 
     def point_at(self, thing: int, rng: Generator) -> np.ndarray | None:
         picture = self.spotter.render_from(self.true_camera, self.lens)

@@ -11,6 +11,10 @@ from scipy.special import ndtri
 _BASELINE = 0.05
 _MIN_RANGE = 0.17
 _PLAIN_METRES = 0.006
+REAL_HOLE_SHARES = (0.09, 0.49)
+"""The least and the most of their depth that real frames lack."""
+_ANYWHERE = 0.6  # Of a frame's holes. Real objects lack less of their depth than tables do.
+_PLAIN_SHARE = 0.5  # Of a cell's frame, which shows plain surfaces away from any edge.
 
 
 def training_noise(depth: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
@@ -55,6 +59,13 @@ class DepthSensor:
             hole_width=rng.uniform(0.5, 1.3),
             blank_share=0.5 * rng.random() ** 1.5,
         )
+
+    @staticmethod
+    def lacking(share: float) -> DepthSensor:
+        """One that loses about this share of a frame: some anywhere, and the rest in wide patches."""
+        holes = _ANYWHERE * share
+        blanks = (share - holes) / (1 - holes) / _PLAIN_SHARE
+        return DepthSensor(hole_share=holes, blank_share=blanks)
 
     def measure(self, depth: np.ndarray, focal: float, rng: np.random.Generator) -> np.ndarray:
         """The raw image: blotchy noise, a shadow to the left of each edge, and holes, as 0."""

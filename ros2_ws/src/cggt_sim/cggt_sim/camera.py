@@ -9,7 +9,7 @@ from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
 from policy_core.geometry import Pose
 from policy_core.preprocessing import to_millimetres
-from sim_training.looks.depth_sensor import DepthSensor
+from sim_training.looks.depth_sensor import REAL_HOLE_SHARES, DepthSensor
 
 FRAME_SECONDS = 1 / 30
 _JITTER_SECONDS = 0.002
@@ -20,7 +20,8 @@ class SimulatedCamera:
     def __init__(self, cell: Cell, seed: int) -> None:
         self.intrinsics: Intrinsics = cell.camera.intrinsics
         self._calibrated = self._pose = cell.camera.pose
-        self._rng, self._sensor = np.random.default_rng(seed), DepthSensor()
+        self._rng = np.random.default_rng(seed)
+        self._sensor = DepthSensor.lacking(self._rng.uniform(*REAL_HOLE_SHARES))
         self._fault, self._jitter = "none", 0.0
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
