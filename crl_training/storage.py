@@ -47,4 +47,5 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
         raise CrlError(f"{path} is damaged, or is not a {kind} file: {error}") from None
     if version > VERSION:
         raise CrlError(f"{path} has format version {version}, newer than {VERSION}. Upgrade cggt")
-    return safetensors.torch.load_file(path), notes
+    # In the file they are unaligned, and on some processors their products then round differently.
+    return {name: each.clone() for name, each in safetensors.torch.load_file(path).items()}, notes
