@@ -17,6 +17,7 @@ from policy_core.files import write_atomically
 from policy_core.onnx_engine import OnnxEngine, is_onnx
 from policy_core.records import validate
 from policy_core.spec import PolicySpec
+from policy_core.weights import check_weights
 
 FORMAT = "cggt-policy"
 VERSION = 2
@@ -121,9 +122,7 @@ class Checkpoint:
         if (size := path.stat().st_size) > 4 * spec.architecture.most_weights:
             raise CheckpointError(f"{path} has {size >> 20} MB, far more than its spec's weights")
         weights = read_tensors(path, FORMAT, VERSION)[0]
-        for name, weight in weights.items():
-            if not np.isfinite(weight).all():
-                raise CheckpointError(f"{path} is damaged: {name} holds NaN or infinity")
+        check_weights(path, weights)
         return Checkpoint(spec, weights, notes.get("training", {}))
 
     def write(self, path: Path) -> None:

@@ -11,8 +11,10 @@ import numpy as np
 
 from policy_core.engine import Sensed
 from policy_core.errors import CheckpointError, InputError
+from policy_core.onnx_tensors import float_tensors
 from policy_core.records import refuse_newer, validate
 from policy_core.spec import PolicySpec
+from policy_core.weights import check_weights
 
 FORMAT = "cggt-onnx"
 VERSION = 1
@@ -36,10 +38,10 @@ class OnnxEngine:
             raise InputError(f"this ONNX Runtime has no device '{device}'. Use cpu")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # More would spin between steps, on the arm's cores.
+        model = path.read_bytes()
         try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, [_PROVIDERS[device]]
-            )
+            self._session = onnxruntime.InferenceSession(model, options, [_PROVIDERS[device]])
+            tensors = float_tensors(model)
         except Exception as error:  # Its errors share no other base.
             raise CheckpointError(f"{path} is damaged, or not ONNX: {error!s:.200}") from None
         notes = self._session.get_modelmeta().custom_metadata_map
@@ -51,6 +53,9 @@ class OnnxEngine:
             self.training: dict[str, Any] = json.loads(notes["training"])
         except (KeyError, ValueError) as error:
             raise CheckpointError(f"{path} has damaged metadata: {error}") from None
+        # The exporter renames weights that it transposes, and may add constants that are all zero.
+        weights = {k: v for k, v in tensors.items() if k.startswith("networks.") or v.any()}
+        check_weights(path, weights)
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._outputs = [each.name for each in self._session.get_outputs()]
 

@@ -8,6 +8,8 @@ import safetensors.numpy
 
 from policy_core import CggtError, load_policy
 from policy_core.checkpoint import FORMAT, VERSION, Checkpoint, locate, write_tensors
+from policy_core.networks import PolicyNetworks
+from policy_core.spec import Architecture
 from sim_training import TASKS, env_for
 
 SHIPPED = locate("Lift")
@@ -59,6 +61,34 @@ def test_damaged_weights_are_refused(tmp_path, weight, cause):
     stored.write(tmp_path / "damaged")
     with pytest.raises(CggtError, match=cause):
         load_policy(tmp_path / "damaged")
+
+
+@pytest.mark.parametrize("task", ["Lift", "Pick"])
+@pytest.mark.parametrize(
+    ("start", "length", "byte", "cause"),
+    [
+        (0.5, 2**30, 0x00, "zeros in a row"),
+        (0.99, 2**30, 0x00, "zeros in a row"),
+        (0.3, 4096, 0x00, "zeros in a row"),
+        (0.5, 8, 0xFF, "NaN or infinity"),
+        (0.5, 8, 0x7E, "a value of"),
+    ],
+    ids=["second half", "tail", "one block", "NaN", "huge"],
+)
+def test_a_file_with_overwritten_bytes_is_refused(tmp_path, task, start, length, byte, cause):
+    content = np.fromfile(locate(task), np.uint8)
+    content[int(start * len(content)) :][:length] = byte
+    content.tofile(tmp_path / "damaged")
+    with pytest.raises(CggtError, match=f"is damaged: .* {cause}"):
+        load_policy(tmp_path / "damaged")
+
+
+def test_weights_that_begin_as_zeros_are_no_damage(spec, tmp_path):
+    for sizes in (spec.architecture, Architecture(hidden=128, spatial_transformers=True)):
+        networks = PolicyNetworks(spec.model_copy(update={"architecture": sizes}))
+        weights = {name: value.numpy() for name, value in networks.state_dict().items()}
+        Checkpoint(networks.spec, weights, {}).write(tmp_path / "untrained")
+        assert load_policy(tmp_path / "untrained").spec == networks.spec
 
 
 def test_unknown_task_gets_a_suggestion():

@@ -1,15 +1,19 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
+import onnx
 import pytest
 
 from policy_core import CggtError, load_policy
 from policy_core.checkpoint import SHIPPED, Checkpoint
+from policy_core.onnx_tensors import float_tensors
 from sim_training.cli import main as cggt
 
 QUICK = "Pick"
+RELEASED = Path(__file__).parents[1] / "fixtures/door-export-1.onnx"
 TASKS = [
     pytest.param(file.stem, marks=[] if file.stem == QUICK else [pytest.mark.slow])
     for file in sorted(SHIPPED.glob("*.safetensors"))
@@ -44,6 +48,33 @@ def test_an_export_acts_as_its_source_does(task, tmp_path):
     if task == QUICK:
         command = [sys.executable, "-c", WITHOUT_TORCH, file]
         assert subprocess.check_output(command, text=True) == f"{task}\n"
+
+
+def test_an_exports_weights_are_read_as_onnx_reads_them():
+    theirs = {t.name: onnx.numpy_helper.to_array(t) for t in onnx.load(RELEASED).graph.initializer}
+    ours = float_tensors(RELEASED.read_bytes())
+    assert ours.keys() == {name for name, value in theirs.items() if value.dtype == "f4"}
+    assert all(np.array_equal(value, theirs[name].ravel()) for name, value in ours.items())
+
+
+@pytest.mark.parametrize(("value", "cause"), [(0, "zeros"), (np.nan, "NaN"), (np.inf, "infinity")])
+def test_an_export_with_damaged_weights_is_refused(tmp_path, value, cause):
+    content = RELEASED.read_bytes()
+    weight = max(float_tensors(content).values(), key=len)
+    damaged = weight.copy()
+    damaged[len(weight) // 2 :] = value
+    (tmp_path / "p.onnx").write_bytes(content.replace(weight.tobytes(), damaged.tobytes()))
+    with pytest.raises(CggtError, match=f"is damaged: .*{cause}"):
+        load_policy(tmp_path / "p.onnx")
+
+
+@pytest.mark.parametrize("filler", [b"", b"\0"], ids=["truncated", "zeros"])
+def test_an_export_without_its_second_half_is_refused(tmp_path, filler):
+    content = RELEASED.read_bytes()
+    half = len(content) // 2
+    (tmp_path / "p.onnx").write_bytes(content[:half] + filler * (len(content) - half))
+    with pytest.raises(CggtError, match="damaged"):
+        load_policy(tmp_path / "p.onnx")
 
 
 def test_a_file_that_is_no_export_is_named(tmp_path, capsys):
