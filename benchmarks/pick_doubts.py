@@ -16,7 +16,7 @@ from policy_core import load_policy
 from policy_core.gaze import yawed
 from policy_core.geometry import Pose
 from policy_core.observation import Observation
-from policy_core.pick.doubts import Doubt
+from policy_core.pick.reasons import Doubt
 from policy_core.pick.terms import TABLE_Z
 from policy_core.policy import Policy
 from sim_training.free_env import BASE_ON_TABLE, LENS

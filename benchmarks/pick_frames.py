@@ -19,7 +19,7 @@ from benchmarks.pick_doubts import name_of
 from policy_core import RobotState, load_policy
 from policy_core.geometry import Pose
 from policy_core.observation import Observation
-from policy_core.pick.doubts import Doubt
+from policy_core.pick.reasons import Doubt
 from policy_core.pick.terms import POINTING_DOWN, TABLE_Z
 from policy_core.policy import Policy, PolicyOutput
 from sim_training.evaluation.preview import Glimpse, draw_sheet

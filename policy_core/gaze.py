@@ -30,6 +30,8 @@ _OVERHEAD = 0.09
 _TABLE_SEARCH = 0.035
 _TABLE_THICKNESS = 0.008
 _LEAST_TABLE_SHARE = 0.08
+_LEVEL_STEP, _PEAK_STEPS = 0.002, 15  # Surfaces less than 15 mm apart are one.
+_RIVAL_SHARE = 0.4  # Of the widest surface's pixels, that another needs to be taken for the table.
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,21 @@ class Gaze:
         falls = STEPS / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
         return self.eye[2] - depth * falls[:, None]
 
+    @cached_property
+    def rays(self) -> np.ndarray:
+        """(SIDE, SIDE, 3). From the eye, each pixel's point lies at its depth times its ray."""
+        slopes, (right, down, ahead) = STEPS / self.distance, self.optical.rotation.T
+        return slopes[:, None] * right + slopes[:, None, None] * down + ahead
+
+    def read(self, picture: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a picture holds along the ray to each point, or 0 outside it, and the points' own
+        depths."""
+        seen = self.optical.inverse().apply(points)
+        depths = np.maximum(seen[..., 2], 1e-3)
+        pixels = np.rint(seen[..., :2] / depths[..., None] * self.focal + (SIDE - 1) / 2)
+        columns, rows = np.moveaxis(pixels.clip(-1, SIDE).astype(int) + 1, -1, 0)
+        return np.pad(picture, 1)[rows, columns], depths
+
     def points(self, depth: np.ndarray) -> np.ndarray:
         """(N, 3), of the pixels that have a reading."""
         rows, columns = np.nonzero(depth)
@@ -125,14 +142,24 @@ class Gaze:
         """By how much the share of holes in the picture's middle exceeds that in all of it."""
         return float((depth[_INNER] == 0).mean() - (depth == 0).mean())
 
-    def table_level(self, depth: np.ndarray, expected: float) -> float | None:
-        """The table's height in a resampled depth image, if it shows near the expected one."""
-        heights = self.heights(depth)[::2, ::2][depth[::2, ::2] > 0]
-        level, least = expected, _LEAST_TABLE_SHARE * max(len(heights), SIDE)
-        for reach in (_TABLE_SEARCH, 2 * _TABLE_THICKNESS, _TABLE_THICKNESS):
-            near = np.sort(heights[np.abs(heights - level) < reach])
-            if len(near) < least:
-                return None
+    def table_level(
+        self, depth: np.ndarray, expected: float, search: float = _TABLE_SEARCH
+    ) -> float | None:
+        """The table's height in a resampled depth image, if it shows this near the expected one.
+
+        Of several wide surfaces, such as a second desk, it is the one nearest to that height.
+        """
+        heights = np.sort(self.heights(depth)[::2, ::2][depth[::2, ::2] > 0])
+        levels = expected + np.linspace(-search, search, 1 + 2 * round(search / _LEVEL_STEP))
+        ends = np.searchsorted(heights, levels + np.array([[-1], [1]]) * _TABLE_THICKNESS)
+        counts, least = ends[1] - ends[0], _LEAST_TABLE_SHARE * max(len(heights), SIDE)
+        is_peak = counts == ndimage.maximum_filter1d(counts, _PEAK_STEPS)
+        levels = levels[is_peak & (counts >= max(least, _RIVAL_SHARE * counts.max()))]
+        if not len(levels):
+            return None
+        level = float(levels[np.abs(levels - expected).argmin()])
+        for reach in (1.5 * _TABLE_THICKNESS, _TABLE_THICKNESS):
+            near = heights[np.abs(heights - level) < reach]
             level = float(near[len(near) // 2])
         return level
 

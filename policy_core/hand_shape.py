@@ -22,6 +22,19 @@ _FLANGE_TO_GRIP, _FLANGE_TO_END_EFFECTOR = 0.0965, 0.1034
 _HALF_LENGTH, _HALF_WIDTH = 0.1, 0.028
 _FLAT_HALF_WIDTH = 0.022  # Of the housing's ends, where it is slimmer than at the wrist.
 _BACK_Z, _WRIST_Z, _PALM_Z = -0.1, -0.09, -0.031
+_SHELL = np.array(
+    [
+        ((-_HALF_LENGTH, -0.019, -0.09), (_HALF_LENGTH, 0.019, _PALM_Z)),
+        ((-0.093, -0.021, -0.103), (0.093, 0.021, -0.085)),
+    ]
+)
+_WRIST = np.array(
+    [
+        ((-0.05, -0.05, -0.3), (0.05, 0.05, -0.1)),
+        ((-0.092, -0.04, -0.145), (0, 0.04, -0.105)),
+        ((0, -0.006, -0.125), (0.105, 0.006, -0.1)),
+    ]
+)
 _GRASP_CLEARANCE = 0.002  # Between each open finger and the widest object.
 _SLACK = 0.015  # For the depth's noise and the calibration.
 _SPACING = 0.005
@@ -88,6 +101,21 @@ class Hand:
         """The low and the high corner of its box."""
         low = np.array([-_HALF_LENGTH, -_FLAT_HALF_WIDTH, _BACK_Z - self.extra_length])
         return low, np.array([_HALF_LENGTH, _FLAT_HALF_WIDTH, self.palm_z])
+
+    def boxes(self, finger_gap: float) -> np.ndarray:
+        """(N, 2, 3): low and high corners that follow its outline to within a few millimetres."""
+        inner, half = finger_gap / 2, self.finger_width / 2
+        tip = (inner + self.finger_thickness, half, self.fingertip_reach)
+        root = (inner + 2 * self.finger_thickness - 0.003, half, self.palm_z + 0.016)
+        finger = np.array([((inner, -half, self.palm_z), end) for end in (tip, root)])
+        other = finger[:, ::-1] * (-1, -1, 1)
+        other[..., 2] = finger[..., 2]
+        return np.concatenate([_SHELL - (0, 0, self.extra_length), finger, other])
+
+    @property
+    def wrist_boxes(self) -> np.ndarray:
+        """Round the wrist, its buttons and the Hand's cable, whose shapes are not modelled."""
+        return _WRIST - (0, 0, self.extra_length)
 
     def stock_grip(self, grip: Pose) -> Pose:
         """Where the grip site would be with Franka's fingers. Networks were trained on that."""

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import enum
-
 import numpy as np
 
 from policy_core.camera import Intrinsics
 from policy_core.gaze import SIDE, Gaze
 from policy_core.geometry import Pose
 from policy_core.pick.beliefs import MOST_HOLES
-from policy_core.pick.errand import ATTEMPTS, Errand
-from policy_core.pick.terms import HEADINGS, WIDEST, Sight
+from policy_core.pick.errand import Errand
+from policy_core.pick.reasons import Doubt
+from policy_core.pick.refusals import has_room
+from policy_core.pick.terms import HEADINGS, REACH, Sight
 
-REACH = (0.26, 0.8)
-"""Metres from the base's axis between which the hand can point straight down."""
 _LOOKS_TO_LOSE = 4
 _LOOKS_TO_FIND = 4
-_WIDTH_SLACK = 0.008  # From a low camera, a thing's far side is a guess.
-_LEAST_ROOM = 0.35
+_WIDTH_SLACK = 0.008  # Metres, once under way, when the hand hides part of the object.
 _LARGEST_OFFSET = 0.035
 # Points in the middle of the hand and the wrist, in the grip's frame.
 _INSIDE_HAND = np.array([(x, 0, z) for x in (-0.02, 0, 0.02) for z in (-0.06, -0.08, -0.12)])
@@ -30,35 +27,17 @@ _MOST_UNSEEN = 0.8
 _UNDER_A_TOP = np.array([(up, x) for up in np.linspace(0.1, 0.6, 8) for x in (-0.006, 0, 0.006)]).T
 
 
-class Doubt(enum.StrEnum):
-    """Each is a sentence for the operator."""
-
-    NOTHING = "there is nothing at the point: choose a point on the thing itself"
-    UNSEEN = "the camera cannot see the point: it is hidden, or outside the picture"
-    TOO_LITTLE_DEPTH = "the thing gives too little depth: it may be clear, shiny or black"
-    TOO_WIDE = f"the thing is too wide for the hand, which takes {WIDEST * 1000:.0f} mm"
-    NO_ROOM = "there is no room for the fingers and the hand: move its neighbours away"
-    OUT_OF_REACH = f"the thing is out of reach, which is {REACH[0]} to {REACH[1]} m from the base"
-    PLACE_OUT_OF_REACH = (
-        f"the place is out of reach, which is {REACH[0]} to {REACH[1]} m from the base"
-    )
-    LOST = "the target is lost: it is no longer where it was"
-    DISAGREEMENT = "the depth disagrees with the hand's pose or the table's: check the calibration"
-    GAVE_UP = f"the grasp was missed or dropped {ATTEMPTS} times"
-
-
 def doubt_of(errand: Errand) -> Doubt | None:
-    """About the thing. Once it is in the hand, only the fingers can tell."""
     if errand.has_given_up:
         return Doubt.GAVE_UP
     if not errand.is_reaching:
-        return None
+        return errand.mishap
     if (
         np.linalg.norm(errand.alignment.offset) > _LARGEST_OFFSET
         or errand.alignment.table_strays >= _LOOKS_TO_LOSE
     ):
         return Doubt.DISAGREEMENT
-    return _of_sight(errand) or _of_reach(errand) or _of_grasp(errand)
+    return _of_sight(errand) or _of_reach(errand) or _of_grasp(errand) or errand.refusal
 
 
 def is_hand_missing(grip: Pose, depth: np.ndarray, lens: Intrinsics, camera: Pose) -> bool:
@@ -109,11 +88,11 @@ def _pixels(points: np.ndarray, lens: Intrinsics) -> tuple[np.ndarray, np.ndarra
 
 def _of_sight(errand: Errand) -> Doubt | None:
     belief = errand.belief
-    if belief.is_settled and errand.aside is None:
+    if belief.is_settled and not errand.is_uncovering_target:
         if belief.missing >= _LOOKS_TO_LOSE:
             return Doubt.LOST
         return Doubt.TOO_LITTLE_DEPTH if belief.unseen_below > _MOST_UNSEEN else None
-    if belief.looks < _LOOKS_TO_FIND or errand.aside is not None:
+    if belief.looks < _LOOKS_TO_FIND or errand.is_uncovering_target:
         return None
     if belief.sight[Sight.THING] > 0.35:
         return Doubt.UNSEEN if belief.looks >= 3 * _LOOKS_TO_FIND else None
@@ -136,9 +115,8 @@ def _of_reach(errand: Errand) -> Doubt | None:
 
 
 def _of_grasp(errand: Errand) -> Doubt | None:
-    if not errand.belief.is_settled or errand.aside is not None:
+    if not errand.belief.is_settled or errand.is_uncovering_target:
         return None
-    firm, room, width = errand.belief.scores(HEADINGS)
-    if width.min() > WIDEST + _WIDTH_SLACK:
+    if errand.belief.scores(HEADINGS)[2].min() > errand.reach.hand.widest_object + _WIDTH_SLACK:
         return Doubt.TOO_WIDE
-    return Doubt.NO_ROOM if room[firm >= firm.max() / 4].max() < _LEAST_ROOM else None
+    return None if has_room(errand.belief) else Doubt.NO_ROOM

@@ -9,6 +9,7 @@ import numpy as np
 
 from policy_core.gaze import Gaze
 from policy_core.geometry import Pose
+from policy_core.hand_shape import FRANKA_HAND
 
 CONCEPTS = ("gripper", "target", "heading", "place")
 HEADINGS = np.arange(12) * np.pi / 12
@@ -16,15 +17,20 @@ HEADINGS = np.arange(12) * np.pi / 12
 TABLE_Z = 0.8
 POINTING_DOWN = np.diag([1.0, -1, -1])
 """The grip's rotation at a heading of 0."""
-OPEN_GAP = 0.08
-WIDEST = 0.076
-"""Metres across the widest thing that the open fingers are brought round."""
+OPEN_GAP = FRANKA_HAND.opening
+WIDEST = FRANKA_HAND.widest_object
+"""Of the hand that the networks are trained with."""
 GRASP_DEPTH = 0.025
 """From a thing's top down to the grip point. The palm is 31 mm above that point."""
 LOWEST_GRASP = 0.012
 """Above what the thing stands on. A cell's `table_clearance` may keep the hand higher."""
 TALLEST = 0.18
 """Metres above the table that the hand, and what it carries, pass over."""
+REACH = (0.26, 0.8)
+"""Metres from the base's axis between which the hand can point straight down."""
+ATTEMPTS = 3
+LEAST_LIFT = 0.08
+"""Metres that the hand must rise, so that an object that has sagged is still 5 cm up."""
 
 
 class Sight(enum.IntEnum):

@@ -7,12 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from policy_core.cell import Cell
 from policy_core.errors import InputError
 from policy_core.gaze import Gaze, yawed
 from policy_core.observation import Observation
-from policy_core.pick.doubts import Doubt, doubt_of, is_hand_missing, unseen_below
+from policy_core.pick.doubts import doubt_of, is_hand_missing, unseen_below
 from policy_core.pick.errand import Errand
-from policy_core.pick.terms import OPEN_GAP, TABLE_Z, GazeFrame, geometry
+from policy_core.pick.reach import Reach
+from policy_core.pick.reasons import Doubt
+from policy_core.pick.terms import TABLE_Z, GazeFrame, geometry
 from policy_core.preprocessing import to_millimetres
 from policy_core.views import PolicyOutput, View
 
@@ -23,6 +26,10 @@ class PickView(View):
     """Stands between the world and Pick's networks, and holds the errand."""
 
     answers_held_steps = False
+    _reach = Reach()
+
+    def use_cell(self, cell: Cell) -> None:
+        self._reach = Reach.of(cell)
 
     def reset(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
         super().reset(target, place)
@@ -32,7 +39,7 @@ class PickView(View):
                     f"{name} has z = {point[2]:.3g}, and the table's top is at z = {TABLE_Z}. "
                     "Give metres in robosuite's world, not in the base frame"
                 )
-        self.errand = None if target is None else Errand(target, place, TABLE_Z)
+        self.errand = None if target is None else Errand(target, place, TABLE_Z, self._reach)
         self._looks_without_hand = 0
 
     def frame(self, observation: Observation) -> GazeFrame:
@@ -43,22 +50,24 @@ class PickView(View):
         self.check_needs(observation)
         assert lens is not None and camera is not None and robot is not None
         situation = errand.feel(robot)
+        errand.inspect(observation)
         self._gaze = gaze = Gaze(camera.position, errand.aim)
         self._paint = functools.partial(gaze.paint, lens=lens, camera=camera)
         self._unseen_below = functools.partial(unseen_below, lens=lens, camera=camera)
         rgb, depth = gaze.resample(observation.rgb, observation.depth, lens, camera)
         depth_mm = to_millimetres(depth)
-        self._level = gaze.table_level(depth, TABLE_Z)
-        is_missing = is_hand_missing(robot.grip_pose, observation.depth, lens, camera)
+        self._level = errand.alignment.find_table(gaze, depth)
+        grip = errand.reach.hand.stock_grip(robot.grip_pose)
+        is_missing = is_hand_missing(grip, observation.depth, lens, camera)
         self._looks_without_hand = (self._looks_without_hand + 1) * is_missing
         table = errand.alignment.level if self._level is None else self._level
-        placed = geometry(gaze, table, robot.grip_pose, robot.finger_gap)
+        placed = geometry(gaze, table, grip, robot.finger_gap)
         return GazeFrame(rgb, depth_mm, placed, np.array(situation, "f4"))
 
     def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
         errand, frame = self.errand, self._gaze.frame
         assert errand is not None
-        was_ready = errand.belief.is_settled or errand.aside is not None or not errand.is_reaching
+        hand, was_uncovering = errand.reach.hand, errand.aside is not None
         top, depth = frame.apply(further["top"]), output.frame.depth_mm / 1000
         seen = further | {
             "top": top,
@@ -74,19 +83,20 @@ class PickView(View):
         concepts = {
             "gripper": errand.grip.position + errand.alignment.offset,
             "target": errand.grasp,
-            "heading": errand.grasp + yawed(errand.heading)[:, 0] * OPEN_GAP / 2,
+            "heading": errand.grasp + yawed(errand.heading)[:, 0] * hand.opening / 2,
             "place": errand.grasp if errand.place is None else errand.place,
         }
-        still = np.append(np.zeros(6, "f4"), np.float32(1 if errand.attempt.is_shut else -1))
+        # The actor chose before this frame was seen, so a sidestep that begins or ends waits.
+        is_stale = was_uncovering != (errand.aside is not None)
         return replace(
             output,
-            action=output.action if was_ready and not doubt else still,
+            action=errand.still if doubt or is_stale else errand.allowed(output.action),
             concepts=concepts,
-            doubt=doubt and str(doubt),
-            is_done=errand.is_done,
+            doubt=doubt and doubt.sentence(hand),
+            is_done=errand.is_done and not doubt,
             paint=self._paint,
         )
 
     def acted(self, action: np.ndarray) -> None:
         if self.errand is not None:
-            self.errand.attempt.acted(action)
+            self.errand.acted(action)

@@ -62,7 +62,7 @@ class DepthSensor:
 
     @staticmethod
     def lacking(share: float) -> DepthSensor:
-        """One that loses about this share of a frame: some anywhere, and the rest in wide patches."""
+        """One that loses about this share of a frame: some anywhere, the rest in wide patches."""
         holes = _ANYWHERE * share
         blanks = (share - holes) / (1 - holes) / _PLAIN_SHARE
         return DepthSensor(hole_share=holes, blank_share=blanks)

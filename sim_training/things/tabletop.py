@@ -108,9 +108,9 @@ class Tabletop(Things):
 
     def is_done(self, data: Any) -> bool:
         """Pick's success test, which must hold for ten steps."""
-        return self._has_arrived(data) and self.disturbance(data) <= DISTURBED
+        return self.has_arrived(data) and self.disturbance(data) <= DISTURBED
 
-    def _has_arrived(self, data: Any) -> bool:
+    def has_arrived(self, data: Any) -> bool:
         name = f"thing{self.target}"
         body, thing = data.body(name), self.things[self.target]
         lowest = (

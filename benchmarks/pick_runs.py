@@ -1,0 +1,78 @@
+"""Runs Pick until it says that it is done or doubts, and compares that with the simulator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchmarks.pick_doubts import name_of
+from policy_core.geometry import Pose
+from policy_core.observation import Observation, RobotState
+from policy_core.policy import Policy
+from sim_training.pick_env import PickEnv
+
+
+@dataclass
+class Run:
+    doubt: str = "none"
+    is_done: bool = False
+    is_true: bool = False
+    """At the end, the object is really lifted, or really at its place."""
+    has_moved: bool = False
+    newtons: float = 0.0
+
+    @property
+    def outcome(self) -> str:
+        if self.is_done:
+            return "done" if self.is_true else "claimed falsely"
+        if self.doubt == "none":
+            return "reflex or out of time"
+        return f"{'doubted after moving' if self.has_moved else 'refused'}: {self.doubt}"
+
+
+def run(
+    env: PickEnv,
+    policy: Policy,
+    sense: Callable[[], Observation] | None = None,
+    act: Callable[[np.ndarray], np.ndarray] = np.copy,
+) -> Run:
+    """Both have been reset. `sense` and `act` may stand between them."""
+    result, reflex = Run(), False
+    while env.steps < env.horizon and not reflex:
+        if policy.decides_next:
+            out = policy.answer((sense or env.frame)())
+            result.doubt, result.is_done, action = name_of(out.doubt), out.is_done, out.action
+            if out.doubt or out.is_done:
+                break
+        else:
+            action = policy.hold()
+        result.has_moved |= bool(action[:6].any())
+        reflex = env.advance(act(action)).reflex
+        result.newtons = max(result.newtons, float(np.linalg.norm(env.scene.external_force())))
+    result.is_true = env.table.has_arrived(env.scene.data)
+    return result
+
+
+def run_on_raised_table(env: PickEnv, policy: Policy, seed: int, metres: float) -> Run:
+    """The table is this much higher than the cell says. The base, the safety filter and the poses
+    that the policy is told all keep to the cell's."""
+    stated, to_cell = env.scene.mounting, Pose(np.array([0, 0, metres]))
+    assert stated is not None
+    workspace = tuple((x, y, z - metres) for x, y, z in stated.workspace)
+    lowered = {"table_z": stated.table_z - metres, "workspace": workspace}
+    env.scene.mounting = stated.model_copy(update=lowered)
+    try:
+        env.reset(seed=seed)
+    finally:
+        env.scene.mounting = stated
+
+    def sense() -> Observation:
+        frame = env.frame()
+        assert frame.robot is not None
+        robot = RobotState(
+            to_cell @ frame.robot.grip_pose, frame.robot.finger_gap, frame.robot.joints
+        )
+        return replace(frame, camera_pose=to_cell @ env.told_camera, robot=robot)
+
+    policy.reset(to_cell.apply(env.target))
+    return run(env, policy, sense)

@@ -1,0 +1,106 @@
+"""Accepts or refuses the object and its place together, before the arm sets off."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from policy_core.gaze import Gaze
+from policy_core.observation import Observation
+from policy_core.pick.alignment import Alignment
+from policy_core.pick.beliefs import TargetBelief
+from policy_core.pick.inspection import Inspection
+from policy_core.pick.object_shape import ObjectShape
+from policy_core.pick.reach import Reach
+from policy_core.pick.reasons import Doubt
+from policy_core.pick.refusals import grasp_point, has_room, of_object
+from policy_core.pick.survey import FRAMES, Survey
+from policy_core.pick.terms import HEADINGS
+
+# Stands in for a target that the arm hides, so that a bad place is refused before any sidestep.
+_SMALL_OBJECT = np.array([(0.01, 0, 0.02), (0, 0.01, 0.02)])
+_NEAR_TARGET = 0.1  # Metres, within which that hidden target may be what occupies the place.
+
+
+class Preflight:
+    """It gives its first answer at the fifth frame, which is the tenth step."""
+
+    def __init__(self, inspection: Inspection, alignment: Alignment, reach: Reach) -> None:
+        self._inspection, self._alignment, self._reach = inspection, alignment, reach
+        self.has_passed = False
+        self.refusal: Doubt | None = None
+        self._frames = self._good_frames = 0
+        self._due, self._was_behind_arm = FRAMES, False
+
+    @property
+    def has_waited(self) -> bool:
+        return self._frames >= FRAMES
+
+    def wait(self, frames: int) -> None:
+        self._due = self._frames + frames
+
+    def look_again_at(self, point: np.ndarray) -> None:
+        """After a miss the object may lie otherwise, so its shape is measured again."""
+        self._inspection.origin = Survey(point)
+
+    def inspect(self, observation: Observation, belief: TargetBelief) -> None:
+        inspection = self._inspection
+        self._frames += 1
+        if not self.has_passed or belief.looks < FRAMES:
+            inspection.add(inspection.origin, observation)
+        if inspection.placement is not None:
+            inspection.add(inspection.placement.survey, observation)
+
+    def judge(
+        self, belief: TargetBelief | None, gaze: Gaze, mask: np.ndarray, has_stepped_aside: bool
+    ) -> None:
+        """`belief` is None while the arm hides the target. `mask` is a picture of `gaze`."""
+        inspection, placement = self._inspection, self._inspection.placement
+        if belief is not None and not (belief.is_settled and belief.looks >= FRAMES):
+            belief = None
+        is_due = not self.has_passed or (belief is not None and belief.looks == FRAMES)
+        if belief is not None and is_due:
+            foot = np.append(belief.top[:2], self._alignment.level + belief.base)
+            inspection.measure_shape(gaze, mask, foot)
+        if self.has_passed:
+            shape = inspection.shape
+            self.refusal = placement.intrusion(shape) if placement and shape else None
+        elif self._frames >= self._due:
+            self._decide(belief, gaze.point, has_stepped_aside)
+
+    def _decide(
+        self, belief: TargetBelief | None, target: np.ndarray, has_stepped_aside: bool
+    ) -> None:
+        placement = self._inspection.placement
+        if belief is None:
+            self.refusal = self._of_place_alone(target) if self._frames == FRAMES else self.refusal
+            return
+        doubt = of_object(belief, self._alignment, self._reach) or self._of_place(belief)
+        self._good_frames = 0 if doubt else self._good_frames + 1
+        if doubt:
+            is_behind_arm = doubt is Doubt.PLACE_UNSEEN and placement and placement.is_behind_arm
+            self.refusal = None if is_behind_arm and not has_stepped_aside else doubt
+        # A refusal ends with its cause, but not with one lucky frame.
+        elif self.refusal is None or self._good_frames >= FRAMES:
+            is_uncovering = placement is not None and self._was_behind_arm and not has_stepped_aside
+            self.has_passed, self.refusal = not is_uncovering, None
+        self._was_behind_arm = placement is not None and placement.is_behind_arm
+
+    def _of_place(self, belief: TargetBelief) -> Doubt | None:
+        placement, shape = self._inspection.placement, self._inspection.shape
+        if placement is None:
+            return None
+        if shape is None:
+            return Doubt.TOO_LITTLE_DEPTH
+        grip = max(grasp_point(belief, self._alignment, self._reach)[2], self._reach.floor)
+        if doubt := placement.refusal(shape, grip - self._alignment.table - belief.base):
+            return doubt
+        return None if has_room(belief, placement.room(HEADINGS)) else Doubt.PLACE_NO_ROOM
+
+    def _of_place_alone(self, target: np.ndarray) -> Doubt | None:
+        placement = self._inspection.placement
+        if placement is None or np.hypot(*(placement.place - target)[:2]) < _NEAR_TARGET:
+            return None
+        doubt = placement.refusal(ObjectShape(target, _SMALL_OBJECT), 0.0)
+        is_unsure = placement.is_behind_arm or doubt is Doubt.PLACE_BEYOND_LIMITS
+        placement.is_behind_arm = False
+        return None if is_unsure else doubt
