@@ -24,6 +24,7 @@ class Grips(NamedTuple):
     """For each of `TURNS` headings, with the fingers round the thing's top."""
 
     widths: np.ndarray
+    """Infinite where nothing lies between the fingers."""
     firm: np.ndarray
     """In [0, 1]: it fits, and does not turn as the fingers shut."""
 
@@ -88,6 +89,7 @@ class Thing:
         closing = _directions(np.pi, TURNS)
         across, along = self._crown @ closing.T, self._crown @ (closing[:, ::-1] * (-1, 1)).T
         widths = 2 * (np.abs(across) * (np.abs(along) < _FINGER_HALF_WIDTH)).max(0)
+        widths[widths == 0] = np.inf  # The fingers would shut on air, as between two prongs.
         # Shutting fingers turn a thing towards a heading at which it is narrower.
         calipers, step = np.ptp(across, axis=0), TURNS // len(HEADINGS)
         beside = np.min([np.roll(calipers, n * step) for n in (-2, -1, 1, 2)], axis=0)

@@ -1,13 +1,17 @@
 """A user's own parts, as files and as sizes."""
 
+import tracemalloc
+from pathlib import Path
+
 import numpy as np
 import pytest
 import trimesh
 
 from policy_core import CggtError
-from sim_training.things import files, shapes
+from sim_training.things import mesh_files, shapes
 from sim_training.things.files import read_thing, read_things
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SIZES = (0.04, 0.06, 0.03)
 
 
@@ -53,7 +57,7 @@ def test_a_thing_that_will_not_do_is_named(name, cause):
         read_things([name])
 
 
-@pytest.mark.parametrize("kind", files.KINDS)
+@pytest.mark.parametrize("kind", mesh_files.KINDS)
 @pytest.mark.parametrize("content", [b"", b"solid\xff\x00" * 50])
 def test_a_damaged_file_is_one_of_our_errors(tmp_path, kind, content):
     (tmp_path / f"part{kind}").write_bytes(content)
@@ -63,7 +67,7 @@ def test_a_damaged_file_is_one_of_our_errors(tmp_path, kind, content):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.stl").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
+        file.truncate(mesh_files.MAX_BYTES + 1)
     with pytest.raises(CggtError, match="limit of 50 MB"):
         read_thing(str(tmp_path / "huge.stl"))
 
@@ -73,3 +77,86 @@ def test_generated_shapes_span_the_hands_widths_and_heights():
     widths, heights = np.transpose([sizes_of(shapes.generate(rng)) for _ in range(80)])
     assert widths.min() < 0.02 < 0.065 < widths.max() < 0.076
     assert heights.min() < 0.025 < 0.13 < heights.max() <= 0.18
+
+
+def saved(mesh, path):
+    mesh.export(path)
+    return str(path)
+
+
+def box(sizes, middle=(0, 0, 0)):
+    return trimesh.creation.box(sizes).apply_translation(middle)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("box:120x120x10", "120 mm across its top, too wide.* 10 mm high"),
+        ("box:120x10x120", "120 mm across its top, too wide.* 10 mm high"),
+        ("box:60x60x8", "as it lies is 8 mm high"),
+        ("cylinder:100x15", "100 mm across its top"),
+        ("box:90x100x40", "90 mm across its top"),
+    ],
+)
+def test_a_plate_is_not_stood_on_its_edge_to_fit_the_hand(name, cause):
+    with pytest.raises(CggtError, match=cause):
+        read_thing(name)
+
+
+@pytest.mark.parametrize("sizes", [(60, 100, 14), (60, 14, 100), (14, 100, 60)])
+def test_a_plate_lies_flat_whichever_way_its_file_has_it(tmp_path, sizes):
+    plate = read_thing(saved(box(sizes), tmp_path / "plate.stl"))
+    assert sizes_of(plate) == pytest.approx((0.06, 0.014), abs=0.002)
+
+
+def test_a_carton_stands_as_its_file_has_it_or_on_y_if_told(tmp_path):
+    z_up = saved(box((100, 30, 150)), tmp_path / "z.stl")
+    y_up = saved(box((10, 15, 3)), tmp_path / "y.glb")
+    with pytest.raises(CggtError, match=r"100 mm across.*end its name with :y"):
+        read_thing(f"{y_up}:cm")
+    for name in (z_up, f"{y_up}:cm:y", f"{y_up}:Y:cm"):
+        assert sizes_of(read_thing(name)) == pytest.approx((0.03, 0.15), abs=0.002)
+
+
+def test_a_bottle_too_tall_to_pick_may_lie_on_its_side():
+    assert read_thing("box:40x40x200").height == pytest.approx(0.04)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("draco_block.glb", "Draco compression"), ("two_cubes.obj", "separate pieces, 90 mm apart")],
+)
+def test_a_file_that_is_not_one_plain_mesh_is_named(name, cause):
+    with pytest.raises(CggtError, match=cause):
+        read_thing(str(FIXTURES / name))
+
+
+def test_touching_parts_are_one_object_and_the_air_between_prongs_is_no_grasp(tmp_path):
+    prongs = [box((10, 20, 60), (x, 0, 35)) for x in (-25, 25)]
+    fork = trimesh.util.concatenate([box((60, 20, 10)), *prongs])
+    assert sizes_of(read_thing(saved(fork, tmp_path / "fork.obj")))[0] > 0.03
+
+
+@pytest.fixture
+def peak_megabytes():
+    tracemalloc.start()
+    yield lambda: tracemalloc.get_traced_memory()[1] >> 20
+    tracemalloc.stop()
+
+
+def test_a_mesh_near_the_limit_is_read_in_little_memory(tmp_path, peak_megabytes):
+    ball = trimesh.creation.icosphere(7, 0.03).subdivide(np.arange(54_000))
+    assert 480_000 < len(ball.faces) < mesh_files.MAX_FACES
+    part = read_thing(saved(ball, tmp_path / "ball.ply"))
+    assert sizes_of(part) == pytest.approx((0.06, 0.06), abs=0.003)
+    assert len(part.faces) <= 8000 and len(part.solids[0]) <= 642
+    assert peak_megabytes() < 600
+
+
+def test_instances_are_counted_before_they_are_expanded(tmp_path, peak_megabytes):
+    scene = trimesh.Scene({"ball": trimesh.creation.icosphere(5, 0.01)})
+    for index in range(1, 400):
+        scene.graph.update(f"copy{index}", geometry="ball", translation=(index / 1e4, 0, 0))
+    with pytest.raises(CggtError, match="8,192,000 triangles"):
+        read_thing(saved(scene, tmp_path / "many.glb"))
+    assert peak_megabytes() < 50
