@@ -80,6 +80,11 @@ class RunPlan:
         return self.task.depth_range_from((self.camera or self.task.camera).position)
 
     def check_can_run(self) -> None:
+        """On this machine."""
+        self.check_has_updates()
+        self._check_memory()
+
+    def check_has_updates(self) -> None:
         collection, last = self.settings.collection, self.rounds - 1
         rounds = range(last, max(0, last - math.ceil(collection.steps_per_update)), -1)
         if not any(map(self.updates, rounds)):
@@ -88,6 +93,9 @@ class RunPlan:
                 f"in the first round of {self.steps_per_round} after collection.random_steps, "
                 f"which is {collection.random_steps}"
             )
+
+    def _check_memory(self) -> None:
+        collection = self.settings.collection
         frames_bytes = self.most_frames * _BYTES_A_PIXEL * self.settings.architecture.image_size**2
         needed = min(collection.replay_gigabytes, frames_bytes / 2**30)
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30

@@ -80,6 +80,11 @@ def teacher_plan(student: RunPlan) -> RunPlan:
     return replace(student, settings=settings)
 
 
+def plans_of(student: RunPlan) -> list[RunPlan]:
+    """All that a run trains: its student, and any teacher that learns first."""
+    return [student, teacher_plan(student)] if student.settings.teacher == "learned" else [student]
+
+
 def recent_success(rows: list[Row]) -> float:
     """Of a teacher's latest trials."""
     return sum(row["success"] for row in rows[-_JUDGED_ROUNDS:]) / _JUDGED_ROUNDS

@@ -30,10 +30,11 @@ from sim_training.methods import find_method
 from sim_training.runs.collector_process import Collectors, is_shared
 from sim_training.runs.curves import Curves, Row
 from sim_training.runs.health import Health
+from sim_training.runs.optimiser_state import optimiser_arrays, restore_optimiser
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.reaches import measure_reaches
 from sim_training.runs.run_folder import TEACHER, RunFolder, under
-from sim_training.runs.teachers import recent_success, teacher_plan
+from sim_training.runs.teachers import plans_of, recent_success, teacher_plan
 from sim_training.runs.warm_start import start_from
 
 _LEAST_CONCEPT_SCALE = 0.05
@@ -49,7 +50,8 @@ def train(
     report_teacher: Callable[[Row], None] = lambda row: None,
 ) -> Path:
     """Train, or carry on training, and return the checkpoint's path."""
-    plan.check_can_run()
+    for each in plans_of(plan):
+        each.check_can_run()
     with contextlib.closing(RunFolder(out, plan.describe())) as folder:
         if plan.settings.teacher == "learned":
             teacher = _learn_teacher(plan, folder, report_teacher, save_seconds)
@@ -67,7 +69,6 @@ def _learn_teacher(
         return recent_success(rows) >= student.settings.teaching.enough
 
     if not beside.policy.exists():  # Once the student has begun, its teacher must not change.
-        plan.check_can_run()
         with contextlib.closing(RunFolder(path, plan.describe())) as folder:
             rows = _run(plan, folder, report, save_seconds, 1, is_enough)
         if not is_enough(rows):
@@ -232,8 +233,7 @@ class Trainer:
         learner, replay = self._learner, self._replay
         arrays = {f"learner/{name}": value for name, value in weights_of(learner).items()}
         for name, optimiser in learner.optimisers.items():
-            for index, moments in optimiser.state_dict()["state"].items():
-                arrays |= {f"{name}/{index}/{k}": v.cpu().numpy() for k, v in moments.items()}
+            arrays |= {f"{name}/{key}": each for key, each in optimiser_arrays(optimiser).items()}
         arrays["policy_action"] = replay.columns["policy_action"][replay.rows]
         pids = (os.getpid(), *self._collector.pids)
         cost = {
@@ -267,11 +267,7 @@ class Trainer:
             {k: torch.from_numpy(v) for k, v in under("learner/", arrays).items()}
         )
         for name, optimiser in learner.optimisers.items():
-            state: dict[int, dict[str, torch.Tensor]] = {}
-            for key, value in under(f"{name}/", arrays).items():
-                index, moment = key.split("/")
-                state.setdefault(int(index), {})[moment] = torch.from_numpy(value)
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+            restore_optimiser(optimiser, under(f"{name}/", arrays))
         self.round, self._first_round = notes["round"], notes["first_round"]
         if self.round > self._plan.rounds:
             done = notes["curves"][-1]["steps"]
