@@ -33,13 +33,19 @@ def _say(text: str) -> None:
 def run(arguments: list[str]) -> None:
     options = _parser().parse_args(arguments)
     from sim_training.studies.sweeps.runner import Machines, ThisMachine, run_jobs
-    from sim_training.studies.sweeps.sweep_file import read_sweep, unused_in
+    from sim_training.studies.sweeps.sweep_file import (
+        check_can_run,
+        default_look_notes,
+        read_sweep,
+        unused_in,
+    )
 
     out = options.out or Path("runs", options.file.stem)
     sweep, jobs = read_sweep(options.file, out)
-    for warning in unused_in(sweep, jobs):
-        _say(warning)
+    for line in (*unused_in(sweep, jobs), *default_look_notes(sweep, jobs)):
+        _say(line)
     left = [job for job in jobs if not job.is_done(out / job.name)]
+    check_can_run(left, here=not (options.ray or options.dry_run))
     _say(f"{len(jobs)} runs in {out}: {len(jobs) - len(left)} done, {len(left)} to do")
     if not left:
         return

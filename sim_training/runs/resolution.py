@@ -62,6 +62,16 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
     return settings
 
 
+def default_look_note(task: Task, settings: Settings) -> str | None:
+    """For a run whose look nobody chose: that the task's workspace chose it, if it did."""
+    if settings.look != "deploy" or task.workspace is None or task.name == "Pick":
+        return None
+    return (
+        f"{task.name} has a workspace, so its default look is deploy "
+        f"({find_look('deploy').summary}). Set the look to train for robosuite's own scene"
+    )
+
+
 def _taught(task: Task, teacher: object) -> dict[str, Any]:
     if teacher == "learned":  # The rest of a task's own changes suit its script's pace.
         sizes = {"architecture": task.taught.get("architecture", {})}

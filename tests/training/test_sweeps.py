@@ -20,7 +20,7 @@ from sim_training.cli import main
 from sim_training.runs.curves import read_curves
 from sim_training.studies.sweeps.job import Result
 from sim_training.studies.sweeps.mirror import Change, Mirror
-from sim_training.studies.sweeps.sweep_file import read_sweep
+from sim_training.studies.sweeps.sweep_file import default_look_notes, read_sweep
 
 BIN, SHIPPED = Path(sys.executable).parent, Path(__file__).parents[2] / "benchmarks" / "sweeps"
 TINY = """
@@ -204,8 +204,18 @@ def test_the_comparison_gives_every_method_the_same(task, methods):
         ("tasks: [Lift]\nformat_version: 3\nnew: 1", "", "Upgrade cggt"),
         (f"tasks: [Lift]\nseeds: {list(range(10_001))}", "", "over the limit of 10,000"),
         ("tasks: [Lift]", "--ray nowhere", "HOST:PORT"),
+        ("tasks: [Lift]\nsettings: {steps: 100}", "", "would end with no update"),
+        ("tasks: [Lift]\nsettings: {steps: 100}", "--dry-run", "would end with no update"),
+        ("tasks: [Lift]\nvariants: {a: , b: {settings: {steps: 100}}}", "", "Lift.b.cggt.0: a run"),
+        ("tasks: [Lift]\nsettings: {teacher: learned, teaching: {steps: 1}}", "", "no update"),
+        (
+            "tasks: [Lift]\nsettings: {steps: 1e9, collection: {replay_gigabytes: 1000}}",
+            "",
+            "would grow to 1000 GB",
+        ),
+        ("tasks: Pick\nmethods: cggt-pick\nsettings: {things: [gone.stl]}", "", "does not exist"),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_a_bad_sweep_starts_nothing(tmp_path, capsys, text, flags, cause):
     (tmp_path / "s.yaml").write_text(text)
@@ -213,3 +223,12 @@ def test_a_bad_sweep_starts_nothing(tmp_path, capsys, text, flags, cause):
     assert main([*arguments, *flags.split()]) == 1
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_sweep_says_which_tasks_workspace_chose_their_look(tmp_path):
+    file = tmp_path / "s.yaml"
+    file.write_text("tasks: [Lift, Door]\nseeds: [0, 1]")
+    (note,) = default_look_notes(*read_sweep(file))
+    assert "Lift has a workspace, so its default look is deploy" in note
+    file.write_text("tasks: [Lift]\nsettings: {look: deploy}")
+    assert default_look_notes(*read_sweep(file)) == []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -12,6 +12,9 @@ from policy_core.files import write_atomically
 from policy_core.records import Record, read_stored_json, validate
 from sim_training.looks import BENCHMARK, SCENES
 from sim_training.settings import flatten
+
+if TYPE_CHECKING:
+    from sim_training.runs.plan import RunPlan
 
 RESULT_VERSION = 1
 JOB, LOG, RESULT, RUN = "job.json", "log.txt", "result.json", "run"
@@ -50,6 +53,14 @@ class Job(Record):
     @property
     def name(self) -> str:
         return f"{self.task}.{self.variant}.{self.method}.{self.seed}"
+
+    def plan(self) -> RunPlan:
+        # These load torch, which a report does not need.
+        from sim_training.runs.plan import RunPlan
+        from sim_training.runs.resolution import stored_settings
+        from sim_training.tasks import find_task
+
+        return RunPlan(find_task(self.task), self.recipe, stored_settings(self.settings, self.name))
 
     def is_done(self, folder: Path) -> bool:
         """Settings that have joined or left the method since the result do not count against it."""

@@ -13,12 +13,14 @@ from policy_core.records import Record, merged, refuse_newer, validate
 from policy_core.yaml_files import names_placed_in, read_yaml
 from sim_training.looks import find_look
 from sim_training.methods import find_method
-from sim_training.runs.resolution import resolve, stored_settings
+from sim_training.runs.resolution import default_look_note, resolve, stored_settings
 from sim_training.runs.run_folder import read_record
+from sim_training.runs.teachers import plans_of
 from sim_training.runs.unused import warnings_about
 from sim_training.settings import RECIPES
 from sim_training.studies.sweeps.job import RESULT, RUN, Evaluation, Job, Name, Result
 from sim_training.tasks import find_task
+from sim_training.things.files import read_things
 
 VERSION = 2
 MAX_JOBS = 10_000
@@ -101,6 +103,28 @@ def unused_in(sweep: Sweep, jobs: list[Job]) -> list[str]:
             [(find_task(j.task), j.recipe, stored_settings(j.settings, j.name)) for j in own],
         )
     return found
+
+
+def default_look_notes(sweep: Sweep, jobs: list[Job]) -> list[str]:
+    """One for each task whose workspace chose a run's look."""
+    chosen = {name for name, each in sweep.variants.items() if each and "look" in each.settings}
+    rest = [] if "look" in sweep.settings else [job for job in jobs if job.variant not in chosen]
+    plans = (job.plan() for job in {(j.task, j.settings["look"]): j for j in rest}.values())
+    return [note for plan in plans if (note := default_look_note(plan.task, plan.settings))]
+
+
+def check_can_run(jobs: list[Job], *, here: bool) -> None:
+    """Refuses what `cggt train` would. Memory and files are checked only for runs made `here`."""
+    for job in {(job.task, job.variant, job.method): job for job in jobs}.values():
+        try:
+            for plan in plans_of(job.plan()):
+                if here:
+                    plan.check_can_run()
+                    read_things(getattr(plan.settings, "things", ()))
+                else:
+                    plan.check_has_updates()
+        except InputError as error:
+            raise InputError(f"{job.name}: {error}") from None
 
 
 def _job(

@@ -67,17 +67,13 @@ def _work(folder: Path, save_seconds: float) -> None:
     from policy_core import load_policy
     from sim_training.evaluation.protocols import env_for, play, summarise
     from sim_training.runs.curves import read_curves
-    from sim_training.runs.plan import RunPlan
-    from sim_training.runs.resolution import stored_settings
     from sim_training.runs.trainer import train
-    from sim_training.tasks import find_task
 
     job = Job.model_validate_json((folder / JOB).read_bytes())
-    settings, asked = stored_settings(job.settings, job.name), job.evaluation
-    plan = RunPlan(find_task(job.task), job.recipe, settings)
+    plan, asked = job.plan(), job.evaluation
     policy = load_policy(train(plan, folder / RUN, save_seconds=save_seconds))
     torch.set_num_threads(1)
-    env, looks = env_for(policy.spec, asked.simulator, settings.spawn), {}
+    env, looks = env_for(policy.spec, asked.simulator, plan.settings.spawn), {}
     seeds = range(asked.seed, asked.seed + asked.episodes)
     for look in asked.looks:
         played = (play(env, policy, look, seed, until_success=False) for seed in seeds)
