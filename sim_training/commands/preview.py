@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -92,10 +93,12 @@ def _preview_task(
     from sim_training.evaluation.protocols import play_teacher
     from sim_training.runs.collector import Collector
     from sim_training.runs.plan import RunPlan
-    from sim_training.runs.resolution import resolve
+    from sim_training.runs.resolution import default_look_note, resolve
 
     plan = RunPlan(task, "fast", resolve(task, "fast", {}, task.name))
     env, look = Collector(plan.for_cell(cell) if cell else plan).env, find_look(plan.settings.look)
+    if not cell and (note := default_look_note(task, plan.settings)):
+        print(note, file=sys.stderr)
     glimpses = []
     for seed in range(options.seed, options.seed + _ROWS):
         seen, _ = env.reset(seed=seed, options={"look": look})

@@ -120,7 +120,7 @@ def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
 def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     from sim_training.runs.older_runs import as_begun
     from sim_training.runs.plan import RunPlan
-    from sim_training.runs.resolution import resolve
+    from sim_training.runs.resolution import default_look_note, resolve
     from sim_training.runs.unused import warnings_about
     from sim_training.tasks import find_task
 
@@ -148,6 +148,9 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     for warning in warnings_about(changes, [(task, recipe, plan.settings)]):
         print(warning, file=sys.stderr)
+    is_chosen = "look" in changes or options.cell or options.dry_run
+    if not is_chosen and (note := default_look_note(task, plan.settings)):
+        print(note, file=sys.stderr)
     return plan.for_cell(Cell.read(options.cell)) if options.cell else plan
 
 
@@ -162,7 +165,14 @@ def run(arguments: list[str]) -> None:
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return
-    plan.check_can_run()
+    from sim_training.hardware import describe_hardware
+    from sim_training.runs.teachers import plans_of
+    from sim_training.runs.trainer import best_device
+
+    for each in plans_of(plan):
+        each.check_can_run()
+    device = best_device()
+    print(f"device: {device} ({describe_hardware(device)})", file=sys.stderr)
     out = _folder(options, plan)
     print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
     print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")

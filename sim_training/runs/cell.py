@@ -7,6 +7,7 @@ import numpy as np
 from policy_core.cell import Cell
 from policy_core.errors import InputError
 from policy_core.safety import Limits
+from sim_training.runs.task_checks import check_task
 from sim_training.settings import Settings
 from sim_training.simulator.scene import SPAWN_MARGIN, Scene
 from sim_training.tasks import Task
@@ -19,6 +20,7 @@ _FLOOR_SLACK = 0.005  # A cube's middle is 2 cm above the table.
 def task_in_cell(task: Task, settings: Settings, cell: Cell) -> Task:
     """With the cell's camera, workspace and limits."""
     scene = Scene(task, spawn=settings.spawn)
+    check_task(scene)
     mounting = scene.mounting
     assert mounting is not None
     world = cell.world_in_base(mounting)

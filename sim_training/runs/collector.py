@@ -21,6 +21,7 @@ from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.second_view import orbited
 from sim_training.runs.state import state_of
+from sim_training.runs.task_checks import check_task
 from sim_training.runs.teachers import labeller
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
@@ -48,6 +49,7 @@ class Collector:
         shapes = [clutter.shapes()] if settings.collection.clutter_share else []
         things = (*learned.things, *shapes)
         self.env = self.make_env(replace(learned, spatial_concepts=measured, things=things))
+        check_task(self.env.scene)
         self._clutter = clutter.Clutter(self.env.scene, self.env.camera) if shapes else None
         self._is_cluttered = False
         self.spec = self.make_spec(tuple(learned.spatial_concepts) if has_concepts else ())

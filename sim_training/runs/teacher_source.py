@@ -28,6 +28,7 @@ from sim_training.runs.plan import RunPlan
 from sim_training.runs.run_folder import under
 from sim_training.runs.shown import shown_episode
 from sim_training.runs.state import state_of, teachers_state
+from sim_training.runs.task_checks import check_task
 from sim_training.simulator.snapshots import Snapshot
 
 _STOCK_ARM, _REAL_ARM = Look("train", ""), Look("deploy", "", real_arm=True)
@@ -56,6 +57,7 @@ class TeacherSource:
         self._plan, self._settings = plan, plan.settings
         settings, base = plan.settings, plan.base_above_table or BASE_ABOVE_TABLE
         self._env = env = TaskEnv(plan.task, spawn=settings.spawn, base_above_table=base)
+        check_task(env.scene)
         self._free = list(env.scene.free_actions(settings.frozen))
         self._no_past = np.zeros((settings.architecture.action_history, len(self._free)), "f4")
         self._unshown = np.full(len(self._free), np.nan, "f4")

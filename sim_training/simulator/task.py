@@ -51,7 +51,8 @@ class Task:
     episode_steps: int = 200
     """Control steps in a training episode of the fast recipe."""
     workspace: tuple[Vector, Vector] | None = None
-    """Corners of the box that a real arm's grip point stays in."""
+    """Corners of the box that a real arm's grip point stays in, in robosuite's world frame.
+    With one, the fast recipe's default look is `deploy`."""
     box_sizes: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Boxes whose half-sizes robosuite draws anew whenever it rebuilds the scene."""
     has_table: bool = True

@@ -1,7 +1,9 @@
 """`cggt train` as a user runs it, at tiny sizes."""
 
 import argparse
+import copy
 import csv
+import functools
 import json
 import resource
 import shutil
@@ -13,19 +15,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sim_training
 from policy_core import CggtError, load_policy
 from policy_core.cell import CellCamera, Workspace
-from policy_core.checkpoint import Checkpoint
+from policy_core.checkpoint import Checkpoint, read_tensors, write_tensors
 from policy_core.geometry import Pose
 from policy_core.safety import Limits
 from policy_core.yaml_files import read_yaml
 from sim_training import TASKS, RunPlan, resolve
 from sim_training.cli import main
 from sim_training.commands.episodes import prepare
+from sim_training.hardware import describe_hardware
+from sim_training.learning.muon import Muon
+from sim_training.runs.optimiser_state import optimiser_arrays, restore_optimiser
+from sim_training.runs.trainer import best_device
 from sim_training.studies.sweeps.sweep_file import read_sweep, unused_in
 
 NEAR = Workspace(low=(0.3, -0.15, -0.02), high=(0.5, 0.15, 0.25))
@@ -50,6 +57,7 @@ def finished(train, command, tmp_path_factory):
     done = command("cggt", *train, "--out", out)
     assert done.returncode == 0, done.stderr
     assert "ETA" in done.stderr
+    assert f"device: {best_device()} ({describe_hardware(best_device())})" in done.stderr
     return out
 
 
@@ -102,6 +110,28 @@ def test_ctrl_c_sigkill_and_a_full_disk_change_nothing(train, finished, command,
     ours, unbroken = Checkpoint.read(tmp_path).weights, Checkpoint.read(finished).weights
     assert all(np.array_equal(ours[name], unbroken[name]) for name in unbroken)
     assert steps_logged(tmp_path) == steps_logged(finished)
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("make", [functools.partial(torch.optim.Adam, fused=True), Muon])
+def test_a_restored_optimiser_takes_the_steps_of_an_unbroken_one(make, layout, tmp_path):
+    """Pick's convolutions are channels-last."""
+    torch.manual_seed(0)
+    images, file = torch.randn(4, 3, 8, 8), tmp_path / "state"
+    layer = torch.nn.Conv2d(3, 9, 3, bias=False).to(memory_format=layout)
+
+    def step(layer, optimiser):
+        optimiser.zero_grad()
+        layer(images).square().mean().backward()
+        optimiser.step()
+
+    step(layer, unbroken := make(layer.parameters(), 0.01))
+    write_tensors(file, "test", 1, optimiser_arrays(unbroken), {})
+    twin = copy.deepcopy(layer)
+    restore_optimiser(resumed := make(twin.parameters(), 0.01), read_tensors(file, "test", 1)[0])
+    step(layer, unbroken)
+    step(twin, resumed)
+    assert torch.equal(twin.weight, layer.weight)
 
 
 def test_two_collectors_give_the_weights_of_one(train, finished, tmp_path):
