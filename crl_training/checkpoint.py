@@ -27,6 +27,15 @@ class Training(pydantic.BaseModel):
     cpu_seconds: float
     hardware: str
 
+    @property
+    def why_unfinished(self) -> str | None:
+        """None if the run reached its end."""
+        if minutes := self.settings.minutes:
+            done, planned, unit = self.cpu_seconds, round(60 * minutes, 1), "seconds"
+        else:
+            done, planned, unit = self.steps, self.settings.steps, "steps"
+        return f"its training stopped at {done:,} of {planned:,} {unit}" if done < planned else None
+
 
 class _Notes(pydantic.BaseModel):
     words: list[str]

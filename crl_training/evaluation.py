@@ -56,5 +56,6 @@ def evaluate(checkpoint: Checkpoint, trial: Trial) -> dict[str, Any]:
         "win_rate": wins / trial.episodes,
         "win_rate_interval": [round(float(end), 4) for end in interval],
         "hardware": describe_core(),
+        "unfinished": checkpoint.training.why_unfinished,
         "training": [run.model_dump(mode="json") for run in checkpoint.history],
     }

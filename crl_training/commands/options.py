@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,8 @@ def read_trial(options: argparse.Namespace) -> tuple[Checkpoint, Trial]:
         data = (read_record(locate(options.checkpoint).parent) or {}).get("data")
         if data is None:
             raise CrlError("this checkpoint learned from a data folder. Name it with --data")
+    if why := training.why_unfinished:
+        print(f"warning: {options.checkpoint} is unfinished: {why}", file=sys.stderr)
     split = (options.split or ("held-out" if game.startswith("rtfm") else "test")).lower()
     return checkpoint, Trial(game, split, options.episodes, options.seed, data, options.limit)
 

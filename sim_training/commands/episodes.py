@@ -17,6 +17,7 @@ from policy_core.safety import Limits
 from policy_core.spec import PolicySpec
 from sim_training.commands import picking
 from sim_training.looks import BENCHMARK, Look, find_look
+from sim_training.runs.completion import why_unfinished
 
 if TYPE_CHECKING:
     from policy_core.policy import Policy
@@ -52,6 +53,17 @@ def read_spec(checkpoint: str) -> PolicySpec:
                 ) from None
         raise
     return Checkpoint.read(checkpoint).spec
+
+
+def warn_if_unfinished(checkpoint: str) -> str | None:
+    """Returns why the run is unfinished, for the command's own output."""
+    if why := why_unfinished(Checkpoint.read(checkpoint).training):
+        print(
+            f"warning: {checkpoint} is unfinished: {why}. "
+            "If the run is not still going, its `cggt train` command resumes it",
+            file=sys.stderr,
+        )
+    return why
 
 
 def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Look]:

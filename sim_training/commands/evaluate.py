@@ -57,15 +57,18 @@ def run(arguments: list[str]) -> None:
     video = options.video
     if video and not (video.suffix.lower() == ".mp4" and video.parent.is_dir()):
         raise InputError(f"--video must end in .mp4, in a folder that exists, not {video}")
+    unfinished = None if options.blind else episodes.warn_if_unfinished(options.checkpoint)
     policy, env = episodes.prepare(options)
     with _filming(env, video) if video else contextlib.nullcontext():
-        report = _evaluate(policy, env, options, looks)
+        report = _evaluate(policy, env, options, looks) | {"unfinished": unfinished}
     if options.json:
         print(json.dumps(report, indent=2))
     elif spec.takes_target:
         _print_picks(report)
     else:
         _print_table(report)
+    if unfinished and not options.json:
+        print(f"This policy is unfinished: {unfinished}.")
 
 
 def _filming(env: TaskEnv, path: Path) -> contextlib.AbstractContextManager[object]:

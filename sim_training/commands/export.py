@@ -7,6 +7,7 @@ from policy_core import load_policy
 from policy_core.checkpoint import locate
 from policy_core.errors import InputError
 from policy_core.onnx_engine import is_onnx
+from sim_training.commands.episodes import warn_if_unfinished
 
 
 def run(arguments: list[str]) -> None:
@@ -20,6 +21,7 @@ def run(arguments: list[str]) -> None:
         raise InputError(f"{options.checkpoint} is exported already")
     if options.out and not (is_onnx(options.out) and options.out.parent.is_dir()):
         raise InputError(f"--out must end in .onnx, in a folder that exists, not {options.out}")
+    warn_if_unfinished(options.checkpoint)
     from policy_core.export import export
 
     policy = load_policy(options.checkpoint)

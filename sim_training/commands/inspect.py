@@ -64,6 +64,7 @@ def run(arguments: list[str]) -> None:
         )
     if options.out.is_dir() or not options.out.parent.is_dir():
         raise InputError(f"--out must name a file in a folder that exists, not {options.out}")
+    unfinished = episodes.warn_if_unfinished(options.checkpoint)
     from sim_training.evaluation.page import render
 
     if options.trial:
@@ -72,7 +73,8 @@ def run(arguments: list[str]) -> None:
         where, traces = "on a robot", [read_trial(bag, spec) for bag in options.trial]
     else:
         where, traces = f"in the {options.simulator} simulator", _simulate(options, spec)
-    write_atomically(options.out, render(f"{spec.task} {where}", traces, options.tolerance))
+    title = f"{spec.task} {where}" + (f" (unfinished: {unfinished})" if unfinished else "")
+    write_atomically(options.out, render(title, traces, options.tolerance))
     print(options.out)
 
 

@@ -35,7 +35,7 @@ def test_reward_and_text_alone_teach_unseen_games(crl, tmp_path):
 def test_the_shipped_checkpoint_wins_and_its_concepts_are_roles(crl, tmp_path):
     report = json.loads(crl("evaluate", "RTFM", "--episodes", 500, "--json"))
     assert (report["game"], report["split"]) == ("rtfm-dyna-groups-prose", "held-out")
-    assert report["win_rate"] > 0.86
+    assert report["win_rate"] > 0.86 and report["unfinished"] is None
     page = tmp_path / "page.html"
     probe = json.loads(crl("inspect", "rtfm", "--episodes", 100, "--out", page, "--json"))
     assert probe["role"] > 0.95 and probe["entity"] < 0.3
@@ -65,6 +65,26 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, game, own):
     whole = Checkpoint.read(train(plan, tmp_path / "whole"))
     assert rows[3]["steps"] == rows[2]["steps"]
     torch.testing.assert_close(broken.weights, whole.weights, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("plan", "why"),
+    [({"steps": 10**6}, "of 1,000,000 steps"), ({"minutes": 60}, "of 3,600.0 seconds")],
+)
+def test_an_interrupted_run_is_not_taken_for_a_finished_one(crl, tmp_path, capsys, plan, why):
+    reports = []
+
+    def interrupt(row):
+        if reports:
+            raise KeyboardInterrupt
+        reports.append(row)
+
+    settings = resolve("rtfm", "fast", {"episodes": 8, "episode_limit": 6} | plan)
+    with pytest.raises(KeyboardInterrupt):
+        train(Plan("rtfm", settings), tmp_path, interrupt, save_seconds=0)
+    assert why in json.loads(crl("evaluate", tmp_path, "--episodes", 8, "--json"))["unfinished"]
+    assert main(["evaluate", str(tmp_path), "--episodes", "8"]) == 0
+    assert why in capsys.readouterr().err
 
 
 def test_transfer_keeps_what_was_learned_and_adds_new_words(crl, tmp_path):

@@ -1,7 +1,10 @@
 """Mistakes that people make, each of which is named or read as it was meant."""
 
 import importlib
+import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import imageio_ffmpeg
@@ -11,10 +14,13 @@ import pytest
 import sim_training.simulator
 from policy_core import CggtError, load_policy
 from policy_core.checkpoint import Checkpoint
-from sim_training import TASKS, RunPlan, TaskEnv, resolve
+from sim_training import TASKS, RunPlan, Scene, TaskEnv, resolve
 from sim_training.cli import main as cggt
 from sim_training.runs.health import Health
+from sim_training.runs.task_checks import check_task
 from sim_training.studies.sweeps.sweep_file import read_sweep
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -118,3 +124,100 @@ def test_a_video_has_a_frame_for_each_step_and_changes_nothing(tmp_path, capsys)
     assert cggt([*command, "--video", str(video)]) == 0
     assert capsys.readouterr().out == plain
     assert imageio_ffmpeg.count_frames_and_secs(str(video))[0] > 30
+
+
+@pytest.fixture
+def declare(monkeypatch):
+    """Makes `Mine` a task: Lift, with these changes."""
+
+    def declare(**changes):
+        task = replace(TASKS["Lift"], **{"name": "Mine", "environment": "Lift"} | changes)
+        monkeypatch.setattr("sim_training.tasks.all_tasks", lambda: {"Mine": task})
+        return task
+
+    return declare
+
+
+@pytest.mark.parametrize(
+    "command", ["preview", "train", pytest.param("train --teacher learned", marks=pytest.mark.slow)]
+)
+def test_a_mesh_in_millimetres_is_named(command, declare, tmp_path, monkeypatch, capsys):
+    package = shutil.copytree(ROOT / "examples/push_wedge/push_wedge", tmp_path / "large_wedge")
+    module = tmp_path.name  # A name that no other test has imported.
+    (package / "environment.py").rename(package / f"{module}.py")
+    mesh = package / "wedge.obj"
+    mesh.write_text(mesh.read_text().replace("0.03", "30").replace("0.02", "20"))
+    monkeypatch.syspath_prepend(package)
+    monkeypatch.chdir(tmp_path)
+    declare(
+        environment=f"{module}:PushWedge",
+        visual_concepts=("wedge_main",),
+        spatial_concepts={"gripper": TASKS["Lift"].spatial_concepts["gripper"]},
+        box_sizes={},
+    )
+    assert cggt([*command.split(), "Mine"]) == 1
+    said = capsys.readouterr().err
+    assert "the mesh 'wedge_mesh' of the body 'wedge_main'" in said and "millimetres" in said
+    assert not list(tmp_path.glob("runs/**/run.json"))
+
+
+@pytest.mark.parametrize(
+    ("command", "workspace", "cause"),
+    [
+        ("train", ((-0.2, -0.2, 0), (0.2, 0.2, 0.3)), "is under the table"),
+        ("preview", ((-0.2, -0.2, 0), (0.2, 0.2, 0.3)), "is under the table"),
+        ("preview", ((0.3, -0.2, 0.8), (0.7, 0.2, 1.1)), "does not hold the gripper's start"),
+        ("preview", ((-0.2, 0.2, 0.8), (0.2, -0.2, 1.1)), "is empty in y"),
+        ("preview", ((-200, -200, 800), (200, 200, 1100)), "is 400 m across"),
+    ],
+)
+def test_a_wrong_workspace_is_named(
+    command, workspace, cause, declare, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    declare(workspace=workspace)
+    assert cggt([command, "Mine"]) == 1
+    said = capsys.readouterr().err
+    assert f"the workspace of Mine {cause}" in said and "the table is at z = 0.8" in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", TASKS)
+def test_no_shipped_task_is_refused(task):
+    assert check_task(Scene(TASKS[task])) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "flags", "is_said"),
+    [({}, "", True), ({"workspace": None}, "", False), ({}, "--look deploy", False)],
+)
+def test_train_says_when_a_workspace_chose_the_look(changes, flags, is_said, declare, capsys):
+    declare(**changes)
+    cggt(["train", "Mine", "--steps", "1", *flags.split()])  # Too short to begin.
+    assert ("has a workspace, so its default look is deploy" in capsys.readouterr().err) == is_said
+
+
+def test_preview_says_when_a_workspace_chose_the_look(declare, tmp_path, capsys):
+    declare(teacher=None)
+    assert cggt(["preview", "Mine", "--out", str(tmp_path / "a.png")]) == 0
+    assert "Mine has a workspace, so its default look is deploy" in capsys.readouterr().err
+
+
+def test_an_interrupted_run_is_not_taken_for_a_finished_one(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    lift, why = Checkpoint.read("Lift"), "its training stopped at 560 of 44,000 steps"
+    training = lift.training | {"steps": 560}
+    training["settings"] = training["settings"] | {"steps": 44_000}
+    replace(lift, training=training).write(tmp_path / "policy.safetensors")
+
+    def run(command):
+        assert cggt(command.split()) == 0
+        return capsys.readouterr()
+
+    quick = "--episodes 1 --until-success"
+    assert json.loads(run(f"evaluate Lift {quick} --json").out)["unfinished"] is None
+    assert why in run(f"evaluate . {quick}").out
+    assert why in run("inspect . --episodes 1 --looks train").err
+    assert why in (tmp_path / "inspect.html").read_text()
+    assert why in run("export .").err
+    assert json.loads(run(f"evaluate Lift.onnx {quick} --json").out)["unfinished"] == why
