@@ -14,9 +14,12 @@ MAX_FILE_BYTES = 256 * 1024
 MAX_NESTING = 16
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Read a mapping. Keys come back in lower case, with underscores for hyphens."""
-    values = parse_yaml(read_text(path), path)
+def read_yaml(path: Path, *, is_stream: bool = False) -> dict[str, Any]:
+    """Read a mapping. Keys come back in lower case, with underscores for hyphens.
+
+    Of a stream of messages, as `ros2 topic echo` prints them, only the first is read.
+    """
+    values = parse_yaml(read_text(path), path, is_stream=is_stream)
     if values is None:
         raise InputError(f"{path} is empty")
     if not isinstance(values, dict):
@@ -42,17 +45,23 @@ def read_text(path: Path) -> str:
     return re.sub("\r\n?", "\n", text).replace("\t", "    ").replace("\u00a0", " ")
 
 
-def parse_yaml(text: str, source: object, *, exact_keys: bool = False) -> Any:
+def parse_yaml(
+    text: str, source: object, *, exact_keys: bool = False, is_stream: bool = False
+) -> Any:
     """`exact_keys` is for other tools' files, in which T and t are two things."""
     try:
-        _check_shape(text, source)
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        _check_shape(text, source, is_stream)
+        root = first_document(text)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{source}, line {mark.line + 1}" if mark else str(source)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{where}: not valid YAML: {cause}") from None
     return root and _plain(root, source, exact_keys)
+
+
+def first_document(text: str) -> yaml.Node | None:
+    return next(yaml.compose_all(text, Loader=yaml.SafeLoader), None)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -98,7 +107,7 @@ def names_placed_in(path: Path | None) -> Iterator[None]:
 
 def _compose(path: Path) -> yaml.Node | None:
     try:
-        return yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+        return first_document(read_text(path))
     except (InputError, yaml.YAMLError, RecursionError):
         return None
 
@@ -115,8 +124,8 @@ def _key(node: yaml.Node) -> str:
     return str(node.value).strip().lower().replace("-", "_")
 
 
-def _check_shape(text: str, source: object) -> None:
-    depth = 0
+def _check_shape(text: str, source: object, is_stream: bool) -> None:
+    depth, has_ended = 0, False
     for event in yaml.parse(text, Loader=yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
@@ -125,6 +134,12 @@ def _check_shape(text: str, source: object) -> None:
             raise InputError(f"{where}: nested deeper than the limit of {MAX_NESTING}")
         if isinstance(event, yaml.AliasEvent):
             raise InputError(f"{where}: YAML aliases (*name) are not supported")
+        # A closing --- starts a document that holds one empty scalar.
+        if has_ended and isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
+            raise InputError(f"{where}: a second document follows '---'. Keep only one")
+        has_ended |= isinstance(event, yaml.DocumentEndEvent)
+        if has_ended and is_stream:
+            return
 
 
 def _plain(node: yaml.Node, source: object, exact_keys: bool) -> Any:

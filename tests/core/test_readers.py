@@ -44,12 +44,14 @@ camera_matrix:
   rows: 3
   data: [306.0, 0.0, 213.1, 0.0, 306.0, 121.4, 0.0, 0.0, 1.0]
 """
+ECHO = (FIXTURES / "calibration/camera_info_echo.yaml").read_text()
 READERS = {
     "settings": (SETTINGS, lambda path: resolve(TASKS["Lift"], "fast", read_yaml(path), path)),
     "sweep": ((FIXTURES / "sweep-1.yaml").read_text(), lambda path: read_sweep(path)[1]),
     "cell": ((FIXTURES / "cell-1.yaml").read_text(), Cell.read),
     "hand-eye": (HAND_EYE, lambda path: repr(read_easy_handeye(path))),
     "camera_info": (CAMERA_INFO, read_camera_info),
+    "echo": (ECHO, read_camera_info),
 }
 DECIMAL = r"-?\d+\.\d+"
 HABITS = [
@@ -57,6 +59,7 @@ HABITS = [
     lambda text: re.sub(rf"({DECIMAL}(e.\d+)?)", r'"\1"', text),
     lambda text: text.replace("  ", "\t").replace(": ", ":\t"),
     str.upper,
+    lambda text: f"---\n{text}\n---\n",
     lambda text: text.replace("\n", "  # é\n\n"),
     lambda text: text.replace("\n", "\r\n"),
     lambda text: "\ufeff" + text,
@@ -81,6 +84,26 @@ def test_any_mix_of_habits_reads_like_the_clean_file(file, text, read, habits):
         text = HABITS[index](text)
     file.write_bytes(text.encode())
     assert read(file) == clean
+
+
+K_IN_LINES = "".join(f"\n- {number}" for number in (610.0, 0, 424.0, 0, 610.0, 240.0, 0, 0, 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ECHO,
+        ECHO * 3 + ECHO[:25],
+        ECHO.replace("\nk:", "\nK:"),
+        re.sub("\nk:.*", f"\nk:{K_IN_LINES}", ECHO),
+    ],
+    ids=["once", "until_ctrl_c", "ros_1", "one_number_a_line"],
+)
+def test_an_echoed_camera_info_is_read(file, text):
+    file.write_text(text)
+    lens = read_camera_info(file)
+    assert (lens.width, lens.height) == (848, 480)
+    assert lens.matrix.tolist() == [[610, 0, 424], [0, 610, 240], [0, 0, 1]]
 
 
 def test_text_in_another_encoding_is_refused_with_its_line(file):
@@ -121,6 +144,9 @@ def test_a_damaged_file_reads_or_gives_one_of_our_errors(file, text, read, data)
         ("hand-eye", "camera_link", "marker", "'marker' is not a camera's"),
         ("camera_info", "[306.0", "[0", "line 5: .*focal length"),
         ("camera_info", "424", "wide", "line 1: image_width"),
+        ("echo", "[610.0", "[0", "line 8: k.*focal length"),
+        ("echo", "color_optical", "depth_optical", "line 3: .*is the depth sensor's"),
+        ("settings", "learning:", "---\nlearning:", "line 5: a second document"),
     ],
 )
 def test_an_error_names_the_line_and_the_cause(file, kind, old, new, cause):

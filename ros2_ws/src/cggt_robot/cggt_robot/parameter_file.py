@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import pydantic
 import yaml
 
-from cggt_robot.arm.supervisor import Timing
+from cggt_robot.arm.liveness import Timing
 from cggt_robot.camera.filters import FILTERS
 from cggt_robot.graph import NodeSpec
 from policy_core.errors import InputError, unknown
 from policy_core.safety import Limits
-from policy_core.yaml_files import read_text, read_yaml
+from policy_core.yaml_files import first_document, read_text, read_yaml
 
 TUNABLE: dict[str, dict[str, Any]] = {
     "cggt_arm": vars(Timing()),
@@ -57,7 +57,7 @@ def with_parameter_file(
 ) -> tuple[list[NodeSpec], list[str]]:
     """The nodes with the file's settings, and warnings. It may not undo a `given` argument."""
     read_yaml(path)  # For its complaints. Only the composed file knows lines and quotes.
-    root: Any = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+    root: Any = first_document(read_text(path))
     added: dict[str, dict[str, Any]] = {node.name: {} for node in nodes}
     warnings = []
     for setting in _settings(root, path):

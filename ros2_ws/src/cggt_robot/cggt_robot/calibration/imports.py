@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Annotated
 
 import pydantic
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from cggt_robot.calibration.readings import readings_of
 from cggt_robot.calibration.saved import read_transforms
+from cggt_robot.calibration.saved.transform import words
 from policy_core.camera import ImageSide, Intrinsics
 from policy_core.geometry import Pose
 from policy_core.records import validate
@@ -19,15 +21,19 @@ class _Foreign(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(allow_inf_nan=False)
 
 
-class _Matrix(_Foreign):
-    data: list[float] = Field(min_length=9, max_length=9)
+def _has_focal_lengths(numbers: list[float]) -> list[float]:
+    if min(numbers[0], numbers[4]) <= 0:
+        raise ValueError("the first and fifth numbers are focal lengths, and must be positive")
+    return numbers
 
-    @field_validator("data")
-    @classmethod
-    def _has_focal_lengths(cls, data: list[float]) -> list[float]:
-        if min(data[0], data[4]) <= 0:
-            raise ValueError("the first and fifth numbers are focal lengths, and must be positive")
-        return data
+
+_CameraMatrix = Annotated[
+    list[float], Field(min_length=9, max_length=9), AfterValidator(_has_focal_lengths)
+]
+
+
+class _Matrix(_Foreign):
+    data: _CameraMatrix
 
 
 class _CameraInfoFile(_Foreign):
@@ -36,11 +42,35 @@ class _CameraInfoFile(_Foreign):
     camera_matrix: _Matrix
 
 
+class _Header(_Foreign):
+    frame_id: str | None = None
+
+    @field_validator("frame_id")
+    @classmethod
+    def _is_not_depths(cls, frame: str | None) -> str | None:
+        said = {*words(frame or "")}
+        if said & {"depth", "infra"} and not said & {"color", "colour", "rgb"}:
+            raise ValueError(f"'{frame}' is the depth sensor's. Save color/camera_info instead")
+        return frame
+
+
+class _CameraInfoMessage(_Foreign):
+    header: _Header = _Header()
+    width: ImageSide
+    height: ImageSide
+    k: _CameraMatrix
+
+
 def read_easy_handeye(path: Path) -> Pose:
     """The colour camera's optical frame in the base frame, taking the file at its word."""
     return readings_of(read_transforms(path))[0].camera
 
 
 def read_camera_info(path: Path) -> Intrinsics:
-    saved = validate(_CameraInfoFile, read_yaml(path), path)
+    """camera_calibration's file, or the first message that `ros2 topic echo` printed."""
+    values = read_yaml(path, is_stream=True)
+    if "camera_matrix" not in values and values.keys() & {"header", "k"}:
+        message = validate(_CameraInfoMessage, values, path)
+        return Intrinsics.from_matrix(message.k, message.width, message.height)
+    saved = validate(_CameraInfoFile, values, path)
     return Intrinsics.from_matrix(saved.camera_matrix.data, saved.image_width, saved.image_height)

@@ -31,8 +31,8 @@ _SURELY_MILLIMETRES = 200  # As centimetres, further than a D435 sees a table we
 
 
 def parse(text: str, path: Path) -> Any:
-    """Without OpenCV's first line, `ros2 topic echo`'s last, and comments in JSON."""
-    text = re.sub(r"\A\s*%YAML.*|^---\s*\Z|^ *//.*", "", text, flags=re.MULTILINE)
+    """Without OpenCV's first line, and comments in JSON."""
+    text = re.sub(r"\A\s*%YAML.*|^ *//.*", "", text, flags=re.MULTILINE)
     return parse_yaml(text, path, exact_keys=True)
 
 
