@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.real_calibration import measure_tables, measure_views
+from cggt_robot import checks
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import View, solve
 from cggt_robot.calibration.imports import read_easy_handeye
@@ -53,11 +54,14 @@ def test_the_dialogue_guides_the_camera_into_place_and_measures_it(spec):
             rig.camera = wanted @ Pose(np.array([0.002, 0, 0]))
         return next(takes) if "views" in question else ""
 
-    cell = Procedure(spec, Board(), rig.look, ask, said.append).run()
+    workspace = Cell.trained_for(spec, -0.03).workspace
+    cell = Procedure(spec, Board(), rig.look, ask, said.append, -0.03, workspace).run()
     metres, degrees = cell.camera.pose.distance_to(rig.camera)
     assert metres < 0.003
     assert degrees < 0.5
-    assert cell.table_height == pytest.approx(-0.03, abs=0.002)
+    assert cell.table_height == -0.03
+    (seen,) = {round(float(line.split()[4])) for line in said if "The table is at" in line}
+    assert seen == pytest.approx(-30, abs=2)
     assert cell.camera.intrinsics.matrix == pytest.approx(
         Cell.trained_for(spec).camera.intrinsics.matrix, abs=0.01
     )
@@ -96,7 +100,9 @@ def test_the_dialogue_outlives_a_silent_camera_and_says_which_views_it_left_out(
             raise CggtError("gave up waiting for the camera")
         return seen._replace(grip=seen.grip @ errors.get(number, Pose()))
 
-    found = Procedure(spec, Board(), look, lambda _: next(answers), said.append, 0.01).run()
+    found = Procedure(
+        spec, Board(), look, lambda _: next(answers), said.append, 0.01, cell.workspace
+    ).run()
     assert found.camera.pose.distance_to(rig.camera)[0] < 0.003
     assert found.table_height == 0.01
     for words in ("out view 3", "out view 7", "over 11 views", "gave up", "'dnoe'", "'ten'"):
@@ -128,6 +134,84 @@ def test_the_table_is_found_under_clutter_and_at_a_real_cameras_tilt(cell, degre
         table = fit_table(depth, D435I_COLOUR, tilted @ camera, cell.workspace)
         assert table.height == pytest.approx(-0.01, abs=0.001)
         assert table.tilt_degrees == pytest.approx(degrees, abs=0.4)
+
+
+def two_desks(camera, edge, drop):
+    """The table ends at x = edge, and a lower desk goes on behind it. Depth rounds the step off."""
+    table, desk = table_depth(camera, 0), table_depth(camera, -drop)
+    x = camera.apply(D435I_COLOUR.rays() * table[..., None])[..., 0]
+    on_desk = np.clip((edge - x) / 0.03, 0, 1)
+    noise = np.random.default_rng(0).normal(0, 0.004, table.shape)
+    return table + on_desk * (desk - table) + noise
+
+
+@pytest.mark.parametrize("drop", [0.02, 0.03, 0.1, 0.7])
+@pytest.mark.parametrize("edge", [0.45, 0.55, 0.6])
+def test_a_lower_desk_behind_the_table_is_neither_the_table_nor_a_tilt(cell, edge, drop):
+    camera = cell.camera.pose
+    table = fit_table(two_desks(camera, edge, drop), D435I_COLOUR, camera, cell.workspace)
+    assert table.height == pytest.approx(0, abs=0.002)
+    assert table.tilt_degrees < 0.5
+
+
+@pytest.mark.parametrize(
+    ("depth", "cause"),
+    [
+        (np.zeros((240, 424)), "too little of the table"),
+        (np.full((240, 424), 0.6), "too little of the workspace is level"),
+        (np.random.default_rng(0).uniform(0.3, 0.9, (240, 424)), "too little of the workspace"),
+    ],
+    ids=["covered", "wall", "noise"],
+)
+def test_a_frame_without_a_table_is_refused(cell, depth, cause):
+    with pytest.raises(CggtError, match=cause):
+        fit_table(depth, D435I_COLOUR, cell.camera.pose, cell.workspace)
+
+
+def test_the_doctor_finds_the_table_and_says_when_the_cell_file_has_it_wrong(cell):
+    def check(depth):
+        return checks.check_table(cell, depth, D435I_COLOUR)
+
+    camera = cell.camera.pose
+    assert check(two_desks(camera, 0.55, 0.03)).passed
+    assert check(table_depth(camera, 0.011)).passed  # A real camera's error.
+    for height, words in ((0.02, "20 mm above"), (-0.04, "40 mm below")):
+        finding = check(table_depth(camera, height))
+        assert finding.passed is False
+        assert words in finding.found
+    assert "not aligned" in check(np.ones((480, 848))).found
+
+
+def test_the_dialogue_refuses_a_stated_height_that_lies_inside_the_table(spec, cell):
+    rig, said = BoardRig(cell.camera.pose, np.random.default_rng(4), 0.02), []
+    answers = iter([*[""] * 12, "done", "", "0.02", "keep"])
+    procedure = Procedure(
+        spec, Board(), rig.look, lambda _: next(answers), said.append, 0, cell.workspace
+    )
+    assert procedure.run().table_height == 0.02
+    assert any("mm above its stated height of 0 m" in line for line in said)
+
+
+TYPED = "--camera-at 1.03 0 0.48 --look-at 0.54 0 0.09"
+
+
+@pytest.mark.parametrize("way", ["", TYPED, "--import-handeye lab.calib"])
+@pytest.mark.parametrize(
+    ("given", "missing"), [("--robot panda", "--table-height"), ("--table-height 0", "--robot")]
+)
+def test_neither_the_robot_nor_the_table_is_guessed(tmp_path, capsys, way, given, missing):
+    out = tmp_path / "cell.yaml"
+    assert main(["calibrate", *way.split(), *given.split(), "--out", str(out)]) == 1
+    assert capsys.readouterr().err.startswith(f"error: {missing} is needed")
+    assert not out.exists()
+
+
+def test_a_panda_stays_a_panda_when_it_is_calibrated_again(tmp_path):
+    out = tmp_path / "cell.yaml"
+    arguments = ["calibrate", *TYPED.split(), "--table-height", "0", "--out", str(out)]
+    for more in (["--robot", "Panda"], ["--replace"]):
+        assert main(arguments + more) == 0
+        assert Cell.read(out).robot == "panda"
 
 
 @needs_data

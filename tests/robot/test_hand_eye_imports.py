@@ -19,6 +19,7 @@ from hand_eye_forms import (
 from cggt_robot.calibration.readings import choose_reading, readings_of
 from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.cli import main
+from policy_core import CggtError
 from policy_core.cell import Cell
 from policy_core.cell_camera import aimed
 from policy_core.geometry import Pose
@@ -52,7 +53,9 @@ def calibrate(tmp_path, capsys):
 
     def run(*arguments):
         out = tmp_path / "out.yaml"
-        status = main(["calibrate", "--table-height", "0", "--out", *map(str, (out, *arguments))])
+        status = main(
+            ["calibrate", "--robot=fr3", "--table-height=0", "--out", *map(str, (out, *arguments))]
+        )
         assert out.exists() == (status == 0)
         camera = Cell.read(out).camera.pose if out.exists() else None
         out.unlink(missing_ok=True)
@@ -134,6 +137,28 @@ def test_a_refusal_names_the_cause_and_writes_nothing(calibrate, tmp_path, name,
     camera, said = calibrate("--import-handeye", write(tmp_path / name, content))
     assert camera is None
     assert cause in said
+
+
+def test_a_wrist_cameras_matrix_is_named(calibrate):
+    camera, said = calibrate("--import-handeye", FILES.parent / "calibration/wrist_matrix.txt")
+    assert camera is None
+    assert "this looks like a camera on the hand" in said
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_wrist_camera_is_refused_in_every_form_though_it_would_face_the_table(
+    cell, tmp_path, name
+):
+    on_a_bracket = aimed((0.1, 0.05, 0.22), (0.55, 0, 0.1))
+    readings = readings_of(read_transforms(write(tmp_path / name, FORMS[name](on_a_bracket))))
+    with pytest.raises(CggtError, match="this looks like a camera on the hand"):
+        choose_reading(readings, cell.workspace)
+
+
+def test_a_fixed_camera_beside_the_base_is_taken_when_the_user_vouches_for_it(calibrate, tmp_path):
+    beside = aimed((0.15, 0.2, 0.12), (0.55, 0, 0.1))
+    file = write(tmp_path / "a.yaml", easy_handeye(beside))
+    assert_same(calibrate("--import-handeye", file, "--reading", 1)[0], beside)
 
 
 def test_another_name_for_the_base_is_taken_when_the_user_vouches_for_it(calibrate, tmp_path):

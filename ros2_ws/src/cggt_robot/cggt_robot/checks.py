@@ -9,8 +9,10 @@ import numpy as np
 
 from cggt_robot.arm import realtime
 from cggt_robot.arm.driver import ArmError
+from cggt_robot.calibration.table import check_height, fit_table
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
+from policy_core.errors import InputError
 
 _HAND_KG = 0.73
 _IN_DESK = "In Desk, under Settings, End-Effector, choose the Franka Hand with its defaults"
@@ -47,7 +49,7 @@ def check_thresholds(cell: Cell) -> Finding:
 
 
 def check_rate(frames_per_second: float) -> Finding:
-    mend = "Use a USB 3 port and cable, and add light: in the dark the colour camera slows down"
+    mend = "Use a USB 3 port and cable. With camera:=external, turn auto-exposure priority off"
     return Finding(
         "rates", frames_per_second >= 25, f"{frames_per_second:.0f} frames a second", mend
     )
@@ -59,6 +61,20 @@ def check_lens(cell: Cell, live: Intrinsics) -> Finding:
     pixels = float(np.abs(live.matrix - stored.matrix).max())
     mend = "This is not the camera that was calibrated. Run `cggt-robot calibrate`"
     return Finding("intrinsics", pixels < 5, f"{pixels:.1f} pixels from the cell file's", mend)
+
+
+def check_table(cell: Cell, depth: np.ndarray, lens: Intrinsics) -> Finding:
+    """An imported or typed calibration has had no other check of its table."""
+    if depth.shape != (lens.height, lens.width):
+        return Finding("table", False, "depth is not aligned to colour", "Publish aligned depth")
+    try:
+        table = fit_table(depth, lens, cell.camera.pose, cell.workspace)
+        check_height(table, cell.table_height)
+    except InputError as error:
+        mend = "If the table or the camera has moved, run `cggt-robot calibrate --replace`"
+        return Finding("table", False, str(error), mend)
+    rise = (table.height - cell.table_height) * 1000
+    return Finding("table", True, f"{rise:+.0f} mm from the cell file's height")
 
 
 def check_watchdog(message: str) -> Finding:
@@ -77,7 +93,7 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
     from cggt_robot.arm.link import ModeError, WrongWheelError, connect, explained
 
     try:
-        robot = connect(address, cell, realtime=False)
+        robot = connect(address, cell)
         with explained():
             state = robot.state
     except WrongWheelError as error:

@@ -16,11 +16,12 @@ from policy_core.errors import run_command
 _SERVICES = {
     "start": "start an episode, from home",
     "stop": "hold the arm where it is",
-    "home": "rise, move slowly to the home pose and open the fingers",
-    "recover": "clear a fault. The arm stays where it is",
+    "home": "rise and move slowly to the home pose. Fingers that hold an object stay closed",
+    "put-back": "set the held object down where it was picked up, and go home",
+    "recover": "clear a fault whose cause has gone. A hand in contact first backs out of it",
     "disarm": "end the arm's motion, so that it can be guided by hand",
     "grip": "close the fingers, as on a calibration board. The arm stays where it is",
-    "release": "open the fingers. The arm stays where it is",
+    "release": "open the fingers, even if what they hold will fall. The arm stays where it is",
 }
 
 
@@ -36,8 +37,9 @@ def _calibrate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")
     add("--replace", action="store_true", help="update an existing file, and keep its limits")
-    add("--robot", type=str.lower, choices=("fr3", "panda"), help="default: fr3")
-    add("--table-height", type=within(float, -1, 1), metavar="METRES", help="in the base frame")
+    add("--robot", type=str.lower, choices=("fr3", "panda"), help="needed for a new file")
+    table = "needed: the table's top in the base frame, 0 if the base is bolted to it"
+    add("--table-height", type=within(float, -1, 1), metavar="METRES", help=table)
     add("--print-board", type=Path, metavar="PDF", help="write the board, and stop")
     square = within(float, 0.01, 0.1)
     add("--square", type=square, default=0.025, metavar="METRES", help="as printed")
@@ -56,7 +58,7 @@ def _calibrate_options(parser: argparse.ArgumentParser) -> None:
     add("--roll", type=within(float, -360, 360), metavar="DEGREES", help="clockwise from behind")
     add("--base-frame", metavar="NAME", help="the imported file's name for the robot's base")
     add("--reading", type=within(int, 1, 1000), metavar="N", help="of those that a refusal lists")
-    add("--import-camera-info", type=Path, metavar="FILE", help="camera_info YAML")
+    add("--import-camera-info", type=Path, metavar="FILE", help="saved or echoed camera_info")
 
 
 def _parser() -> argparse.ArgumentParser:

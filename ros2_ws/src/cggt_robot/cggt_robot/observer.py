@@ -40,7 +40,7 @@ class Observer:
         for topic in (names.COLOUR, names.COLOUR_INFO):
             latest.pop(topic, None)
             self._wait_for(topic)
-        depth = np.median([to_metres(message) for message in self._fresh_depths()], axis=0)
+        depth = self.depth()
         # The picture is taken first: the arm may be moved while its link is paused.
         colour, info = latest[names.COLOUR], latest[names.COLOUR_INFO]
         grip = self._fresh_grip()
@@ -53,6 +53,10 @@ class Observer:
             np.array(info.d or [0.0] * 5),
             grip,
         )
+
+    def depth(self) -> np.ndarray:
+        """Metres: the median of several fresh frames."""
+        return np.median([to_metres(message) for message in self._fresh_depths()], axis=0)
 
     def lens(self) -> Intrinsics:
         self._wait_for(names.COLOUR_INFO)

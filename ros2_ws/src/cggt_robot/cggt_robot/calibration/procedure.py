@@ -11,14 +11,13 @@ import numpy as np
 
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import LEAST_VIEWS, HandEye, View, solve
-from cggt_robot.calibration.table import fit_table
+from cggt_robot.calibration.table import check_height, fit_table
 from policy_core.camera import D435I_COLOUR, Intrinsics
-from policy_core.cell import Cell, CellCamera
+from policy_core.cell import Cell, CellCamera, Workspace
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry import Pose
 from policy_core.spec import PolicySpec
 
-_MOST_TABLE_ERROR = 0.03  # A calibrated D435 reads a real table up to 11 mm off.
 _MOVES = (("right", "left"), ("down", "up"), ("forward", "back"))
 _TURNS = (
     ("tilt up", "tilt down"),
@@ -74,8 +73,9 @@ class Procedure:
     look: Callable[[], Sighting]
     ask: Callable[[str], str]
     say: Callable[[str], None]
-    table_height: float | None = None
-    """If it is known. Depth then only checks it."""
+    table_height: float
+    """As the user states it. Depth is too rough for the fingertips, and only checks it."""
+    workspace: Workspace
 
     def run(self) -> Cell:
         while True:
@@ -127,7 +127,7 @@ class Procedure:
         while True:
             answer = self.ask(
                 "Move the arm aside, so that the camera sees the table. "
-                "Enter measures it; or type its height in metres: "
+                "Enter checks its height; or type the height in metres, to use it unchecked: "
             )
             try:
                 seen = self.look()
@@ -137,19 +137,16 @@ class Procedure:
                 self.say(f"Refused: {error}.")
 
     def _table_in(self, seen: Sighting, camera: Pose) -> float:
-        table = fit_table(seen.depth, seen.lens, camera, Cell.trained_for(self.spec).workspace)
+        table = fit_table(seen.depth, seen.lens, camera, self.workspace)
         self.say(
             f"The table is at {table.height * 1000:+.1f} mm, "
             f"tilted by {table.tilt_degrees:.2f} degrees, "
             f"with a residual of {table.roughness * 1000:.1f} mm."
         )
-        if self.table_height is None:
-            return table.height
-        if abs(table.height - self.table_height) > _MOST_TABLE_ERROR:
-            raise InputError(
-                f"that is over {_MOST_TABLE_ERROR * 1000:.0f} mm from --table-height. "
-                "Is that right, and is --square the printed size?"
-            )
+        try:
+            check_height(table, self.table_height)
+        except InputError as error:
+            raise InputError(f"{error}. Are --table-height and --square right?") from None
         self.say(f"That agrees with --table-height, {self.table_height:g} m, which is used.")
         return self.table_height
 

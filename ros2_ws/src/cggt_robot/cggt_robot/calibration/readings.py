@@ -17,6 +17,12 @@ _MOST_DEGREES = 35.0  # Half the width of a D435i's picture. Ten real cells are 
 _LEAST_HEIGHT, _LEAST_METRES, _MOST_METRES = 0.05, 0.2, 3.0
 _CLEARLY_BETTER_DEGREES = 15.0
 _ARM_RADIUS = 0.2
+# Metres from its parent frame: a bracket's length. A fixed camera so near is in the arm's way.
+_ON_THE_HAND = (0.02, 0.3)
+_HAND_CAMERA = (
+    "this looks like a camera on the hand: it is only {metres:.2f} m from the frame that it is "
+    "given in. cggt needs a fixed camera, given in the robot's base frame. The file's readings are"
+)
 _SAME = (0.003, 0.5)  # Metres and degrees: one pose, written twice with other rounding.
 _MOST_LISTED = 12
 
@@ -93,13 +99,18 @@ def _is_behind_the_arm(camera: Pose, workspace: Workspace) -> bool:
     return bool(np.linalg.norm(nearest) < _ARM_RADIUS)
 
 
+def _seems_on_the_hand(camera: Pose) -> bool:
+    return bool(_ON_THE_HAND[0] < np.linalg.norm(camera.position) < _ON_THE_HAND[1])
+
+
 def choose_reading(
     readings: list[Reading], workspace: Workspace, number: int | None = None
 ) -> Reading:
     """The one that looks at the workspace. `number` is the user's choice, counted from 1."""
     if number is not None and number > len(readings):
         raise InputError(f"--reading {number}: the file has {len(readings)} readings")
-    allowed = readings if number is None else [readings[number - 1]]
+    fixed = [each for each in readings if not _seems_on_the_hand(each.camera)]
+    allowed = fixed if number is None else [readings[number - 1]]
     looking = [each for each in allowed if blindness(each.camera, workspace) is None]
     clear = [each for each in looking if not _is_behind_the_arm(each.camera, workspace)]
     # A view from behind the arm is believed only as the file gives it, and if it is the only one.
@@ -119,6 +130,8 @@ def choose_reading(
     ]
     if looking:
         problem = "the file's frames are in doubt. Choose a reading with --reading N"
+    elif not fixed:
+        problem = _HAND_CAMERA.format(metres=np.linalg.norm(readings[0].camera.position))
     elif number is None:
         problem = "in no reading of the file does the camera look at the workspace"
     else:

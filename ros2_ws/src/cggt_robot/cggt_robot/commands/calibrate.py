@@ -39,16 +39,18 @@ def run(options: argparse.Namespace) -> None:
     _check(options)
     spec = Checkpoint.read(options.checkpoint).spec
     earlier = Cell.read(options.out) if options.out.exists() else None
+    workspace = _on_table(earlier or Cell.trained_for(spec), options.table_height).workspace
     if options.import_handeye or options.camera_at:
-        cell = _given(spec, options, earlier)
+        cell = _given(spec, options, workspace, earlier)
     else:
-        cell = _measure(spec, options)
+        cell = _measure(spec, options, workspace)
     if earlier is not None:
         if rise := round((cell.table_height - earlier.table_height) * 1000):
             print(f"The table has moved by {rise:+d} mm, and the workspace with it.")
         cell = _on_table(earlier, cell.table_height).model_copy(update={"camera": cell.camera})
-    cell.model_copy(update={"robot": options.robot or cell.robot}).write(options.out)
-    print(f"wrote {options.out}")
+    cell = cell.model_copy(update={"robot": options.robot or cell.robot})
+    cell.write(options.out)
+    print(f"wrote {options.out}: robot {cell.robot}, table_height {cell.table_height:g} m")
     try:
         cell.check_fits(spec)
         print(f"{options.checkpoint} fits this cell")
@@ -61,8 +63,16 @@ def _check(options: argparse.Namespace) -> None:
     for name, needed in _NEEDS.items():
         if name in given and not given & {*needed}:
             raise InputError(f"--{name} needs --{' or --'.join(needed)}".replace("_", "-"))
-    if given & {"import_handeye", "camera_at"} and options.table_height is None:
-        raise InputError("--table-height is needed too: 0 if the base is bolted to the table")
+    missing = []
+    if options.robot is None and not options.out.exists():
+        missing.append("--robot is needed: fr3 or panda, whose joint limits differ")
+    if options.table_height is None:
+        missing.append(
+            "--table-height is needed, since depth can read a table a centimetre too low: 0 if "
+            "the base is bolted to the table, or minus the thickness of its plate, in metres"
+        )
+    if missing:
+        raise InputError(". ".join(missing))
     if options.out.exists() and not options.replace:
         raise InputError(f"{options.out} exists. --replace measures it anew and keeps its limits")
     if not options.out.parent.is_dir():
@@ -79,8 +89,9 @@ def _on_table(cell: Cell, height: float) -> Cell:
     return cell.model_copy(update={"table_height": height, "workspace": workspace})
 
 
-def _given(spec: PolicySpec, options: argparse.Namespace, earlier: Cell | None) -> Cell:
-    workspace = _on_table(earlier or Cell.trained_for(spec), options.table_height).workspace
+def _given(
+    spec: PolicySpec, options: argparse.Namespace, workspace: Workspace, earlier: Cell | None
+) -> Cell:
     lens = earlier.camera.intrinsics if earlier else D435I_COLOUR
     if options.import_camera_info:
         lens = read_camera_info(options.import_camera_info)
@@ -105,7 +116,7 @@ def _typed(options: argparse.Namespace, workspace: Workspace) -> Pose:
     return camera
 
 
-def _measure(spec: PolicySpec, options: argparse.Namespace) -> Cell:
+def _measure(spec: PolicySpec, options: argparse.Namespace, workspace: Workspace) -> Cell:
     from cggt_robot.client import GraphClient
     from cggt_robot.observer import Observer
 
@@ -114,4 +125,6 @@ def _measure(spec: PolicySpec, options: argparse.Namespace) -> Cell:
         observer.lens()
         print("The gripper must hold the board: `cggt-robot grip`. `--print-board PDF` makes one.")
         board = Board(options.square)
-        return Procedure(spec, board, observer.look, ask, print, options.table_height).run()
+        return Procedure(
+            spec, board, observer.look, ask, print, options.table_height, workspace
+        ).run()

@@ -7,6 +7,8 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from cggt_robot import checks
 from cggt_robot.camera.realsense import RealSense
 from cggt_robot.checks import Finding
@@ -37,7 +39,9 @@ def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Findi
         client.wait_for("a graph", lambda: client.arm, _DISCOVERY_SECONDS)
     lens = None
     try:
-        lens, rate = _camera_by_topic(client) if client.arm else _camera_by_usb(options.serial)
+        lens, rate, depth = (
+            _camera_by_topic(client) if client.arm else _camera_by_usb(options.serial)
+        )
         yield Finding("camera", True, f"{lens.width}x{lens.height}")
         yield checks.check_rate(rate)
     except CggtError as error:
@@ -57,6 +61,7 @@ def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Findi
     yield Finding("calibration", True, str(options.cell))
     if lens is not None:
         yield checks.check_lens(cell, lens)
+        yield checks.check_table(cell, depth, lens)
     try:
         cell.check_fits(Checkpoint.read(options.checkpoint).spec)
         yield Finding("checkpoint", True, f"{options.checkpoint} fits the cell")
@@ -82,14 +87,14 @@ def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterat
         yield from checks.check_robot(address, cell)
 
 
-def _camera_by_topic(client: GraphClient) -> tuple[Intrinsics, float]:
+def _camera_by_topic(client: GraphClient) -> tuple[Intrinsics, float, np.ndarray]:
     observer = Observer(client)
-    return observer.lens(), observer.frame_rate()
+    return observer.lens(), observer.frame_rate(), observer.depth()
 
 
-def _camera_by_usb(serial: str) -> tuple[Intrinsics, float]:
+def _camera_by_usb(serial: str) -> tuple[Intrinsics, float, np.ndarray]:
     with contextlib.closing(RealSense(serial)) as camera:
         lens, began = camera.read().intrinsics, time.monotonic()
         for _ in range(60):
-            camera.read()
-        return lens, 60 / (time.monotonic() - began)
+            frame = camera.read()
+        return lens, 60 / (time.monotonic() - began), frame.depth_mm / 1000
