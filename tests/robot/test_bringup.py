@@ -100,3 +100,11 @@ def test_the_network_is_closed_unless_opened(monkeypatch):
 def test_realsense_ros_leaves_the_imu_off():
     camera = real_graph(**REAL, camera="realsense-ros")[0]
     assert camera.parameters["enable_gyro"] is camera.parameters["enable_accel"] is False
+
+
+@pytest.mark.parametrize(("calibrating", "colour"), [(False, "424x240x30"), (True, "1280x720x30")])
+def test_realsense_ros_streams_its_best_depth_at_a_steady_rate(calibrating, colour):
+    camera = real_graph(**REAL, camera="realsense-ros", calibrating=calibrating)[0]
+    assert camera.parameters["depth_module.depth_profile"] == "848x480x30"
+    assert camera.parameters["rgb_camera.color_profile"] == colour
+    assert camera.parameters["rgb_camera.auto_exposure_priority"] is False

@@ -128,15 +128,17 @@ def test_an_unreadable_image_names_the_cause(read, fields, cause):
 
 
 class SoftwareD435:
-    """A device of librealsense's own, which streams while `plugged` is set."""
+    """A device of librealsense's own, with only 848x480 depth. It streams while `plugged`."""
 
-    def __init__(self, context, serial):
+    def __init__(self, context, serial, usb="3.2"):
         self.device = rs.software_device()
         self.plugged = threading.Event()
         self.ended = threading.Event()
         self.device.register_info(rs.camera_info.serial_number, serial)
-        self.depth = SoftwareStream(self.device, D435I_COLOUR.resized(480, 270), is_depth=True)
+        self.device.register_info(rs.camera_info.usb_type_descriptor, usb)
+        self.depth = SoftwareStream(self.device, D435I_COLOUR.resized(848, 480), is_depth=True)
         self.colour = SoftwareStream(self.device, D435I_COLOUR, is_depth=False)
+        self.colour.sensor.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
         same_place = rs.extrinsics()
         same_place.rotation, same_place.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
         self.depth.profile.register_extrinsics_to(self.colour.profile, same_place)
@@ -150,7 +152,7 @@ class SoftwareD435:
     def stream(self):
         while not self.ended.wait(0.03):
             if self.plugged.is_set():
-                self.depth.push(np.full((270, 480), 700, np.uint16))
+                self.depth.push(np.full((480, 848), 700, np.uint16))
                 self.colour.push(np.full((240, 424, 3), (9, 8, 7), np.uint8))
 
 
@@ -163,11 +165,13 @@ def test_a_realsense_is_found_by_serial_aligned_and_found_again():
     device.thread.start()
     try:
         for _ in range(2):
+            device.colour.sensor.set_option(rs.option.auto_exposure_priority, 1)  # As on power-up.
             device.plugged.set()
             frame = camera.read()
             assert frame.depth_mm.shape == (240, 424)
             assert (frame.depth_mm[120, 200], *frame.rgb[0, 0]) == (700, 9, 8, 7)
             assert frame.intrinsics.matrix == pytest.approx(D435I_COLOUR.matrix)
+            assert device.colour.sensor.get_option(rs.option.auto_exposure_priority) == 0
             device.plugged.clear()
             with pytest.raises(CameraLostError):
                 for _ in range(10):
@@ -175,3 +179,10 @@ def test_a_realsense_is_found_by_serial_aligned_and_found_again():
     finally:
         device.ended.set()
         device.thread.join()
+
+
+def test_a_camera_on_usb_2_is_refused_with_the_cause():
+    context = rs.context({"device-mask": 256})
+    device = SoftwareD435(context, "0043", usb="2.1")
+    with pytest.raises(CameraLostError, match=r"on USB 2\.1.*USB 3 port"):
+        RealSense(device.device.get_info(rs.camera_info.serial_number), context=context).read()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cggt_robot.camera.streams import DEPTH_SIZE, FRAMES_PER_SECOND, colour_size
 from policy_core.cell import Cell
 from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError, choose
@@ -120,7 +121,12 @@ def _camera_node(camera: str, serial: str, bag: str, *, sharp: bool) -> NodeSpec
         "enable_gyro": False,  # The node's own default is on, which needs udev rules.
         "enable_accel": False,
         "publish_tf": False,
-        "rgb_camera.color_profile": "1280x720x30" if sharp else "424x240x30",
-        "depth_module.depth_profile": "480x270x30",
+        "rgb_camera.color_profile": _profile(*colour_size(sharp)),
+        "rgb_camera.auto_exposure_priority": False,  # Or dim light lowers the frame rate.
+        "depth_module.depth_profile": _profile(*DEPTH_SIZE),
     }
     return NodeSpec("realsense2_camera", "realsense2_camera_node", "camera", parameters, "camera")
+
+
+def _profile(width: int, height: int) -> str:
+    return f"{width}x{height}x{FRAMES_PER_SECOND}"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyrealsense2 as rs
 
+from cggt_robot.camera.streams import DEPTH_SIZE, FRAMES_PER_SECOND, colour_size
 from policy_core.camera import Intrinsics
 from policy_core.errors import CggtError
 
@@ -33,8 +34,7 @@ class RealSense:
     def __init__(
         self, serial: str = "", *, sharp: bool = False, context: rs.context | None = None
     ) -> None:
-        """`sharp` gives 1280x720, at which a calibration board's markers can be read."""
-        self._colour_size = (1280, 720) if sharp else (424, 240)
+        self._colour_size = colour_size(sharp)
         self._serial, self._context = serial, context
         self._pipeline: rs.pipeline | None = None
         self._align = rs.align(rs.stream.color)
@@ -73,7 +73,10 @@ class RealSense:
 
     def _open(self) -> rs.pipeline:
         self._context = self._context or rs.context()
-        serials = [d.get_info(rs.camera_info.serial_number) for d in self._context.query_devices()]
+        devices = {
+            d.get_info(rs.camera_info.serial_number): d for d in self._context.query_devices()
+        }
+        serials = list(devices)
         if not self._serial and len(serials) == 1:
             self._serial = serials[0]  # After an unplug, only this one will do.
         if self._serial not in serials:
@@ -83,10 +86,28 @@ class RealSense:
                 else "expected one RealSense, or a serial"
             )
             raise CameraLostError(f"{wanted}. Plugged in: {', '.join(serials) or 'none'}")
+        _require_usb_3(devices[self._serial])
+        _hold_frame_rate(devices[self._serial])
         config = rs.config()
         config.enable_device(self._serial)
-        config.enable_stream(rs.stream.color, *self._colour_size, rs.format.rgb8, 30)
-        config.enable_stream(rs.stream.depth, 480, 270, rs.format.z16, 30)
+        config.enable_stream(rs.stream.color, *self._colour_size, rs.format.rgb8, FRAMES_PER_SECOND)
+        config.enable_stream(rs.stream.depth, *DEPTH_SIZE, rs.format.z16, FRAMES_PER_SECOND)
         pipeline = rs.pipeline(self._context)
         pipeline.start(config)
         return pipeline
+
+
+def _require_usb_3(device: rs.device) -> None:
+    usb = rs.camera_info.usb_type_descriptor
+    if device.supports(usb) and device.get_info(usb).startswith("2"):
+        raise CameraLostError(
+            f"the camera is on USB {device.get_info(usb)}, which is too slow for its depth. "
+            "Use a USB 3 port and cable"
+        )
+
+
+def _hold_frame_rate(device: rs.device) -> None:
+    """With auto-exposure priority, dim light halves or quarters the colour camera's rate."""
+    for sensor in device.query_sensors():
+        if sensor.supports(rs.option.auto_exposure_priority):
+            sensor.set_option(rs.option.auto_exposure_priority, 0)
