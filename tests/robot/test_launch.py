@@ -14,6 +14,7 @@ from pathlib import Path
 
 import ament_index_python
 import pytest
+import rclpy
 
 from cggt_robot.graph import real_graph, recorder_node, view_node
 from cggt_robot.launch_plan import make_plan, real_cell
@@ -189,6 +190,29 @@ def test_the_view_is_launched_without_control_unless_that_is_asked(plan, file, p
 def test_namespaces_nest(plan):
     nodes = plan("real", outer="/lab", namespace="left", camera="realsense-ros")["nodes"]
     assert {node["namespace"] for node in nodes} == {"/lab/left", "/lab/left/camera"}
+
+
+@pytest.mark.parametrize(
+    ("outer", "own", "root"), [("", "", ""), ("", "sim", "/sim"), ("/lab", "left", "/lab/left")]
+)
+def test_a_namespace_has_its_own_tf(plan, outer, own, root):
+    nodes = plan("real", outer, namespace=own, tf="true", camera="realsense-ros")["nodes"]
+    assert {"robot_state_publisher", "rviz2", "camera"} <= {node["name"] for node in nodes}
+    context = rclpy.Context()
+    context.init([], domain_id=14, initialize_logging=False)
+    try:
+        for planned in nodes:
+            node = rclpy.create_node(
+                planned["name"],
+                namespace=planned["namespace"],
+                cli_args=["--ros-args", *planned["ros_arguments"]],
+                context=context,
+            )
+            topics = [node.resolve_topic_name(topic) for topic in ("/tf", "/tf_static")]
+            node.destroy_node()
+            assert topics == [f"{root}/tf", f"{root}/tf_static"]
+    finally:
+        context.shutdown()
 
 
 def test_only_a_file_that_was_typed_owns_every_argument():

@@ -21,7 +21,7 @@ Arguments = dict[str, tuple[Any, str]]
 
 SHARED: Arguments = {
     "checkpoint": ("Lift", "A checkpoint file, a run folder, or a task with a shipped checkpoint"),
-    "namespace": ("", "Moves every topic and service"),
+    "namespace": ("", "Moves every topic and service, and TF"),
     "parameters": ("", "A ROS parameter file, like config/parameters.yaml"),
     "rviz": (True, "Start RViz"),
     "view": (False, "Start the live view, for a browser on this machine"),

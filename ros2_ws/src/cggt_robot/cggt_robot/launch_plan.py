@@ -78,6 +78,7 @@ def make_plan(
                 "namespace": posixpath.normpath(posixpath.join(namespace, node.namespace)),
                 "parameters": [str(Path(out, f"{node.name}.yaml"))],
                 "arguments": ["-d", f"{share}/config/cggt.rviz"] if node.name == "rviz2" else [],
+                "ros_arguments": _tf_remappings(namespace),
             }
             for node in nodes
         ],
@@ -101,6 +102,12 @@ def _namespace(outer: str, own: str) -> str:
     if not re.fullmatch(r"(/[A-Za-z_]\w*)*", namespace, re.ASCII):
         raise InputError(f"a namespace is words of letters, digits and _, joined by /, not '{own}'")
     return namespace or "/"
+
+
+def _tf_remappings(namespace: str) -> list[str]:
+    """tf2 names its topics absolutely, so a namespace alone would leave two graphs one tree."""
+    rules = (f"/{topic}:={posixpath.join(namespace, topic)}" for topic in ("tf", "tf_static"))
+    return [word for rule in rules for word in ("--remap", rule)]
 
 
 def _viewers(arm: NodeSpec, values: dict[str, Any]) -> list[NodeSpec]:
