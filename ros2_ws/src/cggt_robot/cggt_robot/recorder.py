@@ -20,6 +20,7 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import names
 from cggt_robot.client import GraphClient
+from cggt_robot.fault_bags import LEAST_FREE_BYTES
 from cggt_robot.nodes.base import LATCHED
 from policy_core.bags import BagWriter, Recorded
 from policy_core.errors import CggtError
@@ -41,12 +42,11 @@ _RECORDED = {
     names.DIAGNOSTICS: DiagnosticArray,
     names.CELL: String,
 }
-_LEAST_FREE_BYTES = 2**30
 
 
 def check_room(folder: Path) -> None:
-    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
-        raise CggtError(f"less than {_LEAST_FREE_BYTES >> 30} GB is free in {folder}")
+    if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
+        raise CggtError(f"less than {LEAST_FREE_BYTES >> 30} GB is free in {folder}")
 
 
 class Tap:

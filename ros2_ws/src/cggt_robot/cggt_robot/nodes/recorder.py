@@ -16,7 +16,8 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from cggt_robot import messages, names
-from cggt_robot.arm.supervisor import Mode
+from cggt_robot.arm.modes import Mode
+from cggt_robot.fault_bags import FaultBags
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.recorder import Tap, check_room
 from cggt_robot.status import arm_values
@@ -25,6 +26,7 @@ from policy_core.errors import CggtError, InputError
 
 _KEPT_SECONDS = 30
 _MOST_BYTES = 600 * 2**20  # 30 s at 424x240 are 450 MB. Larger frames are kept for less long.
+_OVERHEAD_BYTES = 16 * 2**20  # A bag's index and headers, with room to spare.
 _AFTERMATH_SECONDS = 1.0
 
 
@@ -35,6 +37,7 @@ class RecorderNode(CggtNode):
         self._folder = Path(self.parameter("faults", "faults")).expanduser().absolute()
         if self._folder.is_file():
             raise InputError(f"faults names a folder, and {self._folder} is a file")
+        self._fault_bags = FaultBags(self._folder)
         self._recent: deque[Recorded] = deque()
         self._bytes, self._is_in_fault = 0, False
         self._save_at, self._report_at = math.inf, 0.0
@@ -55,7 +58,7 @@ class RecorderNode(CggtNode):
         """Save a fault that is waiting for its aftermath."""
         if self._save_at < math.inf:
             self._save_at = math.inf
-            self._save("fault")
+            self._save(is_fault=True)
 
     def _keep(self, record: Recorded) -> None:
         self._recent.append(record)
@@ -71,23 +74,29 @@ class RecorderNode(CggtNode):
             self._is_in_fault = arm["mode"] == Mode.FAULT
 
     def _on_request(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        path = self._save("recent")
+        path = self._save(is_fault=False)
         response.success, response.message = bool(path), str(path or self._news[1])
         return response
 
-    def _save(self, kind: str) -> Path | None:
-        stem = time.strftime(f"{kind}-%Y%m%d-%H%M%S")
+    def _save(self, *, is_fault: bool) -> Path | None:
+        """What a user asked for is theirs: it is outside the budget, and never deleted."""
+        stem = time.strftime(f"{'fault' if is_fault else 'recent'}-%Y%m%d-%H%M%S")
         paths = (self._folder / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
         path = next(each for each in paths if not each.exists())
         try:
             if not self._recent:
                 raise CggtError("nothing has been heard")
             self._folder.mkdir(parents=True, exist_ok=True)
-            check_room(self._folder)
+            if is_fault:
+                self._fault_bags.make_room(self._bytes + _OVERHEAD_BYTES)
+            else:
+                check_room(self._folder)
             bag = self._tap.open_bag(path, self._recent[0].time_ns)
             for record in self._recent:
                 bag.write(record.topic, record.kind, record.time_ns, record.data)
             bag.close()
+            if is_fault:
+                self._fault_bags.add(path)
         except (CggtError, OSError) as error:
             self._news = (messages.ERROR, f"{path.name} was not saved: {error}")
             return None
