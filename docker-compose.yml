@@ -3,7 +3,9 @@ x-cggt: &cggt
   build:
     context: .
     args: {LIBFRANKA: "${LIBFRANKA:-}"}
-  image: cggt:local
+  # Each start builds, from the cache, so that it follows LIBFRANKA and the code. There is no
+  # `image`: services that build one tag at once collide, and their own tags share every layer.
+  pull_policy: build
   volumes: ["./data:/data"]
   init: true
 
@@ -61,7 +63,15 @@ services:
     <<: *ros
     profiles: [sim, robot]
     command: [rviz2, -d, /cggt/ros2_ws/src/cggt_bringup/config/cggt.rviz]
-    volumes: ["/tmp/.X11-unix:/tmp/.X11-unix:ro"]
+    volumes:
+      - /tmp/.X11-unix:/tmp/.X11-unix:ro
+      # The X server's cookie. It names the host, whose name the host's network gives us too.
+      - type: bind
+        source: ${XAUTHORITY:-/dev/null}
+        target: /tmp/.Xauthority
+        read_only: true
+        bind: {create_host_path: false}
     environment:
       <<: *ros-environment
       DISPLAY: ${DISPLAY:-:0}
+      XAUTHORITY: /tmp/.Xauthority

@@ -59,6 +59,21 @@ def test_the_environment_follows_the_extras_and_the_sourced_ros(make, tmp_path):
     assert "franky-control" in panda and panda.endswith("/libfranka-0.9.2/")
 
 
+def test_leaving_libfranka_out_removes_the_wheel_for_another_robot(make, tmp_path):
+    settings = ("ROS_DISTRO=jazzy", "EXTRAS=robot")
+    asked = make(*settings, "LIBFRANKA=0.9.2")
+    (packages,) = tmp_path.glob(".venv/lib/*/site-packages")
+    (pandas := packages / "franky_control-2.0.0+libfranka.0.9.2.dist-info").mkdir()
+    assert make(*settings, "LIBFRANKA=0.9.2") == asked
+    for _ in range(2):  # The second time, only the wheel itself says that something is wrong.
+        removal, install = make(*settings)[len(asked) :]
+        assert removal.startswith("uninstall") and removal.endswith("franky-control")
+        assert install.endswith(".[robot]")
+        asked += [removal, install]
+    pandas.rename(packages / "franky_control-2.0.0.dist-info")
+    assert make(*settings) == asked
+
+
 def test_an_environment_that_cannot_work_beside_ros_is_refused(make, tmp_path):
     assert "community wheels over it" in make("ROS_DISTRO=jazzy", "EXTRAS=dev,all")
     (tmp_path / "rclpy.py").write_text("raise ImportError")
@@ -84,3 +99,17 @@ def test_no_profile_starts_both_graphs_and_each_stops_as_on_ctrl_c():
 def test_the_robots_container_reaches_video_and_usb_devices():
     assert "/dev:/dev" in SERVICES["robot"]["volumes"]
     assert SERVICES["robot"]["device_cgroup_rules"] == ["c 81:* rmw", "c 189:* rmw"]
+
+
+def test_each_service_builds_its_own_tag_anew_for_libfranka():
+    for service in SERVICES.values():
+        assert "image" not in service and service["pull_policy"] == "build"
+        assert service["build"]["args"]["LIBFRANKA"].startswith("${LIBFRANKA")
+
+
+def test_rviz_is_given_the_x_servers_cookie():
+    rviz = SERVICES["rviz"]
+    (cookie,) = (each for each in rviz["volumes"] if isinstance(each, dict))
+    assert cookie["source"].startswith("${XAUTHORITY")
+    assert cookie["target"] == rviz["environment"]["XAUTHORITY"]
+    assert rviz["network_mode"] == "host"  # The cookie is for the host's name.
