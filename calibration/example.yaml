@@ -1,5 +1,5 @@
 # Metres, in the robot's base frame.
-format_version: 2
+format_version: 3
 robot: fr3
 camera:
   position: [1.03, 0.0, 0.48]
@@ -29,7 +29,7 @@ limits:
 dynamics:
   friction: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
   reflex_force: 30.0
-  grasp_force: 15.0
+  grasp_force: 30.0
 fingers:
   extra_length: 0.0
   opening: 0.08

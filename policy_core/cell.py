@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -21,7 +21,9 @@ from policy_core.safety import Limits
 from policy_core.spec import Mounting, PolicySpec
 from policy_core.yaml_files import read_yaml, to_yaml
 
-VERSION = 2
+VERSION = 3
+LEAST_GRASP_FORCE = 30.0
+"""Newtons. The Franka Hand applies at least this much, whatever it is asked for."""
 PerJoint = Annotated[
     tuple[Annotated[float, Field(ge=0, le=5)], ...], Field(min_length=7, max_length=7)
 ]
@@ -44,8 +46,8 @@ class Dynamics(Record):
     friction: PerJoint = (0.0,) * 7
     """Newton metres to compensate. A Franka compensates its own, and with more it swings."""
     reflex_force: float = Field(30.0, gt=0, le=100)
-    grasp_force: float = Field(15.0, gt=0, le=70)
-    """Newtons. A finger that drags an object presses it on the table with up to 1.5 times this."""
+    grasp_force: float = Field(LEAST_GRASP_FORCE, gt=0, le=70)
+    """Newtons."""
 
 
 class Fingers(Record):
@@ -72,14 +74,16 @@ class Cell(Record):
             raise ValueError("the workspace lies below the table's clearance")
         if self.limits.max_force >= self.dynamics.reflex_force:
             raise ValueError("limits.max_force must be less than dynamics.reflex_force")
+        if self.format_version >= 3 and self.dynamics.grasp_force < LEAST_GRASP_FORCE:
+            raise ValueError(
+                f"dynamics.grasp_force must be at least {LEAST_GRASP_FORCE:g} N: "
+                "the Franka Hand cannot grip more gently"
+            )
         return self
 
     @staticmethod
     def read(path: Path) -> Cell:
-        values = read_yaml(path)
-        refuse_newer(values, VERSION, path)
-        cell = validate(Cell, values, path)
-        return _from_version_1(cell) if cell.format_version == 1 else cell
+        return _migrated(read_yaml(path), path)
 
     @staticmethod
     def from_json(text: str, source: object) -> Cell:
@@ -88,8 +92,7 @@ class Cell(Record):
             values = dict(json.loads(text))
         except (ValueError, TypeError):
             raise InputError(f"{source} does not hold a cell") from None
-        refuse_newer(values, VERSION, source)
-        return validate(Cell, values, source)
+        return _migrated(values, source)
 
     def write(self, path: Path) -> None:
         unused = set() if any(self.dynamics.rotor_inertia) else {"rotor_inertia"}
@@ -126,6 +129,14 @@ class Cell(Record):
         check_fit(spec, world, self.camera.pose, self.table_height, (box.low, box.high))
 
 
+def _migrated(values: dict[str, Any], source: object) -> Cell:
+    refuse_newer(values, VERSION, source)
+    cell = validate(Cell, values, source)
+    for migrate in (_from_version_1, _from_version_2)[cell.format_version - 1 :]:
+        cell = migrate(cell)
+    return cell
+
+
 def _from_version_1(cell: Cell) -> Cell:
     """It spelt out franky-sim's dynamics as defaults, which no one chose. Other values are kept."""
     defaults = {
@@ -133,7 +144,14 @@ def _from_version_1(cell: Cell) -> Cell:
         "friction": (1.137,) * 4 + (0.763, 0.44, 0.248),
     }
     chosen = {key: value for key, value in cell.dynamics if value != defaults.get(key)}
-    return cell.model_copy(update={"format_version": VERSION, "dynamics": Dynamics(**chosen)})
+    return cell.model_copy(update={"format_version": 2, "dynamics": Dynamics(**chosen)})
+
+
+def _from_version_2(cell: Cell) -> Cell:
+    """It allowed a gentler grasp than the Hand has, and got the Hand's gentlest."""
+    newtons = max(cell.dynamics.grasp_force, LEAST_GRASP_FORCE)
+    dynamics = cell.dynamics.model_copy(update={"grasp_force": newtons})
+    return cell.model_copy(update={"format_version": 3, "dynamics": dynamics})
 
 
 def mounting_of(spec: PolicySpec) -> Mounting:

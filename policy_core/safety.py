@@ -33,9 +33,9 @@ class Limits(Record):
     max_descent_speed: float = Field(0.1, gt=0, le=0.5)
     """Metres a second downwards."""
     landing_speed: float = Field(0.05, gt=0, le=0.5)
-    """Metres a second downwards below `landing_height`. It bounds the blow of a landing."""
+    """Metres a second downwards near anything below the hand. It bounds the blow of a landing."""
     landing_height: float = Field(0.08, ge=0, le=1)
-    """Metres above the table. Keep it 3 cm above the tallest object."""
+    """Metres from the grip point down to the table, or to an object, within which it is near."""
     max_turn_speed: float = Field(1.0, gt=0, le=3)
     """Radians a second."""
     max_turn: float = Field(MAX_TURN, gt=0, le=3)
@@ -52,6 +52,19 @@ class Limits(Record):
 class Target:
     pose: Pose
     gripper_closed: bool
+
+
+def checked_action(action: np.ndarray) -> np.ndarray:
+    action = np.asarray(action, float)
+    if action.shape != (ARM_ACTIONS,):
+        raise UnsafeError(f"an action has {ARM_ACTIONS} values, and this one {action.size}")
+    if not np.isfinite(action).all():
+        raise UnsafeError("the action holds NaN or infinity")
+    if np.abs(action).max() > 1.001:
+        raise UnsafeError(
+            f"an action lies in [-1, 1], and this one reaches {np.abs(action).max():.3g}"
+        )
+    return action
 
 
 class SafetyFilter:
@@ -91,26 +104,27 @@ class SafetyFilter:
 
     def target(self, action: np.ndarray, measured: Pose, force: np.ndarray) -> Target:
         """`force` is what the world exerts on the gripper."""
-        action = np.asarray(action, float)
-        if action.shape != (ARM_ACTIONS,):
-            raise UnsafeError(f"an action has {ARM_ACTIONS} values, and this one {action.size}")
-        if not np.isfinite(action).all():
-            raise UnsafeError("the action holds NaN or infinity")
-        if np.abs(action).max() > 1.001:
-            raise UnsafeError(
-                f"an action lies in [-1, 1], and this one reaches {np.abs(action).max():.3g}"
-            )
+        action = checked_action(action)
         self.check_force(force)
         offset = self._yielding(action[:3] * METRES_PER_ACTION, force)
         position = self._position(offset, measured)
         rotation = self._rotation(action[3:6] * RADIANS_PER_ACTION, measured)
         return Target(Pose(position, rotation), self._gripper(action[6]))
 
-    def admit(self, pose: Pose, measured: Pose) -> Pose:
-        """The nearest pose that is in the box, and that pulls the arm no faster than its caps."""
+    def admit(
+        self, pose: Pose, measured: Pose, *, is_landing: bool = False, is_lifting_off: bool = False
+    ) -> Pose:
+        """The nearest pose that is in the box, and that pulls the arm no faster than its caps.
+
+        The landing speed applies downwards if something may be close below the hand, and upwards
+        while an object of unknown weight is being lifted off its support.
+        """
         turn, reach = measured.turn_to(pose), self.limits.max_turn_speed / SPEED_PER_OFFSET
         rotation = _matrix(shortened(turn, reach)) @ measured.rotation
-        return Pose(self._position(pose.position - measured.position, measured), rotation)
+        offset, gentle = pose.position - measured.position, self.limits.landing_speed
+        speeds = (-gentle if is_landing else -np.inf, gentle if is_lifting_off else np.inf)
+        offset[2] = np.clip(offset[2], *np.divide(speeds, SPEED_PER_OFFSET))
+        return Pose(self._position(offset, measured), rotation)
 
     def _yielding(self, offset: np.ndarray, force: np.ndarray) -> np.ndarray:
         newtons = float(np.linalg.norm(force))

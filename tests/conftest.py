@@ -1,4 +1,3 @@
-import contextlib
 import os
 import subprocess
 import sys
@@ -37,17 +36,6 @@ def _denormals_kept():
     yield
     if "torch" in sys.modules:
         sys.modules["torch"].set_flush_denormal(False)
-
-
-@pytest.fixture(autouse=True)
-def _ordinary_priority():
-    """libfranka makes the thread that connects real-time. Every process of a later graph would
-    inherit that, and one that spins then keeps the others off its core."""
-    yield
-    for thread in (int(entry.name) for entry in Path("/proc/self/task").iterdir()):
-        with contextlib.suppress(ProcessLookupError):
-            if os.sched_getscheduler(thread) == os.SCHED_FIFO:
-                os.sched_setscheduler(thread, os.SCHED_OTHER, os.sched_param(0))
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.trial_log import TrialLog
@@ -99,19 +100,25 @@ def test_a_txt2pi_run_plays_as_it_did_and_resumes_as_it_began(copy):
     assert training.settings == stored.training.settings.model_copy(update={"steps": 600})
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_cell_file_opens_with_nothing_fitted_to_a_simulator(spec, version):
     cell = Cell.read(FIXTURES / f"cell-{version}.yaml")
     cell.check_fits(spec)
-    assert (cell.format_version, cell.robot, cell.limits.max_force) == (2, "fr3", 25)
+    assert (cell.format_version, cell.robot, cell.limits.max_force) == (3, "fr3", 25)
+    assert cell.dynamics.grasp_force == 30
     assert cell.dynamics.friction == cell.dynamics.rotor_inertia == (0,) * 7
+
+
+def test_the_cell_that_a_bag_holds_is_migrated_as_its_file_is():
+    file = FIXTURES / "cell-2.yaml"
+    assert Cell.from_json(json.dumps(yaml.safe_load(file.read_text())), "a bag") == Cell.read(file)
 
 
 def test_dynamics_that_someone_chose_are_kept(tmp_path):
     text, file = (FIXTURES / "cell-1.yaml").read_text(), tmp_path / "cell.yaml"
-    file.write_text(text.replace("0.248", "0.2").replace("grasp_force: 15", "grasp_force: 20"))
+    file.write_text(text.replace("0.248", "0.2").replace("grasp_force: 15", "grasp_force: 50"))
     dynamics = Cell.read(file).dynamics
-    assert (dynamics.friction[::6], dynamics.grasp_force) == ((1.137, 0.2), 20)
+    assert (dynamics.friction[::6], dynamics.grasp_force) == ((1.137, 0.2), 50)
     assert not any(dynamics.rotor_inertia)
     file.write_text(text.replace("format_version: 1", "format_version: 2"))
     assert Cell.read(file).dynamics.friction[::6] == (1.137, 0.248)

@@ -7,7 +7,7 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
 from cggt_robot import checks, names
-from cggt_robot.arm.supervisor import RefusedError
+from cggt_robot.arm.modes import RefusedError
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.client import GraphClient
 from cggt_robot.graph import NodeSpec
@@ -96,7 +96,7 @@ def test_the_calibrating_arm_waits_out_every_mode_and_moves_only_its_fingers(
         monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
         with pytest.raises(CggtError, match="not homed"):
             client.move_fingers(closed=True)
-        assert (cggt_robot(["release"]), cggt_robot(["grip"])) == (0, 0)
+        assert (cggt_robot(["release"]), cggt_robot(["grip"]), cggt_robot(["grip"])) == (0, 0, 0)
         assert fresh(client, names.JOINT_STATES).position[-1] < 0.002
         press("hand_refuses")
         with pytest.raises(CggtError, match=r"did not open: .*Command failed"):
@@ -109,7 +109,7 @@ def test_the_calibrating_arm_waits_out_every_mode_and_moves_only_its_fingers(
 def test_a_holding_arm_that_is_stopped_never_resumes_by_itself(press, longer, tmp_path):
     longer.write(tmp_path / "cell.yaml")
     with arm_node(tmp_path, cell=str(tmp_path / "cell.yaml")) as client:
-        client.home(120)
+        client.home()
         press("user_stop")
         says(client, "fault", "Release it")
         with pytest.raises(RefusedError, match="user stop is pressed"):
@@ -117,12 +117,12 @@ def test_a_holding_arm_that_is_stopped_never_resumes_by_itself(press, longer, tm
         press("none")
         says(client, "fault", "")
         client.request(names.RECOVER)
-        client.home(120)
+        client.home()
         press("reflex")
         says(client, "fault", "cggt-robot recover")
         client.request(names.RECOVER)
         says(client, "stopped", "")
-        client.home(120)
+        client.home()
 
         assert client.call(names.DISARM) == "disarmed"
         press("guiding")  # With a motion running, this would be a fault.

@@ -1,12 +1,15 @@
 """The real franky client against franky-sim's FR3, through the running graph."""
 
+import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
 
 from cggt_robot import checks, messages, names
+from cggt_robot.arm.realtime import may_use_realtime_priority
 from cggt_sim.episodes import operate
 from cggt_sim.graph import FRANKY_SIM_ADDRESS, sim_graph
 
@@ -33,7 +36,10 @@ def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator
     operator.inject("none")
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("push", "external force"), ("link_loss", "link")])
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("push", "external force"), ("link_loss", "link"), ("singularity", "singularity")],
+)
 def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause):
     client = operator.client
     operator.prepare()
@@ -44,8 +50,16 @@ def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause
     operator.inject("none")
     operator.wait_seconds(0.3)
     assert client.arm["mode"] == "fault"
-    client.request(names.RECOVER, 30)
-    client.home(120)
+    operator.insist(client.recover)
+    client.home()
+
+
+def test_only_the_control_thread_has_real_time_priority(operator):
+    operator.prepare()
+    process = operator.graph.processes["cggt_arm"].pid
+    threads = [int(entry.name) for entry in Path(f"/proc/{process}/task").iterdir()]
+    raised = [each for each in threads if os.sched_getscheduler(each) == os.SCHED_FIFO]
+    assert (len(raised), process in raised) == (int(may_use_realtime_priority()), False)
 
 
 def test_sigterm_stops_the_arm_and_then_the_doctor_can_read_it(operator, cell):

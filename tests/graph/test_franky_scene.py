@@ -49,7 +49,7 @@ def test_robosuite_judges_a_task_in_franky_sims_scene(task, thing, goal, rise):
         world.place(1)
         assert not succeeds()
         world.render(cell.camera.pose, cell.camera.intrinsics)
-        there = world._data.body(goal).xpos + np.array([0, 0, rise])
+        there = world.data.body(goal).xpos + np.array([0, 0, rise])
         world._pipe.send(("lay", {thing: np.array([*there, 1, 0, 0, 0])}))
         assert succeeds()
     finally:

@@ -9,9 +9,10 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import Image
 
 from cggt_robot import messages, names
-from cggt_robot.arm.supervisor import RefusedError
+from cggt_robot.arm.modes import RefusedError
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.recorder import Recorder
+from cggt_sim import names as sim_names
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
@@ -61,11 +62,27 @@ def test_nothing_starts_without_a_good_point_and_a_click_only_selects(operator):
     assert home.distance_to(messages.to_pose(client.latest[names.EE_POSE]))[0] < 0.005
 
 
+def centre_of_target(operator):
+    return np.array(json.loads(operator.client.call(sim_names.OBJECTS))[0]["centre"])
+
+
+@pytest.mark.parametrize("height", [0.8, 0.2, -0.05], ids=["another frame", "air", "under"])
+def test_a_target_and_a_bad_place_are_refused_as_one_request(operator, height, monkeypatch, capsys):
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
+    target, since = json.loads(operator.cell["target"]), operator.client.arm["since"]
+    assert cggt_robot(["pick", *map(str, target), "--place", "0.52", "0.2", str(height)]) == 1
+    out, error = capsys.readouterr()
+    assert (out, "place" in error, operator.client.arm["since"]) == ("", True, since)
+    with pytest.raises(RefusedError, match="nothing is selected"):
+        operator.insist(lambda: operator.client.call(names.START))
+
+
 def test_a_script_picks_and_the_recording_replays(
     operator, cell_file, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
     target, bag = json.loads(operator.cell["target"]), tmp_path / "bag"
+    stood = centre_of_target(operator)
     assert cggt_robot(["pick", "0.3", "0.35", "0"]) == 1
     assert operator.point() is None
     with Recorder(operator.client).recording(bag):
@@ -74,7 +91,12 @@ def test_a_script_picks_and_the_recording_replays(
     assert operator.finish().success
     assert "nothing is selected" in operator.client.latest[names.VERDICT].status[0].message
     assert cggt_robot(["pick", *map(str, target)]) == 1
-    assert "home` first" in capsys.readouterr().err
+    assert "put-back" in capsys.readouterr().err
+    assert cggt_robot(["home"]) == 0
+    assert "still holds an object" in capsys.readouterr().out
+    assert cggt_robot(["put-back"]) == 0
+    assert np.linalg.norm(centre_of_target(operator) - stood) < 0.01
+    assert float(operator.cell["peak_fall_speed"]) < 0.3
 
     replay = ["replay", str(bag), "--checkpoint", "Pick", "--out", str(tmp_path / "replay")]
     assert cggt_robot([*replay, "--cell", cell_file]) == 0

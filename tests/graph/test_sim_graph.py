@@ -5,6 +5,8 @@ import json
 import os
 import re
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.arm.company import rival
-from cggt_robot.arm.supervisor import RefusedError
+from cggt_robot.arm.modes import RefusedError
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.cloud import to_cloud
@@ -56,6 +58,12 @@ def receive(operator, kind, topic, count=1, **options):
     operator.client.wait_for(topic, lambda: len(got) >= count, 60)
     subscription.callback = lambda _: None
     return got[:count]
+
+
+def start_command(name):
+    words = [Path(sys.executable).with_name("cggt-robot"), name, "--namespace", "left"]
+    environment = os.environ | {"ROS_DOMAIN_ID": str(DOMAIN)}
+    return subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True)
 
 
 def test_the_camera_publishes_as_realsense_ros_does(operator):
@@ -224,6 +232,8 @@ def test_a_fault_holds_the_arm_names_its_cause_and_lasts(operator, name):
     operator.start()
     sabotage(operator, name)
     client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
+    with pytest.raises(CggtError, match=SABOTAGES[name]):
+        client.recover()
     mend(operator)
     assert SABOTAGES[name] in client.arm["cause"]
     held = [
@@ -232,6 +242,29 @@ def test_a_fault_holds_the_arm_names_its_cause_and_lasts(operator, name):
     assert not np.ptp(held, axis=0).any()
     with pytest.raises(RefusedError, match="recover first"):
         client.call(names.START)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL], ids=str)
+def test_the_arm_stops_when_the_command_that_moves_it_is_ended(operator, ending):
+    client = operator.client
+    operator.prepare()
+    operator.start()
+    operator.wait_seconds(1.5)
+    client.request(names.STOP)
+    with start_command("home") as home:
+        client.wait_for("homing", lambda: client.arm["mode"] == "homing", 60)
+        home.send_signal(ending)
+    client.wait_for("the stop", lambda: client.arm["mode"] != "homing", 60)
+    assert (client.arm["mode"], "has gone" in client.arm["cause"]) == ("stopped", True)
+
+
+def test_a_command_ends_with_an_error_when_the_arm_node_dies(operator):
+    with start_command("home") as home:
+        operator.client.wait_for("homing", lambda: operator.client.arm["mode"] == "homing", 60)
+        sabotage(operator, "kill_arm")
+        assert "arm node is silent" in home.communicate(timeout=60)[1]
+    assert home.returncode == 1
+    mend(operator)
 
 
 def test_a_killed_arm_node_leaves_the_arm_in_the_box_and_returns_disarmed(operator, cell):

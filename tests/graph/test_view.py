@@ -156,7 +156,7 @@ def test_a_fault_is_shown_saved_explained_and_recovered(page, client, out):
     expect(page.locator("#mode")).to_have_text("running")
     press(page, "Inject it")
     expect(page.locator("#cause")).to_contain_text("frozen")
-    expect(page.get_by_text("recover from the fault first")).to_have_count(2)
+    expect(page.get_by_text("recover from the fault first")).to_have_count(3)
     press(page, "Clear it")
     press(page, "Recover")
     expect(page.locator("#mode")).to_have_text("stopped")

@@ -19,9 +19,9 @@ def graph():
     now = [0.0]
     status = Status(lambda: now[0])
 
-    def report(mode, cause="", waiting="", others=("depth", "policy", "watchdog"), after=0):
+    def report(mode, cause="", waiting="", others=("depth", "policy", "watchdog"), after=0, **more):
         now[0] += after
-        arm = {"mode": mode, "cause": cause, "waiting": waiting, "dry_run": False}
+        arm = {"mode": mode, "cause": cause, "waiting": waiting, "dry_run": False} | more
         for name, values in [("arm", arm)] * bool(mode) + [(name, {}) for name in others]:
             status.hear(messages.diagnostics(f"cggt_{name}", messages.OK, "<b>", 0, **values))
         return status
@@ -44,6 +44,14 @@ def graph():
 def test_only_what_can_work_is_offered(graph, mode, possible):
     status, commands = graph(mode), ("home", "start", "recover", "disarm")
     assert [each for each in commands if not status.why_not(each)] == possible.split()
+
+
+def test_an_object_in_the_hand_and_a_cause_that_lasts_change_what_is_offered(graph):
+    status = graph("stopped", "lifted", holding=True)
+    assert status.explain().startswith("The object is lifted. The hand holds an object.")
+    assert (status.why_not("put back"), status.why_not("home")) == (None, None)
+    assert graph("stopped").why_not("put back") == "the hand holds nothing"
+    assert graph("fault", lasting_cause="frozen").why_not("recover") == "frozen"
 
 
 def test_causes_doubts_and_silence_are_put_in_words(graph):

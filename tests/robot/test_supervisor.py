@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from cggt_robot.arm.driver import ELBOW
-from cggt_robot.arm.supervisor import Mode, RefusedError, Supervisor, Timing
+from cggt_robot.arm.liveness import Timing
+from cggt_robot.arm.modes import Mode, RefusedError
+from cggt_robot.arm.supervisor import Supervisor
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.cell import Workspace
 from policy_core.geometry import Pose
@@ -28,6 +30,9 @@ class Rig:
         self.commands.append(target)
 
     hold = command
+
+    def carry(self, newtons):
+        pass
 
     def recover(self):
         pass

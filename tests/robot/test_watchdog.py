@@ -102,6 +102,24 @@ def test_something_before_the_lens_is_caught(cell, metres, cause):
     assert cause in alarms(cell, Pose(), np.full((240, 424), metres, "f4"))[-1]
 
 
+@pytest.mark.parametrize(("pole_top", "has_room"), [(0, True), (0.1, True), (0.16, False)])
+def test_room_below_the_hand_ends_at_whatever_stands_there(cell, pole_top, has_room):
+    """The hand is 0.21 m up, over a board 3 cm wide that faces the camera."""
+    lens, camera = cell.camera.intrinsics, cell.camera.pose
+    rays = lens.rays() @ camera.rotation.T
+    table, board = -camera.position[2] / rays[..., 2], (0.52 - camera.position[0]) / rays[..., 0]
+    _, y, z = np.moveaxis(camera.position + rays * board[..., None], -1, 0)
+    depth = np.where((abs(y - 0.05) < 0.015) & (z > 0) & (z < pole_top), board, table).astype("f4")
+    watchdog = Watchdog(cell)
+    watchdog.see_pose(
+        0, Pose(np.array([0.5, 0, 0.21]), np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]]))
+    )
+    watchdog.see_depth(0, SENSOR.measure(depth, lens.fx, RNG), lens)
+    assert watchdog.has_room_below == has_room
+    watchdog.see_depth(0, depth * 0, lens)
+    assert not watchdog.has_room_below
+
+
 def test_the_concept_is_held_against_the_pose_at_its_own_stamp(cell):
     watchdog = Watchdog(cell)
     watchdog.see_pose(0, Pose())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import threading
 import time
@@ -17,9 +18,11 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from cggt_robot import names
-from cggt_robot.arm.supervisor import Mode, RefusedError
+from cggt_robot.arm.modes import HOME_WITH_OBJECT, Mode, RefusedError
+from cggt_robot.arm.requests import Progress, Reply
 from cggt_robot.graph import network_environment
 from cggt_robot.nodes.base import RECENT
+from cggt_robot.requester import MotionRequest, Requester
 from cggt_robot.status import values_of
 from policy_core.errors import CggtError
 
@@ -45,6 +48,7 @@ class GraphClient:
         self.check: Callable[[], None] = lambda: None
         """Called while waiting. It may raise."""
         self._services: dict[str, Any] = {}
+        self._requester: Requester | None = None
         self._failure: Exception | None = None
         self.node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, 50)
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -114,21 +118,50 @@ class GraphClient:
         self.wait_for("the arm's new mode", lambda: self.arm["since"] != before, seconds)
 
     @contextlib.contextmanager
-    def stopping_on_interrupt(self) -> Iterator[None]:
-        """Ctrl-C stops the arm, and not only the waiting."""
-        try:
-            yield
-        except KeyboardInterrupt:
-            self.call(names.STOP)
-            raise
+    def motion(self, service: str, seconds: float = 10) -> Iterator[MotionRequest]:
+        """Begin what this service begins. The arm stops when the block is left, however that
+        happens, or when this process dies or hangs."""
+        self.wait_for("the arm node (is the graph running?)", lambda: self.arm, seconds)
+        if self._requester is None:
+            self._requester = Requester(self.node)
+        with self._requester.asking(service) as request:
+            try:
+                reply = self.wait_for("the arm's answer", lambda: request.reply, seconds)
+                if reply.progress == Progress.REFUSED:
+                    raise RefusedError(reply.cause)
+                yield request
+            finally:
+                if request.is_under_way:
+                    with contextlib.suppress(CggtError):  # Then the lease stops it.
+                        self.call(names.STOP, 1)
 
-    def home(self, seconds: float = 600) -> None:
-        """The arm has its own, shorter limit."""
-        with self.stopping_on_interrupt():
-            self.request(names.HOME)
-            self.wait_for("the arm to get home", lambda: self.arm["mode"] != Mode.HOMING, seconds)
-        if self.arm["mode"] != Mode.READY:
-            raise CggtError(f"homing ended early: {self.arm['cause']}")
+    def run(self, service: str) -> Reply:
+        """Make one motion, and return how it ended. The arm has its own limits of time."""
+        with self.motion(service) as request:
+            end = self.wait_for("the motion's end", request.end, math.inf)
+        # Callers go on to read `arm`, whose reports come on another topic.
+        with contextlib.suppress(CggtError):
+            self.wait_for("the arm's report", lambda: self.arm["mode"] == end.mode, 1)
+        return end
+
+    def home(self) -> Reply:
+        """An object that is held stays in the fingers."""
+        end = self.run(names.HOME)
+        if end.mode != Mode.READY and end.cause != HOME_WITH_OBJECT:
+            raise CggtError(f"homing ended early: {end.cause}")
+        return end
+
+    def put_back(self) -> Reply:
+        end = self.run(names.PUT_BACK)
+        if end.mode != Mode.READY:
+            raise CggtError(f"putting back ended early: {end.cause}")
+        return end
+
+    def recover(self) -> Reply:
+        end = self.run(names.RECOVER)
+        if end.mode == Mode.FAULT:
+            raise CggtError(f"the arm has not recovered: {end.cause}")
+        return end
 
     def move_fingers(self, closed: bool, seconds: float = 30) -> None:
         """Returns once the fingers are still. If the Hand refuses, that is raised."""

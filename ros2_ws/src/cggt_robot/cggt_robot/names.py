@@ -32,6 +32,8 @@ DIAGNOSTICS = "diagnostics"
 
 START, STOP, HOME, RECOVER = "cggt/start", "cggt/stop", "cggt/home", "cggt/recover"
 DISARM, GRIP, RELEASE = "cggt/disarm", "cggt/grip", "cggt/release"
+PUT_BACK = "cggt/put_back"
+REQUEST, REPLY = "cggt/request", "cggt/reply"
 RESET_POLICY = "cggt/reset_policy"
 SAVE_RECENT = "cggt/save_recent"
 

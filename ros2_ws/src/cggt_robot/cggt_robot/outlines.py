@@ -15,6 +15,8 @@ MODE_COLOURS = {
     "homing": (150, 95, 0),
     "ready": (20, 115, 60),
     "running": (20, 85, 170),
+    "putting back": (150, 95, 0),
+    "backing out": (150, 95, 0),
     "stopped": (85, 92, 104),
     "fault": (150, 20, 20),
 }

@@ -25,6 +25,10 @@ class Pointer:
         }
         client.watch(DiagnosticArray, names.VERDICT)
 
+    def withdraw(self) -> None:
+        """Leave nothing selected."""
+        self.select(_NOWHERE, None)
+
     def select(self, target: ArrayLike, place: ArrayLike | None, seconds: float = 10) -> str | None:
         """Points in the base frame. Returns the policy's doubt, once it has had a look."""
         client, stamped = self._client, messages.header(time.time_ns())

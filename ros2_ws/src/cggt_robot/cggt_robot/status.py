@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cggt_robot.arm.supervisor import DONE, Mode
+from cggt_robot.arm.modes import LIFTED, PLACED, Mode
 
 ARM = "cggt_arm"
 _PERCEPTION = ("cggt_depth", "cggt_policy", "cggt_watchdog")
@@ -20,9 +20,13 @@ _MEANINGS = {
     Mode.HOMING: "The arm is moving home.",
     Mode.READY: "The arm is home, and can start.",
     Mode.RUNNING: "The policy is driving the arm.",
+    Mode.PUTTING_BACK: "The arm is setting the object down where it was picked up.",
+    Mode.BACKING_OUT: "The hand is backing out of a contact.",
     Mode.STOPPED: "The arm is holding still. Home comes next.",
     Mode.FAULT: "The arm is holding still. Mend the cause, then recover.",
 }
+_HOLDING = "The hand holds an object. Put it back, or take it and release the fingers."
+_OUTCOMES = {LIFTED: "the object is lifted", PLACED: "the object is placed"}
 
 
 class NodeHealth(NamedTuple):
@@ -85,29 +89,36 @@ class Status:
             nodes[name] = NodeHealth("silent", f"for {age:.0f} s", {}) if age > SILENCE else health
         return dict(sorted(nodes.items()))
 
+    @property
+    def _is_holding(self) -> bool:
+        return self.arm.get("holding") == "True"
+
     def explain(self) -> str:
         """The mode's cause, and what comes next."""
         arm, mode = self.arm, self.mode
         if mode is None:
             return _sentence(NO_GRAPH)
-        cause = "the policy has done what it was told" if arm["cause"] == DONE else arm["cause"]
+        cause = _OUTCOMES.get(arm["cause"], arm["cause"])
         waiting = "" if arm["waiting"] in cause else arm["waiting"]
         hindrance = self.why_not("start") if mode == Mode.READY and not waiting else None
         parts = [cause, waiting, f"it cannot start yet: {hindrance}" if hindrance else ""]
-        meaning = [] if hindrance or waiting else [_MEANINGS[mode]]
+        is_holding = mode == Mode.STOPPED and self._is_holding
+        meaning = [] if hindrance or waiting else [_HOLDING if is_holding else _MEANINGS[mode]]
         dry = ["This is a dry run, which moves nothing."] * (arm["dry_run"] == "True")
         return " ".join([*(_sentence(part) for part in parts if part), *meaning, *dry])
 
     def why_not(self, command: str) -> str | None:
-        """What the arm would answer to home, start, recover or disarm, as far as is known."""
+        """What the arm would answer to one of its commands, as far as is known."""
         mode = self.mode
         if mode is None:
             return "the graph is not running"
         if command == "disarm":
             return "it is disarmed already" if mode == Mode.DISARMED else None
         if command == "recover":
+            if lasting := self.arm.get("lasting_cause"):
+                return lasting
             return None if mode == Mode.FAULT or self.arm["waiting"] else "there is no fault"
-        if mode in (Mode.HOMING, Mode.RUNNING):
+        if mode.is_moving:
             return f"the arm is {mode}"
         if mode == Mode.FAULT:
             return "recover from the fault first"
@@ -115,6 +126,10 @@ class Status:
             return self.arm["waiting"]
         if command == "home":
             return None
+        if command == "put back":
+            return None if self._is_holding else "the hand holds nothing"
+        if self._is_holding:
+            return "the hand holds an object"
         if mode != Mode.READY:
             return "go home first"
         nodes = self.nodes

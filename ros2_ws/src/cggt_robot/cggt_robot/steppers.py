@@ -73,7 +73,8 @@ class PickStepper(Stepper):
         doubt = out.doubt or self._outside_workspace(out)
         if self.is_running:
             self._has_gripped |= bool(out.action[-1] > 0)
-            return replace(out, doubt=doubt)
+            still = np.append(_OPEN_AND_STILL[:-1], out.action[-1])
+            return replace(out, action=still if doubt else out.action, doubt=doubt)
         self.policy.overrule(_OPEN_AND_STILL)
         doubt = LOOKING if self._steps < _LOOKING_STEPS else doubt
         return replace(out, action=_OPEN_AND_STILL, doubt=doubt)

@@ -10,9 +10,9 @@ import numpy as np
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
 from policy_core.geometry import Pose
+from policy_core.hand_shape import FRANKA_HAND, Hand
 
-# The Franka Hand's housing as a box in the grip frame, where the fingers slide along x.
-_HAND_LOW, _HAND_HIGH = np.array([-0.1, -0.022, -0.1]), np.array([0.1, 0.022, -0.031])
+# Points inside the two ends of the Franka Hand's housing, in the grip frame.
 _HAND_ENDS = np.array(
     [
         list(
@@ -23,6 +23,9 @@ _HAND_ENDS = np.array(
         for side in (-1, 1)
     ]
 )
+# Under the housing, a centimetre apart and a centimetre beyond it.
+_FOOTPRINT = np.mgrid[-0.11:0.11:23j, -0.03:0.03:7j, 0:0:1j].reshape(3, -1).T
+_STRAY_READINGS = 1
 _END_HIDDEN = 0.6  # The cosine beyond which an end that points away passes behind the wrist.
 # A sound cell's depth is a centimetre off, its calibration another, and half of it may be missing.
 _HAND_TOLERANCE = 0.03
@@ -41,7 +44,7 @@ class Watchdog:
 
     def __init__(self, cell: Cell, sees_hand: bool = True) -> None:
         """Without `sees_hand`, the arm or a thing may stand between the camera and the hand."""
-        self._sees_hand = sees_hand
+        self._sees_hand, self._hand = sees_hand, Hand.of(cell.fingers)
         self._cell, self._camera = cell, cell.camera.pose
         self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
         self._frames_since_pose = np.inf
@@ -49,6 +52,8 @@ class Watchdog:
         self._streaks: Counter[str] = Counter()
         self._complaints: dict[str, str] = {}
         self.concept_error = 0.0
+        self.has_room_below = False
+        """Whether the last frame showed free space under the hand, down to the landing height."""
         low, high = cell.workspace.low, cell.workspace.high
         xs, ys = np.linspace(low[0], high[0], 16), np.linspace(low[1], high[1], 16)
         self._table = np.array(list(itertools.product(xs, ys, [cell.table_height])))
@@ -79,6 +84,7 @@ class Watchdog:
             or self._check_table(depth, intrinsics)
             or self._check_hand(stamp_ns, depth, intrinsics),
         )
+        self.has_room_below = self._sees_room_below(stamp_ns, depth, intrinsics)
 
     def see_concept(self, stamp_ns: int, predicted_grip: np.ndarray) -> None:
         grip = self._pose_at(stamp_ns)
@@ -111,6 +117,17 @@ class Watchdog:
         columns = np.maximum(pixels[in_view, :1] - np.arange(reach + 1), 0)
         reads = np.nan_to_num(depth[pixels[in_view, 1:], columns], posinf=0)
         return seen[in_view], reads[np.arange(len(reads)), (reads > 0).argmax(1)]
+
+    def _sees_room_below(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> bool:
+        """Whatever stands higher than that crosses the layer that is tested, or hides it."""
+        grip = self._pose_at(stamp_ns)
+        if grip is None:
+            return False
+        layer = grip.apply(_FOOTPRINT) - (0, 0, self._cell.limits.landing_height)
+        seen, read = self._read(layer, depth, lens)
+        is_free, is_blocked = read > seen[:, 2], (read > 0) & (read <= seen[:, 2])
+        is_seen = is_free.sum() >= _LEAST_SHARE_READ * len(layer)
+        return bool(is_seen and is_blocked.sum() <= _STRAY_READINGS)
 
     def _check_clocks(self, stamp_ns: int) -> str | None:
         """Poses that keep coming, but with stamps far from the frames', are not a lost link."""
@@ -154,7 +171,7 @@ class Watchdog:
         grip = self._pose_at(stamp_ns)
         if grip is None:
             return "the arm reports no pose: its node or its link is down"
-        grip = grip @ Pose(np.array([0, 0, -self._cell.fingers.extra_length]))
+        grip = self._hand.stock_grip(grip)
         camera = grip.inverse() @ self._camera
         facing = camera.position[0] / (np.hypot(*camera.position[:2]) + 1e-12)
         for end in _HAND_ENDS:
@@ -162,7 +179,7 @@ class Watchdog:
                 continue
             seen, read = self._read(grip.apply(end), depth, lens, round(lens.fx * _SHADOW_SLOPE))
             rays = (seen / seen[:, 2:]) @ camera.rotation.T + 1e-12
-            faces = np.where(rays > 0, _HAND_LOW, _HAND_HIGH)
+            faces = np.where(rays > 0, *FRANKA_HAND.housing)
             errors = (read - ((faces - camera.position) / rays).max(1))[read > 0]
             errors = np.abs(errors) if self._sees_hand else errors
             if len(errors) >= len(end) * _LEAST_SHARE_READ and np.median(errors) > _HAND_TOLERANCE:

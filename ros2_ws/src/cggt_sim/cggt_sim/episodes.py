@@ -14,9 +14,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.publisher import Publisher
 from std_msgs.msg import String
 
-from cggt_robot import messages, names
+from cggt_robot import names
 from cggt_robot.arm.company import DISCOVERY_SECONDS
-from cggt_robot.arm.supervisor import DONE, Mode, RefusedError
+from cggt_robot.arm.modes import LIFTED, PLACED, Mode, RefusedError
 from cggt_robot.client import GraphClient
 from cggt_robot.graph import NodeSpec, network_environment
 from cggt_robot.pointer import Pointer
@@ -89,23 +89,31 @@ class Operator:
         self.client.wait_for(f"the fault {fault}", lambda: self.cell["fault"] == fault, 10)
 
     def prepare(self) -> None:
-        """Home the arm, and place the objects anew."""
+        """Empty the hand, home the arm, and place the objects anew."""
         client = self.client
         if client.arm["mode"] == Mode.FAULT:
-            client.request(names.RECOVER)
-        client.home(_EPISODE_SECONDS)
+            try:
+                self.insist(client.recover)
+            except CggtError:  # Some causes last until the arm has left its pose.
+                client.request(names.DISARM)
+        if client.arm["holding"] == "True":  # An operator would take the object from the fingers.
+            client.move_fingers(closed=False)
+        while client.home().mode != Mode.READY:  # The fingers were still closing on it.
+            client.move_fingers(closed=False)
         placements = client.call(sim_names.PLACE)
         client.wait_for("the objects", lambda: self.cell["placements"] == placements, 30)
 
-    def start(self) -> None:
+    def insist(self, ask: Callable[[], object]) -> None:
         """A refusal is waited out for a moment, since the last fault may still be clearing."""
         for _ in range(20):
             with contextlib.suppress(RefusedError):
-                if self.client.latest[names.WATCHDOG].status[0].level == messages.OK:
-                    self.client.request(names.START)
-                    return
+                ask()
+                return
             self.wait_seconds(0.1)
-        self.client.request(names.START)
+        ask()
+
+    def start(self) -> None:
+        self.insist(lambda: self.client.request(names.START))
 
     def finish(self) -> EpisodeResult:
         client = self.client
@@ -117,7 +125,7 @@ class Operator:
         client.call(names.STOP)
         client.wait_for("the arm to stop", lambda: client.arm["mode"] != Mode.RUNNING, 10)
         # The cell's last report may be from before the end, and Pick's success must hold a while.
-        self.wait_seconds(0.7 if client.arm["cause"] == DONE else 0.15)
+        self.wait_seconds(0.7 if client.arm["cause"] in (LIFTED, PLACED) else 0.15)
         fault = client.arm["cause"] if client.arm["mode"] == Mode.FAULT else None
         contact, table = (
             round(float(self.cell[f"peak_{k}_force"]), 1) for k in ("contact", "table")

@@ -4,10 +4,11 @@ STATE = "cggt/sim/state"
 COMMAND = "cggt/sim/command"
 FAULT = "cggt/sim/fault"
 PLACE = "cggt/sim/place"
+OBJECTS = "cggt/sim/objects"
 MOVE_CAMERA = "cggt/sim/move_camera"
 CLOCK = "/clock"  # ROS fixes this one.
 
-FRANKY_FAULTS = ("reflex", "user_stop", "guiding", "hand_refuses", "unhomed_hand")
+FRANKY_FAULTS = ("reflex", "user_stop", "guiding", "singularity", "hand_refuses", "unhomed_hand")
 FAULTS = (
     "none",
     "frozen_camera",

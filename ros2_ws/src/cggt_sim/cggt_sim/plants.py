@@ -13,6 +13,7 @@ DEFAULT_PLANT = "franky-sim"
 _WHOLE_ROTORS = (0.606, 0.606, 0.462, 0.462, 0.206, 0.206, 0.206)
 _LIGHT_ROTORS = (0.1,) * 4 + (0.04,) * 3
 _MOST_PAYLOAD = 0.3
+_MOST_BIAS = 5.0  # Newtons. Users report 1.4 to 4.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Plant:
     rotor_inertia: tuple[float, ...]
     payload: float = 0.0
     """Kilograms on the hand that Desk was not told of."""
+    force_bias: tuple[float, ...] = (1.0, -1.0, -1.0)
+    """Newtons that the robot's estimate of external force reads when there is none."""
 
 
 _NAMED = {
@@ -33,11 +36,14 @@ PLANTS = (*_NAMED, "random")
 
 
 def find_plant(name: str, seed: int = 0) -> Plant:
-    """`random` draws each joint between the least and the most of the named plants."""
+    """`random` draws each joint between the least and the most of the named plants, and a
+    direction for the largest bias."""
     name = choose("plant", name, PLANTS)
     if name in _NAMED:
         return _NAMED[name]
     rng = np.random.default_rng(seed)
     named = np.array([(plant.friction, plant.rotor_inertia) for plant in _NAMED.values()])
     friction, rotor_inertia = rng.uniform(named.min(0), named.max(0)).tolist()
-    return Plant(tuple(friction), tuple(rotor_inertia), rng.uniform(0, _MOST_PAYLOAD))
+    payload, direction = rng.uniform(0, _MOST_PAYLOAD), rng.normal(size=3)
+    bias = direction * _MOST_BIAS / np.linalg.norm(direction)
+    return Plant(tuple(friction), tuple(rotor_inertia), payload, tuple(bias.tolist()))

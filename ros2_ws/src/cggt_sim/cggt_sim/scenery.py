@@ -54,6 +54,23 @@ def place_in_sight(
     raise CggtError("the camera sees no thing in the workspace. Check its pose")
 
 
+def true_objects(
+    world: World, table: Tabletop, spec: PolicySpec, cell: Cell
+) -> list[dict[str, object]]:
+    """Each object's name, centre of mass and convex parts' corners, in the base frame.
+
+    The target comes first.
+    """
+    to_base, poses = cell.world_in_base(mounting_of(spec)), table.poses(world.data)
+    objects: list[dict[str, object]] = []
+    for index in sorted(poses, key=lambda index: index != table.target):
+        thing, pose = table.things[index], to_base @ poses[index]
+        centre = pose.apply(world.model.body(f"thing{index}").ipos)
+        corners = pose.apply(np.concatenate(thing.solids))
+        objects.append({"name": thing.name, "centre": centre.tolist(), "corners": corners.tolist()})
+    return objects
+
+
 def cell_with_any_camera(spec: PolicySpec, seed: int, cameras: Path | None) -> Cell:
     """Seed n takes camera n of the file, round and round. Without one, it draws a camera."""
     listed = read_cameras(cameras) if cameras else [any_camera(np.random.default_rng(seed))]

@@ -45,9 +45,9 @@ def to_state(message: JointState) -> ArmState:
     )
 
 
-def from_target(target: Target | None, stamp_ns: int) -> JointState:
+def from_target(target: Target | None, payload: float, stamp_ns: int) -> JointState:
     numbers = [] if target is None else [*_numbers(target.pose), float(target.gripper_closed)]
-    return JointState(header=messages.header(stamp_ns), position=numbers)
+    return JointState(header=messages.header(stamp_ns), position=numbers, effort=[payload])
 
 
 def to_target(message: JointState) -> Target | None:

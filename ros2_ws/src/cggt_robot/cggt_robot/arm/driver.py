@@ -50,12 +50,13 @@ class ArmState:
     grip: Pose
     """robosuite's grip site."""
     force: np.ndarray
-    """What the world exerts on the arm."""
+    """What the world exerts on the arm, as the robot estimates it: with a bias."""
     finger_gap: float
     fingers_are_moving: bool = False
     robot_mode: RobotMode = RobotMode.READY
     misfit: str = ""
     """How the hand that the robot reports differs from the cell's, if it does."""
+    force_is_known: bool = True
 
 
 class Driver(Protocol):
@@ -67,6 +68,9 @@ class Driver(Protocol):
 
     def hold(self, target: Target) -> None:
         """Stay at the target, firmly."""
+
+    def carry(self, newtons: float) -> None:
+        """From now on, push up by this much, so that a held object does not pull the hand down."""
 
     def move_fingers(self, closed: bool) -> None:
         """Start to close or open them, and leave the arm as it is."""

@@ -11,14 +11,13 @@ import numpy as np
 from cggt_robot.arm.driver import ArmError, ArmState, LinkError, RobotMode
 from cggt_robot.arm.impedance import FOLLOWING, HOLDING, Spring
 from cggt_robot.arm.link import Dialler, Link, explained
+from cggt_robot.arm.realtime import require_realtime
+from policy_core import hand_shape
 from policy_core.cell import Cell
 from policy_core.geometry import Pose
 from policy_core.safety import Target
 
-GRIP_IN_END_EFFECTOR = Pose.from_rotvec((0, 0, -0.0069), (0, 0, -np.pi / 2))
-"""robosuite's grip site in the frame of `O_T_EE`, which lies between the fingertips."""
-_HAND_LENGTH = 0.1034
-_HAND_TURN = Pose.from_rotvec((0, 0, 0), (0, 0, -np.pi / 4)).rotation
+_GRIP_IN_END_EFFECTOR = hand_shape.FRANKA_HAND.grip_in_end_effector
 _CONNECT_SECONDS = 3.0
 _MODES = {
     franky.RobotMode.Idle: RobotMode.READY,
@@ -37,11 +36,11 @@ def _pose(affine: franky.Affine) -> Pose:
 
 
 def grip_pose(end_effector: franky.Affine) -> Pose:
-    return _pose(end_effector) @ GRIP_IN_END_EFFECTOR
+    return _pose(end_effector) @ _GRIP_IN_END_EFFECTOR
 
 
 def end_effector_pose(grip: Pose) -> franky.Affine:
-    pose = grip @ GRIP_IN_END_EFFECTOR.inverse()
+    pose = grip @ _GRIP_IN_END_EFFECTOR.inverse()
     return franky.Affine(pose.position, pose.xyzw)
 
 
@@ -51,10 +50,11 @@ def robot_mode(state: franky.RobotState) -> RobotMode:
 
 def misfit(state: franky.RobotState, cell: Cell) -> str:
     """How Desk's end-effector frame differs from the cell's, if it does."""
-    length = _HAND_LENGTH + cell.fingers.extra_length
-    found, expected = _pose(state.F_T_EE), Pose(np.array([0, 0, length]), _HAND_TURN)
+    hand = hand_shape.Hand.of(cell.fingers)
+    found, expected = _pose(state.F_T_EE), hand.end_effector_in_flange
+    length = hand.flange_to_end_effector
     is_in_place = np.linalg.norm(found.position - expected.position) < 0.001
-    if is_in_place and np.abs(found.rotation - _HAND_TURN).max() < np.radians(0.5):
+    if is_in_place and np.abs(found.rotation - expected.rotation).max() < np.radians(0.5):
         return ""
     metres, degrees = found.distance_to(expected)
     return (
@@ -68,8 +68,11 @@ class Franka:
     """It makes its link again whenever that is lost. Only a command starts a motion."""
 
     def __init__(self, address: str, cell: Cell, realtime: bool = True) -> None:
-        self._address, self._cell, self._realtime = address, cell, realtime
-        self._link: Link | Dialler = Dialler(address, cell, realtime, f"waiting for {address}")
+        if realtime:
+            require_realtime()
+        self._address, self._cell = address, cell
+        self._target, self._payload = Pose(), 0.0
+        self._link: Link | Dialler = Dialler(address, cell, f"waiting for {address}")
         self._motion: tuple[Spring, franky.CartesianImpedanceTracker] | None = None
         self._has_stopped = False
         with contextlib.suppress(LinkError), self._linked(_CONNECT_SECONDS):
@@ -89,6 +92,7 @@ class Franka:
             *fingers,
             robot_mode(state),
             misfit(state, self._cell),
+            force_is_known=bool(np.any(state.O_F_ext_hat_K)),  # It is all zeros at a singularity.
         )
 
     def command(self, target: Target) -> None:
@@ -96,6 +100,11 @@ class Franka:
 
     def hold(self, target: Target) -> None:
         self._pull(HOLDING, target)
+
+    def carry(self, newtons: float) -> None:
+        if newtons != self._payload:
+            self._payload = newtons
+            self._aim()
 
     def move_fingers(self, closed: bool) -> None:
         with self._linked() as link:
@@ -134,7 +143,7 @@ class Franka:
             self._link.hand.close()
             # A robot takes one client at a time, so nothing may keep the old connection.
             self._motion = None
-            self._link = Dialler(self._address, self._cell, self._realtime, str(error))
+            self._link = Dialler(self._address, self._cell, str(error))
             raise
 
     def _check_motion(self, robot: franky.Robot) -> None:
@@ -155,5 +164,12 @@ class Franka:
                 self._check_motion(link.robot)
             if self._motion is None or self._motion[0] != spring:
                 self._motion = spring, spring.start(link.robot, self._cell)
-            self._motion[1].set_target(end_effector_pose(target.pose))
+            self._target = target.pose
+            self._aim()
             link.hand.want(target.gripper_closed)
+
+    def _aim(self) -> None:
+        if self._motion is not None:
+            spring, tracker = self._motion
+            lift = spring.twist_to_lift(self._payload, self._cell)
+            tracker.set_target(end_effector_pose(self._target), lift)

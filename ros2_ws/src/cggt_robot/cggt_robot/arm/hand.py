@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
+import time
 
 import franky
 
@@ -13,6 +14,7 @@ from policy_core.cell import Cell
 _SPEED = 0.1
 _ANY_WIDTH = 0.08
 _POLL_SECONDS = 0.02
+_LONGEST_COMMAND_SECONDS = 15.0  # Homing takes several. An obstructed `move` blocks for minutes.
 _LEAST_STROKE = 0.005  # A Hand that has not been homed reports none.
 
 
@@ -83,7 +85,9 @@ class Hand:
     def _close_fingers(self) -> None:
         if self._state.max_width < _LEAST_STROKE:
             raise HandError("it is not homed. Clear the fingers, and run `cggt-robot release`")
-        # An obstructed `move` can block for minutes, and a `grasp` with narrow epsilons lets go.
+        if self._state.is_grasped:  # A second `grasp` would fail.
+            return
+        # A `grasp` with narrow epsilons lets go.
         self._await(self._gripper.grasp_async(0.0, _SPEED, self._force, _ANY_WIDTH, _ANY_WIDTH))
 
     def _open_fingers(self) -> None:
@@ -91,16 +95,22 @@ class Hand:
         is_homed = self._state.max_width >= _LEAST_STROKE
         if is_homed or self._await(self._gripper.homing_async()):
             width = min(self._opening, self._gripper.max_width)
-            self._await(self._gripper.move_async(width, _SPEED))
+            self._await(self._gripper.move_async(width, _SPEED), may_stop=True)
 
-    def _await(self, command: franky.BoolFuture) -> bool:
-        """False if a newer request, or our own end, cut the command short."""
+    def _await(self, command: franky.BoolFuture, may_stop: bool = False) -> bool:
+        """False if our own end cut the wait short.
+
+        A newer request waits for the stroke to end. `stop` does not reliably interrupt one, and
+        after a `grasp` it lets go.
+        """
+        deadline = time.monotonic() + _LONGEST_COMMAND_SECONDS
         while not command.wait(0):
             if not self._poll():
                 return False
-            if not self._requests.empty():
-                self._gripper.stop()
-                return False
+            if time.monotonic() > deadline:
+                if may_stop:
+                    self._gripper.stop()
+                raise HandError("it has not finished. Is something in the fingers' way?")
         if not command.get():
             raise HandError("it reports no success. Is something in the fingers' way?")
         self._state = self._gripper.state

@@ -8,6 +8,7 @@ import franky
 import numpy as np
 
 from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW
+from cggt_robot.arm.priority import realtime_priority
 from policy_core.cell import Cell
 from policy_core.safety import SPEED_PER_OFFSET
 
@@ -38,25 +39,34 @@ class Spring:
     def start(self, robot: franky.Robot, cell: Cell) -> franky.CartesianImpedanceTracker:
         """It takes over from a running spring within the same control loop."""
         (linear, angular), most_force = self.stiffness, cell.limits.max_force
-        share = min(1.0, most_force / self.least_stretch / linear)
+        share = self._share(cell)
         lower, upper = np.array(JOINT_LIMITS[cell.robot])
         upper[ELBOW] = STRAIGHTEST_ELBOW
         friction = 0.8 * np.array(cell.dynamics.friction)  # All of it could run away.
-        return franky.CartesianImpedanceTracker(
-            robot,
-            translational_stiffness=share * linear,
-            rotational_stiffness=angular,
-            damping=np.repeat(np.multiply(self.damping, (share, 1)), 3),
-            translational_error_clip=np.full(3, most_force / (share * linear)),
-            rotational_error_clip=np.full(3, _MOST_TORQUE / angular),
-            posture_task=franky.PostureTask(HOME_POSTURE, _POSTURE_STIFFNESS, max_torque=2.0),
-            friction=franky.FrictionCompensationParams(
-                coulomb=friction, max_torque=friction + 0.01
-            ),
-            gains_time_constant=0.01,  # It starts with less damping than it is given.
-            lower_joint_limits=lower,
-            upper_joint_limits=upper,
-        )
+        with realtime_priority():  # franky's control thread inherits it.
+            return franky.CartesianImpedanceTracker(
+                robot,
+                translational_stiffness=share * linear,
+                rotational_stiffness=angular,
+                damping=np.repeat(np.multiply(self.damping, (share, 1)), 3),
+                translational_error_clip=np.full(3, most_force / (share * linear)),
+                rotational_error_clip=np.full(3, _MOST_TORQUE / angular),
+                posture_task=franky.PostureTask(HOME_POSTURE, _POSTURE_STIFFNESS, max_torque=2.0),
+                friction=franky.FrictionCompensationParams(
+                    coulomb=friction, max_torque=friction + 0.01
+                ),
+                gains_time_constant=0.01,  # It starts with less damping than it is given.
+                lower_joint_limits=lower,
+                upper_joint_limits=upper,
+            )
+
+    def twist_to_lift(self, newtons: float, cell: Cell) -> franky.Twist:
+        """franky has no feed-forward force, but its damper turns a target's velocity into one.
+        Unlike an offset of the target, that uses up none of the spring's clipped pull."""
+        return franky.Twist([0, 0, newtons / (self._share(cell) * self.damping[0])])
+
+    def _share(self, cell: Cell) -> float:
+        return min(1.0, cell.limits.max_force / self.least_stretch / self.stiffness[0])
 
 
 FOLLOWING = Spring((1250, 45), (1250 / SPEED_PER_OFFSET, 45 / SPEED_PER_OFFSET), 0.02)

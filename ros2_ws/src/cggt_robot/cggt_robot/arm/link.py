@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import queue
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import franky
 
 from cggt_robot.arm.driver import ArmError, LinkError
 from cggt_robot.arm.hand import Hand
+from cggt_robot.arm.priority import priority_restored
 from policy_core.cell import Cell
 
 _REFLEX_LEVER = 2 / 3  # Metres. It turns the reflex's force into the joints' torque.
@@ -29,12 +29,8 @@ _NOT_IN_THIS_MODE = (
 )
 
 
-class SetupError(ArmError):
-    """Trying again will not help."""
-
-
-class WrongWheelError(SetupError):
-    """franky was built for another system version."""
+class WrongWheelError(ArmError):
+    """franky was built for another system version. Trying again will not help."""
 
 
 class ModeError(ArmError):
@@ -48,8 +44,6 @@ def explained() -> Iterator[None]:
         yield
     except franky.IncompatibleVersionException as error:
         raise WrongWheelError(f"{_WRONG_WHEEL} ({error})") from None
-    except franky.RealtimeException as error:
-        raise SetupError(f"no real-time scheduling; run `cggt-robot doctor` ({error})") from None
     except franky.NetworkException as error:
         raise LinkError(f"the link to the arm is down ({error}). {_NO_LINK}") from None
     except franky.CommandException as error:
@@ -58,16 +52,13 @@ def explained() -> Iterator[None]:
         raise ArmError(f"the robot failed: {str(error).splitlines()[0]}") from None
 
 
-def connect(address: str, cell: Cell, realtime: bool) -> franky.Robot:
-    """Where it may, libfranka gives the calling thread real-time priority, whatever `realtime` is.
-    franky's control thread inherits that, and so does any process that the caller then starts."""
-    config = franky.RealtimeConfig.Enforce if realtime else franky.RealtimeConfig.Ignore
-    with explained():
+def connect(address: str, cell: Cell) -> franky.Robot:
+    with explained(), priority_restored():
         return franky.Robot(
             address,
             default_force_threshold=cell.dynamics.reflex_force,
             default_torque_threshold=cell.dynamics.reflex_force * _REFLEX_LEVER,
-            realtime_config=config,
+            realtime_config=franky.RealtimeConfig.Ignore,  # `require_realtime` is the check.
         )
 
 
@@ -79,21 +70,19 @@ class Link(NamedTuple):
 class Dialler:
     """Tries until it has a link, on a thread of its own: one try can block for a minute."""
 
-    def __init__(self, address: str, cell: Cell, realtime: bool, why: str) -> None:
+    def __init__(self, address: str, cell: Cell, why: str) -> None:
         self._failure: ArmError = LinkError(why)
         self._links: queue.SimpleQueue[Link] = queue.SimpleQueue()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._dial, args=(address, cell, realtime))
+        self._thread = threading.Thread(target=self._dial, args=(address, cell))
         self._thread.daemon = True
         self._thread.start()
 
     def take(self, seconds: float = 0.0) -> Link:
-        """The caller gets the priority that libfranka gave, for its control thread to inherit."""
         self._thread.join(seconds)
         if self._links.empty():
-            kind = type(self._failure) if isinstance(self._failure, SetupError) else LinkError
+            kind = WrongWheelError if isinstance(self._failure, WrongWheelError) else LinkError
             raise kind(str(self._failure))
-        os.sched_setscheduler(0, *self._scheduling)
         return self._links.get()
 
     def close(self) -> None:
@@ -102,16 +91,15 @@ class Dialler:
         if not self._links.empty():
             self._links.get().hand.close()
 
-    def _dial(self, address: str, cell: Cell, realtime: bool) -> None:
+    def _dial(self, address: str, cell: Cell) -> None:
         while not self._closing.is_set():
             try:
-                link = Link(connect(address, cell, realtime), _connect_hand(address, cell))
+                link = Link(connect(address, cell), _connect_hand(address, cell))
             except ArmError as error:
                 self._failure = type(error)(str(error))  # Its traceback would keep the robot.
-                if isinstance(error, SetupError):
+                if isinstance(error, WrongWheelError):
                     return
             else:
-                self._scheduling = os.sched_getscheduler(0), os.sched_getparam(0)
                 self._links.put(link)
                 return
             self._closing.wait(_RETRY_SECONDS)

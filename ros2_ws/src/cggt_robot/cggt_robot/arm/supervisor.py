@@ -2,57 +2,32 @@
 
 from __future__ import annotations
 
-import enum
+import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
-from cggt_robot.arm.homing import HomingPath
+from cggt_robot.arm.force import GRAVITY, ForceEstimator
+from cggt_robot.arm.grasp import GraspTracker
+from cggt_robot.arm.liveness import Liveness, Timing
+from cggt_robot.arm.modes import LIFTED, PLACED, WHILE_HOLDING, Mode, RefusedError, StopError
+from cggt_robot.arm.motions import Motion, Motions
 from cggt_robot.arm.swing import SwingCheck
 from policy_core.cell import Cell
-from policy_core.errors import CggtError, InputError
+from policy_core.errors import InputError
 from policy_core.geometry import Pose
-from policy_core.safety import SafetyFilter, Target, UnsafeError
+from policy_core.safety import SafetyFilter, Target, UnsafeError, checked_action
 
-DONE = "done"
-"""The cause of a stop when the policy has done what it was told."""
 _GOING = "the node is shutting down"
-_AT_HOME = (0.02, 8.0)  # Metres and degrees.
-_HOMING_REACH = (0.5, 100.0)
-_OPEN_SLACK = 0.01
-_OTHER_CLOCK_SECONDS = 1.0
-
-
-class Mode(enum.StrEnum):
-    DISARMED = "disarmed"
-    HOMING = "homing"
-    READY = "ready"
-    RUNNING = "running"
-    STOPPED = "stopped"
-    FAULT = "fault"
-
-
-_MOVING = (Mode.HOMING, Mode.RUNNING)
-
-
-class RefusedError(CggtError):
-    """A request that the arm's mode does not allow."""
-
-
-@dataclass(frozen=True)
-class Timing:
-    stale_seconds: float = 0.15
-    """Silence from the policy, the watchdog or the arm, on the monotonic clock."""
-    max_frame_age: float = 0.15
-    episode_seconds: float = 25.0
-
-    def __post_init__(self) -> None:
-        for name, seconds in vars(self).items():
-            if not 0 < seconds <= 3600:
-                raise InputError(f"{name} must lie between 0 and 3600 seconds, not {seconds}")
+_SINGULAR = (
+    "the robot gives no estimate of force, as happens near a singularity. "
+    "Disarm, and guide the arm into a more bent posture"
+)
+_LEAST_LIFT = 0.05  # Metres.
+_BACKING_OUT_SLACK = 3.0  # Newtons by which a contact may grow before the hand is seen to be stuck.
+_ALARM_LAG_SECONDS = 0.5  # The watchdog takes several frames to name what a policy doubts at once.
 
 
 class Supervisor:
@@ -71,7 +46,7 @@ class Supervisor:
         """`calibrating` is a dry run whose fingers move. `rival` names any second commander."""
         self._driver, self._home, self._timing, self._clock = driver, home, timing, clock
         self.dry_run, self._moves_fingers = dry_run or calibrating, calibrating or not dry_run
-        self._rival, self._open_gap = rival, cell.fingers.opening - _OPEN_SLACK
+        self._rival = rival
         self.filter = SafetyFilter(
             cell.limits, (cell.workspace.low, cell.workspace.high), cell.table_height
         )
@@ -85,51 +60,78 @@ class Supervisor:
         self.state: ArmState | None = None
         self.target: Target | None = None
         """None while no motion of ours runs."""
-        self._heard = dict.fromkeys(("arm", "policy", "watchdog"), -np.inf)
+        self.grasp, self.force = GraspTracker(cell.fingers.opening), ForceEstimator(cell.limits)
+        self._motions = Motions(
+            cell,
+            home,
+            state=self._known_state,
+            safety=self.filter,
+            grasp=self.grasp,
+            force=self.force,
+            dry_run=self.dry_run,
+        )
+        self._motion: Motion | None = None
+        self._setting_down: Iterator[Target] | None = None
+        """It takes over from a policy that wants to open loaded fingers."""
+        self._liveness, self._swing = Liveness(timing.stale_seconds, clock), SwingCheck()
         self._alarm: str | None = None
         self._doubt: str | None = None
-        self._began, self._policy_is_reset, self._hand_has_failed = 0.0, False, False
-        self._path, self._swing = HomingPath(home, home, cell.limits), SwingCheck()
-        # Whatever turn an episode may make, homing must undo.
-        self._most_degrees = max(_HOMING_REACH[1], np.degrees(cell.limits.max_turn) + _AT_HOME[1])
+        self._bad_action: str | None = None
+        self._has_room_below = self._policy_is_reset = self._has_set_down = False
+        self._hand_has_failed = self._perception_has_failed = False
+        self._began, self._doubted_at, self._allowed_newtons = 0.0, -math.inf, 0.0
 
     @property
     def fingers(self) -> str:
         if self._hand_has_failed:
             return "failed"
-        return "moving" if self.state and self.state.fingers_are_moving else "still"
+        return "still" if self.grasp.is_settled else "moving"
+
+    @property
+    def is_holding(self) -> bool:
+        return self.grasp.is_loaded and not self.dry_run
+
+    @property
+    def lasting_cause(self) -> str:
+        """After a fault of the camera, the policy or the watchdog, what is still wrong there."""
+        if not self._perception_has_failed:
+            return ""
+        silence = self._liveness.silence("arm", "policy", "watchdog")
+        return silence or self._alarm or self._bad_action or ""
 
     def home(self) -> None:
-        state = self._movable_state()
-        metres, degrees = state.grip.distance_to(self._home)
-        upright = state.grip.rotation[:, 2] @ self._home.rotation[:, 2]
-        tilt = np.degrees(np.arccos(np.clip(upright, -1, 1)))
-        is_turned_too_far = degrees > self._most_degrees or tilt > _HOMING_REACH[1]
-        # An episode may end anywhere in the workspace, however large that is.
-        outside = np.linalg.norm(self.filter.inside(state.grip.position) - state.grip.position)
-        if (metres > _HOMING_REACH[0] and outside > _AT_HOME[0]) or is_turned_too_far:
+        self._check_movable()
+        self._motions.check_reach()
+        self._begin(Mode.HOMING, self._motions.home())
+
+    def put_back(self) -> None:
+        self._check_movable()
+        if not self.is_holding:
+            raise RefusedError("the hand holds nothing")
+        if self.grasp.origin is None:
             raise RefusedError(
-                f"the gripper is {metres:.2f} m and {degrees:.0f} degrees from home. "
-                "Guide it by hand to above the table, pointing down"
+                "this node did not see the object picked up. Take it, and run `cggt-robot release`"
             )
-        self.filter.enter_from(state.grip.position)
-        self._path = HomingPath(state.grip, self._home, self.filter.limits)
-        self._began = state.time
-        self._enter(Mode.HOMING)
+        self._motions.check_reach()
+        self._begin(Mode.PUTTING_BACK, self._motions.put_back())
 
     def start(self) -> None:
         """Actions are obeyed once `policy_was_reset` has been called."""
-        state = self._movable_state()
-        if self.mode != Mode.READY or not self._is_home(state):
+        self._check_movable()
+        if self.is_holding:
+            raise RefusedError(f"the hand holds an object. {WHILE_HOLDING}")
+        if self.mode != Mode.READY or not self._motions.is_home:
             raise RefusedError("an episode starts only from home. Call home first")
-        if problem := self._silence("policy", "watchdog") or self._alarm or self._doubt:
+        if problem := self._liveness.silence("policy", "watchdog") or self._alarm or self._doubt:
             raise RefusedError(problem)
+        self.force.tare()
         self.filter.reset(self._home)
-        self._began, self._policy_is_reset = state.time, False
+        self._began = self._known_state().time
+        self._policy_is_reset = self._has_set_down = False
         self._enter(Mode.RUNNING)
 
     def stop(self, cause: str = "stopped on request") -> None:
-        if self.mode in _MOVING:
+        if self.mode.is_moving:
             self._hold(Mode.STOPPED, cause)
 
     def shut_down(self) -> None:
@@ -142,6 +144,8 @@ class Supervisor:
         """From any mode, a fault too: guiding the arm by hand is the way out of some."""
         self.stop()
         self._end_motion()
+        self._motions.forget_trail()
+        self.grasp.forget_command()
         self._enter(Mode.DISARMED)
 
     def move_fingers(self, closed: bool) -> None:
@@ -150,59 +154,83 @@ class Supervisor:
         if not self._moves_fingers:
             raise RefusedError("a dry run moves nothing, not even the fingers")
         self._driver.move_fingers(closed)
+        self.grasp.command(closed)
         if self.target is not None:
             self.target = Target(self.target.pose, closed)
         self._hand_has_failed = False
-        self._enter(self.mode, self.cause)
+        self.changed_at = self._clock()
         self.tick()
 
     def recover(self) -> None:
+        """Refused while the cause lasts. A hand that is in a contact of its own backs out."""
         self.tick()
         if self.mode != Mode.FAULT and not self.waiting:
             raise RefusedError(f"there is no fault to recover from: the arm is {self.mode}")
+        if self.lasting_cause:
+            raise RefusedError(f"{self.lasting_cause}. To go home without the camera, disarm first")
         self._driver.recover()
         self._hand_has_failed = False
-        if mode := self._read().robot_mode.value:
-            raise RefusedError(mode)
-        self._enter(*((Mode.STOPPED, "recovered") if self.mode == Mode.FAULT else (self.mode,)))
+        state = self._read()
+        if state.robot_mode.value:
+            raise RefusedError(state.robot_mode.value)
+        if self.mode != Mode.FAULT:
+            self._enter(self.mode)
+        elif problem := self._robot_problem(state):
+            raise RefusedError(problem)
+        elif self._motions.can_back_out:
+            self._begin(Mode.BACKING_OUT, self._motions.back_out())
+            self._allowed_newtons = self.force.newtons + _BACKING_OUT_SLACK
+        else:
+            self.filter.check_force(self.force.contact)
+            self._enter(Mode.STOPPED, "recovered")
 
     def policy_was_reset(self) -> None:
         self._policy_is_reset = True
 
-    def on_watchdog(self, alarm: str | None) -> None:
-        self._heard["watchdog"], self._alarm = self._clock(), alarm
-        if alarm and self.mode == Mode.RUNNING:
-            self._hold(Mode.FAULT, f"watchdog: {alarm}")
+    def on_watchdog(self, alarm: str | None, has_room_below: bool = False) -> None:
+        """`has_room_below` says that the camera sees nothing close under the hand."""
+        self._liveness.hear("watchdog")
+        self._alarm, self._has_room_below = alarm, has_room_below
+        has_just_doubted = self.state and self.state.time < self._doubted_at + _ALARM_LAG_SECONDS
+        if alarm and (self.mode == Mode.RUNNING or has_just_doubted):
+            self._fail_perception(f"watchdog: {alarm}")
 
     def on_verdict(self, doubt: str | None, is_done: bool) -> None:
         """The policy's own. Neither is a fault: nothing is wrong with the cell."""
         self._doubt = doubt
-        if self.mode == Mode.RUNNING and self._policy_is_reset and (doubt or is_done):
-            self.stop(DONE if is_done else f"doubt: {doubt}")
+        if self.mode != Mode.RUNNING or not self._policy_is_reset:
+            return
+        if doubt:
+            self.stop(f"doubt: {doubt}")
+            self._doubted_at = self.state.time if self.state else -math.inf
+        elif is_done:
+            self.stop(self._outcome())
 
     def on_action(self, action: np.ndarray, frame_age: float) -> None:
         self.tick()  # The target is set from the measured pose, which must be fresh.
-        awaiting_reset = self.mode == Mode.RUNNING and not self._policy_is_reset
-        if not awaiting_reset:
-            self._heard["policy"] = self._clock()
-        if self.mode != Mode.RUNNING or awaiting_reset or self.state is None:
+        if self.mode == Mode.RUNNING and not self._policy_is_reset:
             return
+        self._liveness.hear("policy")
         try:
-            self._check_age(frame_age)
-            self._command(self.filter.target(action, self.state.grip, self.state.force))
-        except (UnsafeError, ArmError) as error:
-            self._hold(Mode.FAULT, str(error))
+            self._timing.check_frame_age(frame_age)
+            checked_action(action)
+            self._bad_action = None
+        except UnsafeError as error:
+            self._bad_action = str(error)
+        if self.mode == Mode.RUNNING and self._bad_action:
+            self._fail_perception(self._bad_action)
+        elif self.mode == Mode.RUNNING and not self._doubt:
+            self._guarded(lambda: self._follow(action))
 
     def tick(self) -> None:
         """Read the arm and enforce every deadline. Call it at 50 Hz."""
+        self._guarded(self._tick)
+
+    def _guarded(self, act: Callable[[], None]) -> None:
         try:
-            earlier, state = self.state, self._read()
-            if self.waiting and not self.dry_run and (self.target or self.mode in _MOVING):
-                self._end_motion()
-                raise ArmError(f"the robot stopped its motion: {self.waiting}")
-            self._watch_swing(state)
-            if self.mode in _MOVING:
-                self._watch_motion(state, state.time - (earlier or state).time)
+            act()
+        except StopError as error:
+            self.stop(str(error))
         except HandError as error:
             self._hand_has_failed = True
             self._hold(Mode.FAULT, str(error))
@@ -210,6 +238,24 @@ class Supervisor:
             is_waited_out = isinstance(error, LinkError) and self.mode == Mode.DISARMED
             if self.mode != Mode.FAULT and not is_waited_out:
                 self._hold(Mode.FAULT, str(error))
+
+    def _tick(self) -> None:
+        earlier, state = self.state, self._read()
+        if self.waiting and not self.dry_run and (self.target or self.mode.is_moving):
+            self._end_motion()
+            raise ArmError(f"the robot stopped its motion: {self.waiting}")
+        self._watch_swing(state)
+        if not self.mode.is_moving:
+            return
+        if problem := self._liveness.silence("arm") or self._robot_problem(state):
+            raise UnsafeError(problem)
+        if (seconds := state.time - (earlier or state).time) < 0:
+            raise UnsafeError(f"the arm's clock stepped back by {-seconds:.3g} s")
+        self._watch_force()
+        if self._motion is None:
+            self._run_episode(state)
+        else:
+            self._run_motion(self._motion)
 
     def _read(self) -> ArmState:
         try:
@@ -220,21 +266,31 @@ class Supervisor:
             self.state, self.target = None, None
             self.waiting = str(error) if isinstance(error, LinkError) else ""
             raise
-        if not np.isfinite(np.r_[state.time, state.grip.position, state.grip.rotation.flat]).all():
+        pose = np.r_[state.grip.position, state.grip.rotation.flat]
+        if not np.isfinite(np.r_[state.time, state.finger_gap, state.force, pose]).all():
             raise UnsafeError("the arm's state holds NaN or infinity")
-        if self.state is None or state.time != self.state.time:
-            self._heard["arm"] = self._clock()
+        seconds = math.inf if self.state is None else state.time - self.state.time
+        if seconds:
+            self._liveness.hear("arm")
         self.state, self.waiting = state, state.robot_mode.value
+        self.grasp.update(state)
+        is_weighing = self.is_holding and self.mode.is_moving and self.mode != Mode.BACKING_OUT
+        self.force.update(state.force, max(seconds, 0), is_weighing=is_weighing)
+        if not self.is_holding:
+            self.force.payload = 0.0
+        self._driver.carry(self.force.payload)
         return state
 
-    def _check_age(self, seconds: float) -> None:
-        if abs(seconds) > _OTHER_CLOCK_SECONDS + self._timing.max_frame_age:
-            raise UnsafeError(
-                f"the action's frame is stamped {-seconds:+.1f} s from the arm's time: it is "
-                "stale, or the camera and the arm are on different clocks"
-            )
-        if not abs(seconds) <= self._timing.max_frame_age:
-            raise UnsafeError(f"the action answers a stale frame, {seconds * 1000:.0f} ms old")
+    def _known_state(self) -> ArmState:
+        assert self.state is not None
+        return self.state
+
+    def _robot_problem(self, state: ArmState) -> str | None:
+        return self._rival() or state.misfit or (None if state.force_is_known else _SINGULAR)
+
+    def _fail_perception(self, cause: str) -> None:
+        self._hold(Mode.FAULT, cause)
+        self._perception_has_failed = True
 
     def _watch_swing(self, state: ArmState) -> None:
         """A hold would swing on, so the motion ends, and the robot's own control takes over."""
@@ -244,90 +300,118 @@ class Supervisor:
             self._end_motion()
             self._enter(Mode.FAULT, complaint)
 
-    def _watch_motion(self, state: ArmState, seconds: float) -> None:
-        running = self.mode == Mode.RUNNING
-        others = ("policy", "watchdog") if running else ()
-        if problem := self._rival() or self._silence("arm", *others) or state.misfit:
-            raise UnsafeError(problem)
-        if seconds < 0:
-            raise UnsafeError(f"the arm's clock stepped back by {-seconds:.3g} s")
-        self.filter.check_force(state.force)
-        if not running:
-            self._go_home(state, min(seconds, 0.1))
+    def _watch_force(self) -> None:
+        force, is_airborne = self.force, self.grasp.is_airborne
+        # In the air, only the smoothed weight counts, since the object is being accelerated too.
+        weight = force.payload if is_airborne else -force.external[2]
+        if self.is_holding and self.target and self._rises and weight > force.max_payload:
+            force.payload *= is_airborne
+            self._driver.carry(force.payload)
+            raise StopError(
+                f"the object is too heavy or stuck: the arm lifts up to "
+                f"{force.max_payload / GRAVITY:.1f} kg. {WHILE_HOLDING}"
+            )
+        if self.mode != Mode.BACKING_OUT:
+            if not self.dry_run:
+                self._motions.extend_trail()
+            self.filter.check_force(force.contact)
+        elif force.newtons > self._allowed_newtons:
+            raise UnsafeError(f"the force grew to {force.newtons:.0f} N as the hand backed out")
+
+    @property
+    def _rises(self) -> bool:
+        assert self.target is not None
+        return bool(self.target.pose.position[2] > self._known_state().grip.position[2])
+
+    def _run_episode(self, state: ArmState) -> None:
+        if silence := self._liveness.silence("arm", "policy", "watchdog"):
+            self._fail_perception(silence)
         elif state.time - self._began > self._timing.episode_seconds:
             self.stop(f"the episode reached its limit of {self._timing.episode_seconds:g} s")
+        elif self._setting_down is not None:
+            if target := next(self._setting_down, None):
+                self._command(target)
+            else:
+                self._setting_down, self._has_set_down = None, True
 
-    def _go_home(self, state: ArmState, seconds: float) -> None:
-        path = self._path
-        if state.time - self._began > path.allowed_seconds:
-            raise UnsafeError(f"the arm is not home after {path.allowed_seconds:g} s")
-        measured = path.target if self.dry_run else state.grip
-        target = Target(path.advance(seconds, measured), self._is_gripping and not path.has_arrived)
-        is_home = path.has_arrived and self._is_home(state)
-        self._command(target, measured, firmly=is_home)
-        if is_home:
-            self._enter(Mode.READY)
+    def _follow(self, action: np.ndarray) -> None:
+        target = self.filter.target(action, self._known_state().grip, self.force.contact)
+        if target.gripper_closed:
+            self._setting_down = None
+        elif self.is_holding and self._setting_down is None:
+            self._setting_down = self._motions.set_down()
+        if self._setting_down is None:
+            self._command(target)
 
-    def _silence(self, *sources: str) -> str | None:
-        silent = [
-            name
-            for name in sources
-            if self._clock() - self._heard[name] > self._timing.stale_seconds
-        ]
-        if "arm" in silent:
-            return "the link to the arm is lost: its state has stopped"
-        if silent:
-            who = " or the ".join(silent)
-            return f"stale: nothing from the {who}. A node has died, or the camera has stopped"
-        return None
+    def _outcome(self) -> str:
+        """What the arm itself can vouch for, when the policy says that it is done."""
+        origin, height = self.grasp.origin, self._known_state().grip.position[2]
+        if self.is_holding and origin and height > origin.position[2] + _LEAST_LIFT:
+            return LIFTED
+        if self._has_set_down and not self.is_holding:
+            return PLACED
+        return "the policy says that it is done, but the hand has neither lifted nor placed"
+
+    def _begin(self, mode: Mode, motion: Motion) -> None:
+        self.filter.enter_from(self._known_state().grip.position)
+        self._enter(mode)
+        self._motion = motion
+
+    def _run_motion(self, motion: Motion) -> None:
+        try:
+            target = next(motion)
+        except StopIteration as end:
+            if self.target is not None:
+                self._command(self.target, firmly=True)
+            self._enter(*end.value)
+        else:
+            self._command(target)
 
     def _refuse_unless_idle(self) -> None:
         self.tick()
-        if self.mode in _MOVING:
+        if self.mode.is_moving:
             raise RefusedError(f"the arm is {self.mode}. Call stop first")
         if rival := self._rival():
             raise RefusedError(rival)
 
-    def _movable_state(self) -> ArmState:
+    def _check_movable(self) -> None:
         self._refuse_unless_idle()
         if self.mode == Mode.FAULT:
             raise RefusedError(f"the arm has a fault ({self.cause}). Call recover first")
         if self.state is None or (self.waiting and not self.dry_run):
             raise RefusedError(self.waiting)
-        if self.state.misfit:
-            raise RefusedError(self.state.misfit)
-        return self.state
-
-    def _is_home(self, state: ArmState) -> bool:
-        is_near = np.less(state.grip.distance_to(self._home), _AT_HOME).all()
-        return self.dry_run or bool(is_near and state.finger_gap > self._open_gap)
-
-    @property
-    def _is_gripping(self) -> bool:
-        if self.target is not None:
-            return self.target.gripper_closed
-        return self.state is not None and self.state.finger_gap < self._open_gap
+        if problem := self._robot_problem(self.state):
+            raise RefusedError(problem)
 
     def _hold(self, mode: Mode, cause: str) -> None:
         """The hold is commanded once. Read from the arm again and again, it would sag."""
-        if self.state is not None and self.target is not None and self.mode in _MOVING:
+        if self.state is not None and self.target is not None and self.mode.is_moving:
             try:
-                self._command(Target(self.state.grip, self._is_gripping), firmly=True)
+                self._command(Target(self.state.grip, self.target.gripper_closed), firmly=True)
             except ArmError as error:  # The robot has already stopped itself.
                 mode, cause = Mode.FAULT, cause if mode == Mode.FAULT else str(error)
         self._enter(mode, cause)
 
-    def _command(self, target: Target, measured: Pose | None = None, firmly: bool = False) -> None:
+    def _command(self, target: Target, firmly: bool = False) -> None:
         """The only way from here to the arm."""
-        assert self.state is not None
-        pose = self.filter.admit(target.pose, measured or self.state.grip)
-        self.target = Target(pose, target.gripper_closed)
+        grasp, is_imagined = self.grasp, self.dry_run and self._motion is not None
+        pose = self.filter.admit(
+            target.pose,
+            target.pose if is_imagined else self._known_state().grip,
+            # A held object reaches further down than the camera's check of the room does.
+            is_landing=self.is_holding or not (self._has_room_below and self._motion is None),
+            is_lifting_off=self.is_holding and not grasp.is_airborne,
+        )
+        would_drop = self.is_holding and grasp.is_closed and grasp.is_airborne
+        self.target = Target(pose, target.gripper_closed or would_drop)
+        if self.dry_run:
+            return
         try:
-            if not self.dry_run:
-                (self._driver.hold if firmly else self._driver.command)(self.target)
+            (self._driver.hold if firmly else self._driver.command)(self.target)
         except ArmError:
             self.target = None
             raise
+        grasp.command(self.target.gripper_closed, on_support=self.mode == Mode.RUNNING)
 
     def _end_motion(self) -> None:
         self._driver.disarm()
@@ -335,3 +419,5 @@ class Supervisor:
 
     def _enter(self, mode: Mode, cause: str = "") -> None:
         self.mode, self.cause, self.changed_at = mode, cause, self._clock()
+        self._motion = self._setting_down = None
+        self._perception_has_failed, self._doubted_at = False, -math.inf

@@ -1,23 +1,24 @@
-"""The commands that each call one of the arm's services."""
+"""The commands that each ask the arm for one thing."""
 
 import argparse
 
 from cggt_robot import names
+from cggt_robot.arm.modes import HOME_WITH_OBJECT, WHILE_HOLDING
 from cggt_robot.client import GraphClient
 
-_SERVICES = {
-    "start": names.START,
-    "stop": names.STOP,
-    "recover": names.RECOVER,
-    "disarm": names.DISARM,
+_SERVICES = {"start": names.START, "stop": names.STOP, "disarm": names.DISARM}
+_MOTIONS = {
+    "home": GraphClient.home,
+    "put-back": GraphClient.put_back,
+    "recover": GraphClient.recover,
 }
 
 
 def run(options: argparse.Namespace) -> None:
     with GraphClient(options.namespace) as client:
-        if options.command == "home":
-            client.home()
-            print(client.arm["mode"])
+        if options.command in _MOTIONS:
+            end = _MOTIONS[options.command](client)
+            print(f"{end.cause}. {WHILE_HOLDING}" if end.cause == HOME_WITH_OBJECT else end.mode)
         elif options.command in ("grip", "release"):
             client.move_fingers(closed=options.command == "grip")
             print("closed" if options.command == "grip" else "open")

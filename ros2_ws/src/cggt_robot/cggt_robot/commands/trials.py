@@ -8,7 +8,7 @@ from collections.abc import Callable
 from diagnostic_msgs.msg import DiagnosticArray
 
 from cggt_robot import names
-from cggt_robot.arm.supervisor import Mode, RefusedError
+from cggt_robot.arm.modes import Mode, RefusedError
 from cggt_robot.client import GraphClient
 from cggt_robot.commands.terminal import ask
 from cggt_robot.recorder import Recorder
@@ -33,17 +33,12 @@ def run_trials(
     client.wait_for("the arm node (is the graph running?)", lambda: client.arm, 10)
     for scenario in scenarios:
         while (done := log.count(scenario, _policy(client)["weights"])) < trials:
-            if client.arm["mode"] == Mode.FAULT:
-                ask(f"Fault: {client.arm['cause']}. Mend it, then Enter to recover: ")
-                client.request(names.RECOVER)
-            ask("Stand clear. Enter sends the arm home, where it opens its fingers: ")
-            client.home()
+            _make_ready(client, ask)
             ask(f"{scenario}, trial {done + 1} of {trials}. Set the scene, stand clear, Enter: ")
             bag, policy = log.next_bag(), _policy(client)
             faults.causes.clear()
             try:
-                client.request(names.START)
-                with recorder.recording(bag):
+                with client.motion(names.START), recorder.recording(bag):
                     answer = ask(
                         "Running. Type y for a success or n for a failure; either stops the arm: "
                     )
@@ -53,15 +48,32 @@ def run_trials(
             except RefusedError as error:
                 print(f"Refused: {error}")
                 continue
-            except BaseException:
-                client.call(names.STOP)
-                raise
             while answer not in ("y", "yes", "n", "no"):
                 answer = ask("Stopped. Was it a success, y or n? ")
             outcome = {"success": answer[0] == "y", "ended_by": ended_by, "fault": fault}
             log.add(
                 Trial.model_validate({"scenario": scenario, "bag": bag.name} | outcome | policy)
             )
+
+
+def _make_ready(client: GraphClient, ask: Callable[[str], str]) -> None:
+    """Until the arm is home with empty fingers. What goes wrong on the way is asked about."""
+    while True:
+        try:
+            if client.arm["mode"] == Mode.FAULT:
+                ask(f"Fault: {client.arm['cause']}. Mend it, then Enter to recover: ")
+                client.recover()
+            if client.arm["holding"] == "True":
+                ask("Stand clear. Enter puts the object back, and sends the arm home: ")
+                end = client.put_back()
+            else:
+                ask("Stand clear. Enter sends the arm home: ")
+                end = client.home()
+        except RefusedError as error:
+            print(f"Refused: {error}")
+            continue
+        if end.mode == Mode.READY:
+            return
 
 
 def _policy(client: GraphClient) -> dict[str, str]:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, KeyValue
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import String
@@ -17,7 +17,10 @@ from visualization_msgs.msg import MarkerArray
 from cggt_robot import markers, messages, names
 from cggt_robot.arm.company import DISCOVERY_SECONDS, is_hardware, rival
 from cggt_robot.arm.driver import ArmState, Driver
-from cggt_robot.arm.supervisor import Mode, Supervisor, Timing
+from cggt_robot.arm.liveness import Timing
+from cggt_robot.arm.modes import Mode
+from cggt_robot.arm.requests import Requests
+from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import LATCHED, NEWEST, RECENT, CggtNode, run_node
 from cggt_robot.status import values_of
@@ -69,10 +72,18 @@ class ArmNode(CggtNode):
         self.listen(Joy, names.ACTION, self.on_action, RECENT)
         self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog, NEWEST)
         self.listen(DiagnosticArray, names.VERDICT, self._on_verdict, RECENT)
-        self._serve(names.START, self._start)
+        motions = {
+            names.START: self._start,
+            names.HOME: supervisor.home,
+            names.PUT_BACK: supervisor.put_back,
+            names.RECOVER: supervisor.recover,
+        }
+        self._requests = Requests(supervisor, motions)
+        self._reply = self.create_publisher(DiagnosticArray, names.REPLY, 5)
+        self.listen(KeyValue, names.REQUEST, self._on_request, RECENT)
+        for name, begin in motions.items():
+            self._serve(name, begin)
         self._serve(names.STOP, supervisor.stop)
-        self._serve(names.HOME, supervisor.home)
-        self._serve(names.RECOVER, supervisor.recover)
         self._serve(names.DISARM, supervisor.disarm)
         self._serve(names.GRIP, lambda: supervisor.move_fingers(closed=True))
         self._serve(names.RELEASE, lambda: supervisor.move_fingers(closed=False))
@@ -102,6 +113,7 @@ class ArmNode(CggtNode):
 
     def tick(self) -> None:
         self.supervisor.tick()
+        self._requests.tick()
         self._report()
         state = self.supervisor.state
         if state is not None and abs(state.time - self._published_time) >= _STATE_SECONDS:
@@ -118,7 +130,7 @@ class ArmNode(CggtNode):
             JointState(header=messages.header(stamp, ""), name=names.JOINTS, position=positions)
         )
         if self._wrench.get_subscription_count():
-            self._wrench.publish(messages.wrench_stamped(state.force, stamp))
+            self._wrench.publish(messages.wrench_stamped(self.supervisor.force.external, stamp))
         if self.supervisor.target is not None and self._target.get_subscription_count():
             self._target.publish(messages.pose_stamped(self.supervisor.target.pose, stamp))
 
@@ -129,7 +141,17 @@ class ArmNode(CggtNode):
         alarms = [
             status.message or "alarm" for status in message.status if status.level != messages.OK
         ]
-        self.supervisor.on_watchdog(alarms[0] if alarms else None)
+        has_room = any(values_of(each).get("room_below") == "True" for each in message.status)
+        self.supervisor.on_watchdog(alarms[0] if alarms else None, has_room)
+
+    def _on_request(self, message: KeyValue) -> None:
+        """The key names the requester, and the value is a service's name or, later, empty."""
+        reply = self._requests.hear(message.key, message.value)
+        self._report()
+        values = reply._asdict()
+        self._reply.publish(
+            messages.diagnostics(message.key, messages.OK, reply.cause, self.now_ns(), **values)
+        )
 
     def _on_verdict(self, message: DiagnosticArray) -> None:
         for status in message.status:
@@ -143,6 +165,7 @@ class ArmNode(CggtNode):
 
     def _serve(self, name: str, act: Callable[[], None]) -> None:
         def serve(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            self._requests.tick()  # A motion that has ended must not pass its lease on.
             try:
                 act()
                 response.success, response.message = True, str(self.supervisor.mode)
@@ -158,8 +181,10 @@ class ArmNode(CggtNode):
         values: dict[str, object] = {
             "mode": arm.mode,
             "cause": arm.cause,
+            "lasting_cause": arm.lasting_cause,
             "waiting": arm.waiting,
             "fingers": arm.fingers,
+            "holding": arm.is_holding,
             "since": arm.changed_at,
             "dry_run": arm.dry_run,
             "calibrating": self._calibrating,

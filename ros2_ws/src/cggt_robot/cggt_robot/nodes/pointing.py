@@ -10,7 +10,7 @@ from geometry_msgs.msg import PointStamped
 from rclpy.qos import QoSProfile
 
 from cggt_robot import messages, names
-from cggt_robot.arm.supervisor import Mode
+from cggt_robot.arm.modes import Mode
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.status import arm_values
 from cggt_robot.steppers import PickStepper
@@ -22,25 +22,31 @@ class Pointing:
     def __init__(self, node: CggtNode, stepper: PickStepper) -> None:
         self._node, self._stepper = node, stepper
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
-        self.refusal: str | None = None
-        """Why the last point was not taken. It stands until the next."""
+        self._refusals: dict[str, str] = {}
         self.heard: dict[str, str] = {}
         """Each topic's last stamp, by which a script knows that a verdict is on its points."""
         self._listen(names.CLICKED_POINT, lambda point: stepper.select(point, stepper.place))
         self._listen(names.PLACE_POINT, lambda point: stepper.select(stepper.target, point))
         node.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
 
+    @property
+    def refusal(self) -> str | None:
+        """Why a point was not taken. It stands until that topic's next point, so that a target
+        is never picked without the place that was meant for it."""
+        return next(iter(self._refusals.values()), None)
+
     def _listen(self, topic: str, select: Callable[[np.ndarray | None], None]) -> None:
         def receive(message: PointStamped) -> None:
             if self._stepper.is_running:
                 self._node.get_logger().warning(f"{topic} is ignored while the arm is running")
                 return
-            self.heard[topic], self.refusal = messages.stamp_text(message.header), None
+            self.heard[topic] = messages.stamp_text(message.header)
+            self._refusals.pop(topic, None)
             try:
                 select(self._in_base(message))
             except InputError as error:
                 self._stepper.select(None, None)
-                self.refusal = f"{topic}: {error}"
+                self._refusals[topic] = f"{topic}: {error}"
 
         self._node.listen(PointStamped, topic, receive, QoSProfile(depth=5))
 

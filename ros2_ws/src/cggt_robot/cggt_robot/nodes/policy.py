@@ -29,9 +29,6 @@ from policy_core.camera import Intrinsics
 from policy_core.checkpoint import fingerprint
 from policy_core.observation import RobotState
 
-# A camera that has failed is a fault, which the watchdog is given time to name.
-_WATCHDOGS_STEPS = 10
-
 
 class PolicyNode(CggtNode):
     def __init__(self) -> None:
@@ -42,7 +39,6 @@ class PolicyNode(CggtNode):
         policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
         if torch := sys.modules.get("torch"):  # An exported checkpoint runs without it.
             torch.set_num_threads(1)
-        self._doubting_steps = 0
         self._stepper = stepper = stepper_for(policy, cell)
         if spec.lacks:
             self.get_logger().warning(f"this policy has no {' and no '.join(spec.lacks)}")
@@ -101,19 +97,16 @@ class PolicyNode(CggtNode):
         began, rgb, stamp = time.perf_counter(), to_rgb(colour), nanoseconds(colour)
         metres = to_metres(depth)
         out = self._stepper.step(rgb, metres, lens, robot)
-        self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
-        self._step_seconds.append(time.perf_counter() - began)
         values: dict[str, object] = {"done": out.is_done}
         if self._pointing is not None:
             out = replace(out, doubt=self._pointing.refusal or out.doubt)
             values |= self._pointing.heard
-        else:
-            self._doubting_steps = (self._doubting_steps + 1) * bool(out.doubt)
-            out = replace(out, doubt=out.doubt if self._doubting_steps > _WATCHDOGS_STEPS else None)
         level = messages.WARN if out.doubt else messages.OK
         self._verdict.publish(
             messages.diagnostics("policy", level, out.doubt or "", stamp, **values)
         )
+        self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
+        self._step_seconds.append(time.perf_counter() - began)
         self._concepts.publish(messages.concept_markers(out.concepts, CONCEPT_COLOURS, stamp))
         self._showing.show(rgb, metres, lens, out, colour.header)
 

@@ -23,7 +23,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.arm.supervisor import Mode
+from cggt_robot.arm.modes import Mode
 from cggt_robot.camera.images import to_rgb
 from cggt_robot.cloud import to_cloud
 from cggt_robot.live import panel
@@ -39,6 +39,7 @@ WATCH_ONLY = "This view only watches and stops. Start it with --control to do mo
 _COMMANDS = {
     "home": names.HOME,
     "start": names.START,
+    "put back": names.PUT_BACK,
     "recover": names.RECOVER,
     "disarm": names.DISARM,
 }
@@ -99,7 +100,7 @@ class ViewNode(CggtNode):
         self.server.scene.on_click()(self._on_click)
         for command, service in _COMMANDS.items():
             why_not = functools.partial(self.status.why_not, command)
-            self.add_button(command.title(), functools.partial(self.call, service), why_not)
+            self.add_button(command.capitalize(), functools.partial(self.call, service), why_not)
         with gui.add_folder("Nodes", order=1000):
             self._health = gui.add_html("")
 

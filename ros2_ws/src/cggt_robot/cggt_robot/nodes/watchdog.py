@@ -50,8 +50,9 @@ class WatchdogNode(CggtNode):
             self._watchdog.see_depth(nanoseconds(message), to_metres(message), self._intrinsics)
             alarm = self._watchdog.alarm
             level = messages.ERROR if alarm else messages.OK
+            stamp, has_room = nanoseconds(message), self._watchdog.has_room_below
             self._verdict.publish(
-                messages.diagnostics("watchdog", level, alarm or "", nanoseconds(message))
+                messages.diagnostics("watchdog", level, alarm or "", stamp, room_below=has_room)
             )
 
     def _every_second(self) -> None:

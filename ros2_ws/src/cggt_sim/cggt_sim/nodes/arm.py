@@ -27,7 +27,7 @@ class TopicArm:
     def __init__(self, node: CggtNode) -> None:
         self._state: ArmState | None = None
         self._target: Target | None = None
-        self._answered = 0
+        self._answered, self._payload = 0, 0.0
         self._commands = node.create_publisher(JointState, names.COMMAND, 1)
         node.create_subscription(JointState, names.STATE, self._on_state, NEWEST)
         deadline = time.monotonic() + _START_SECONDS
@@ -47,6 +47,10 @@ class TopicArm:
         """robosuite's spring has no friction to overcome."""
         self.command(target)
 
+    def carry(self, newtons: float) -> None:
+        """It goes out with the next command or answer."""
+        self._payload = float(newtons)
+
     def move_fingers(self, closed: bool) -> None:
         self.command(Target(self._target.pose if self._target else self.read().grip, closed))
 
@@ -55,7 +59,7 @@ class TopicArm:
 
     def answer(self, stamp_ns: int) -> None:
         self._answered = stamp_ns
-        self._commands.publish(wire.from_target(self._target, stamp_ns))
+        self._commands.publish(wire.from_target(self._target, self._payload, stamp_ns))
 
     def recover(self) -> None:
         """robosuite's arm has no reflex to clear."""

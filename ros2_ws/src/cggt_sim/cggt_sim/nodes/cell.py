@@ -53,6 +53,11 @@ class CellNode(CggtNode):
         plant = find_plant(self.parameter("plant", DEFAULT_PLANT), self._seed)
         things = shlex.split(self.parameter("things", ""))
         goal = cast(Goal, choose("goal", self.parameter("goal", "lift"), GOALS))
+        # The graph is not told of either.
+        mass, table_error = self.parameter("object_mass", 0.0), self.parameter("table_error", 0.0)
+        self._cell = cell = cell.model_copy(
+            update={"table_height": cell.table_height + table_error}
+        )
         task = scenery.task_in(spec, cell, things, goal, self._seed)
         self._table = scenery.tabletop_in(task)
         if is_franky and task.name not in ("Lift", "Pick"):
@@ -62,11 +67,11 @@ class CellNode(CggtNode):
         elif is_franky:
             from cggt_sim.worlds.franky_world import FrankyWorld
 
-            self._world = FrankyWorld(spec, cell, spawn, plant, self._table)
+            self._world = FrankyWorld(spec, cell, spawn, plant, self._table, mass)
         else:
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 
-            self._world = RobosuiteWorld(spec, cell, spawn, task)
+            self._world = RobosuiteWorld(spec, cell, spawn, task, mass)
         self._points: dict[str, object] = {}
         if self._table is not None:
             self._place(self._seed)
@@ -74,6 +79,7 @@ class CellNode(CggtNode):
             os.nice(10)  # A real camera takes no processor from the nodes that it feeds.
         self._camera = SimulatedCamera(cell, self._seed)
         self._target: Target | None = None
+        self._payload = 0.0
         self._answered = dict.fromkeys(("arm", "watchdog", "depth"), 0)
         self._stamp = time.time_ns()
         self._due = time.monotonic()
@@ -85,6 +91,7 @@ class CellNode(CggtNode):
         self._state_out = self.create_publisher(JointState, sim_names.STATE, 5)
         self.create_subscription(JointState, sim_names.COMMAND, self._on_command, 1)
         self.create_service(Trigger, sim_names.PLACE, self._on_place)
+        self.create_service(Trigger, sim_names.OBJECTS, self._on_objects)
         self.listen(String, sim_names.FAULT, self._on_fault, QoSProfile(depth=5))
         if self._lockstep:
             self.listen(Image, names.DEPTH, lambda m: self._answered.update(depth=nanoseconds(m)))
@@ -102,7 +109,7 @@ class CellNode(CggtNode):
                 executor.spin_once(left)
         for _ in range(3):
             executor.spin_once(0)
-        seconds = self._world.advance(interval, self._target)
+        seconds = self._world.advance(interval, self._target, self._payload)
         frame = self._camera.capture(self._world)
         self._stamp = time.time_ns() if self._in_real_time else before + round(seconds * 1e9)
         self._clock_out.publish(Clock(clock=messages.header(self._stamp).stamp))
@@ -130,12 +137,20 @@ class CellNode(CggtNode):
 
     def _on_command(self, message: JointState) -> None:
         self._target = wire.to_target(message) or self._target
-        self._answered["arm"] = nanoseconds(message)
+        self._payload, self._answered["arm"] = message.effort[0], nanoseconds(message)
 
     def _on_place(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._place(self._seed + self._placements)
         self._placements += 1
         response.success, response.message = True, str(self._placements)
+        return response
+
+    def _on_objects(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if self._table is not None:
+            objects = scenery.true_objects(self._world, self._table, self._spec, self._cell)
+            response.success, response.message = True, json.dumps(objects)
+        else:
+            response.message = "only Pick's cell lists its objects"
         return response
 
     def _place(self, seed: int) -> None:

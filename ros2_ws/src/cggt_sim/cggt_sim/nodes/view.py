@@ -9,7 +9,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from cggt_robot import names
-from cggt_robot.arm.supervisor import Mode
+from cggt_robot.arm.modes import Mode
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.view import ViewNode
 from cggt_sim import names as sim_names

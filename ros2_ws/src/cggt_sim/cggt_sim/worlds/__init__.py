@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import mujoco
+import numpy as np
 
 from cggt_robot.arm.driver import ArmState
 from policy_core.camera import Intrinsics
@@ -22,15 +23,21 @@ class Score:
     peak_contact_force: float = 0.0
     peak_table_force: float = 0.0
     held_seconds: float = 0.0
+    peak_fall_speed: float = 0.0
+    """Of any object, in metres a second. A fall of 1 cm reaches 0.44."""
 
 
 class World(Protocol):
     """Poses are in the base frame."""
 
     model: mujoco.MjModel
+    data: mujoco.MjData
 
-    def advance(self, seconds: float, target: Target | None) -> float:
-        """Let about this much simulated time pass, and return how much did."""
+    def advance(self, seconds: float, target: Target | None, payload: float = 0.0) -> float:
+        """Let about this much simulated time pass, and return how much did.
+
+        An arm with no link of its own goes for the target, and pushes up by `payload` newtons.
+        """
 
     def arm_state(self) -> ArmState | None:
         """None if the arm has a link of its own."""
@@ -45,3 +52,15 @@ class World(Protocol):
     def score(self) -> Score: ...
 
     def close(self) -> None: ...
+
+
+def free_bodies(model: mujoco.MjModel) -> np.ndarray:
+    """The objects."""
+    return model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
+
+
+def set_object_mass(model: mujoco.MjModel, kilograms: float) -> None:
+    bodies = free_bodies(model)
+    model.body_inertia[bodies] *= kilograms / model.body_mass[bodies, None]
+    model.body_mass[bodies] = kilograms
+    mujoco.mj_setConst(model, mujoco.MjData(model))

@@ -16,7 +16,7 @@ from franky_sim.mujoco_simulator import MujocoSimulator
 from cggt_robot.arm.impedance import HOME_POSTURE
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import Plant
-from cggt_sim.worlds import Score
+from cggt_sim.worlds import Score, set_object_mass
 from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_modes import RobotModes
 from cggt_sim.worlds.referee import Referee
@@ -55,8 +55,14 @@ def build_simulator(
 
 class Server:
     def __init__(
-        self, table_centre: np.ndarray, extra_length: float, things: Scenery, plant: Plant
+        self,
+        table_centre: np.ndarray,
+        extra_length: float,
+        things: Scenery,
+        plant: Plant,
+        object_mass: float,
     ) -> None:
+        """An `object_mass` other than 0 is every object's, in kilograms."""
         self._things, self._is_linked = things, True
         simulator = build_simulator(table_centre, extra_length, things)
         for number, joint in enumerate(zip(plant.friction, plant.rotor_inertia, strict=True), 1):
@@ -68,7 +74,10 @@ class Server:
         self._server = SimulationServer(simulator, [FRANKY_SIM_ADDRESS])
         self._server.init()
         model, self._data = simulator.model, simulator.data
-        self._model, self._weight = model, plant.payload * model.opt.gravity
+        self._model = model
+        self._force_offset = plant.payload * model.opt.gravity + plant.force_bias
+        if object_mass:
+            set_object_mass(model, object_mass)
         things.prepare(model)
         if isinstance(things, Tabletop):
             let_things_sleep(model)
@@ -86,7 +95,8 @@ class Server:
         if round(self.time / _STEP) % _STEPS_PER_VERDICT == 0:
             self._is_done = self._things.is_done(self._data)
         self._referee.watch(_STEP, self._is_done)
-        self._modes.feel(self._referee.force + self._weight)
+        self._modes.feel(self._referee.force + self._force_offset)
+        self._modes.squeeze()
 
     @property
     def time(self) -> float:

@@ -37,7 +37,7 @@ class FrankyTaskWorld(FrankyWorld):
             range(model.nbody), [model.body(n).id for n in self._replica.free]
         )
 
-    def advance(self, seconds: float, target: Target | None) -> float:
+    def advance(self, seconds: float, target: Target | None, payload: float = 0.0) -> float:
         passed = super().advance(seconds, target)
         self._pipe.send(("judge", self._is_done()))
         return passed
@@ -47,7 +47,7 @@ class FrankyTaskWorld(FrankyWorld):
         poses = {name: self._own_pose(name).copy() for name in self._replica.free}
         for name, pose in poses.items():
             pose[:3] += self._origin
-            self._data.joint(name).qpos = pose
+            self.data.joint(name).qpos = pose
         self._pipe.send(("lay", poses))
         self._score = Score()
 
@@ -59,7 +59,7 @@ class FrankyTaskWorld(FrankyWorld):
         return self._scene.data.joint(self._scene.model.body(name).jntadr[0]).qpos
 
     def _is_done(self) -> bool:
-        scene, data = self._scene, self._data
+        scene, data = self._scene, self.data
         scene.data.qpos[scene.arms[0].joints] = data.qpos[self._joints]
         for name in self._replica.free:
             self._own_pose(name)[:] = data.joint(name).qpos - np.append(self._origin, np.zeros(4))

@@ -30,6 +30,7 @@ class FrankyWorld:
         spawn: float,
         plant: Plant,
         table: Tabletop | Replica | None = None,
+        object_mass: float = 0.0,
     ) -> None:
         """Without a `table` of things, there is Lift's cube."""
         mounting = mounting_of(spec)
@@ -41,18 +42,18 @@ class FrankyWorld:
         scenery = (centre, cell.fingers.extra_length, self._things)
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        arguments = (far_end, *scenery, plant)
+        arguments = (far_end, *scenery, plant, object_mass)
         self._process = context.Process(target=franky_server.serve, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
         scene = franky_server.build_simulator(*scenery).scene
         xml = ElementTree.tostring(scene, encoding="unicode")
         self.model = mujoco.MjModel.from_xml_string(xml)
-        self._data = mujoco.MjData(self.model)
-        self._renderer = FastRenderer(self.model, self._data)
+        self.data = mujoco.MjData(self.model)
+        self._renderer = FastRenderer(self.model, self.data)
         self._receive()
 
-    def advance(self, seconds: float, target: Target | None) -> float:
+    def advance(self, seconds: float, target: Target | None, payload: float = 0.0) -> float:
         before = self._time
         self._pipe.send(("snapshot_at", before + seconds))
         self._receive()
@@ -62,14 +63,14 @@ class FrankyWorld:
         return None
 
     def render(self, camera: Pose, intrinsics: Intrinsics) -> Picture:
-        mujoco.mj_kinematics(self.model, self._data)
-        mujoco.mj_camlight(self.model, self._data)
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_camlight(self.model, self.data)
         return self._renderer.render_from(camera, intrinsics)
 
     def place(self, seed: int) -> None:
         """Here as well, so that the next picture and the things' own record show it."""
         self._pipe.send(("place", seed))
-        self._things.place(self.model, self._data, np.random.default_rng(seed))
+        self._things.place(self.model, self.data, np.random.default_rng(seed))
         self._score = Score()
 
     def inject(self, fault: str) -> None:
@@ -89,4 +90,4 @@ class FrankyWorld:
             raise CggtError("franky-sim's process has died") from None
         if isinstance(answer, str):
             raise CggtError(answer)
-        self._time, self._data.qpos[:], self._score = answer
+        self._time, self.data.qpos[:], self._score = answer

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from cggt_sim.worlds import Score
+from cggt_sim.worlds import Score, free_bodies
 
 _HOLD_SECONDS = 0.5  # Ten control steps.
 _SETTLE_SECONDS = 0.15  # robosuite drops its objects from a centimetre up.
@@ -25,6 +25,7 @@ class Referee:
 
     def __post_init__(self) -> None:
         self._arm = self.model.body_rootid == self.model.body_rootid[self.hand_body]
+        self._rises = self.model.body_dofadr[free_bodies(self.model)] + 2
         self.force = np.zeros(3)
         """What contacts and faults exert on the arm."""
         self.restart()
@@ -41,13 +42,16 @@ class Referee:
         reading = self.data.cfrc_ext[self._arm, 3:].sum(0)
         self.force = self.force + min(1, seconds / _SENSOR_SECONDS) * (reading - self.force)
         self._seconds += seconds
-        on_table = self._table_force() if self._seconds > _SETTLE_SECONDS else 0.0
+        has_settled = self._seconds > _SETTLE_SECONDS
+        on_table = self._table_force() if has_settled else 0.0
+        fall = -self.data.qvel[self._rises].min(initial=0) if has_settled else 0.0
         held = self.score.held_seconds + seconds if is_done else 0.0
         self.score = Score(
             self.score.success or held >= _HOLD_SECONDS,
             max(self.score.peak_contact_force, float(np.linalg.norm(self.force))),
             max(self.score.peak_table_force, on_table),
             held,
+            max(self.score.peak_fall_speed, float(fall)),
         )
 
     def _table_force(self) -> float:

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW, ArmState
-from cggt_sim.worlds import Score
+from cggt_sim.worlds import Score, set_object_mass
 from cggt_sim.worlds.referee import Referee
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
@@ -23,10 +23,18 @@ from sim_training.things.tabletop import let_things_sleep
 
 class RobosuiteWorld:
     def __init__(
-        self, spec: PolicySpec, cell: Cell, spawn: float, task: Task | None = None
+        self,
+        spec: PolicySpec,
+        cell: Cell,
+        spawn: float,
+        task: Task | None = None,
+        object_mass: float = 0.0,
     ) -> None:
         self._scene = scene = Scene(task or find_task(spec.task))
-        self.model = scene.model
+        self.model, self.data = scene.model, scene.data
+        scene.use_real_fingers()
+        if object_mass:
+            set_object_mass(scene.model, object_mass)
         if spec.takes_target:
             let_things_sleep(scene.model)
         if scene.has_spawn:  # The nuts have places of their own.
@@ -43,7 +51,7 @@ class RobosuiteWorld:
         self._reset(0)
         self._target = Target(self._to_base @ scene.grip_pose(), False)
 
-    def advance(self, seconds: float, target: Target | None) -> float:
+    def advance(self, seconds: float, target: Target | None, payload: float = 0.0) -> float:
         scene, self._target = self._scene, target or self._target
         # robosuite's fingers move by a fixed amount for each command, so they get 20 a second.
         self._gripper_time += seconds * CONTROL_HZ
@@ -52,6 +60,7 @@ class RobosuiteWorld:
         action = action_towards(
             self._to_base.inverse() @ self._target.pose, scene.grip_pose(), grip
         )
+        self._push_up(payload)
         self._controller.step(action, seconds * CONTROL_HZ)
         self._time += seconds
         self._referee.watch(seconds, scene.env._check_success())
@@ -82,6 +91,12 @@ class RobosuiteWorld:
 
     def close(self) -> None:
         """Nothing runs outside this process."""
+
+    def _push_up(self, newtons: float) -> None:
+        """Through the joints, so that it is no external force."""
+        jacobian = np.zeros((3, self.model.nv))
+        mujoco.mj_jacSite(self.model, self.data, jacobian, None, self._scene.arms[0].site)
+        self.data.qfrc_applied[:] = newtons * jacobian[2]
 
     def _reset(self, seed: int) -> None:
         self._scene.reset(np.random.default_rng(seed))

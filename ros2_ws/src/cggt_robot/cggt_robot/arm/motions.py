@@ -1,0 +1,213 @@
+"""The motions that the arm makes by itself. Each yields one target for each tick."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+
+import numpy as np
+
+from cggt_robot.arm.driver import ArmState
+from cggt_robot.arm.force import ForceEstimator
+from cggt_robot.arm.grasp import GraspTracker
+from cggt_robot.arm.modes import HOME_WITH_OBJECT, Mode, RefusedError, StopError
+from cggt_robot.arm.path import SlowPath
+from policy_core.cell import Cell
+from policy_core.geometry import Pose
+from policy_core.safety import METRES_PER_ACTION, SafetyFilter, Target, UnsafeError
+
+Motion = Generator[Target, None, tuple[Mode, str]]
+"""It returns the mode in which it ends, and the cause."""
+
+# Metres and degrees.
+_ARRIVED = (0.02, 8.0)
+_FURTHEST_FROM_HOME = (0.5, 100.0)
+# Metres.
+_OPEN_SLACK = 0.01
+_STALL_TRAVEL = 0.001
+_ON_THE_TABLE = 0.03  # Of the grip point. Here the filter's floor keeps the hand from pressing.
+_ABOVE_ORIGIN = 0.015  # A support that is higher by more than this is a different one.
+_TRAIL_SPACING, _TRAIL_LENGTH = 0.002, 0.03
+# Seconds.
+_STALL_SECONDS = 0.25
+_LONGEST_WAIT = 20.0
+_LONGEST_TICK = 0.1
+_SECONDS_PER_TRAIL_POINT = 0.1
+# Newtons.
+_SUPPORT_FORCE = 2.0
+_FREE_FORCE = 3.0
+_LEAST_RELIEF = 0.3  # The cosine between the way back and the contact's force.
+
+
+class Motions:
+    """`state` gives the arm's latest. In a dry run the arm is taken to be wherever it is sent."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        home: Pose,
+        *,
+        state: Callable[[], ArmState],
+        safety: SafetyFilter,
+        grasp: GraspTracker,
+        force: ForceEstimator,
+        dry_run: bool,
+    ) -> None:
+        self._cell, self._home, self._state, self._safety = cell, home, state, safety
+        self._grasp, self._force, self._dry_run = grasp, force, dry_run
+        self._trail: deque[Pose] = deque(maxlen=round(_TRAIL_LENGTH / _TRAIL_SPACING))
+
+    @property
+    def is_home(self) -> bool:
+        is_open = self._state().finger_gap > self._cell.fingers.opening - _OPEN_SLACK
+        return self._dry_run or (self._is_at(self._home) and is_open)
+
+    @property
+    def can_back_out(self) -> bool:
+        """Whether the hand is in a contact that it drove into."""
+        if not self._trail or self._force.newtons <= self._cell.limits.yield_force:
+            return False
+        back = self._trail[len(self._trail) // 2].position - self._state().grip.position
+        return bool(
+            back @ self._force.contact > _LEAST_RELIEF * np.linalg.norm(back) * self._force.newtons
+        )
+
+    def extend_trail(self) -> None:
+        grip = self._state().grip
+        if not self._trail or math.dist(self._trail[-1].position, grip.position) > _TRAIL_SPACING:
+            self._trail.append(grip)
+
+    def forget_trail(self) -> None:
+        self._trail.clear()
+
+    def check_reach(self) -> None:
+        """Refuse to go in straight lines from where that could fold the arm or hit something."""
+        grip = self._state().grip
+        metres, degrees = grip.distance_to(self._home)
+        upright = grip.rotation[:, 2] @ self._home.rotation[:, 2]
+        tilt = np.degrees(np.arccos(np.clip(upright, -1, 1)))
+        most_metres, most_tilt = _FURTHEST_FROM_HOME
+        # An episode may end anywhere in the workspace, and with any turn that the limits allow.
+        most_degrees = max(most_tilt, np.degrees(self._cell.limits.max_turn) + _ARRIVED[1])
+        outside = np.linalg.norm(self._safety.inside(grip.position) - grip.position)
+        is_too_far = metres > most_metres and outside > _ARRIVED[0]
+        if is_too_far or degrees > most_degrees or tilt > most_tilt:
+            raise RefusedError(
+                f"the gripper is {metres:.2f} m and {degrees:.0f} degrees from home. "
+                "Guide it by hand to above the table, pointing down"
+            )
+
+    def home(self) -> Motion:
+        yield from self._let_fingers_settle()
+        if self._grasp.is_loaded and not self._dry_run:
+            yield from self._carry_to(self._above(self._home, self._carrying_height))
+            return Mode.STOPPED, HOME_WITH_OBJECT
+        yield from self._move_to(self._home, self._grasp.is_closed)
+        yield from self._stay(Target(self._home, False), lambda: self.is_home, "opened")
+        return Mode.READY, ""
+
+    def put_back(self) -> Motion:
+        yield from self._let_fingers_settle()
+        origin, here = self._grasp.origin, self._state().grip.position
+        if origin is None or not self._grasp.is_loaded:
+            raise StopError("the fingers have closed on nothing")
+        if self._grasp.is_airborne:
+            is_over_it = math.dist(here[:2], origin.position[:2]) < _ARRIVED[0]
+            height = here[2] if is_over_it else max(here[2], self._carrying_height)
+            yield from self._carry_to(self._above(origin, height))
+            yield from self._lower(origin)
+            if self._state().grip.position[2] > origin.position[2] + _ABOVE_ORIGIN:
+                raise StopError("something now stands where the object was picked up")
+        yield from self._let_go()
+        return (yield from self.home())
+
+    def set_down(self) -> Iterator[Target]:
+        """Open the fingers, once the object stands on whatever is straight below it."""
+        yield from self._lower(self._state().grip)
+        yield from self._let_go()
+
+    def back_out(self) -> Motion:
+        """Retrace the last few centimetres, until the hand is free."""
+        trail, began = list(reversed(self._trail)), self._state().time
+        self.forget_trail()
+        while (point := int((self._state().time - began) / _SECONDS_PER_TRAIL_POINT)) < len(trail):
+            yield Target(trail[point], self._grasp.is_closed)
+            if self._force.newtons < _FREE_FORCE:
+                break
+        self._safety.check_force(self._force.contact)
+        return Mode.STOPPED, "recovered"
+
+    @property
+    def _carrying_height(self) -> float:
+        """Here the object clears whatever the empty hand clears at home."""
+        origin = self._grasp.origin
+        hang = 0.0 if origin is None else origin.position[2] - self._cell.table_height
+        return float(self._home.position[2] + hang)
+
+    def _above(self, pose: Pose, height: float) -> Pose:
+        return Pose(self._safety.inside(np.append(pose.position[:2], height)), pose.rotation)
+
+    def _is_at(self, pose: Pose) -> bool:
+        return self._dry_run or bool(np.less(self._state().grip.distance_to(pose), _ARRIVED).all())
+
+    def _move_to(self, goal: Pose, closed: bool) -> Iterator[Target]:
+        state = self._state()
+        path, began, before = SlowPath(state.grip, goal, self._cell.limits), state.time, state.time
+        while not (path.has_arrived and self._is_at(goal)):
+            state = self._state()
+            if state.time - began > path.allowed_seconds:
+                raise UnsafeError(f"the arm has not arrived after {path.allowed_seconds:g} s")
+            seconds, before = min(state.time - before, _LONGEST_TICK), state.time
+            yield Target(
+                path.advance(seconds, path.target if self._dry_run else state.grip), closed
+            )
+
+    def _carry_to(self, goal: Pose) -> Iterator[Target]:
+        for target in self._move_to(goal, closed=True):
+            self._check_grasp()
+            yield target
+
+    def _check_grasp(self) -> None:
+        if not self._grasp.is_loaded:
+            raise StopError("the object has slipped out of the fingers")
+
+    def _stay(self, target: Target, is_over: Callable[[], bool], verb: str) -> Iterator[Target]:
+        """Hold one target, for at least a tick, while the fingers move."""
+        began = self._state().time
+        yield target
+        while not is_over():
+            if self._state().time - began > _LONGEST_WAIT:
+                raise UnsafeError(f"the fingers have not {verb} after {_LONGEST_WAIT:g} s")
+            yield target
+
+    def _let_fingers_settle(self) -> Iterator[Target]:
+        if not (self._grasp.is_settled or self._dry_run):
+            here = Target(self._state().grip, self._grasp.is_closed)
+            yield from self._stay(here, lambda: self._grasp.is_settled, "come to rest")
+
+    def _lower(self, over: Pose) -> Iterator[Target]:
+        """Descend until the hand stalls against an upward force. Neither alone shows a support:
+        friction can stall the arm, and its estimate of force drifts."""
+        last_moved, was_held = self._state(), self._grasp.is_settled
+        while self._grasp.is_airborne:
+            state = self._state()
+            height = state.grip.position[2]
+            if abs(height - last_moved.grip.position[2]) > _STALL_TRAVEL:
+                last_moved = state
+            stalled_seconds = state.time - last_moved.time
+            is_low = height < self._cell.table_height + _ON_THE_TABLE
+            is_borne = is_low or self._force.external[2] > _SUPPORT_FORCE
+            if stalled_seconds > _STALL_SECONDS and is_borne:
+                self._grasp.found_support()
+            elif stalled_seconds > 8 * _STALL_SECONDS:
+                raise StopError("the hand can go no lower, and feels nothing under the object")
+            else:
+                yield Target(self._above(over, height - METRES_PER_ACTION), True)
+        if was_held:
+            self._check_grasp()
+
+    def _let_go(self) -> Iterator[Target]:
+        """The Hand answers late, and until it has, any motion would take the object along."""
+        here = Target(self._state().grip, False)
+        yield from self._stay(here, lambda: not self._grasp.is_loaded, "opened")

@@ -1,0 +1,182 @@
+"""Rules that hold over seeded sequences of requests, actions and mishaps."""
+
+import contextlib
+import itertools
+from collections import Counter
+
+import numpy as np
+from toy_arm import STEP, Toy
+
+from cggt_robot import names
+from cggt_robot.arm.driver import ArmError, HandError, LinkError, RobotMode
+from cggt_robot.arm.modes import Mode
+from cggt_robot.arm.requests import Progress
+from policy_core import CggtError
+from policy_core.geometry import Pose
+from policy_core.safety import SPEED_PER_OFFSET, Limits
+
+LIKELY = {"disarmed": "home", "stopped": "home", "ready": "start", "fault": "recover"}
+
+
+def mishap(toy, rng):
+    """One thing that goes wrong in a cell, or the end of them all."""
+    pushed = toy.state.grip.position + rng.normal(0, 0.03, 3)
+    pushed[2] = max(pushed[2], toy.rests_at if toy.is_held else -1)
+
+    def push():
+        toy.push = rng.normal(0, 15, 3)
+        toy.set(force=toy.push)
+
+    mishaps = [
+        lambda: toy.step(seconds=rng.choice([-5, -0.01, 0, 5, 100])),
+        lambda: setattr(toy, "now", toy.now + 1),
+        push,
+        lambda: toy.set(grip=Pose(pushed, toy.state.grip.rotation)),
+        lambda: toy.set(robot_mode=rng.choice(RobotMode)),
+        lambda: toy.set(misfit="another hand"),
+        lambda: toy.set(force_is_known=False),
+        lambda: setattr(toy, "error", rng.choice([ArmError, HandError, LinkError])("broken")),
+        lambda: toy.publishers.update([rng.choice([names.ACTION, names.SIMULATED])] * 2),
+        lambda: toy.arm.on_watchdog("alarm"),
+        lambda: toy.arm.on_action(np.full(7, rng.choice([np.nan, 9])), 0),
+        lambda: toy.arm.on_action(np.ones(7), rng.choice([np.nan, -9, 0.3])),
+    ]
+    if rng.random() < 0.6:
+        rng.choice(mishaps)()
+    else:
+        toy.error, toy.publishers, toy.push = None, Counter(), np.zeros(3)
+        toy.set(force=np.zeros(3), robot_mode=RobotMode.READY, misfit="", force_is_known=True)
+
+
+class Sequence:
+    """One operator's day. Every command that reaches the arm is checked as it is sent."""
+
+    def __init__(self, spec, cell, seed, seen):
+        self.rng = rng = np.random.default_rng(seed)
+        self.limits = Limits(max_speed=rng.choice([0.03, 0.2]), max_turn_speed=rng.choice([0.2, 1]))
+        cell, starts_loaded = cell.model_copy(update={"limits": self.limits}), seed % 3 == 0
+        away, turn = rng.normal(0, (0.1, 0.3), (3, 2)).T * (
+            rng.random() < 0.4 and not starts_loaded
+        )
+        self.toy = toy = Toy(spec, cell, away, turn)
+        self.seen, self.names = seen, map(str, itertools.count())
+        if starts_loaded:
+            toy.object[2] = toy.rests_at = toy.home.position[2] - 0.02
+            toy.pick_up(by=(0, 0, 0.02))
+            toy.sent.clear()
+        # What was asked for, and how far outside the box the arm was guided or pushed before it.
+        self.asked, self.outside = starts_loaded, np.zeros(3)
+        self.requester, self.seconds_abandoned, self.is_doubted = None, None, False
+
+    def next_event(self):
+        rng, toy, arm = self.rng, self.toy, self.toy.arm
+        others = {
+            "stop": arm.stop,
+            "disarm": arm.disarm,
+            "fingers": lambda: arm.move_fingers(rng.random() < 0.7),
+            "mishap": lambda: mishap(toy, rng),
+            "verdict": self.give_verdict,
+            "abandon": self.abandon,
+        }
+        event = rng.choice(["steps", "mishap", "any", "likely"], p=[0.3, 0.2, 0.2, 0.3])
+        if event == "any":
+            event = rng.choice([*toy.motions, *others, "abandon", "verdict"])
+        elif event == "likely":
+            event = LIKELY.get(arm.mode, "steps")
+            event = "put back" if event == "home" and toy.is_held and rng.random() < 0.6 else event
+        if event in toy.motions:
+            self.request(event)
+        elif event in others:
+            with contextlib.suppress(CggtError):
+                others[event]()
+            self.check(event)
+        else:
+            action = rng.uniform(-1, 1, 7)
+            for _ in range(rng.choice([1, 4, 12])):
+                self.step(action)
+
+    def request(self, command):
+        toy, name = self.toy, next(self.names)
+        is_accepted = toy.requests.hear(name, command).progress == Progress.MOVING
+        self.check(command, begins=is_accepted)
+        if is_accepted:
+            self.requester, self.seconds_abandoned = name, None
+            position = toy.state.grip.position
+            self.outside = np.abs(position - toy.arm.filter.inside(position)) * (command != "start")
+
+    def give_verdict(self):
+        self.is_doubted = not self.is_doubted
+        self.seen["doubts", self.toy.arm.mode] += self.is_doubted
+        self.toy.arm.on_verdict("lost" if self.is_doubted else None, False)
+
+    def abandon(self):
+        if self.requester and self.toy.arm.mode.is_moving:
+            self.requester, self.seconds_abandoned = None, 0.0
+
+    def step(self, action):
+        if self.requester:
+            self.toy.requests.hear(self.requester, "")
+        self.toy.step(action)
+        self.check("step")
+        if self.seconds_abandoned is not None:
+            self.seconds_abandoned += STEP
+            if self.toy.arm.mode.is_moving:
+                assert self.seconds_abandoned < 0.4  # The rest of half a second is for braking.
+            else:
+                self.seen["abandoned"] += "has gone" in self.toy.arm.cause
+                self.seconds_abandoned = None
+
+    def check(self, event, begins=False):
+        toy, mode = self.toy, self.toy.arm.mode
+        for kind, *details in toy.sent:
+            self.seen[kind, mode] += 1
+            if kind == "fingers":
+                assert event == "fingers"
+            elif kind == "open":
+                clearance, was_held = details
+                self.seen["set down"] += was_held
+                assert clearance <= 0.005
+            else:
+                self.check_target(kind, *details)
+        self.seen["held aloft", mode] += toy.clearance > 0.005
+        toy.sent.clear()
+        self.asked = begins or (self.asked and mode.is_moving)
+        assert self.asked == mode.is_moving
+        assert not (self.is_doubted and mode == Mode.RUNNING)
+
+    def check_target(self, kind, target, reported):
+        toy, limits, box, measured = self.toy, self.limits, self.toy.arm.filter, reported.grip
+        assert self.asked
+        assert reported.robot_mode == RobotMode.READY
+        is_unfit = toy.publishers or reported.misfit or not reported.force_is_known
+        assert kind == "hold" or not is_unfit
+        self.asked = kind != "hold"
+        position, before = target.pose.position, self.outside
+        self.outside = np.abs(position - box.inside(position))
+        assert (self.outside <= before + 1e-9).all()
+        # An arm that was pushed out of the box is drawn back to its wall, however far.
+        nearest = np.clip(measured.position, box.low - before, box.high + before)
+        speed = (position - nearest) * SPEED_PER_OFFSET
+        assert np.linalg.norm(speed) <= limits.max_speed + 1e-9
+        assert -speed[2] <= limits.max_descent_speed + 1e-9
+        turning = np.linalg.norm(measured.turn_to(target.pose)) * SPEED_PER_OFFSET
+        assert turning <= limits.max_turn_speed + 1e-9
+        if self.is_doubted and toy.arm.cause.startswith("doubt"):
+            assert kind == "hold" and np.linalg.norm(speed) < 1e-9
+
+
+def test_no_sequence_moves_the_arm_unasked_past_a_limit_or_drops_an_object(spec, cell):
+    seen = Counter()
+    for seed in range(1000):
+        sequence = Sequence(spec, cell, seed, seen)
+        try:
+            for _ in range(20):
+                sequence.next_event()
+        except AssertionError as error:
+            error.add_note(f"seed {seed}")
+            raise
+    modes = ("running", "homing", "putting back")
+    common = [("follow", mode) for mode in modes] + [("held aloft", mode) for mode in modes]
+    common += [("hold", "fault"), ("hold", "stopped"), ("doubts", "running")]
+    for kind in (*common, "abandoned", "set down"):
+        assert seen[kind] > 50, (kind, seen)

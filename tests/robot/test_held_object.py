@@ -1,0 +1,224 @@
+"""What the arm does with an object in its fingers, and with the forces that it feels."""
+
+import numpy as np
+import pytest
+from toy_arm import CLOSED, OPEN, Toy
+
+from cggt_robot.arm.modes import HOME_WITH_OBJECT, LIFTED, PLACED, Mode, RefusedError
+from cggt_robot.arm.requests import Progress
+from policy_core import CggtError
+from policy_core.safety import SPEED_PER_OFFSET
+
+DOWN, UP = np.array([0, 0, -1, 0, 0, 0, 0]), np.array([0, 0, 1, 0, 0, 0, 0])
+
+
+@pytest.fixture
+def toy(spec, cell):
+    return Toy(spec, cell)
+
+
+def test_home_keeps_its_grip_and_put_back_returns_the_object(toy):
+    origin = toy.object.copy()
+    toy.pick_up(by=(0.1, 0.05, 0.06))
+    toy.arm.on_verdict(None, True)
+    assert toy.arm.cause == LIFTED
+    toy.go_home()
+    assert (toy.arm.mode, toy.arm.cause, toy.is_held) == (Mode.STOPPED, HOME_WITH_OBJECT, True)
+    assert toy.state.grip.position[2] > toy.home.position[2] + 0.02
+    with pytest.raises(RefusedError, match="put-back"):
+        toy.start()
+    toy.arm.put_back()
+    toy.finish()
+    assert (toy.arm.mode, toy.is_held, toy.fall) == (Mode.READY, False, 0)
+    assert toy.object == pytest.approx(origin, abs=0.002)
+    with pytest.raises(RefusedError, match="holds nothing"):
+        toy.arm.put_back()
+
+
+def test_put_back_keeps_its_grip_if_the_spot_has_been_taken(toy):
+    toy.pick_up()
+    toy.arm.stop()
+    toy.rests_at += 0.03
+    toy.arm.put_back()
+    toy.finish()
+    assert ("now stands where" in toy.arm.cause, toy.is_held) == (True, True)
+
+
+def test_an_object_that_slips_on_the_way_is_not_reported_as_put_back(toy):
+    toy.pick_up(by=(0.1, 0, 0.06))
+    toy.arm.stop()
+    toy.arm.put_back()
+    toy.step()
+    toy.is_held, toy.object = False, np.zeros(3)
+    toy.finish()
+    assert (toy.arm.mode, "slipped" in toy.arm.cause) == (Mode.STOPPED, True)
+
+
+@pytest.mark.parametrize("by_command", [True, False], ids=["grip", "before the node started"])
+def test_an_object_of_unknown_origin_is_only_let_go_by_release(toy, by_command):
+    toy.object = toy.home.position.copy()
+    if by_command:
+        toy.arm.move_fingers(True)
+    else:
+        toy.closed, toy.is_held = True, True
+        toy.set(finger_gap=0.04)
+    toy.go_home()
+    assert (toy.arm.cause, toy.is_held) == (HOME_WITH_OBJECT, True)
+    with pytest.raises(RefusedError, match="release"):
+        toy.arm.put_back()
+    toy.arm.move_fingers(False)
+    toy.go_home()
+    assert (toy.arm.mode, toy.is_held) == (Mode.READY, False)
+
+
+@pytest.mark.parametrize("hand_delay", [0, 20], ids=["prompt Hand", "a second late"])
+@pytest.mark.parametrize("drift", [0, 5, -5])
+def test_a_policy_that_opens_in_the_air_has_its_object_set_down(spec, cell, hand_delay, drift):
+    toy = Toy(spec, cell, hand_delay=hand_delay)
+    toy.pick_up(by=(0.05, 0, 0.06))
+    toy.push, toy.rests_at = np.array([0, 0, drift]), 0.1
+    toy.run(4, OPEN + UP)
+    assert (toy.is_held, toy.fall, toy.object[2]) == (False, 0, 0.1)
+    toy.arm.on_verdict(None, True)
+    assert toy.arm.cause == PLACED
+
+
+def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):
+    box = cell.workspace.model_copy(update={"low": (*cell.workspace.low[:2], 0.12)})
+    toy = Toy(spec, cell.model_copy(update={"workspace": box}))
+    toy.pick_up()
+    toy.rests_at = 0.02
+    toy.run(6, OPEN)
+    assert ("feels nothing under" in toy.arm.cause, toy.is_held) == (True, True)
+
+
+@pytest.mark.parametrize("bias", [-5, 5])
+def test_a_bias_is_tared_and_a_payload_is_borne(toy, bias):
+    toy.push, toy.weight = np.array([0, 0, bias]), 1.5 * 9.81
+    toy.run(1)
+    toy.pick_up()
+    toy.run(1, CLOSED)
+    assert (toy.arm.mode, toy.clearance > 0.05) == (Mode.RUNNING, True)
+    assert (toy.lift, toy.arm.force.newtons) == pytest.approx((toy.weight, 0), abs=0.3)
+
+
+def test_an_object_that_is_too_heavy_is_named_and_left_where_it_stands(toy):
+    toy.weight = 4 * 9.81
+    toy.pick_up()
+    assert (toy.arm.mode, "too heavy" in toy.arm.cause, toy.lift) == (Mode.STOPPED, True, 0)
+    toy.arm.put_back()
+    toy.finish()
+    assert (toy.arm.mode, toy.fall) == (Mode.READY, 0)
+
+
+def test_a_load_at_rest_is_not_taken_for_a_bias(toy):
+    toy.go_home()
+    toy.push = np.array([0, 15.0, 0])
+    toy.run(1)
+    with pytest.raises(RefusedError, match="15 N at rest"):
+        toy.start()
+
+
+def test_without_an_estimate_of_force_the_arm_holds(toy):
+    toy.go_home()
+    toy.start()
+    toy.set(force_is_known=False)
+    toy.step(DOWN)
+    assert (toy.arm.mode, toy.sent[-1][0]) == (Mode.FAULT, "hold")
+    with pytest.raises(RefusedError, match="singularity"):
+        toy.arm.recover()
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_the_landing_speed_applies_near_whatever_is_below(toy, cell, has_room):
+    toy.go_home()
+    toy.start()
+    toy.has_room = has_room
+    toy.step(DOWN)
+    speed = (toy.state.grip.position - toy.target.pose.position)[2] * SPEED_PER_OFFSET
+    limits = cell.limits
+    assert speed == pytest.approx(limits.max_descent_speed if has_room else limits.landing_speed)
+
+
+def drive_into_a_contact(toy, push):
+    toy.go_home()
+    toy.start()
+    toy.run(0.6, DOWN + np.array([0.3, 0, 0, 0, 0, 0, 0]))
+    toy.push = np.array(push, float)
+    toy.step()
+    assert "external force of 27 N" in toy.arm.cause
+    return toy.state.grip.position
+
+
+def test_recover_backs_out_of_a_contact_along_the_way_that_it_came(toy):
+    stuck = drive_into_a_contact(toy, (0, 0, 27))
+    toy.arm.recover()
+    while toy.arm.mode == Mode.BACKING_OUT:
+        toy.push[2] = 27 * (toy.state.grip.position[2] < stuck[2] + 0.005)
+        toy.step()
+    way_in, way_out = stuck - toy.home.position, toy.state.grip.position - stuck
+    assert (toy.arm.mode, toy.arm.cause) == (Mode.STOPPED, "recovered")
+    assert way_in @ way_out < -0.99 * np.linalg.norm(way_in) * np.linalg.norm(way_out)
+    toy.go_home()
+    assert toy.arm.mode == Mode.READY
+
+
+def test_recover_does_not_succeed_while_something_still_pushes(toy):
+    drive_into_a_contact(toy, (0, 27, 0))
+    with pytest.raises(CggtError, match="27 N"):
+        toy.arm.recover()
+    toy.push = np.array([0, 0, 27.0])  # It looks like a contact, and backing out does not end it.
+    toy.step()
+    toy.arm.recover()
+    toy.finish()
+    assert (toy.arm.mode, "27 N" in toy.arm.cause) == (Mode.FAULT, True)
+
+
+def test_recover_is_refused_while_the_camera_is_still_frozen(toy):
+    toy.go_home()
+    toy.start()
+    toy.alarm = "the camera is frozen"
+    toy.step()
+    with pytest.raises(RefusedError, match="frozen"):
+        toy.arm.recover()
+    toy.alarm = None
+    toy.step()
+    toy.arm.recover()
+    assert toy.arm.mode == Mode.STOPPED
+
+
+def test_a_doubt_holds_at_once_and_becomes_the_fault_that_the_watchdog_then_names(toy):
+    toy.go_home()
+    toy.start()
+    toy.arm.on_verdict("the depth has almost no readings", False)
+    assert toy.arm.mode == Mode.STOPPED
+    toy.run(0.15)
+    toy.alarm = "the lens is covered"
+    toy.step()
+    assert (toy.arm.mode, toy.arm.cause) == (Mode.FAULT, "watchdog: the lens is covered")
+
+
+def test_a_lost_link_is_named_though_the_policys_deadline_passes_first(toy):
+    toy.go_home()
+    toy.start()
+    toy.step()
+    toy.now += 0.04
+    toy.set(time=toy.state.time + 0.04)
+    while toy.arm.mode == Mode.RUNNING:
+        toy.arm.on_watchdog(None)
+        toy.arm.tick()
+        toy.now += 0.02
+    assert "the link to the arm is lost" in toy.arm.cause
+
+
+def test_a_request_is_carried_out_once_and_keeps_its_own_outcome(spec, cell):
+    toy = Toy(spec, cell, (0.05, 0, 0))
+    assert toy.requests.hear("a", "home").progress == Progress.MOVING
+    assert "is homing" in toy.requests.hear("b", "home").cause
+    while toy.requests.hear("a", "home").progress == Progress.MOVING:
+        toy.step()
+    toy.start()
+    toy.run(1)
+    assert toy.arm.mode == Mode.RUNNING  # Begun by a service, so it has no requester to lose.
+    assert toy.requests.hear("a", "home") == (Progress.ENDED, Mode.READY, "")
+    assert "started again" in toy.requests.hear("from before a restart", "").cause
