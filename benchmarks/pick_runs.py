@@ -17,7 +17,7 @@ class Run:
     doubt: str = "none"
     is_done: bool = False
     is_true: bool = False
-    """At the end, the object is really lifted, or really at its place."""
+    """When it says that it is done, the object is really lifted, or really at its place."""
     has_moved: bool = False
     newtons: float = 0.0
 
@@ -49,7 +49,10 @@ def run(
         result.has_moved |= bool(action[:6].any())
         reflex = env.advance(act(action)).reflex
         result.newtons = max(result.newtons, float(np.linalg.norm(env.scene.external_force())))
-    result.is_true = env.table.has_arrived(env.scene.data)
+    # A stacked object jitters in the simulator, so it has a quarter of a second to be at rest.
+    for _ in range(5 * result.is_done):
+        result.is_true |= env.table.has_arrived(env.scene.data)
+        env.advance(np.append(np.zeros(6), action[6]))
     return result
 
 

@@ -29,11 +29,12 @@ LIFT = 0.1
 _TURNS = np.linspace(-math.pi / 2, math.pi / 2, 37)
 _WRIST_LIMIT = 2.7
 _LANDING_SLACK = 0.02
-_SET_DOWN = 0.002
+_SET_DOWN = 0.003
 # Metres above its goal within which the fingers may open: while the hand moves, and once it has
 # stalled. A stall cannot be told from a landing, so the second is the furthest an object can fall.
 _RELEASE_HEIGHT, _SET_DOWN_SLACK = 0.005, 0.01
 _RELEASE_RADIUS = 0.015
+_BRAKING_FRAMES = 2.5  # For which the arm may go on after it is told to stop.
 _FINGERS_CLEAR = 0.035
 _CLEAR_TO_RETRY = 0.075
 _MOST_OVERHUNG = 0.12
@@ -104,6 +105,9 @@ class Errand:
         if self.aside is not None:
             action[2], action[6] = max(action[2], 0), -1
             return action if self._preflight.has_waited else self.still
+        # Only the cell's table has a floor to catch an overshoot, so brake ahead of the goal.
+        left = self.grip.position[2] - self._goal[2] + _BRAKING_FRAMES * min(self._travel[2], 0)
+        action[2] = max(action[2], -max(left, 0) / METRES_PER_ACTION)
         if stage == Stage.REACHING:
             return action if self._preflight.has_passed and self._was_settled else self.still
         if stage == Stage.RELEASING:

@@ -14,7 +14,9 @@ from policy_core.pick.placement import Placement
 from policy_core.pick.reach import Reach
 from policy_core.pick.survey import Survey
 
-_HELD_MARGIN = 0.025  # Metres round a held object, which may have turned in the fingers.
+SAG = 0.025
+"""Metres by which a held object may hang lower than it did."""
+_HELD_RADIUS = 0.17  # Metres. A held object may be 30 cm long, and may have turned in the fingers.
 _LEFT_BEHIND = 0.4  # The share of the object's points that still show where it stood.
 
 
@@ -44,10 +46,9 @@ class Inspection:
 
         def is_arm(points: np.ndarray) -> np.ndarray:
             found = np.logical_or(*self._hand.arm_and_fingers(grip.inverse().apply(points)))
-            if hang is not None and self.shape is not None:
-                offsets = points - grip.position
-                is_near = self.shape.outside(offsets) < _HELD_MARGIN
-                found |= is_near & (offsets[:, 2] > -hang - _HELD_MARGIN)
+            if hang is not None:
+                x, y, z = (points - grip.position).T
+                found |= (np.hypot(x, y) < _HELD_RADIUS) & (z > -hang - SAG)
             return found
 
         survey.add(observation, is_arm)

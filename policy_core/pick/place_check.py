@@ -22,7 +22,9 @@ _LOWEST_OBSTACLE = (0.009, 0.02)  # Metres, in the cleanest and in the noisiest 
 _DEVIATIONS = 3.5
 _FEWEST_POINTS = 4  # That make an obstacle: about a square centimetre of it.
 _OWN_MARGIN = 0.008  # Metres round the target's footprint in which points are its own.
-_OWN_SPOT = 0.015
+_OWN_SPOT = 0.015  # Metres round it that it may hide, and that are taken to be as its spot is.
+_UNMOVED = 0.01  # Metres from its foot, within which its standing there proves that it fits.
+_CLEARANCE = 0.008  # Metres round the footprint, since a corner may fall between the points.
 _FREE_HEIGHT = 0.015  # Metres above the support. An object that could hide lower is no obstacle.
 _LEAST_SEEN_FREE = 0.8
 _MOST_SEEN_THROUGH = 0.3
@@ -68,7 +70,8 @@ class PlaceCheck:
             return Doubt.PLACE_UNDER_TABLE
         level = high if self.support is None else self.support
         is_on_edge = self.support is not None and not self._is_surrounded(level)
-        if self.obstacles(level) >= _FEWEST_POINTS:
+        is_where_it_stands = np.hypot(*(self._place - self._shape.foot)[:2]) < _UNMOVED
+        if not is_where_it_stands and self.obstacles(level, _CLEARANCE) >= _FEWEST_POINTS:
             return Doubt.PLACE_OCCUPIED
         if self.support is None:
             is_clear = self._share_seen_through(low) > 0.5 or self._is_own_spot
@@ -81,10 +84,10 @@ class PlaceCheck:
             return Doubt.PLACE_ON_EDGE if is_seen and is_raised else Doubt.PLACE_UNSEEN
         return Doubt.PLACE_UNSEEN if self._share_seen_free(level) < _LEAST_SEEN_FREE else None
 
-    def obstacles(self, level: float, margin: float = 0.0) -> int:
-        """How many points lie where the object would come down, by more than this margin."""
-        above = self._points[self._points[:, 2] > level + self._lowest_obstacle(level) + margin]
-        return int((self._shape.outside(above) < -margin).sum())
+    def obstacles(self, level: float, clearance: float) -> int:
+        """How many points lie this near to where the object would come down."""
+        above = self._points[self._points[:, 2] > level + self._lowest_obstacle(level)]
+        return int((self._shape.outside(above) < clearance).sum())
 
     def room_for(self, hand: Hand, hang: float) -> np.ndarray:
         """At each of `ROOM_HEADINGS`, whether the open hand fits with its grip site this far above
@@ -128,7 +131,6 @@ class PlaceCheck:
         """Of a small disc at this height, the share through which the camera sees lower."""
         disc = np.column_stack([_DISC.real, _DISC.imag, 0 * _DISC.real]) * scale
         disc[:, 2] = level
-        # A ray that ends a given height lower runs on the further, the lower the camera is.
         plane = np.array([*self._place[:2], 0]) + disc
         return float(np.mean(self._fused.beyond(plane) > _LEVEL))
 

@@ -17,9 +17,10 @@ _TABLE_TILT = 0.008  # Metres by which a degree of calibration lifts the table a
 _MOST_FALL = 0.006  # Metres, where the safety filter keeps the hand from going lower.
 _HEADROOM = 0.04  # Metres that the hand hovers above its goal before it comes down.
 _BEHIND_ARM = 0.1  # Of the footprint.
-_INTRUDER_MARGIN, _INTRUDER_POINTS, _INTRUDER_FRAMES = 0.005, 8, 3
+# A false alarm stops a loaded arm, so an intruder must be this many metres in, and this clear.
+_INTRUDER_MARGIN, _INTRUDER_POINTS, _INTRUDER_FRAMES = 0.004, 8, 3
 _SHIFTS = np.mgrid[-5:6, -5:6, :1].reshape(3, -1).T * 0.006
-_PLACED = 0.019  # Metres from the place, of the 2 cm that count as placed.
+_PLACED = 0.015  # Metres from the place: the 2 cm that count as placed, less this search's error.
 _SHIFT_COST = 4.0  # Share of the points per metre, so that a long object does not slide along.
 _LEAST_SEEN, _MOST_SEEN_THROUGH = 0.25, 0.5  # Of the object's points, and of those seen.
 
@@ -57,7 +58,8 @@ class Placement:
 
     def intrusion(self, shape: ObjectShape) -> Doubt | None:
         """Whether something has come to an accepted place. Call it once for each frame."""
-        is_taken = self._check(shape).obstacles(self._support, _INTRUDER_MARGIN) >= _INTRUDER_POINTS
+        points = self._check(shape).obstacles(self._support + _INTRUDER_MARGIN, -_INTRUDER_MARGIN)
+        is_taken = points >= _INTRUDER_POINTS
         self._intruded_frames = (self._intruded_frames + 1) * is_taken
         return Doubt.PLACE_OCCUPIED if self._intruded_frames >= _INTRUDER_FRAMES else None
 

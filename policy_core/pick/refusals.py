@@ -10,7 +10,7 @@ from policy_core.pick.reach import Reach
 from policy_core.pick.reasons import Doubt
 from policy_core.pick.terms import GRASP_DEPTH, HEADINGS, LEAST_LIFT, TALLEST
 
-_WIDTH_BIAS = 0.0
+_WIDTH_BIAS = 0.0025  # Metres by which a round object as wide as the hand's limit reads too narrow.
 _LEAST_ROOM = 0.35
 _HEIGHT_SLACK = 0.01  # Metres of error in a top's height.
 _FINGERTIP_CLEARANCE = 0.003  # Metres above what the object stands on.

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from policy_core.observation import Observation
-from policy_core.pick.inspection import Inspection
+from policy_core.pick.inspection import SAG, Inspection
 from policy_core.pick.reasons import Doubt
 
 _CLEAR_OF_ORIGIN = 0.06  # Metres that the hand rises before the object's old spot is checked.
-_SAG = 0.025  # Metres by which a held object may hang lower than it did.
 _FRAMES_TO_CONFIRM = 3
 _FRAMES_TO_DOUBT = 8  # The hand is still rising out of the picture in the first of them.
 
@@ -39,7 +38,7 @@ class Verification:
             inspection.origin.forget()
             return None
         inspection.add(inspection.origin, observation, hang)
-        self._note(Doubt.NOT_LIFTED if inspection.is_left_behind(lifted - _SAG) else None)
+        self._note(Doubt.NOT_LIFTED if inspection.is_left_behind(lifted - SAG) else None)
         return self.verdict
 
     def carry(self, observation: Observation, hang: float) -> Doubt | None:

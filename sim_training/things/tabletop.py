@@ -28,6 +28,7 @@ _SPREAD = 0.22
 _MARGIN = 0.02
 _GAP = 0.01
 _ROOM = 0.008
+_FLAT = 0.003
 _DENSITY = 400
 _TRIES = 300
 _HIDDEN_GROUP = 5
@@ -188,9 +189,9 @@ class Tabletop(Things):
         place = np.append(rng.uniform(*self.area), TABLE_Z)
         if self.goal == "stack":
             under = int(rng.choice([index for index in poses if index != self.target]))
-            place = poses[under].apply((0, 0, self.things[under].height))
-            if not (self.things[under].bears and place[2] < TABLE_Z + 0.11):
+            if not (self.things[under].bears and self.things[under].height < 0.11):
                 return None
+            place = poses[under].apply(_middle_of_flat_top(self.things[under]))
         if self.goal == "tray":
             under = self._tray
             place = poses[under].apply((*rng.uniform(-0.02, 0.02, 2), shapes.WALL))
@@ -200,6 +201,12 @@ class Tabletop(Things):
         is_free = self._is_free(self.target, Pose(place, poses[self.target].rotation), rest)
         has_room = self.room(rest, place, under).min() > _ROOM
         return place if is_inside and is_elsewhere and is_free and has_room else None
+
+
+def _middle_of_flat_top(bearer: Thing) -> np.ndarray:
+    """An object's origin is under the middle of what fingers grasp, which may be its top's edge."""
+    top = bearer.vertices[bearer.vertices[:, 2] > bearer.height - _FLAT, :2]
+    return np.append((top.min(0) + top.max(0)) / 2, bearer.height)
 
 
 def let_things_sleep(model: Any) -> None:
