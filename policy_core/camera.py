@@ -32,9 +32,14 @@ class Intrinsics(Record):
     @staticmethod
     def from_matrix(matrix: ArrayLike, width: int, height: int) -> Intrinsics:
         try:
-            (fx, _, cx), (_, fy, cy), _ = np.asarray(matrix, float).reshape(3, 3).tolist()
+            (fx, _, cx), (_, fy, cy), last = np.asarray(matrix, float).reshape(3, 3).tolist()
         except (TypeError, ValueError):
             raise InputError("intrinsics must be an Intrinsics or a 3x3 camera matrix") from None
+        if cx == cy == 0 and last[0] and last[1]:
+            raise InputError(
+                "the intrinsics are transposed, with cx and cy in their last row. "
+                "Pass [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]"
+            )
         values = {"width": width, "height": height, "fx": fx, "fy": fy, "cx": cx, "cy": cy}
         return validate(Intrinsics, values, "intrinsics")
 

@@ -12,8 +12,13 @@ _SAMPLES = 20
 _TABLE_Z, _FLOOR_Z, _SLACK = 0.81, 0.0, 0.03
 _LEAST_READ = 0.02
 _LEAST_BUFFER = 0.93  # MuJoCo's buffer reads this at 15 cm, and a scene is never so flat.
-_FACTORS = np.array([4, 10, 0.25, 0.1, 0.01, 0.001, 1 / 0.3048])
 _CLEARLY_THERE, _NOT_THERE = 0.22, 0.05
+WRONG_SCALES = (4, 10, 0.25, 0.1, 0.01, 0.001, 1 / 0.3048)
+UPSIDE_DOWN = "the frame seems upside down, as robosuite gives it. Pass rgb[::-1] and depth[::-1]"
+
+
+def wrong_scale(factor: float) -> str:
+    return f"the depth seems {factor:.3g} times what it should be: check that it is in metres"
 
 
 def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose) -> str | None:
@@ -44,12 +49,9 @@ def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose) -> str | None
     as_given = max(level_share(given, rise) for rise in (-_SLACK, 0, _SLACK))
     flipped = np.nan_to_num(depth[::-1][::stride, ::stride], posinf=0, neginf=0)
     if level_share(heights_of(flipped)) > max(_CLEARLY_THERE, 2 * as_given):
-        return "the frame seems upside down, as robosuite gives it. Pass rgb[::-1] and depth[::-1]"
+        return UPSIDE_DOWN
     if share_at(_TABLE_Z, given) < _NOT_THERE:
-        scaled = [level_share(heights_of(read / factor)) for factor in _FACTORS]
+        scaled = [level_share(heights_of(read / factor)) for factor in WRONG_SCALES]
         if max(scaled) > max(_CLEARLY_THERE, 2 * as_given):
-            factor = _FACTORS[np.argmax(scaled)]
-            return (
-                f"the depth seems {factor:.3g} times what it should be: check that it is in metres"
-            )
+            return wrong_scale(WRONG_SCALES[np.argmax(scaled)])
     return None

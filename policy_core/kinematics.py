@@ -1,13 +1,12 @@
-"""Where a Panda's or an FR3's joints put its hand. The two share their dimensions."""
+"""Where a Panda's or an FR3's joints put its links and its hand. The two share their dimensions."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from policy_core.gaze import yawed
 from policy_core.geometry import Pose
+from policy_core.hand_shape import FRANKA_HAND, Hand
 
 # Modified Denavit-Hartenberg parameters: a, d, and alpha in quarter turns.
 _LINKS = (
@@ -19,14 +18,19 @@ _LINKS = (
     (0, 0, 1),
     (0.088, 0, 1),
 )
-_GRIP_IN_LAST_LINK = Pose(np.array([0, 0, 0.107 + 0.0965]), yawed(-3 * math.pi / 4))
+_FLANGE_IN_LAST_LINK = Pose(np.array([0, 0, 0.107]))
 
 
-def grip_in_base(joints: np.ndarray) -> Pose:
-    """robosuite's grip site, with the Franka Hand."""
-    pose = Pose()
+def links_in_base(joints: np.ndarray) -> list[Pose]:
+    """The frames of links 1 to 7, and then the flange's."""
+    poses = [Pose()]
     for (a, d, quarters), angle in zip(_LINKS, joints, strict=True):
         cos = 1 - abs(quarters)
         twist = np.array([[1, 0, 0], [0, cos, -quarters], [0, quarters, cos]])
-        pose = pose @ Pose(twist @ (a, 0, d), twist @ yawed(angle))
-    return pose @ _GRIP_IN_LAST_LINK
+        poses.append(poses[-1] @ Pose(twist @ (a, 0, d), twist @ yawed(angle)))
+    return [*poses[1:], poses[-1] @ _FLANGE_IN_LAST_LINK]
+
+
+def grip_in_base(joints: np.ndarray, hand: Hand = FRANKA_HAND) -> Pose:
+    """robosuite's grip site."""
+    return links_in_base(joints)[-1] @ hand.grip_in_flange

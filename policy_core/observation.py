@@ -14,7 +14,10 @@ from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
 from policy_core.geometry import Pose
 
-_WIDEST_GAP = 0.2
+_WIDEST_GAP = 0.2  # Metres.
+_HIGHEST = 10.0  # Metres. The world's origin is free in x and y, but its table is at z = 0.8.
+_FURTHEST_TURN = 2 * np.pi  # Radians. No joint of a Franka passes 4.6.
+_SHORTEST_FOCAL = 0.15  # Of the image's width: a view of 147 degrees.
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -31,11 +34,10 @@ class RobotState:
         gap = float(numbers("finger_gap", finger_gap, ()))
         if abs(gap) > _WIDEST_GAP:
             raise InputError(f"finger_gap is {gap:g}, which looks like millimetres. Give metres")
-        vars(self).update(
-            grip_pose=as_pose("grip_pose", grip_pose),
-            finger_gap=gap,
-            joints=None if joints is None else numbers("joints", joints, (7,)),
-        )
+        angles = None if joints is None else numbers("joints", joints, (7,))
+        if angles is not None and (furthest := np.abs(angles).max()) > _FURTHEST_TURN:
+            raise InputError(f"joints reach {furthest:.0f}, which looks like degrees. Give radians")
+        vars(self).update(grip_pose=as_pose("grip_pose", grip_pose), finger_gap=gap, joints=angles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,22 +86,38 @@ def as_pose(name: str, pose: Pose | ArrayLike) -> Pose:
     """A caller's `Pose` or 4x4 matrix."""
     if isinstance(pose, Pose):
         numbers(name, np.column_stack([pose.rotation, pose.position]), (3, 4))
-        return pose
-    matrix = numbers(name, pose, (4, 4))
-    rotation = matrix[:3, :3]
-    is_turn = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
-    if not (is_turn and np.linalg.det(rotation) > 0 and np.allclose(matrix[3], (0, 0, 0, 1))):
-        raise InputError(f"{name} must hold a rotation and a position, over a row of 0 0 0 1")
-    return Pose(matrix[:3, 3], rotation)
+    else:
+        matrix = numbers(name, pose, (4, 4))
+        if not np.allclose(matrix[3], (0, 0, 0, 1)):
+            if np.allclose(matrix[:, 3], (0, 0, 0, 1)):
+                raise InputError(
+                    f"{name} has its position in its last row, as a column-major matrix such as "
+                    "libfranka's has when it is read by rows. Pass its transpose"
+                )
+            raise InputError(f"{name} must hold a rotation and a position, over a row of 0 0 0 1")
+        pose = Pose(matrix[:3, 3], matrix[:3, :3])
+    rotation = np.asarray(pose.rotation)
+    if np.abs(rotation @ rotation.T - np.eye(3)).max() > 0.01 or np.linalg.det(rotation) < 0:
+        raise InputError(f"{name} must hold a rotation: three right-handed axes of length 1")
+    if abs(height := pose.position[2]) > _HIGHEST:
+        raise InputError(
+            f"{name} has z = {height:.0f}, which looks like millimetres or centimetres. Give metres"
+        )
+    return pose
 
 
 def _lens(intrinsics: Intrinsics | ArrayLike, height: int, width: int) -> Intrinsics:
     if not isinstance(intrinsics, Intrinsics):
-        return Intrinsics.from_matrix(intrinsics, width, height)
+        intrinsics = Intrinsics.from_matrix(intrinsics, width, height)
     if (width, height) != (intrinsics.width, intrinsics.height):
         raise InputError(
             f"the image is {width}x{height}, but the intrinsics are for "
             f"{intrinsics.width}x{intrinsics.height}"
+        )
+    if (focal := min(intrinsics.fx, intrinsics.fy)) < _SHORTEST_FOCAL * width:
+        raise InputError(
+            f"the intrinsics have a focal length of {focal:.3g}, which looks normalised, or like "
+            f"millimetres. Give fx, fy, cx and cy in the pixels of this {width}x{height} image"
         )
     return intrinsics
 

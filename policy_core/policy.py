@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from policy_core.call_checks import CallChecks
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
 from policy_core.checkpoint import Checkpoint, locate
@@ -17,6 +18,7 @@ from policy_core.errors import CheckpointError
 from policy_core.frame_checks import frame_doubt
 from policy_core.geometry import Pose
 from policy_core.grounding import Grounding
+from policy_core.hand_shape import FRANKA_HAND, Hand
 from policy_core.observation import Observation, RobotState, numbers
 from policy_core.onnx_engine import OnnxEngine, is_onnx
 from policy_core.parts import build_networks, build_view
@@ -39,7 +41,7 @@ class Policy:
         self.networks: Any = networks
         self.spec = networks.spec
         self.training, self._is_learning = training or {}, training is None
-        self.view = build_view(self.spec)
+        self.view, self._hand = build_view(self.spec), FRANKA_HAND
         reaches = self.training.get("reaches")
         self._grounding = Grounding(self.spec, reaches) if reaches else None
         has_grippers = self.spec.action_size % _ACTIONS_PER_ARM == 0
@@ -71,13 +73,13 @@ class Policy:
     def use_cell(self, cell: Cell) -> None:
         """Take this cell's hand and limits in place of the defaults, from the next `reset`."""
         self.view.use_cell(cell)
+        self._hand = Hand.of(cell.fingers)
 
     def reset(self, target: ArrayLike | None = None, place: ArrayLike | None = None) -> None:
         """Forget the last episode. The two points are for a checkpoint that is told its goal."""
-        self.view.reset(
-            None if target is None else numbers("target", target, (3,)),
-            None if place is None else numbers("place", place, (3,)),
-        )
+        point = None if target is None else numbers("target", target, (3,))
+        self.view.reset(point, None if place is None else numbers("place", place, (3,)))
+        self._checks = CallChecks(self.spec, self._hand, point)
         if self._grounding is not None:
             self._grounding.reset()
         sizes = self.spec.architecture
@@ -127,7 +129,11 @@ class Policy:
         output = self.view.to_world(output, answer)
         is_finite &= all(np.isfinite(each).all() for each in output.concepts.values())
         adrift = self._grounding and self._grounding.doubt(positions, mask, frame.depth_mm, decides)
-        mistake = None if self._is_learning else self._mistake_in(observation)
+        mistake = None
+        if not self._is_learning:
+            self._checks.see(observation)
+            output = replace(output, action=self._checks.allowed(output.action, observation))
+            mistake = self._checks.mistake or self._frame_doubt(observation)
         self._last = replace(
             output, doubt=mistake or (None if is_finite else _NOT_FINITE) or adrift or output.doubt
         )
@@ -139,7 +145,7 @@ class Policy:
         self._last = replace(self._last, action=self.hold())
         return self._last
 
-    def _mistake_in(self, observation: Observation) -> str | None:
+    def _frame_doubt(self, observation: Observation) -> str | None:
         camera = self.spec.camera
         lens = observation.intrinsics or camera.intrinsics(len(observation.depth))
         return frame_doubt(observation.depth, lens, observation.camera_pose or camera.optical_pose)

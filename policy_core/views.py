@@ -12,6 +12,7 @@ import numpy as np
 
 from policy_core.cell import Cell, mounting_of
 from policy_core.errors import InputError
+from policy_core.hand_shape import FRANKA_HAND, Hand
 from policy_core.observation import Observation
 from policy_core.preprocessing import Frame, painted, remapped, to_millimetres
 from policy_core.recollection import Recollection
@@ -111,13 +112,18 @@ class FreeView(View):
 
     def __init__(self, spec: PolicySpec) -> None:
         super().__init__(spec)
+        self._hand = FRANKA_HAND
         camera, self._mounting = spec.camera.optical_pose, mounting_of(spec)
         self._rises = spec.camera.intrinsics(spec.image_size).rays() @ camera.rotation[2]
         self._eye_height = camera.position[2] - self._mounting.table_z
 
+    def use_cell(self, cell: Cell) -> None:
+        self._hand = Hand.of(cell.fingers)
+
     def reset(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
         super().reset(target, place)
-        self._known = Recollection(self.spec.camera, self.spec.image_size, self._mounting)
+        spec = self.spec
+        self._known = Recollection(spec.camera, spec.image_size, self._mounting, self._hand)
 
     def frame(self, observation: Observation) -> Frame:
         self.check_needs(observation)

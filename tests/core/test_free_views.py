@@ -141,6 +141,53 @@ def test_pick_finds_the_block_and_makes_for_it_with_its_hand_out_of_view(eye):
     assert out.action[0] > -2 * out.action[1] > 0
 
 
+RAISED = RobotState(
+    Pose(np.array([-0.15, 0, 1.3]), np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])),
+    0.08,
+    [0, -0.24, 0, -1.98, 0, 1.74, 0.785],
+)
+
+
+def answers(camera, depth, lens=LENS, robot=RAISED):
+    policy = load_policy("Pick")
+    policy.reset(target=MIDDLE + np.array([0, 0, HALF]))
+    rgb = np.zeros((*depth.shape, 3), np.uint8)
+    return [policy.step(rgb, depth, lens, camera, robot) for _ in range(10)]
+
+
+@pytest.mark.parametrize("roughness", [0, 0.05])
+def test_an_imagined_hand_with_rough_joints_is_no_mistake(roughness):
+    camera = aimed(EYES[0], MIDDLE)
+    robot = RobotState(RAISED.grip_pose, 0.08, RAISED.joints + roughness * np.eye(7)[1])
+    outs = answers(camera, drawn(camera)[0], robot=robot)
+    assert not any(out.doubt for out in outs) and outs[-1].action[:3].any()
+
+
+def test_a_floor_is_not_taken_for_a_table_that_gives_no_depth():
+    camera = aimed(EYES[0], MIDDLE)
+    (depth, block), floor = drawn(camera), drawn(Pose(np.array([0, 0, 0.8])) @ camera)[0]
+    outs = answers(camera, np.where(block, depth, floor))
+    assert not any("Pass" in (out.doubt or "") for out in outs)
+
+
+def test_a_camera_that_is_wrong_in_no_known_way_is_doubted_by_its_table():
+    camera = aimed(EYES[0], MIDDLE)
+    told = camera @ Pose.from_rotvec((0, 0, 0), (0, 0, np.radians(25)))
+    for out in answers(told, drawn(camera)[0]):
+        assert "no level table" in out.doubt and not out.action.any()
+
+
+def test_a_fixed_view_doubts_the_depth_sensors_intrinsics_until_it_is_reset():
+    policy = load_policy("Lift")
+    depth = drawn(policy.spec.camera.optical_pose)[0]
+    rgb = np.zeros((*depth.shape, 3), np.uint8)
+    out = policy.step(rgb, depth, LENS.matrix @ np.diag([0.69, 0.69, 1]))
+    assert "the depth sensor's" in out.doubt and not out.action.any()
+    assert policy.step(rgb, depth, LENS).doubt == out.doubt
+    policy.reset()
+    assert policy.step(rgb, depth, LENS).doubt is None
+
+
 @pytest.mark.parametrize("rise", [0, 0.05])
 def test_the_watchdog_holds_any_camera_to_the_table(cell, rise):
     camera, world = aimed(EYES[1], MIDDLE, 200), Pose(np.array([0.56, 0, -0.8]))
