@@ -47,7 +47,7 @@ class Dynamics(Record):
     """Newton metres to compensate. A Franka compensates its own, and with more it swings."""
     reflex_force: float = Field(30.0, gt=0, le=100)
     grasp_force: float = Field(LEAST_GRASP_FORCE, gt=0, le=70)
-    """Newtons."""
+    """Newtons. A finger that drags an object presses it on the table with up to 1.5 times this."""
 
 
 class Fingers(Record):

@@ -26,10 +26,12 @@ def grip_after(operator, seconds):
     return messages.to_pose(operator.client.latest[names.EE_POSE])
 
 
-def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator):
+def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator, cell):
     result = operator.run_episode()
     assert result.success, result
-    assert result.peak_table_force < 30
+    assert result.peak_contact_force < cell.limits.max_force
+    # For a few milliseconds, a finger that drags the cube wedges it against the table.
+    assert result.peak_table_force < 1.5 * cell.dynamics.grasp_force
     operator.inject("load")
     first, second = grip_after(operator, 0.7), grip_after(operator, 1.0)
     assert np.less(first.distance_to(second), (0.001, 0.2)).all()
@@ -75,9 +77,7 @@ def test_sigterm_stops_the_arm_and_then_the_doctor_can_read_it(operator, cell):
     assert [(each.name, each.passed) for each in findings] == [
         (name, True) for name in checks.ROBOT_CHECKS
     ]
-    operator.inject("load")
+    operator.inject("push")
     operator.wait_seconds(0.1)
-    strict = cell.model_copy(update={"limits": cell.limits.model_copy(update={"yield_force": 4})})
-    assert [
-        each.name for each in checks.check_robot(FRANKY_SIM_ADDRESS, strict) if not each.passed
-    ] == ["load"]
+    failed = [each.name for each in checks.check_robot(FRANKY_SIM_ADDRESS, cell) if not each.passed]
+    assert failed == ["load"]

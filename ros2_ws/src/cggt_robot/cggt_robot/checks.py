@@ -9,6 +9,7 @@ import numpy as np
 
 from cggt_robot.arm import realtime
 from cggt_robot.arm.driver import ArmError
+from cggt_robot.arm.force import MOST_BIAS
 from cggt_robot.calibration.table import check_height, fit_table
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
@@ -113,7 +114,7 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
     mode = robot_mode(state)
     yield Finding("robot mode", not mode.value, mode.name.lower().replace("_", " "), mode.value)
     force = float(np.linalg.norm(state.O_F_ext_hat_K[:3]))
-    balanced = abs(state.m_total - _HAND_KG) < 0.5 and force < cell.limits.yield_force / 2
+    balanced = abs(state.m_total - _HAND_KG) < 0.5 and force < MOST_BIAS
     found = f"{state.m_total:.2f} kg declared, {force:.1f} N unexplained"
     yield Finding(
         "load",

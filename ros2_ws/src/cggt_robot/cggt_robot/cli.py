@@ -93,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one JSON object")
 
     add = command("view", "watch the cell in a browser on this machine").add_argument
-    add("--control", action="store_true", help="let it select, home, start, recover and disarm")
+    add("--control", action="store_true", help="let it select and move the arm")
     add("--port", type=within(int, 0, 2**16 - 1), default=VIEW_PORT, help="default: %(default)s")
 
     record = command("record", "record a bag, for `replay` and `cggt inspect --trial`")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import threading
 import time
 import uuid
@@ -62,12 +63,14 @@ class Requester:
         # On a thread of its own, so that no slow callback makes the program seem dead.
         thread = threading.Thread(target=repeat, daemon=True)
         self._requests[request.name] = request
+        gc.freeze()  # A full collection in a large program would outlast the lease.
         thread.start()
         try:
             yield request
         finally:
             is_over.set()
             thread.join()
+            gc.unfreeze()
             del self._requests[request.name]
 
     def _on_reply(self, message: DiagnosticArray) -> None:

@@ -70,7 +70,7 @@ class PickStepper(Stepper):
             return self._idle(depth.shape)
         out = super().step(rgb, depth, lens, robot)
         self._steps += 1
-        doubt = out.doubt or self._outside_workspace(out)
+        doubt = self._outside_workspace(out) or out.doubt
         if self.is_running:
             self._has_gripped |= bool(out.action[-1] > 0)
             still = np.append(_OPEN_AND_STILL[:-1], out.action[-1])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import csv
 import io
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -32,8 +33,18 @@ from policy_core.policy import Policy, PolicyOutput
 from policy_core.spec import PolicySpec
 
 _STEPS_PER_PICTURE = 10
+_WARMING_FRAMES = 8  # As many as librealsense's temporal filter remembers.
 
 Answered = tuple[int, np.ndarray, Intrinsics, PolicyOutput]
+
+
+def _warm_filter(bag: Path, lens: Intrinsics) -> DepthFilter:
+    """The robot's had been running before the bag began, and filled holes from earlier frames."""
+    depth_filter = DepthFilter(lens)
+    depths = (each for each in read_camera(bag) if each.topic == names.RAW_DEPTH)
+    for record in reversed(list(itertools.islice(depths, _WARMING_FRAMES))):
+        depth_filter(to_depth_mm(record.message()))
+    return depth_filter
 
 
 def frames(
@@ -44,7 +55,7 @@ def frames(
     for record in read_camera(bag):
         message, pair = record.message(), None
         if record.topic == names.COLOUR_INFO and depth_filter is None:
-            depth_filter = DepthFilter(to_intrinsics(message))
+            depth_filter = _warm_filter(bag, to_intrinsics(message))
         elif record.topic == names.COLOUR:
             pair = pairer.add(nanoseconds(message), message, is_depth=False)
         elif record.topic == names.RAW_DEPTH and depth_filter is not None:
