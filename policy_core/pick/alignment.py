@@ -58,14 +58,18 @@ class Alignment:
     def wants_fit(self) -> bool:
         return self._fits < _FITS_WANTED
 
-    def find_table(self, gaze: Gaze, depth: np.ndarray) -> float | None:
-        """Its height in this frame. Once found it is followed, whatever other surfaces show."""
-        return gaze.table_level(depth, self.level, _STRAY if self._knows_table else _TABLE_SEARCH)
+    def level_in(self, gaze: Gaze, depth: np.ndarray) -> float:
+        """The table's height in this very picture, which is what the networks were trained on."""
+        level = gaze.table_level(depth, self.level, _STRAY)
+        return self.level if level is None else level
 
-    def see_table(self, gaze: Gaze, depth: np.ndarray, level: float | None) -> None:
-        """`level` is the table's in this look, if it shows. A knocked camera makes it stray."""
+    def see_table(self, pictures: list[tuple[Gaze, np.ndarray]]) -> None:
+        """Once found it is followed, whatever else shows. A knocked camera makes it stray."""
+        level = self._find_table(pictures, _STRAY if self._knows_table else _TABLE_SEARCH)
         if self._knows_table:
-            self.table_strays = (self.table_strays + 1) * self._has_strayed(gaze, depth, level)
+            found = self._find_table(pictures, _FAR_STRAY) if level is None else level
+            has_strayed = found is not None and abs(found - self.level) > _STRAY
+            self.table_strays = (self.table_strays + 1) * has_strayed
         if level is not None and not self.table_strays:
             self._level.add(level, 1.0)
             self._knows_table = True
@@ -100,7 +104,6 @@ class Alignment:
         share = np.interp(abs(of_table), _TABLE_ERRORS, (0, 1)) if self._knows_table else 1
         return float(error - share * of_table)
 
-    def _has_strayed(self, gaze: Gaze, depth: np.ndarray, level: float | None) -> bool:
-        if level is None:
-            level = gaze.table_level(depth, self.level, _FAR_STRAY)
-        return level is not None and abs(level - self.level) > _STRAY
+    def _find_table(self, pictures: list[tuple[Gaze, np.ndarray]], search: float) -> float | None:
+        levels = (gaze.table_level(depth, self.level, search) for gaze, depth in pictures)
+        return next((level for level in levels if level is not None), None)

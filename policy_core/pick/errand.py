@@ -67,7 +67,7 @@ class Errand:
         self._target, self._has_uncovered_target, self._has_uncovered_place = target, False, False
         self._first: RobotState | None = None
         self._travel, self._goal, self._hang = np.zeros(3), target, 0.0
-        self._grasp_height, self._was_settled = 0.0, False
+        self._grasp_height, self._set_down, self._was_settled = 0.0, 0.0, False
 
     @property
     def is_reaching(self) -> bool:
@@ -180,13 +180,15 @@ class Errand:
         if self.attempt.has_slipped or self.attempt.is_stuck_shut:
             self.mishap = Doubt.SLIPPED if self.attempt.has_slipped else Doubt.NOT_RELEASED
 
-    def see(
-        self, seen: dict[str, np.ndarray], gaze: Gaze, depth: np.ndarray, level: float | None
-    ) -> None:
+    def see_table(self, pictures: list[tuple[Gaze, np.ndarray]]) -> None:
+        """Take the table from the first of that frame's pictures that shows it."""
+        if self._is_watching:
+            self.alignment.see_table(pictures)
+
+    def see(self, seen: dict[str, np.ndarray], gaze: Gaze, depth: np.ndarray) -> None:
         """Take the networks' answer to that frame, in the world's frame."""
         if not self._is_watching:
             return
-        self.alignment.see_table(gaze, depth, level)
         self.alignment.see_hand(seen["hand_offset"], float(seen["hand_spread"]), self._travel)
         is_clear = gaze.overhung(depth) < _MOST_OVERHUNG
         self.belief.see(seen, gaze, depth, is_clear)
@@ -197,25 +199,26 @@ class Errand:
                 self.aside = Sidestep(self._eye, gaze.point, self.grip.position)
                 self.is_uncovering_target = self._has_uncovered_target = True
         elif self.is_uncovering_target and (self.aside.is_over() or is_clear):
+            self._has_uncovered_target = self.aside.has_moved
+            self.belief = TargetBelief(self._target) if self.aside.has_moved else self.belief
             self.aside, self.is_uncovering_target = None, False
-            self.belief = TargetBelief(self._target)
         belief = None if self.is_uncovering_target else self.belief
         self._preflight.judge(belief, gaze, seen["mask"], self._has_uncovered_place)
-        if not (self.is_uncovering_target or self._preflight.has_passed):
-            self._uncover_place()
+        if not self.is_uncovering_target:
+            self._uncover_place(self._preflight.needs_sidestep)
         if self.belief.sightings and not self.is_uncovering_target:
             self.heading = self._best_heading()
 
-    def _uncover_place(self) -> None:
-        """Step aside once if the arm hides the place, and stop as soon as it does not."""
+    def _uncover_place(self, is_needed: bool) -> None:
+        """Step aside once while the arm hides the place, and stop as soon as it does not."""
         placement = self._inspection.placement
         if placement is None:
             return
         if self.aside is not None:
-            if self.aside.is_over() or not placement.is_behind_arm:
-                self.aside, self._has_uncovered_place = None, True
+            if self.aside.is_over() or not is_needed:
+                self._has_uncovered_place, self.aside = self.aside.has_moved, None
                 self._preflight.wait(FRAMES - 1)
-        elif placement.is_behind_arm and not self._has_uncovered_place:
+        elif is_needed and not self._has_uncovered_place:
             self.aside = Sidestep(self._eye, placement.place, self.grip.position)
 
     def _verify_place(self, observation: Observation) -> None:
@@ -224,7 +227,8 @@ class Errand:
         if self.is_done:
             self.aside = None
         elif doubt:
-            self._uncover_place()
+            placement = self._inspection.placement
+            self._uncover_place(placement is not None and placement.is_behind_arm)
             if self.aside is not None:
                 self._verification.be_patient()
             else:
@@ -238,7 +242,9 @@ class Errand:
     def _land(self) -> None:
         """The hand is told to go down, and does not."""
         height, is_carrying = self.grip.position[2], self.attempt.stage == Stage.HOLDING
-        if is_carrying and self.place is not None and height > self._set_down + _SET_DOWN_SLACK:
+        if is_carrying and not self._is_at_place(math.inf):
+            return  # On its way it only holds its height.
+        if is_carrying and height > self._set_down + _SET_DOWN_SLACK:
             self.mishap = self.mishap or Doubt.BLOCKED
         elif 0 < height - self._goal[2] < _LANDING_SLACK:
             self._goal = np.append(self._goal[:2], height)
@@ -256,7 +262,7 @@ class Errand:
         self.heading = self._first_heading = heading(self.grip.rotation[:, 0])
         """Of the fingers' travel."""
         if robot.joints is not None:
-            base = self.reach.hand.stock_grip(self.grip) @ grip_in_base(robot.joints).inverse()
+            base = self.grip @ grip_in_base(robot.joints, self.reach.hand).inverse()
             self.base = base if base.rotation[2, 2] > 0.98 else None
 
     def _best_heading(self) -> float:
@@ -295,7 +301,10 @@ class Errand:
                 self._goal = here + (0, 0, LIFT)  # noqa: RUF005
             else:
                 self._set_down = table + placement.rise + self._hang + _SET_DOWN
-                self._goal = np.append(placement.place[:2], self._set_down)
+                # The fingers centre the object only along their travel.
+                across = self.grip.rotation[:, 1]
+                off_centre = across * ((here - self._goal) @ across)
+                self._goal = np.append((placement.place + off_centre)[:2], self._set_down)
 
     def _try_again(self) -> None:
         """The thing may have fallen over, or out of the hand, so look low under the fingers."""

@@ -71,7 +71,9 @@ class PlaceCheck:
         level = high if self.support is None else self.support
         is_on_edge = self.support is not None and not self._is_surrounded(level)
         is_where_it_stands = np.hypot(*(self._place - self._shape.foot)[:2]) < _UNMOVED
-        if not is_where_it_stands and self.obstacles(level, _CLEARANCE) >= _FEWEST_POINTS:
+        clearance = 0 if self._is_own_spot else _CLEARANCE
+        above = high if is_on_edge else level  # A rim is not its own obstacle.
+        if not is_where_it_stands and self.obstacles(above, clearance) >= _FEWEST_POINTS:
             return Doubt.PLACE_OCCUPIED
         if self.support is None:
             is_clear = self._share_seen_through(low) > 0.5 or self._is_own_spot

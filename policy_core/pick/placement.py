@@ -43,12 +43,11 @@ class Placement:
     def refusal(self, shape: ObjectShape, hang: float) -> Doubt | None:
         """Why this object, held this far above its foot, cannot be set down here."""
         check, alignment, reach = self._check(shape), self._alignment, self._reach
-        self.is_behind_arm = (
-            check.doubt in (Doubt.PLACE_UNSEEN, Doubt.PLACE_ON_EDGE)
-            and check.share_behind_arm > _BEHIND_ARM
-        )
+        self.is_behind_arm = check.share_behind_arm > _BEHIND_ARM
+        if check.doubt is Doubt.PLACE_ON_EDGE and self.is_behind_arm:
+            return Doubt.PLACE_UNSEEN  # The rest of the support may be what the arm hides.
         if check.doubt:
-            return Doubt.PLACE_UNSEEN if self.is_behind_arm else check.doubt
+            return check.doubt
         assert check.support is not None
         self._support, self.rise = check.support, check.support - self._table
         self._room = check.room_for(reach.hand, hang).astype(float)

@@ -28,15 +28,18 @@ class Preflight:
         self._inspection, self._alignment, self._reach = inspection, alignment, reach
         self.has_passed = False
         self.refusal: Doubt | None = None
+        self.needs_sidestep = False
+        """The arm hides the place, and nothing else is wrong."""
         self._frames = self._good_frames = 0
-        self._due, self._was_behind_arm = FRAMES, False
+        self._due = FRAMES
 
     @property
     def has_waited(self) -> bool:
         return self._frames >= FRAMES
 
     def wait(self, frames: int) -> None:
-        self._due = self._frames + frames
+        """Give no answer until the depth has been fused over this many more frames."""
+        self._due, self.refusal = self._frames + frames, None
 
     def look_again_at(self, point: np.ndarray) -> None:
         """After a miss the object may lie otherwise, so its shape is measured again."""
@@ -55,17 +58,15 @@ class Preflight:
     ) -> None:
         """`belief` is None while the arm hides the target. `mask` is a picture of `gaze`."""
         inspection, placement = self._inspection, self._inspection.placement
-        if belief is not None and not (belief.is_settled and belief.looks >= FRAMES):
-            belief = None
-        is_due = not self.has_passed or (belief is not None and belief.looks == FRAMES)
-        if belief is not None and is_due:
+        if belief and belief.is_settled and (not self.has_passed or belief.looks <= FRAMES):
             foot = np.append(belief.top[:2], self._alignment.level + belief.base)
             inspection.measure_shape(gaze, mask, foot)
         if self.has_passed:
             shape = inspection.shape
             self.refusal = placement.intrusion(shape) if placement and shape else None
         elif self._frames >= self._due:
-            self._decide(belief, gaze.point, has_stepped_aside)
+            is_known = belief and belief.is_settled and belief.looks >= FRAMES
+            self._decide(belief if is_known else None, gaze.point, has_stepped_aside)
 
     def _decide(
         self, belief: TargetBelief | None, target: np.ndarray, has_stepped_aside: bool
@@ -76,14 +77,15 @@ class Preflight:
             return
         doubt = of_object(belief, self._alignment, self._reach) or self._of_place(belief)
         self._good_frames = 0 if doubt else self._good_frames + 1
+        is_behind_arm = placement is not None and placement.is_behind_arm
+        self.needs_sidestep = (
+            doubt is Doubt.PLACE_UNSEEN and is_behind_arm and not has_stepped_aside
+        )
         if doubt:
-            is_behind_arm = doubt is Doubt.PLACE_UNSEEN and placement and placement.is_behind_arm
-            self.refusal = None if is_behind_arm and not has_stepped_aside else doubt
+            self.refusal = None if self.needs_sidestep else doubt
         # A refusal ends with its cause, but not with one lucky frame.
         elif self.refusal is None or self._good_frames >= FRAMES:
-            is_uncovering = placement is not None and self._was_behind_arm and not has_stepped_aside
-            self.has_passed, self.refusal = not is_uncovering, None
-        self._was_behind_arm = placement is not None and placement.is_behind_arm
+            self.has_passed, self.refusal = True, None
 
     def _of_place(self, belief: TargetBelief) -> Doubt | None:
         placement, shape = self._inspection.placement, self._inspection.shape
@@ -102,5 +104,4 @@ class Preflight:
             return None
         doubt = placement.refusal(ObjectShape(target, _SMALL_OBJECT), 0.0)
         is_unsure = placement.is_behind_arm or doubt is Doubt.PLACE_BEYOND_LIMITS
-        placement.is_behind_arm = False
         return None if is_unsure else doubt

@@ -10,7 +10,8 @@ from policy_core.pick.reach import Reach
 from policy_core.pick.reasons import Doubt
 from policy_core.pick.terms import GRASP_DEPTH, HEADINGS, LEAST_LIFT, TALLEST
 
-_WIDTH_BIAS = 0.0025  # Metres by which a round object as wide as the hand's limit reads too narrow.
+_ROUND = 1.15  # The most that a round object's width seems to vary with the heading.
+_ROUND_BIAS = 0.003  # Metres by which a round object near the hand's limit reads too narrow.
 _LEAST_ROOM = 0.35
 _HEIGHT_SLACK = 0.01  # Metres of error in a top's height.
 _FINGERTIP_CLEARANCE = 0.003  # Metres above what the object stands on.
@@ -33,8 +34,9 @@ def grasp_point(belief: TargetBelief, alignment: Alignment, reach: Reach) -> np.
 
 
 def of_object(belief: TargetBelief, alignment: Alignment, reach: Reach) -> Doubt | None:
-    width, hand = belief.scores(HEADINGS)[2].min(), reach.hand
-    if width + _WIDTH_BIAS > hand.widest_object:
+    widths, hand = belief.scores(HEADINGS)[2], reach.hand
+    width = widths.min()
+    if width + _ROUND_BIAS * (widths.max() < _ROUND * width) > hand.widest_object:
         return Doubt.TOO_WIDE
     top = belief.top[2] - alignment.level
     if top > TALLEST + _HEIGHT_SLACK:
@@ -43,10 +45,11 @@ def of_object(belief: TargetBelief, alignment: Alignment, reach: Reach) -> Doubt
     if grip + LEAST_LIFT > reach.ceiling:
         return Doubt.NO_HEADROOM
     overlap = alignment.table + top - (grip - hand.fingertip_reach)
-    # The fingers must pass the widest part of a round object, which lies half its width down.
-    usual = min(top - belief.base - _FINGERTIP_CLEARANCE, hand.fingertip_reach + GRASP_DEPTH)
-    is_held = overlap >= min(max(_LEAST_OVERLAP, width / 2), usual - _OVERLAP_SLACK)
-    return None if is_held else Doubt.TOO_LOW
+    height = top - belief.base
+    usual = min(height - _FINGERTIP_CLEARANCE, hand.fingertip_reach + GRASP_DEPTH)
+    # The fingertips must pass the widest part of a round object.
+    needed = max(_LEAST_OVERLAP, min(width, height) / 2)
+    return None if overlap >= min(needed, usual - _OVERLAP_SLACK) else Doubt.TOO_LOW
 
 
 def has_room(belief: TargetBelief, elsewhere: np.ndarray | float = 1.0) -> bool:

@@ -25,6 +25,10 @@ class Sidestep:
     def acted(self, action: np.ndarray) -> None:
         self._is_moving = bool(action[:3].any())
 
+    @property
+    def has_moved(self) -> bool:
+        return self._frames > 0
+
     def is_over(self) -> bool:
         """Call it once for each frame. Those in which the arm is kept still do not count."""
         self._frames += self._is_moving

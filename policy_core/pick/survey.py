@@ -13,6 +13,7 @@ from policy_core.gaze import Gaze
 from policy_core.observation import Observation
 
 FRAMES = 5
+_SHADOW = 10  # Pixels, or 5 cm: a D435's baseline, for an arm halfway to the camera.
 _BRIDGED = 2.5  # Pixels, or 12 mm: a hole narrower than twice this hides no object.
 
 
@@ -35,7 +36,9 @@ class Fused:
         return np.where(read > 0, read - depths, -np.inf)
 
     def share_behind_arm(self, points: np.ndarray) -> float:
-        return float(self.gaze.read(self.is_arm, points)[0].mean())
+        """Behind it, or in the stereo shadow beside it."""
+        is_shaded = ndimage.maximum_filter(self.is_arm, 2 * _SHADOW + 1) & (self._bridged == 0)
+        return float(self.gaze.read(self.is_arm | is_shaded, points)[0].mean())
 
     @cached_property
     def _bridged(self) -> np.ndarray:

@@ -56,12 +56,15 @@ class PickView(View):
         self._unseen_below = functools.partial(unseen_below, lens=lens, camera=camera)
         rgb, depth = gaze.resample(observation.rgb, observation.depth, lens, camera)
         depth_mm = to_millimetres(depth)
-        self._level = errand.alignment.find_table(gaze, depth)
+        # Behind a tall object's top, the gaze may show another desk and little of this one.
+        low = Gaze(camera.position, np.append(gaze.point[:2], errand.alignment.level))
+        low_depth = low.resample(observation.rgb, observation.depth, lens, camera)[1]
+        errand.see_table([(low, low_depth), (gaze, depth)])
+        level = errand.alignment.level_in(gaze, depth)
         grip = errand.reach.hand.stock_grip(robot.grip_pose)
         is_missing = is_hand_missing(grip, observation.depth, lens, camera)
         self._looks_without_hand = (self._looks_without_hand + 1) * is_missing
-        table = errand.alignment.level if self._level is None else self._level
-        placed = geometry(gaze, table, grip, robot.finger_gap)
+        placed = geometry(gaze, level, grip, robot.finger_gap)
         return GazeFrame(rgb, depth_mm, placed, np.array(situation, "f4"))
 
     def to_world(self, output: PolicyOutput, further: dict[str, np.ndarray]) -> PolicyOutput:
@@ -77,7 +80,7 @@ class PickView(View):
             ),
             "hand_offset": frame.rotation @ further["hand_offset"],
         }
-        errand.see(seen, self._gaze, depth, self._level)
+        errand.see(seen, self._gaze, depth)
         is_hand_lost = self._looks_without_hand >= _LOOKS_WITHOUT_HAND
         doubt = Doubt.DISAGREEMENT if is_hand_lost else doubt_of(errand)
         concepts = {

@@ -19,6 +19,7 @@ from policy_core.parts import build_networks
 from policy_core.pick.attempt import Attempt, Stage
 from policy_core.pick.beliefs import TargetBelief
 from policy_core.pick.doubts import unseen_below
+from policy_core.pick.reasons import Doubt
 from sim_training.cli import main as cggt
 from sim_training.evaluation.picking import play_pick, step
 from sim_training.free_env import LENS
@@ -40,8 +41,14 @@ def policy(env):
 
 def test_it_puts_a_thing_in_a_tray(env, policy):
     env.table.goal = "tray"
-    result = play_pick(env, policy, env.look, SEED)
+    result = play_pick(env, policy, env.look, SEED + 1)
     assert result.success, result
+
+
+def test_a_place_in_a_tray_that_a_can_hides_is_refused(env, policy):
+    env.table.goal = "tray"
+    result = play_pick(env, policy, env.look, SEED)
+    assert result.doubt == Doubt.PLACE_UNSEEN and result.steps < 10
 
 
 def test_a_thing_that_is_knocked_from_the_fingers_is_picked_again(env, policy):

@@ -1,0 +1,215 @@
+"""Pick in the fast simulator while the hand, the arm or the scene lets it down."""
+
+from collections import deque
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+import pytest
+
+from benchmarks import pick_doubts
+from benchmarks.pick_runs import run, run_on_raised_table
+from policy_core import RobotState, load_policy
+from policy_core.cell_camera import aimed
+from policy_core.geometry import Pose
+from policy_core.hand_shape import Hand
+from policy_core.pick.attempt import Attempt, Stage
+from sim_training.pick_env import PickEnv
+from sim_training.tasks.pick import PICK
+from sim_training.things import shapes
+from sim_training.things.tabletop import Tabletop
+from sim_training.things.thing import Thing
+
+SEED = 2000
+ORIGIN, PLACE = np.array([0, -0.12, 0.8]), np.array([0, 0.12, 0.8])
+FRONT, ABOVE = aimed((0.65, 0, 1.35), (0, 0, 0.85)), aimed((-0.05, 0.01, 1.8), (-0.06, 0, 0.8))
+
+
+class Cell:
+    """One block on a bare table, and a record of the heights at which it was told to open."""
+
+    def __init__(self):
+        block, other = (Thing.of_solids("block", [shapes.box((0.04, 0.05, 0.04))]) for _ in "ab")
+        self.env = PickEnv(replace(PICK, things=(Tabletop([block], spare=[other]),)))
+        self.policy, self.spare = load_policy("Pick"), 2
+
+    def start(self, place=None, camera=FRONT):
+        env = self.env
+        env.cameras, env.calibration = [camera], (0.0, 0.0)
+        env.reset(seed=SEED)
+        self.put(0, ORIGIN)
+        env.table.place_point, self.opened_at = place, []
+        self.policy.reset(ORIGIN + np.array([0, 0, 0.04]), place)
+
+    def put(self, index, foot):
+        scene = self.env.scene
+        self.env.table.put(scene.model, scene.data, index, None if foot is None else Pose(foot))
+        mujoco.mj_forward(scene.model, scene.data)
+
+    @property
+    def height(self):
+        return self.env.table.pose(self.env.scene.data, 0).position[2] - 0.8
+
+    @property
+    def is_over_place(self):
+        return np.hypot(*(self.env.scene.grip_pose().position - PLACE)[:2]) < 0.02
+
+    @property
+    def stage(self):
+        return self.policy.view.errand.attempt.stage
+
+    def run(self, sense=None, act=np.copy):
+        def recorded(action):
+            if action[6] < 0:
+                self.opened_at.append(self.height)
+            return act(action.copy())
+
+        return run(self.env, self.policy, sense, recorded)
+
+    def with_gap(self, gap):
+        frame = self.env.frame()
+        return replace(frame, robot=RobotState(frame.robot.grip_pose, gap, frame.robot.joints))
+
+    def keeps_its_grip(self):
+        """It never asked to open in the air, and does not in the second after the run."""
+        later = [self.policy.answer(self.env.frame()).action for _ in range(20)]
+        return max(self.opened_at) < 0.005 and np.array_equal(later, [[0] * 6 + [1]] * 20)
+
+
+@pytest.fixture(scope="module")
+def cell():
+    return Cell()
+
+
+def test_a_hand_that_takes_two_seconds_to_open_is_asked_until_it_does(cell):
+    cell.start(PLACE)
+    asked, rises = deque(maxlen=40), []
+
+    def slow(action):
+        if cell.stage != Stage.REACHING:
+            asked.append(action[6] < 0)
+            if any(asked) and sum(asked) < 40:
+                assert action[6] < 0
+                rises.append(action[2])
+                action[6] = 1
+        return action
+
+    result = cell.run(act=slow)
+    assert result.outcome == "done" and result.newtons < 25
+    assert len(rises) == 39 and max(rises) <= 0 and max(cell.opened_at) < 0.01
+
+
+def test_an_arm_that_stalls_above_the_place_keeps_its_grip(cell):
+    cell.start(PLACE)
+    stalled = []
+
+    def sense():
+        if not stalled and cell.is_over_place and cell.height < 0.022:
+            stalled.append(cell.env.frame())
+        return stalled[0] if stalled else cell.env.frame()
+
+    def act(action):
+        return action * ([0] * 6 + [1]) if stalled else action
+
+    assert cell.run(sense, act).doubt == "blocked"
+    assert cell.keeps_its_grip()
+
+
+def test_an_object_that_comes_to_the_place_is_not_pressed(cell):
+    cell.start(PLACE)
+
+    def sense():
+        if 0.05 < cell.height < 0.1:
+            cell.put(cell.spare, PLACE)
+        return cell.env.frame()
+
+    result = cell.run(sense)
+    assert result.doubt == "place_occupied" and result.newtons < 25
+    assert cell.keeps_its_grip()
+
+
+@pytest.mark.parametrize("away", [0.03, 0.2])
+def test_an_object_that_leaves_the_place_is_not_called_placed(cell, away):
+    cell.start(PLACE)
+
+    def sense():
+        if cell.stage == Stage.RELEASED and cell.env.scene.grip_pose().position[2] > 0.87:
+            cell.put(0, PLACE + np.array([away, 0, 0]))
+        return cell.env.frame()
+
+    assert cell.run(sense).outcome == "doubted after moving: not_placed"
+
+
+def test_fingers_that_jam_as_if_on_the_object_are_not_taken_for_a_lift(cell):
+    cell.start()
+
+    def sense():
+        return cell.with_gap(0.04) if cell.policy.view.errand.attempt.is_shut else cell.env.frame()
+
+    result = cell.run(sense, lambda action: np.append(action[:6], -1))
+    assert result.outcome == "doubted after moving: not_lifted"
+
+
+@pytest.mark.parametrize("gap", [0.003, 0.08])
+def test_a_gap_that_only_seems_empty_opens_nothing_in_the_air(cell, gap):
+    cell.start()
+    result = cell.run(lambda: cell.with_gap(gap) if cell.height > 0.03 else cell.env.frame())
+    assert result.outcome == "doubted after moving: slipped"
+    assert cell.keeps_its_grip()
+
+
+def test_in_the_air_only_fingers_that_stay_touching_count_as_empty():
+    attempt, stages = Attempt(), []
+    for height, gap in [(0, 0.03)] * 4 + [(0.05, g) for g in (0, 0, 0.03, 0, 0, 0, 0)]:
+        attempt.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
+        attempt.feel(RobotState(Pose(np.array([0, 0, height])), gap), is_at_place=False)
+        stages.append(attempt.stage)
+    assert stages[3:] == [Stage.HOLDING] * 7 + [Stage.MISSED]
+
+
+def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
+    place, sidesteps = np.array([-0.1, 0.03, 0.8]), []
+    cell.start(place, ABOVE)
+    cell.put(0, origin := np.array([0.08, -0.15, 0.8]))
+    cell.policy.reset(origin + np.array([0, 0, 0.04]), place)
+
+    def sense():
+        sidesteps.append(cell.policy.view.errand.aside is not None)
+        return cell.env.frame()
+
+    assert cell.run(sense).outcome == "done"
+    assert any(sidesteps[:10])
+
+
+@pytest.mark.parametrize(
+    ("millimetres", "outcome"),
+    [(40, "done"), (20, "done"), (-10, "done"), (-30, "refused: too_low")],
+)
+def test_a_table_at_another_height_ends_in_a_lift_or_a_refusal(cell, millimetres, outcome):
+    cell.env.cameras, cell.env.calibration = [FRONT], (0.0, 0.0)
+    result = run_on_raised_table(cell.env, cell.policy, SEED, millimetres / 1000)
+    assert result.outcome == outcome and result.newtons < 25
+
+
+@pytest.mark.parametrize("error", [-0.015, 0.015])
+def test_the_hand_tells_a_camera_that_is_off_from_a_table_that_is(cell, error):
+    cell.start()
+    cell.env.told_camera = Pose(np.array([0, 0, error])) @ FRONT
+    for _ in range(10):
+        cell.policy.answer(cell.env.frame())
+    alignment = cell.policy.view.errand.alignment
+    assert alignment.table == pytest.approx(0.8, abs=0.003)
+    assert abs(alignment.level - 0.8) > 0.008
+
+
+def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
+    env = pick_doubts.make_env()
+    for seed in range(SEED, SEED + 4):
+        env.reset(seed=seed)
+        assert (env.frame().depth == 0).mean() > env._sensor.hole_share
+    scene = env.scene
+    finger = scene.model.geom("gripper0_right_finger1_collision")
+    mesh, placed = scene.model.mesh(finger.dataid[0]), scene.data.geom(finger.id)
+    corners = scene.model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+    in_grip = scene.grip_pose().inverse() @ Pose(placed.xpos, placed.xmat.reshape(3, 3))
+    assert in_grip.apply(corners)[:, 2].max() == pytest.approx(Hand.fingertip_reach, abs=0.001)

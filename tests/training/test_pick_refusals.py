@@ -1,0 +1,151 @@
+"""What Pick says by its tenth step, in ray-cast scenes of boxes with the arm out of view."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from policy_core import RobotState, load_policy
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell, Fingers
+from policy_core.cell_camera import aimed
+from policy_core.geometry import Pose
+from policy_core.pick.reasons import Doubt
+from policy_core.pick.terms import POINTING_DOWN
+
+LENS = Intrinsics(width=424, height=240, fx=306.0, fy=306.0, cx=211.5, cy=119.5)
+CAMERA = aimed((0.55, 0, 1.5), (0, 0, 0.82))
+RAISED = Pose(np.array([-0.15, 0, 1.3]), POINTING_DOWN)
+# Boxes are (x, y, foot, size x, size y, height) in millimetres from the middle of the table's top.
+TABLE = (0, 0, -50, 700, 700, 50)
+FLOOR = (0, 0, -850, 9000, 9000, 50)
+TARGET = (0, -150, 0, 40, 50, 60)
+BLOCK = (0, 20, 0, 70, 70, 60)
+WALL = (-150, 170, 0, 20, 140, 170)
+TRAY = [(110, 190, 0, 160, 160, 3), *((110, y, 0, 160, 3, 25) for y in (110, 270))]
+SCENE = [TABLE, TARGET, BLOCK, WALL, *TRAY]
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return load_policy("Pick")
+
+
+@pytest.fixture
+def policy(shipped):
+    shipped.use_cell(Cell.trained_for(shipped.spec))
+    return shipped
+
+
+def in_world(millimetres):
+    return np.array(millimetres) / 1000 + (0, 0, 0.8)
+
+
+def depth_of(boxes):
+    rays, depth = LENS.rays(1) @ CAMERA.rotation.T + 1e-9, np.inf
+    for x, y, foot, a, b, height in (FLOOR, *boxes):
+        corners = in_world([(x - a / 2, y - b / 2, foot), (x + a / 2, y + b / 2, foot + height)])
+        ends = (corners[:, None, None] - CAMERA.position) / rays
+        near, far = ends.min(0).max(-1), ends.max(0).min(-1)
+        depth = np.minimum(depth, np.where(near < far, near, np.inf))
+    return np.where(np.isfinite(depth), depth, 0)
+
+
+def tenth_step(policy, boxes, place=None, *, error=(0, 0, 0), missing=0.0, gap=0.08):
+    """The second box is the target. Nothing may move before the answer, nor with a doubt."""
+    x, y, foot, _, _, height = boxes[1]
+    rng, truth, shift = np.random.default_rng(0), depth_of(boxes), np.array(error) / 1000
+    policy.reset(in_world((x, y, foot + height)) + shift, place and in_world(place))
+    rgb, moves = np.zeros((*truth.shape, 3), "u1"), []
+    for _ in range(10):
+        blotches = ndimage.gaussian_filter(rng.normal(size=truth.shape), 2)
+        depth = truth * (blotches >= np.quantile(blotches, missing))
+        out = policy.step(rgb, depth, LENS, Pose(shift) @ CAMERA, RobotState(RAISED, gap))
+        moves.append(out.action[:6].any())
+    assert moves == [False] * 8 + [not out.doubt] * 2
+    return out
+
+
+def with_fingers(policy, **fingers):
+    cell = Cell.trained_for(policy.spec)
+    policy.use_cell(cell.model_copy(update={"fingers": Fingers(**fingers)}))
+
+
+@pytest.mark.parametrize(
+    ("size", "doubt"),
+    [
+        ((68, 100, 60), None),
+        ((78, 100, 60), Doubt.TOO_WIDE),
+        ((83, 100, 60), Doubt.TOO_WIDE),
+        ((50, 50, 178), None),
+        ((65, 65, 210), Doubt.TOO_TALL),
+        ((65, 65, 280), Doubt.TOO_TALL),
+    ],
+)
+def test_an_object_must_fit_the_hand(policy, size, doubt):
+    assert tenth_step(policy, [TABLE, (0, 0, 0, *size)]).doubt == doubt
+
+
+def test_the_cells_opening_sets_what_is_too_wide(policy):
+    with_fingers(policy, opening=0.05)
+    wide, narrow = ([TABLE, (0, 0, 0, width, 100, 60)] for width in (55, 30))
+    assert tenth_step(policy, wide, gap=0.05).doubt.endswith("which takes 46 mm")
+    assert tenth_step(policy, narrow, gap=0.05).doubt is None
+
+
+def test_the_networks_are_told_where_the_housing_is_behind_longer_fingers(policy):
+    stock = tenth_step(policy, [TABLE, TARGET]).frame.geometry
+    with_fingers(policy, extra_length=0.04)
+    longer = tenth_step(policy, [TABLE, TARGET]).frame.geometry
+    assert (longer - stock)[4:7] == pytest.approx((0, 0, 0.04), abs=0.002)
+
+
+def test_fingers_too_short_to_reach_past_the_top_are_refused(policy):
+    with_fingers(policy, extra_length=-0.03)
+    assert tenth_step(policy, [TABLE, TARGET]).doubt == Doubt.TOO_LOW
+
+
+@pytest.mark.parametrize(("height", "doubt"), [(30, Doubt.TOO_LOW), (90, None)])
+def test_on_a_lower_table_the_floor_must_let_the_fingers_hold(policy, height, doubt):
+    scene = [(0, 0, -90, 700, 700, 50), (0, 0, -40, 40, 60, height)]
+    assert tenth_step(policy, scene).doubt == doubt
+
+
+def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
+    scene = [(150, 0, -50, 420, 700, 50), (0, 0, 0, 45, 45, 160), (-400, 0, -80, 680, 900, 50)]
+    assert tenth_step(policy, scene).doubt is None
+    assert policy.view.errand.alignment.level == pytest.approx(0.8, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("error", "missing"), [((0, 0, 0), 0), ((6, -6, 6), 0.5), ((-7, 0, -7), 0.5)]
+)
+@pytest.mark.parametrize(
+    ("place", "doubt"),
+    [
+        ((130, -60, 0), None),
+        ((110, 190, 3), None),
+        ((0, 20, 60), None),
+        ((0, -150, 0), None),
+        ((130, -60, 40), Doubt.PLACE_IN_THE_AIR),
+        ((130, -60, 200), Doubt.PLACE_IN_THE_AIR),
+        ((0, -150, 60), Doubt.PLACE_IN_THE_AIR),
+        ((130, -60, -40), Doubt.PLACE_UNDER_TABLE),
+        ((0, 58, 60), Doubt.PLACE_ON_EDGE),
+        # A calibration's error can bring the tray's floor within reach of a point on its rim.
+        ((110, 110, 25), (Doubt.PLACE_ON_EDGE, Doubt.PLACE_IN_THE_AIR, Doubt.PLACE_OCCUPIED)),
+        ((0, 20, 0), Doubt.PLACE_OCCUPIED),
+        ((0, -25, 0), Doubt.PLACE_OCCUPIED),
+        ((-230, 190, 0), Doubt.PLACE_UNSEEN),
+        ((-40, 900, 0), Doubt.PLACE_UNSEEN),
+    ],
+)
+def test_a_place_needs_support_and_room(policy, place, doubt, error, missing):
+    out = tenth_step(policy, SCENE, place, error=error, missing=missing)
+    assert out.doubt in (doubt if isinstance(doubt, tuple) else [doubt])
+
+
+def test_the_hand_needs_room_at_the_place_too(policy):
+    posts = [(100 + x, 60 + y, 0, 50, 50, 130) for x, y in ((-70, 0), (0, 75), (0, -75))]
+    corners = [(30, 60 + y, 0, 50, 50, 130) for y in (-75, 75)]
+    out = tenth_step(policy, [TABLE, TARGET, *posts, *corners], (100, 60, 0))
+    assert out.doubt == Doubt.PLACE_NO_ROOM
