@@ -46,7 +46,7 @@ class Scene:
     camera: Any
     grip: Any
     gap: float
-    joints: np.ndarray | None
+    joints: Any
     target: np.ndarray
     base: Pose
     other_joints: np.ndarray

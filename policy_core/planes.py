@@ -25,7 +25,8 @@ class Plane(NamedTuple):
 
 def largest_planes(pixels: np.ndarray, depths: np.ndarray) -> list[Plane]:
     """RANSAC with a fixed seed, on pixels (column, row, 1) and their positive depths."""
-    rng, planes, total = np.random.default_rng(0), [], len(depths)
+    planes: list[Plane] = []
+    rng, total = np.random.default_rng(0), len(depths)
     inverse, least = 1 / depths, max(LEAST_READINGS, _LEAST_SHARE * total)
     while len(planes) < _MOST_PLANES and len(inverse) >= least:
         triples = rng.integers(len(inverse), size=(_TRIALS, 3))
