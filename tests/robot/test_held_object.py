@@ -119,6 +119,13 @@ def test_a_load_at_rest_is_not_taken_for_a_bias(toy):
         toy.start()
 
 
+def test_an_objection_keeps_an_episode_from_starting(toy):
+    toy.go_home()
+    toy.arm.on_watchdog(None, True, "the table is 20 mm higher")
+    with pytest.raises(RefusedError, match="20 mm higher"):
+        toy.start()
+
+
 def test_without_an_estimate_of_force_the_arm_holds(toy):
     toy.go_home()
     toy.start()

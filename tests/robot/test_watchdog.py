@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cggt_robot.table_error import TableError
 from cggt_robot.watchdog import Watchdog
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.cell import Fingers
@@ -22,6 +23,11 @@ def grip(request, world):
     for _ in range(40):
         world.advance(0.05, target)
     return world.arm_state().grip
+
+
+@pytest.fixture(scope="module")
+def at_home(spec, cell):
+    return RobosuiteWorld(spec, cell, 0.1)
 
 
 def alarms(cell, grip, depth, frames=5, sensor=SENSOR, unit=1):
@@ -118,6 +124,20 @@ def test_room_below_the_hand_ends_at_whatever_stands_there(cell, pole_top, has_r
     assert watchdog.has_room_below == has_room
     watchdog.see_depth(0, depth * 0, lens)
     assert not watchdog.has_room_below
+
+
+@pytest.mark.parametrize("camera_mm", [-15, 0, 15])
+@pytest.mark.parametrize("table_mm", [-40, -20, 0, 20, 40])
+def test_a_table_at_another_height_is_told_from_a_calibrations_error(
+    at_home, cell, table_mm, camera_mm
+):
+    lens, grip = cell.camera.intrinsics, at_home.arm_state().grip
+    check = TableError(cell.model_copy(update={"table_height": -table_mm / 1000}))
+    depth = depth_from(at_home, cell, (0, 0, camera_mm / 1000))
+    for _ in range(9):
+        check.see(DepthSensor.lacking(0.3).measure(depth, lens.fx, RNG), lens, grip)
+    assert check.metres == pytest.approx(table_mm / 1000, abs=0.005)
+    assert bool(check.complaint) == bool(table_mm)
 
 
 def test_the_concept_is_held_against_the_pose_at_its_own_stamp(cell):

@@ -87,7 +87,7 @@ class Watchdog:
         self.has_room_below = self._sees_room_below(stamp_ns, depth, intrinsics)
 
     def see_concept(self, stamp_ns: int, predicted_grip: np.ndarray) -> None:
-        grip = self._pose_at(stamp_ns)
+        grip = self.pose_at(stamp_ns)
         if grip is not None:
             self.concept_error = float(np.linalg.norm(predicted_grip - grip.position))
             complaint = (
@@ -100,7 +100,7 @@ class Watchdog:
         self._streaks[check] = self._streaks[check] + 1 if complaint else 0
         self._complaints[check] = complaint or ""
 
-    def _pose_at(self, stamp_ns: int) -> Pose | None:
+    def pose_at(self, stamp_ns: int) -> Pose | None:
         nearest = min(self._poses, key=lambda pose: abs(pose[0] - stamp_ns), default=None)
         return nearest[1] if nearest and abs(nearest[0] - stamp_ns) <= _POSE_REACH_NS else None
 
@@ -120,7 +120,7 @@ class Watchdog:
 
     def _sees_room_below(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> bool:
         """Whatever stands higher than that crosses the layer that is tested, or hides it."""
-        grip = self._pose_at(stamp_ns)
+        grip = self.pose_at(stamp_ns)
         if grip is None:
             return False
         layer = grip.apply(_FOOTPRINT) - (0, 0, self._cell.limits.landing_height)
@@ -168,7 +168,7 @@ class Watchdog:
 
     def _check_hand(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> str | None:
         """A camera that slides along the table sees the same table, but not the same hand."""
-        grip = self._pose_at(stamp_ns)
+        grip = self.pose_at(stamp_ns)
         if grip is None:
             return "the arm reports no pose: its node or its link is down"
         grip = self._hand.stock_grip(grip)

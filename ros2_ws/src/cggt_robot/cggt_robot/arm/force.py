@@ -41,6 +41,10 @@ class ForceEstimator:
         """The size of the contact."""
         return float(np.linalg.norm(self.contact))
 
+    def is_overloaded(self, is_airborne: bool) -> bool:
+        """In the air only the smoothed weight counts, since the object is accelerated too."""
+        return bool((self.payload if is_airborne else -self.external[2]) > self.max_payload)
+
     def update(self, reading: np.ndarray, seconds: float, *, is_weighing: bool) -> None:
         """`is_weighing` says that a downward force is the weight of something in the fingers."""
         share = -math.expm1(-seconds / _SMOOTHING_SECONDS)

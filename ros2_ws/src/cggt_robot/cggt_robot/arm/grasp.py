@@ -57,6 +57,13 @@ class GraspTracker:
         is_steady = self._state.time - self._steady_since >= seconds
         return is_steady and not self._state.fingers_are_moving
 
+    @property
+    def rise(self) -> float:
+        """Metres by which the hand is higher than at the object's origin, if that is known."""
+        if self._state is None or self.origin is None:
+            return 0.0
+        return float(self._state.grip.position[2] - self.origin.position[2])
+
     def command(self, closed: bool, *, on_support: bool = False) -> None:
         """`on_support` says that whatever the fingers close on stands on something."""
         if self._state is not None and closed != self.is_closed:

@@ -117,7 +117,7 @@ class Motions:
             height = here[2] if is_over_it else max(here[2], self._carrying_height)
             yield from self._carry_to(self._above(origin, height))
             yield from self._lower(origin)
-            if self._state().grip.position[2] > origin.position[2] + _ABOVE_ORIGIN:
+            if self._grasp.rise > _ABOVE_ORIGIN:
                 raise StopError("something now stands where the object was picked up")
         yield from self._let_go()
         return (yield from self.home())

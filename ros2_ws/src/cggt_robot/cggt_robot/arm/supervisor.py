@@ -75,6 +75,7 @@ class Supervisor:
         """It takes over from a policy that wants to open loaded fingers."""
         self._liveness, self._swing = Liveness(timing.stale_seconds, clock), SwingCheck()
         self._alarm: str | None = None
+        self._objection = ""
         self._doubt: str | None = None
         self._bad_action: str | None = None
         self._has_room_below = self._policy_is_reset = self._has_set_down = False
@@ -122,7 +123,8 @@ class Supervisor:
             raise RefusedError(f"the hand holds an object. {WHILE_HOLDING}")
         if self.mode != Mode.READY or not self._motions.is_home:
             raise RefusedError("an episode starts only from home. Call home first")
-        if problem := self._liveness.silence("policy", "watchdog") or self._alarm or self._doubt:
+        silence = self._liveness.silence("policy", "watchdog")
+        if problem := silence or self._alarm or self._objection or self._doubt:
             raise RefusedError(problem)
         self.force.tare()
         self.filter.reset(self._home)
@@ -187,10 +189,15 @@ class Supervisor:
     def policy_was_reset(self) -> None:
         self._policy_is_reset = True
 
-    def on_watchdog(self, alarm: str | None, has_room_below: bool = False) -> None:
-        """`has_room_below` says that the camera sees nothing close under the hand."""
+    def on_watchdog(
+        self, alarm: str | None, has_room_below: bool = False, objection: str = ""
+    ) -> None:
+        """An alarm ends an episode, and an objection only keeps one from starting.
+
+        `has_room_below` says that the camera sees nothing close under the hand.
+        """
         self._liveness.hear("watchdog")
-        self._alarm, self._has_room_below = alarm, has_room_below
+        self._alarm, self._has_room_below, self._objection = alarm, has_room_below, objection
         has_just_doubted = self.state and self.state.time < self._doubted_at + _ALARM_LAG_SECONDS
         if alarm and (self.mode == Mode.RUNNING or has_just_doubted):
             self._fail_perception(f"watchdog: {alarm}")
@@ -301,12 +308,12 @@ class Supervisor:
             self._enter(Mode.FAULT, complaint)
 
     def _watch_force(self) -> None:
-        force, is_airborne = self.force, self.grasp.is_airborne
-        # In the air, only the smoothed weight counts, since the object is being accelerated too.
-        weight = force.payload if is_airborne else -force.external[2]
-        if self.is_holding and self.target and self._rises and weight > force.max_payload:
-            force.payload *= is_airborne
-            self._driver.carry(force.payload)
+        force, target = self.force, self.target
+        rises = target and target.pose.position[2] > self._known_state().grip.position[2]
+        if self.is_holding and rises and force.is_overloaded(self.grasp.is_airborne):
+            if not self.grasp.is_airborne:  # Its support takes the weight again.
+                force.payload = 0.0
+                self._driver.carry(0.0)
             raise StopError(
                 f"the object is too heavy or stuck: the arm lifts up to "
                 f"{force.max_payload / GRAVITY:.1f} kg. {WHILE_HOLDING}"
@@ -318,21 +325,15 @@ class Supervisor:
         elif force.newtons > self._allowed_newtons:
             raise UnsafeError(f"the force grew to {force.newtons:.0f} N as the hand backed out")
 
-    @property
-    def _rises(self) -> bool:
-        assert self.target is not None
-        return bool(self.target.pose.position[2] > self._known_state().grip.position[2])
-
     def _run_episode(self, state: ArmState) -> None:
         if silence := self._liveness.silence("arm", "policy", "watchdog"):
             self._fail_perception(silence)
         elif state.time - self._began > self._timing.episode_seconds:
             self.stop(f"the episode reached its limit of {self._timing.episode_seconds:g} s")
-        elif self._setting_down is not None:
-            if target := next(self._setting_down, None):
-                self._command(target)
-            else:
-                self._setting_down, self._has_set_down = None, True
+        elif self._setting_down and (target := next(self._setting_down, None)):
+            self._command(target)
+        else:
+            self._setting_down = None
 
     def _follow(self, action: np.ndarray) -> None:
         target = self.filter.target(action, self._known_state().grip, self.force.contact)
@@ -340,13 +341,13 @@ class Supervisor:
             self._setting_down = None
         elif self.is_holding and self._setting_down is None:
             self._setting_down = self._motions.set_down()
+            self._has_set_down = self.grasp.is_airborne
         if self._setting_down is None:
             self._command(target)
 
     def _outcome(self) -> str:
         """What the arm itself can vouch for, when the policy says that it is done."""
-        origin, height = self.grasp.origin, self._known_state().grip.position[2]
-        if self.is_holding and origin and height > origin.position[2] + _LEAST_LIFT:
+        if self.is_holding and self.grasp.rise > _LEAST_LIFT:
             return LIFTED
         if self._has_set_down and not self.is_holding:
             return PLACED

@@ -141,8 +141,12 @@ class ArmNode(CggtNode):
         alarms = [
             status.message or "alarm" for status in message.status if status.level != messages.OK
         ]
-        has_room = any(values_of(each).get("room_below") == "True" for each in message.status)
-        self.supervisor.on_watchdog(alarms[0] if alarms else None, has_room)
+        values = {k: v for status in message.status for k, v in values_of(status).items()}
+        self.supervisor.on_watchdog(
+            alarms[0] if alarms else None,
+            values.get("room_below") == "True",
+            values.get("objection", ""),
+        )
 
     def _on_request(self, message: KeyValue) -> None:
         """The key names the requester, and the value is a service's name or, later, empty."""

@@ -13,6 +13,7 @@ from visualization_msgs.msg import MarkerArray
 from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
 from cggt_robot.nodes.base import RECENT, CggtNode, run_node
+from cggt_robot.table_error import TableError
 from cggt_robot.watchdog import Watchdog
 from policy_core.camera import Intrinsics
 
@@ -25,6 +26,7 @@ class WatchdogNode(CggtNode):
         os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
         spec, cell = self.load_cell()
         self._watchdog = Watchdog(cell, sees_hand=not spec.is_free)
+        self._table = None if spec.takes_target else TableError(cell)  # Pick adapts to its table.
         self._checks_policy = "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
         self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
@@ -45,23 +47,32 @@ class WatchdogNode(CggtNode):
         if gripper is not None:
             self._watchdog.see_concept(nanoseconds(message.markers[0]), gripper)
 
+    @property
+    def _objection(self) -> str:
+        """It keeps an episode from starting, and does not end one."""
+        return (self._table and self._table.complaint) or ""
+
     def _on_depth(self, message: Image) -> None:
-        if self._intrinsics is not None:
-            self._watchdog.see_depth(nanoseconds(message), to_metres(message), self._intrinsics)
-            alarm = self._watchdog.alarm
-            level = messages.ERROR if alarm else messages.OK
-            stamp, has_room = nanoseconds(message), self._watchdog.has_room_below
-            self._verdict.publish(
-                messages.diagnostics("watchdog", level, alarm or "", stamp, room_below=has_room)
-            )
+        if self._intrinsics is None:
+            return
+        watchdog, stamp, depth = self._watchdog, nanoseconds(message), to_metres(message)
+        watchdog.see_depth(stamp, depth, self._intrinsics)
+        if self._table is not None and (grip := watchdog.pose_at(stamp)):
+            self._table.see(depth, self._intrinsics, grip)
+        level = messages.ERROR if watchdog.alarm else messages.OK
+        values = {"room_below": watchdog.has_room_below, "objection": self._objection}
+        self._verdict.publish(
+            messages.diagnostics("watchdog", level, watchdog.alarm or "", stamp, **values)
+        )
 
     def _every_second(self) -> None:
-        alarm, error = self._watchdog.alarm, round(self._watchdog.concept_error * 1000)
+        alarm = self._watchdog.alarm or self._objection
         if self._checks_policy:
             level = messages.WARN if alarm else messages.OK
-            self.report(level, alarm or "watching", gripper_error_mm=error, alarm=alarm or "")
+            error = round(self._watchdog.concept_error * 1000)
+            self.report(level, alarm or "watching", gripper_error_mm=error, alarm=alarm)
         else:
-            self.report(messages.WARN, alarm or _OFF, alarm=alarm or "")
+            self.report(messages.WARN, alarm or _OFF, alarm=alarm)
 
 
 def main() -> int:

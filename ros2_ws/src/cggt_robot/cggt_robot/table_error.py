@@ -1,0 +1,71 @@
+"""Whether the table is at the height that a task's policy takes for granted.
+
+A table that reads high may be high, or the camera may be off. Those policies are trained to
+overlook the second and not the first, so the table is measured against the hand.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from policy_core.camera import Intrinsics
+from policy_core.cell import Cell
+from policy_core.gaze import Gaze
+from policy_core.geometry import Pose
+from policy_core.hand_shape import Hand
+from policy_core.pick.hand_fit import fit_hand, gaze_at_hand
+
+# Metres.
+_MOST_ERROR = 0.013  # Lift copes with 10 mm. At 20 mm it misses the cube, or presses on the table.
+_UNSEEN_CALIBRATION = 0.007  # Put down to the camera while the hand cannot be found.
+_SEARCH = 0.06
+_LEAST_HAND_HEIGHT = 0.12  # Lower, the hand hides the table and mingles with the objects.
+_FRAMES_PER_MEASUREMENT = 3
+_MEASUREMENTS = 9
+
+
+class TableError:
+    def __init__(self, cell: Cell) -> None:
+        self._table, self._camera = cell.table_height, cell.camera.pose
+        self._hand = Hand.of(cell.fingers)
+        middle = np.mean([cell.workspace.low, cell.workspace.high], 0)
+        self._on_table = Gaze(self._camera.position, np.append(middle[:2], self._table))
+        self._levels: deque[float] = deque(maxlen=_MEASUREMENTS)
+        self._hand_offsets: deque[float] = deque(maxlen=_MEASUREMENTS)
+        self._frames = 0
+
+    @property
+    def metres(self) -> float:
+        """By which the table is higher than the cell says."""
+        if not self._levels:
+            return 0.0
+        seen = np.median(self._levels) - self._table
+        unseen = np.clip(seen, -_UNSEEN_CALIBRATION, _UNSEEN_CALIBRATION)
+        return float(seen - (np.median(self._hand_offsets) if self._hand_offsets else unseen))
+
+    @property
+    def complaint(self) -> str | None:
+        if abs(error := self.metres) <= _MOST_ERROR:
+            return None
+        return (
+            f"the table is {abs(error) * 1000:.0f} mm {'higher' if error > 0 else 'lower'} than "
+            "the cell file says. Measure it with any mat on it, and correct table_height"
+        )
+
+    def see(self, depth: np.ndarray, lens: Intrinsics, grip: Pose) -> None:
+        """It matters before a start, so the fingers are taken to be open."""
+        self._frames += 1
+        is_low = grip.position[2] < self._table + _LEAST_HAND_HEIGHT
+        if is_low or self._frames % _FRAMES_PER_MEASUREMENT:
+            return
+        on_hand = gaze_at_hand(self._camera.position, grip, self._hand)
+        table, hand = (
+            gaze.resample(depth[..., None], depth, lens, self._camera)[1]
+            for gaze in (self._on_table, on_hand)
+        )
+        if (level := self._on_table.table_level(table, self._table, _SEARCH)) is not None:
+            self._levels.append(level)
+        if fit := fit_hand(on_hand, hand, grip, self._hand.opening, self._hand):
+            self._hand_offsets.append(float(fit[0][2]))
