@@ -152,4 +152,4 @@ def measure(tries: int, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, tries=30, seed=3000)
+    main(measure, tries=30, seed=4000)

@@ -33,4 +33,4 @@ def measure(episodes: int, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, episodes=12, seed=3000)
+    main(measure, episodes=12, seed=4000)

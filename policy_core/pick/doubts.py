@@ -10,12 +10,13 @@ from policy_core.geometry import Pose
 from policy_core.pick.beliefs import MOST_HOLES
 from policy_core.pick.errand import Errand
 from policy_core.pick.reasons import Doubt
-from policy_core.pick.refusals import has_room
+from policy_core.pick.refusals import LEAST_ROOM, chance_of_room
 from policy_core.pick.terms import HEADINGS, REACH, Sight
 
 _LOOKS_TO_LOSE = 4
 _LOOKS_TO_FIND = 4
 _WIDTH_SLACK = 0.008  # Metres, once under way, when the hand hides part of the object.
+_LEAST_ROOM_UNDER_WAY = 0.2  # Lower, so that noise does not stop an arm that was let go.
 _LARGEST_OFFSET = 0.035
 # Points in the middle of the hand and the wrist, in the grip's frame.
 _INSIDE_HAND = np.array([(x, 0, z) for x in (-0.02, 0, 0.02) for z in (-0.06, -0.08, -0.12)])
@@ -119,4 +120,5 @@ def _of_grasp(errand: Errand) -> Doubt | None:
         return None
     if errand.belief.scores(HEADINGS)[2].min() > errand.reach.hand.widest_object + _WIDTH_SLACK:
         return Doubt.TOO_WIDE
-    return None if has_room(errand.belief) else Doubt.NO_ROOM
+    least = _LEAST_ROOM_UNDER_WAY if errand.has_set_off else LEAST_ROOM
+    return Doubt.NO_ROOM if chance_of_room(errand.belief) < least else None

@@ -13,6 +13,7 @@ from policy_core.observation import Observation, RobotState
 from policy_core.pick.alignment import Alignment
 from policy_core.pick.attempt import Attempt, Stage
 from policy_core.pick.beliefs import TargetBelief
+from policy_core.pick.descent import Descent
 from policy_core.pick.inspection import Inspection
 from policy_core.pick.preflight import Preflight
 from policy_core.pick.reach import Reach
@@ -34,7 +35,6 @@ _SET_DOWN = 0.003
 # stalled. A stall cannot be told from a landing, so the second is the furthest an object can fall.
 _RELEASE_HEIGHT, _SET_DOWN_SLACK = 0.005, 0.01
 _RELEASE_RADIUS = 0.015
-_BRAKING_FRAMES = 2.5  # For which the arm may go on after it is told to stop.
 _FINGERS_CLEAR = 0.035
 _CLEAR_TO_RETRY = 0.075
 _MOST_OVERHUNG = 0.12
@@ -63,7 +63,7 @@ class Errand:
         """The object is up in the fingers or, if it has a place, seen standing there."""
         self._inspection = Inspection(target, place, self.alignment, reach)
         self._preflight = Preflight(self._inspection, self.alignment, reach)
-        self._verification = Verification(self._inspection)
+        self._verification, self._descent = Verification(self._inspection), Descent()
         self._target, self._has_uncovered_target, self._has_uncovered_place = target, False, False
         self._first: RobotState | None = None
         self._travel, self._goal, self._hang = np.zeros(3), target, 0.0
@@ -80,6 +80,10 @@ class Errand:
     @property
     def refusal(self) -> Doubt | None:
         return self._preflight.refusal
+
+    @property
+    def has_set_off(self) -> bool:
+        return self._preflight.has_passed
 
     @property
     def aim(self) -> np.ndarray:
@@ -105,9 +109,14 @@ class Errand:
         if self.aside is not None:
             action[2], action[6] = max(action[2], 0), -1
             return action if self._preflight.has_waited else self.still
-        # Only the cell's table has a floor to catch an overshoot, so brake ahead of the goal.
-        left = self.grip.position[2] - self._goal[2] + _BRAKING_FRAMES * min(self._travel[2], 0)
-        action[2] = max(action[2], -max(left, 0) / METRES_PER_ACTION)
+        height = self.grip.position[2]
+        above_surface = above_goal = height - self._goal[2]
+        if stage == Stage.REACHING:
+            surface = self.alignment.table + self.belief.base
+            above_surface = height - self.reach.hand.fingertip_reach - surface
+        action[2] = max(
+            action[2], -self._descent.fastest(above_goal, above_surface, self._travel[2])
+        )
         if stage == Stage.REACHING:
             return action if self._preflight.has_passed and self._was_settled else self.still
         if stage == Stage.RELEASING:

@@ -14,7 +14,7 @@ from policy_core.hand_shape import Hand
 
 _MIDDLE_OF_HAND = np.array([0, 0, -0.05])
 _SEARCH = 7  # Pixels to each side, or 33 mm: twice the worst calibration.
-_SHIFTS = np.stack(np.mgrid[-_SEARCH : _SEARCH + 1, -_SEARCH : _SEARCH + 1], -1).reshape(-1, 2)
+_SHIFTS = np.mgrid[-_SEARCH : _SEARCH + 1, -_SEARCH : _SEARCH + 1].reshape(2, -1).T
 _BORDER = 2  # Pixels round the outline, in which the camera must see past the hand.
 _SAME_SURFACE = 0.04  # Metres along a ray: the calibration's error and the depth's together.
 _NOISE = 0.012  # Metres along a ray, beyond which a reading counts as a whole mismatch.

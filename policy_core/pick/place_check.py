@@ -16,6 +16,8 @@ _COMPASS = np.exp(2j * np.pi * np.arange(8) / 8)
 _CORE, _NEAR = 0.016, 0.035  # Metres round the place. The least support is 4 cm across.
 _DISC = np.append(0, np.outer((0.005, 0.01), _COMPASS))
 _INSIDE_EDGE = 0.008  # Metres that the support must reach past the place, in every direction.
+_DOME_RADII = (0.009, 0.012, 0.019)  # Metres: a middle, and a ring round it.
+_DOME = 0.0035  # Metres between their heights. A ball of 7 cm has this.
 _SECTOR_HALF_WIDTH = 0.012
 _LEVEL = 0.007  # Metres between a point and a surface to which it belongs.
 _LOWEST_OBSTACLE = (0.009, 0.02)  # Metres, in the cleanest and in the noisiest depth.
@@ -88,14 +90,14 @@ class PlaceCheck:
 
     def obstacles(self, level: float, clearance: float) -> int:
         """How many points lie this near to where the object would come down."""
-        above = self._points[self._points[:, 2] > level + self._lowest_obstacle(level)]
+        above = self._points[self._points[:, 2] > level + self._lowest_obstacle]
         return int((self._shape.outside(above) < clearance).sum())
 
     def room_for(self, hand: Hand, hang: float) -> np.ndarray:
         """At each of `ROOM_HEADINGS`, whether the open hand fits with its grip site this far above
         the support."""
         assert self.support is not None
-        grip, lowest = self.support + hang, self.support + self._lowest_obstacle(self.support)
+        grip, lowest = self.support + hang, self.support + self._lowest_obstacle
         x, y, z = self._points[self._points[:, 2] > max(lowest, grip - hand.fingertip_reach)].T
         turned = (x + 1j * y) * np.exp(-1j * ROOM_HEADINGS)[:, None]
         along, across, is_hit = np.abs(turned.real), np.abs(turned.imag), False
@@ -127,7 +129,8 @@ class PlaceCheck:
             return bool((z < level - 4 * _LEVEL).sum() < _FEWEST_POINTS) and (
                 self._share_seen_through(level - 2 * _LEVEL, 2.0) < 0.1
             )
-        return bool(sides.all()) and self._share_seen_through(level - _LEVEL) < _MOST_SEEN_THROUGH
+        is_flat = bool(sides.all()) and not self._is_domed(level)
+        return is_flat and self._share_seen_through(level - _LEVEL) < _MOST_SEEN_THROUGH
 
     def _share_seen_through(self, level: float, scale: float = 1.0) -> float:
         """Of a small disc at this height, the share through which the camera sees lower."""
@@ -141,8 +144,17 @@ class PlaceCheck:
         is_vacated = self._shape.outside(samples - self._shape.foot) < _OWN_SPOT
         return float(np.mean(is_vacated | (self._fused.beyond(samples) > -_LEVEL)))
 
-    def _lowest_obstacle(self, level: float) -> float:
-        errors = np.abs(self._points[self._radii < 2 * _NEAR, 2] - level)
+    def _is_domed(self, level: float) -> bool:
+        """Whether the surface falls away from the place, as the top of a round object does."""
+        z = self._points[:, 2] - level
+        middle = z[(self._radii < _DOME_RADII[0]) & (z > -_LEVEL)]
+        ring = z[(self._radii > _DOME_RADII[1]) & (self._radii < _DOME_RADII[2]) & (z > -_CORE)]
+        return min(len(middle), len(ring)) >= 3 and np.median(middle) - np.median(ring) > _DOME
+
+    @cached_property
+    def _lowest_obstacle(self) -> float:
+        """The table's scatter shows how noisy the depth is."""
+        errors = np.abs(self._points[:, 2] - self._table)
         errors = errors[errors < _LOWEST_OBSTACLE[1]]
         deviation = 1.48 * np.median(errors) if len(errors) else 0.0
         return float(np.clip(_DEVIATIONS * deviation, *_LOWEST_OBSTACLE))

@@ -49,7 +49,8 @@ class Placement:
         if check.doubt:
             return check.doubt
         assert check.support is not None
-        self._support, self.rise = check.support, check.support - self._table
+        self._support, rise = check.support, check.support - self._table
+        self.rise = 0.0 if -_SNAP < rise < 0 else rise  # A dip in the table is noise.
         self._room = check.room_for(reach.hand, hang).astype(float)
         grip = alignment.table + self.rise + hang
         is_within = reach.floor - _MOST_FALL <= grip <= reach.ceiling - _HEADROOM

@@ -12,7 +12,7 @@ from policy_core.pick.inspection import Inspection
 from policy_core.pick.object_shape import ObjectShape
 from policy_core.pick.reach import Reach
 from policy_core.pick.reasons import Doubt
-from policy_core.pick.refusals import grasp_point, has_room, of_object
+from policy_core.pick.refusals import LEAST_ROOM, chance_of_room, grasp_point, of_object
 from policy_core.pick.survey import FRAMES, Survey
 from policy_core.pick.terms import HEADINGS
 
@@ -96,7 +96,8 @@ class Preflight:
         grip = max(grasp_point(belief, self._alignment, self._reach)[2], self._reach.floor)
         if doubt := placement.refusal(shape, grip - self._alignment.table - belief.base):
             return doubt
-        return None if has_room(belief, placement.room(HEADINGS)) else Doubt.PLACE_NO_ROOM
+        has_room = chance_of_room(belief, placement.room(HEADINGS)) >= LEAST_ROOM
+        return None if has_room else Doubt.PLACE_NO_ROOM
 
     def _of_place_alone(self, target: np.ndarray) -> Doubt | None:
         placement = self._inspection.placement

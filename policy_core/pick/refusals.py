@@ -12,7 +12,8 @@ from policy_core.pick.terms import GRASP_DEPTH, HEADINGS, LEAST_LIFT, TALLEST
 
 _ROUND = 1.15  # The most that a round object's width seems to vary with the heading.
 _ROUND_BIAS = 0.003  # Metres by which a round object near the hand's limit reads too narrow.
-_LEAST_ROOM = 0.35
+LEAST_ROOM = 0.35
+"""The chance of room for the hand at which Pick sets off."""
 _HEIGHT_SLACK = 0.01  # Metres of error in a top's height.
 _FINGERTIP_CLEARANCE = 0.003  # Metres above what the object stands on.
 _PALM_CLEARANCE = 0.009  # Metres above the object's top.
@@ -52,8 +53,8 @@ def of_object(belief: TargetBelief, alignment: Alignment, reach: Reach) -> Doubt
     return None if overlap >= min(needed, usual - _OVERLAP_SLACK) else Doubt.TOO_LOW
 
 
-def has_room(belief: TargetBelief, elsewhere: np.ndarray | float = 1.0) -> bool:
-    """Whether a heading with a good grip has room. `elsewhere` is the room at each of `HEADINGS`
+def chance_of_room(belief: TargetBelief, elsewhere: np.ndarray | float = 1.0) -> float:
+    """At the best heading that has a good grip. `elsewhere` is the room at each of `HEADINGS`
     at the place, since the hand does not turn while it carries."""
     firm, room, _ = belief.scores(HEADINGS)
-    return bool((room * elsewhere)[firm >= firm.max() / 4].max() >= _LEAST_ROOM)
+    return float((room * elsewhere)[firm >= firm.max() / 4].max())
