@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 from crl_training.games.base import DIRECTIONS, Game
-from crl_training.sentences import MAX_WORDS as MAX_WORDS
-from crl_training.sentences import split_words as split_words
+from crl_training.sentences import split_words
 
 PAD, UNKNOWN = 0, 1
 

@@ -126,18 +126,5 @@ class Checkpoint:
         return Checkpoint(spec, weights, notes.get("training", {}))
 
     def write(self, path: Path) -> None:
-        """As version 1, which more installs can read, unless it holds something newer."""
-        # Version 1 names no part, and its readers refuse a key that they do not know.
-        usual: dict[str, Any] = {
-            part: True
-            for part in ("view", "networks")
-            if getattr(self.spec, part) == PolicySpec.model_fields[part].default
-        }
-        has_moved = bool(self.spec.mounting and self.spec.mounting.moved)
-        is_newer = has_moved or self.spec.architecture.masker == "shapes"
-        usual |= {} if has_moved else {"mounting": {"moved"}}
-        notes = {
-            "spec": self.spec.model_dump(mode="json", exclude=usual),
-            "training": self.training,
-        }
-        write_tensors(path, FORMAT, VERSION if is_newer else 1, self.weights, notes)
+        notes = {"spec": self.spec.model_dump(mode="json"), "training": self.training}
+        write_tensors(path, FORMAT, VERSION, self.weights, notes)

@@ -189,8 +189,6 @@ class PolicyNetworks(Networks):
         """What `encode` gives, and the keypoints if there are any."""
         return self.read(self.feature_maps(rgb, depth_mm, mask), rgb, depth_mm, mask)
 
-    look = perceive  # Its name in the first release.
-
     def feature_maps(self, rgb: Tensor, depth_mm: Tensor, mask: Tensor) -> list[Tensor]:
         """What each stage of the encoder makes of the masked frames."""
         return self.stages(self.masked(rgb, depth_mm, mask))

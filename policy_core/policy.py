@@ -24,8 +24,6 @@ from policy_core.onnx_engine import OnnxEngine, is_onnx
 from policy_core.parts import build_networks, build_view
 from policy_core.views import PolicyOutput
 
-__all__ = ["Policy", "PolicyOutput"]
-
 _ACTIONS_PER_ARM = 7  # Six move the hand, and the last drives its gripper if it has one.
 _NOT_FINITE = "the networks answered with NaN or infinity: the checkpoint may be damaged"
 

@@ -9,19 +9,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 import pydantic
 
 from policy_core.errors import InputError, unknown
-from policy_core.yaml_files import line_of, parse_yaml, read_yaml, to_yaml
-
-__all__ = [
-    "Record",
-    "Vector",
-    "merged",
-    "parse_yaml",
-    "read_stored_json",
-    "read_yaml",
-    "refuse_newer",
-    "to_yaml",
-    "validate",
-]
+from policy_core.yaml_files import line_of
 
 MAX_JSON_BYTES = 2**26
 

@@ -9,11 +9,8 @@ import importlib.util
 import logging
 import os
 import pkgutil
-import sys
 from pathlib import Path
 from typing import Any
-
-from sim_training.moved import OldPaths
 
 # Loaded on first use, since most of them bring torch or robosuite.
 _PUBLIC = {
@@ -55,6 +52,5 @@ def _opengl_backend() -> str:
 if "MUJOCO_GL" not in os.environ:
     os.environ["MUJOCO_GL"] = _opengl_backend()
 logging.getLogger("robosuite_logs").addFilter(lambda record: record.levelno >= logging.ERROR)
-sys.meta_path.insert(0, OldPaths())
 if importlib.util.find_spec("gymnasium"):  # A robot's install has none.
     pkgutil.resolve_name(f"{__name__}.gym_ids:register")()

@@ -14,7 +14,8 @@ from crl_training.errors import CrlError
 from crl_training.evaluation import Trial
 from crl_training.models.crl import Crl
 from crl_training.rollout import roll_out
-from crl_training.text import Corpus, split_words
+from crl_training.sentences import split_words
+from crl_training.text import Corpus
 
 LEAST_EPISODES = 20
 _SETTLED_STEP = 5  # By now, each entity has shown how it moves.

@@ -10,10 +10,7 @@ from torch import Tensor
 
 from sim_training.learning.augment import Augmenter
 from sim_training.learning.replay import Replay
-from sim_training.moved import moved_from
 from sim_training.settings import Settings
-
-__getattr__ = moved_from(__name__)
 
 
 @dataclass(frozen=True)

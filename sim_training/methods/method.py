@@ -10,9 +10,8 @@ from typing import Any, Literal
 
 from policy_core.errors import InputError
 from policy_core.networks import Networks
-from policy_core.records import merged, validate
+from policy_core.records import merged
 from sim_training.learning.descent import Learner, Loss
-from sim_training.plugins import load
 from sim_training.settings import Settings, flatten
 
 Changes = dict[str, Any]
@@ -43,8 +42,7 @@ class Method:
     """To either recipe. The next two are laid over them."""
     paper: Changes = field(default_factory=dict)
     fast: Changes = field(default_factory=dict)
-    learner: type[Learner] | str = "sim_training.methods.cggt:Cggt"
-    """The class, or its name as `module:Class`."""
+    learner: type[Learner] = field(kw_only=True)
     needs: Changes = field(default_factory=dict)
     """Changes that a user may not undo, since the learner would be another method or fail."""
     kind: Literal["method", "ablation", "pruning"] = "method"
@@ -70,21 +68,17 @@ class Method:
             differences[key] = merged(getattr(self, key), differences[key])
         differences["losses"] = (*self.losses, *differences.get("losses", ()))
         variant = replace(self, name=name, summary=summary, **differences)
-        if not issubclass(variant.learner_class, self.learner_class):
+        if not issubclass(variant.learner, self.learner):
             raise InputError(
-                f"the learner of {name} must extend {self.learner_class.__name__}, "
+                f"the learner of {name} must extend {self.learner.__name__}, "
                 f"or it would lose the losses of {self.name}"
             )
         return variant
 
     @property
-    def learner_class(self) -> type[Learner]:
-        return load("learner", self.learner) if isinstance(self.learner, str) else self.learner
-
-    @property
     def record(self) -> type[Settings]:
         """The common settings, with any of the learner's own."""
-        return self.learner_class.record
+        return self.learner.record
 
     @functools.cached_property
     def own_settings(self) -> list[str]:
@@ -108,9 +102,7 @@ class Method:
             raise InputError(f"the method {self.name} needs learning.augmented of 2 or more")
 
     def build(self, networks: Networks, settings: Settings, state_size: int) -> Learner:
-        """Its learner. Settings of its own that `settings` lacks take their defaults."""
-        if not isinstance(settings, self.record):
-            settings = validate(self.record, settings.model_dump(serialize_as_any=True), self.name)
-        learner = self.learner_class(networks, settings, state_size)
+        """Its learner, for settings that were resolved for this method."""
+        learner = self.learner(networks, settings, state_size)
         learner.added_losses = self.losses
         return learner

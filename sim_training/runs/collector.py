@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from policy_core.parts import build_networks
-from policy_core.policy import Policy, PolicyOutput
+from policy_core.policy import Policy
 from policy_core.spec import PolicySpec, Tolerance
+from policy_core.views import PolicyOutput
 from sim_training.env import Observation, Outcome, TaskEnv, shaken
 from sim_training.learning.episodes import Episode, Moment, episode_of
 from sim_training.looks import Look, clutter, find_look

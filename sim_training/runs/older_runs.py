@@ -7,16 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
-from sim_training.methods.maniwhere import ManiwhereUpdate
-from sim_training.methods.sgqn import SgqnUpdate
 from sim_training.runs.resolution import stored_settings
 from sim_training.runs.run_folder import read_record
 from sim_training.settings import Settings
 from sim_training.tasks import Task
-
-
-class ReleasedUpdate(SgqnUpdate, ManiwhereUpdate):
-    """The first release's `Learning`, which held every method's settings."""
 
 
 def as_begun(

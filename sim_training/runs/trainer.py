@@ -90,7 +90,7 @@ def _run(
 ) -> list[Row]:
     with contextlib.closing(Collectors(plan, collectors)) as collector:
         is_narrow = is_shared(plan) and plan.settings.learning.batch < _WIDE_BATCH
-        learner = find_method(plan.settings.method).learner_class
+        learner = find_method(plan.settings.method).learner
         prepare_process(is_narrow or not learner.wants_threads)
         trainer = Trainer(plan, folder, collector)
         saved = -math.inf  # The first round is saved at once, so a failure never leaves nothing.
@@ -130,7 +130,7 @@ class Trainer:
         self._started, self._health = time.monotonic(), Health(plan)
         settings, self._device, self._replay = plan.settings, best_device(), plan.new_replay()
         method = find_method(settings.method)
-        self._sampler = method.learner_class.sampler(self._replay, settings, self._device)
+        self._sampler = method.learner.sampler(self._replay, settings, self._device)
         stored = folder.load_state()
         spec, state_size = collector.describe()
         torch.manual_seed(settings.seed)

@@ -1,6 +1,5 @@
 """A run's settings, and the two recipes. They know no method and no task."""
 
-from sim_training.moved import moved_from
 from sim_training.settings.recipes import RECIPES
 from sim_training.settings.records import (
     Augmentation,
@@ -12,4 +11,3 @@ from sim_training.settings.records import (
 )
 
 __all__ = ["RECIPES", "Augmentation", "Collection", "Concepts", "Settings", "Update", "flatten"]
-__getattr__ = moved_from(__name__)

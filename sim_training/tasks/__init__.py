@@ -3,9 +3,8 @@
 import functools
 
 from policy_core.errors import choose
-from policy_core.spec import Axis
 from sim_training.plugins import with_plugins
-from sim_training.simulator.task import AXES, Point, Task
+from sim_training.simulator.task import Point, Task
 from sim_training.tasks.bins import BINS
 from sim_training.tasks.door import DOOR
 from sim_training.tasks.lift import LIFT
@@ -14,12 +13,11 @@ from sim_training.tasks.pick import PICK
 from sim_training.tasks.stack import STACK
 from sim_training.tasks.two_arms import PEG_IN_HOLE, POT
 
-__all__ = ["AXES", "TASKS", "Axis", "Point", "Task", "all_tasks", "find_task"]
+__all__ = ["TASKS", "Point", "Task", "all_tasks", "find_task"]
 
 TASKS = {task.name: task for task in (LIFT, DOOR, PEG_IN_HOLE, STACK, *NUTS, *BINS, POT)}
 """The paper's eleven."""
 _OURS = TASKS | {PICK.name: PICK}
-TEACHERS = {name: task.teacher for name, task in TASKS.items()}
 
 
 @functools.cache

@@ -21,6 +21,8 @@ def test_round_trip_by_file_and_by_run_folder(tmp_path):
     again = Checkpoint.read(tmp_path)
     assert (again.spec, again.training) == (shipped.spec, shipped.training)
     assert all(np.array_equal(again.weights[name], w) for name, w in shipped.weights.items())
+    with safetensors.safe_open(tmp_path / "policy.safetensors", "numpy") as file:
+        assert file.metadata()["format_version"] == str(VERSION)
 
 
 def test_shipped_checkpoint_is_small_and_says_how_it_was_trained():

@@ -9,15 +9,17 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sim_training.sweeps.sweep_file import read_sweep
 
-from cggt_robot.calibration.imports import read_camera_info, read_easy_handeye
+from cggt_robot.calibration.imports import read_camera_info
+from cggt_robot.calibration.readings import readings_of
+from cggt_robot.calibration.saved import read_transforms
 from crl_training.errors import CrlError
 from crl_training.games.messenger_data import read_data
 from policy_core import CggtError
 from policy_core.cell import Cell
 from policy_core.yaml_files import read_yaml
-from sim_training.settings import resolve
+from sim_training.runs.resolution import resolve
+from sim_training.studies.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -49,7 +51,7 @@ READERS = {
     "settings": (SETTINGS, lambda path: resolve(TASKS["Lift"], "fast", read_yaml(path), path)),
     "sweep": ((FIXTURES / "sweep-1.yaml").read_text(), lambda path: read_sweep(path)[1]),
     "cell": ((FIXTURES / "cell-1.yaml").read_text(), Cell.read),
-    "hand-eye": (HAND_EYE, lambda path: repr(read_easy_handeye(path))),
+    "hand-eye": (HAND_EYE, lambda path: repr(readings_of(read_transforms(path))[0].camera)),
     "camera_info": (CAMERA_INFO, read_camera_info),
     "echo": (ECHO, read_camera_info),
 }

@@ -9,8 +9,9 @@ from benchmarks.real_calibration import measure_tables, measure_views
 from cggt_robot import checks
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import View, solve
-from cggt_robot.calibration.imports import read_easy_handeye
 from cggt_robot.calibration.procedure import Procedure, directions
+from cggt_robot.calibration.readings import readings_of
+from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.calibration.table import fit_table
 from cggt_robot.cli import main
 from cggt_sim.board_rig import BoardRig
@@ -270,11 +271,11 @@ def test_importing_keeps_the_limits_of_the_file_that_it_replaces(cell, tmp_path,
 def test_camera_link_is_turned_into_the_optical_frame(tmp_path):
     path = tmp_path / "a.calib"
     path.write_text(HAND_EYE.format(1, 0, 0.5, 0, 0, 0, 1, kind="eye_on_base", frame="camera_link"))
-    ahead_and_right = read_easy_handeye(path).apply((0.1, 0, 1))
+    ahead_and_right = readings_of(read_transforms(path))[0].camera.apply((0.1, 0, 1))
     assert ahead_and_right == pytest.approx([2, -0.085, 0.5])
     path.write_text(HAND_EYE.format(1, 0, 0.5, 0, 0, 0, 1, kind="eye_in_hand", frame="camera_link"))
     with pytest.raises(CggtError, match="fixed camera"):
-        read_easy_handeye(path)
+        readings_of(read_transforms(path))
 
 
 def test_the_board_prints_on_a4(tmp_path):

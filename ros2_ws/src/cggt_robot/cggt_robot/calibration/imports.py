@@ -1,4 +1,4 @@
-"""Reads calibrations that other tools have saved. Keys that we have no use for are let be."""
+"""Reads the intrinsics that other tools have saved. Keys that we have no use for are let be."""
 
 from __future__ import annotations
 
@@ -8,11 +8,8 @@ from typing import Annotated
 import pydantic
 from pydantic import AfterValidator, Field, field_validator
 
-from cggt_robot.calibration.readings import readings_of
-from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.calibration.saved.transform import words
 from policy_core.camera import ImageSide, Intrinsics
-from policy_core.geometry import Pose
 from policy_core.records import validate
 from policy_core.yaml_files import read_yaml
 
@@ -59,11 +56,6 @@ class _CameraInfoMessage(_Foreign):
     width: ImageSide
     height: ImageSide
     k: _CameraMatrix
-
-
-def read_easy_handeye(path: Path) -> Pose:
-    """The colour camera's optical frame in the base frame, taking the file at its word."""
-    return readings_of(read_transforms(path))[0].camera
 
 
 def read_camera_info(path: Path) -> Intrinsics:
