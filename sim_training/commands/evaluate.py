@@ -135,14 +135,16 @@ def _print_table(report: dict[str, Any]) -> None:
             f"{name} {mm}" for name, mm in (result["concept_error_mm"] or {}).items()
         )
         rate = describe_rate(result["successes"], result["episodes"])
-        table.add_row(
-            look, rate, str(result["return"] or "-"), str(result["mask_iou"] or "-"), errors or "-"
+        # A doubt at the first frame leaves a return of 0, which is not the lack of one.
+        figures = (
+            "-" if result[key] is None else str(result[key]) for key in ("return", "mask_iou")
         )
+        table.add_row(look, rate, *figures, errors or "-")
     console = Console(markup=False, highlight=False)
     console.print(f"{report['policy']} on {report['task']}, {report['simulator']} simulator", table)
     for look, result in report["looks"].items():
         if seeds := ", ".join(map(str, result["doubted_seeds"])):
-            console.print(f"In {look} it had a doubt, which holds a real arm, on seeds: {seeds}")
+            console.print(f"In {look}, a doubt ended these seeds as failures: {seeds}")
     if report["lacks"]:
         console.print(f"This policy has no {' and no '.join(report['lacks'])}.")
     departures = (report["training"] or {}).get("departures_from_paper", {})

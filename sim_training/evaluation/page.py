@@ -60,7 +60,7 @@ def _whole(values: np.ndarray) -> Any:
 
 def _episode(trace: Trace, tolerance_mm: float) -> dict[str, Any]:
     mistake = None if trace.success else first_mistake(trace, tolerance_mm)
-    sample = mistake and mistake[0]
+    sample = len(trace.seconds) - 1 if trace.doubt else mistake and mistake[0]
     if trace.robot is not None and (ending := trace.robot.ending) is not None:
         sample = int(np.abs(np.subtract(trace.seconds, ending.seconds)).argmin())
     return {

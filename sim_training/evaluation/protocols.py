@@ -34,7 +34,7 @@ class EpisodeResult:
     mask_iou: float | None = None
     concept_error_mm: dict[str, float] | None = None
     doubt: str | None = None
-    """The first before success. The episode goes on, where a robot would have held."""
+    """The doubt that ended the episode, as a failure."""
 
 
 def env_for(
@@ -70,12 +70,18 @@ def play(
     until_success: bool,
     trace: Trace | None = None,
 ) -> EpisodeResult:
-    """One episode, with the errors of the policy's mask and concepts."""
+    """One episode, with the errors of the policy's mask and concepts.
+
+    A doubt before success ends it as a failure, as it would hold a real arm, and the return is what
+    it had earned until then. After success a doubt ends nothing, so the return covers every step.
+    """
     env.reset(seed=seed, options={"look": look})
     policy.reset()
-    overlaps, errors, doubts = [], [], []
+    overlaps, errors = [], []
+    doubt: str | None = None
 
-    def act() -> np.ndarray:
+    def act() -> np.ndarray | None:
+        nonlocal doubt
         if not policy.decides_next:
             return policy.hold()
         scored = policy.spec.has_mask and env.steps % _MASK_EVERY == 0
@@ -83,19 +89,18 @@ def play(
         out = policy.step(seen["rgb"], seen["depth"], **env.told())
         predicted = np.reshape(list(out.concepts.values()), (-1, 3))
         errors.append(np.linalg.norm(predicted - seen["concepts"], axis=1))
-        if out.doubt and not env.has_succeeded:
-            doubts.append(out.doubt)
-        if trace is not None and env.steps % _TRACE_EVERY == 0:
+        doubt = None if env.has_succeeded else out.doubt
+        if trace is not None and (doubt or env.steps % _TRACE_EVERY == 0):
             trace.add(env.steps / CONTROL_HZ, out.frame.rgb, out.mask, predicted, seen["concepts"])
         if scored:
             kept, true = out.mask > 0.5, seen["mask"] > 0
             overlaps.append((kept & true).sum() / max(1, (kept | true).sum()))
-        return out.action
+        return None if doubt else out.action
 
     outcome = _run(env, act, until_success)
     by_name = dict(zip(policy.spec.concepts, (1000 * np.mean(errors, 0)).tolist(), strict=True))
     overlap = float(np.mean(overlaps)) if overlaps else None
-    return EpisodeResult(seed, *outcome, overlap, by_name, doubts[0] if doubts else None)
+    return EpisodeResult(seed, *outcome, overlap, by_name, doubt)
 
 
 def play_traced(env: TaskEnv, policy: Policy, look: Look, seed: int) -> Trace:
@@ -103,6 +108,7 @@ def play_traced(env: TaskEnv, policy: Policy, look: Look, seed: int) -> Trace:
     result = play(env, policy, look, seed, until_success=False, trace=trace)
     trace.success = result.success
     trace.reflex = result.reflex
+    trace.doubt = result.doubt
     trace.total_reward = result.total_reward
     return trace
 
@@ -138,14 +144,16 @@ def play_blind(env: TaskEnv, look: str | Look, seed: int, *, until_success: bool
 
 
 def _run(
-    env: TaskEnv, act: Callable[[], np.ndarray], until_success: bool
+    env: TaskEnv, act: Callable[[], np.ndarray | None], until_success: bool
 ) -> tuple[bool, bool, int, float]:
+    """Success, reflex, steps and return. `act` gives None to end the episode as a failure."""
     total = 0.0
-    while True:
-        reward, succeeded, reflex = env.advance(act())
+    while (action := act()) is not None:
+        reward, succeeded, reflex = env.advance(action)
         total += reward
         if reflex or env.steps >= env.horizon or (succeeded and until_success):
             return succeeded, reflex, env.steps, total
+    return False, False, env.steps, total
 
 
 def summarise(episodes: Iterable[EpisodeResult], *, until_success: bool) -> dict[str, Any]:

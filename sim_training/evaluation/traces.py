@@ -45,6 +45,8 @@ class Trace:
     success: bool | None = None
     """For a robot, the operator's mark, or None without one."""
     reflex: bool = False
+    doubt: str | None = None
+    """The doubt that ended a simulated episode. The last sample is the doubted frame."""
     total_reward: float | None = None
     seconds: list[float] = field(default_factory=list)
     rgb: list[np.ndarray] = field(default_factory=list)
@@ -92,6 +94,9 @@ def verdict(trace: Trace, tolerance_mm: float) -> str:
         return " ".join(filter(None, (mark, _ending(trace.robot), mistake)))
     if trace.success:
         return "Succeeded."
+    if trace.doubt:
+        stop = f"A doubt ended the episode at {trace.seconds[-1]:.1f} s: {trace.doubt.rstrip('.')}."
+        return " ".join(filter(None, (stop, mistake)))
     ending = " A contact would have stopped a real arm." * trace.reflex
     right = f"Perception was right, within {tolerance_mm:g} mm, and control failed."
     return (mistake or right) + ending
