@@ -45,7 +45,8 @@ def fit_hand(
 
     def residuals(where: np.ndarray, expected: np.ndarray) -> np.ndarray:
         pixels = np.flatnonzero(np.pad(where, _SEARCH))
-        return padded.take(pixels + (_SHIFTS @ (len(padded), 1))[:, None]) - expected[where]
+        steps = _SHIFTS[:, :1] * len(padded) + _SHIFTS[:, 1:]
+        return padded.take((pixels + steps).astype(int, copy=False)) - expected[where]
 
     inside, outside = residuals(is_hand, model), residuals(is_border, nearby)
     is_on = np.abs(inside) < _SAME_SURFACE
