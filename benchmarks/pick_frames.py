@@ -21,7 +21,8 @@ from policy_core.geometry import Pose
 from policy_core.observation import Observation
 from policy_core.pick.reasons import Doubt
 from policy_core.pick.terms import POINTING_DOWN, TABLE_Z
-from policy_core.policy import Policy, PolicyOutput
+from policy_core.policy import Policy
+from policy_core.views import PolicyOutput
 from sim_training.evaluation.preview import Glimpse, draw_sheet
 
 _CLICKS = 10

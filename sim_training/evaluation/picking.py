@@ -12,8 +12,9 @@ import numpy as np
 
 from policy_core.intervals import wilson_interval
 from policy_core.pick.terms import TABLE_Z, grasp_height
-from policy_core.policy import Policy, PolicyOutput
+from policy_core.policy import Policy
 from policy_core.spec import CONTROL_HZ
+from policy_core.views import PolicyOutput
 from sim_training.evaluation.traces import Trace
 from sim_training.looks import Look
 from sim_training.pick_env import PickEnv
@@ -48,15 +49,17 @@ def play_pick(
     if policy is not None:
         policy.reset(env.target, env.place)
     action, doubt, succeeded, reflex = np.zeros(7), None, False, False
-    while not (doubt or succeeded or reflex or env.steps >= env.horizon):
+    while not (succeeded or reflex or env.steps >= env.horizon):
         if policy is None:
             action = action if env.steps % 2 else teacher(env.scene)
         elif policy.decides_next:
             out = step(env, policy)
             action, doubt = out.action, out.doubt
-            if trace is not None and env.steps % _TRACE_EVERY == 0:
+            if trace is not None and (doubt or env.steps % _TRACE_EVERY == 0):
                 concepts = np.array([out.concepts[name] for name in trace.names])
                 trace.add(env.steps / CONTROL_HZ, out.frame.rgb, out.mask, concepts, _truth(env))
+            if doubt:
+                break
         else:
             action = policy.hold()
         _, succeeded, reflex = env.advance(action)
@@ -67,8 +70,8 @@ def play_pick(
 def play_pick_traced(env: PickEnv, policy: Policy, look: Look, seed: int) -> Trace:
     trace = Trace(f"{look.name}, seed {seed}", ("gripper", "target"), look.name)
     result = play_pick(env, policy, look, seed, trace)
-    trace.title += f", {result.thing}" + (f": {result.doubt}" if result.doubt else "")
-    trace.success, trace.reflex = result.success, result.reflex
+    trace.title += f", {result.thing}"
+    trace.success, trace.reflex, trace.doubt = result.success, result.reflex, result.doubt
     return trace
 
 

@@ -10,7 +10,6 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 
 from cggt_robot import messages, names
-from cggt_robot.camera.bags import BagWriter
 from cggt_robot.camera.images import to_metres
 from cggt_robot.checks import check_watchdog
 from cggt_robot.client import GraphClient
@@ -19,6 +18,7 @@ from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import RunningGraph, private_domain
 from policy_core import CggtError
+from policy_core.bags import BagWriter
 from policy_core.camera import D435I_COLOUR
 from policy_core.checkpoint import Checkpoint
 from policy_core.networks import PolicyNetworks

@@ -24,7 +24,7 @@ from cggt_robot.cli import main as cggt_robot
 from cggt_robot.cloud import to_cloud
 from cggt_robot.commands.trials import run_trials
 from cggt_robot.nodes.base import LATCHED
-from cggt_robot.trial_log import Trial, TrialLog
+from cggt_robot.trial_log import TrialLog
 from cggt_sim import wire
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
@@ -32,6 +32,7 @@ from cggt_sim.processes import private_domain
 from cggt_sim.sabotage import SABOTAGES, mend, sabotage
 from policy_core import CggtError
 from policy_core.checkpoint import fingerprint
+from policy_core.trials import Trial
 from sim_training.cli import main as cggt
 from sim_training.evaluation.trial import read_trial
 

@@ -77,7 +77,7 @@ def test_a_policy_that_opens_in_the_air_has_its_object_set_down(spec, cell, hand
     toy = Toy(spec, cell, hand_delay=hand_delay)
     toy.pick_up(by=(0.05, 0, 0.06))
     toy.push, toy.rests_at = np.array([0, 0, drift]), 0.1
-    toy.run(4, OPEN + UP)
+    toy.run(10, OPEN + UP)
     assert (toy.is_held, toy.fall, toy.object[2]) == (False, 0, 0.1)
     toy.arm.on_verdict(None, True)
     assert toy.arm.cause == PLACED
@@ -88,7 +88,7 @@ def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):
     toy = Toy(spec, cell.model_copy(update={"workspace": box}))
     toy.pick_up()
     toy.rests_at = 0.02
-    toy.run(6, OPEN)
+    toy.run(8, OPEN)
     assert ("feels nothing under" in toy.arm.cause, toy.is_held) == (True, True)
 
 

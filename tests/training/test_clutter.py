@@ -113,7 +113,7 @@ def test_a_policy_doubts_a_cube_that_is_not_there_and_not_one_that_is():
         assert any("shows no cube" in doubt for doubt in doubts(seed, is_there=False))
 
 
-def test_an_evaluation_reports_a_doubt_and_plays_on():
+def test_an_evaluation_ends_at_a_doubt():
     policy, env = load_policy("Lift"), TaskEnv("Lift", spawn=0.1)
     results = [play(env, policy, "train", 0, until_success=True)]
 
@@ -123,7 +123,8 @@ def test_an_evaluation_reports_a_doubt_and_plays_on():
     env.after_step = take_the_cube
     results.append(play(env, policy, "train", 1, until_success=True))
     assert summarise(results, until_success=True)["doubted_seeds"] == [1]
-    assert "shows no cube" in results[1].doubt and results[1].steps == env.horizon
+    assert "shows no cube" in results[1].doubt
+    assert (results[1].success, results[1].steps) == (False, 6)
 
 
 @pytest.mark.parametrize(

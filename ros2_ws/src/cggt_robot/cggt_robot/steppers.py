@@ -10,8 +10,9 @@ from cggt_robot.names import LOOKING
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell, mounting_of
 from policy_core.observation import RobotState
-from policy_core.policy import Policy, PolicyOutput
+from policy_core.policy import Policy
 from policy_core.preprocessing import Frame
+from policy_core.views import PolicyOutput
 
 NO_TARGET = "nothing is selected: click on a thing, or run `cggt-robot pick`"
 _LOOKING_STEPS = 10

@@ -5,9 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from policy_core.intervals import describe_rate
-from policy_core.trials import VERSION, Trial, read_trials, write_trials
-
-__all__ = ["VERSION", "Trial", "TrialLog"]
+from policy_core.trials import Trial, read_trials, write_trials
 
 
 class TrialLog:

@@ -33,6 +33,7 @@ _TABLE_TOLERANCE = 0.03
 _SHADOW_SLOPE = 0.08  # Left of a hand that is elsewhere lies its stereo shadow, and then the scene.
 _CONCEPT_TOLERANCE = 0.06
 _LEAST_SHARE_READ = 0.2
+_LEAST_TABLE_READ = 0.08  # A plain table can lack half its depth, and the arm's shadow takes more.
 _FRAMES_TO_ALARM = {"frozen": 2, "depth": 5, "concept": 5}
 _POSE_REACH_NS = 100_000_000
 _MOST_LAG_NS = 500_000_000
@@ -145,7 +146,7 @@ class Watchdog:
         seen, read = self._read(self._table, depth, lens)
         if len(read) < len(self._table) / 4:
             return "the calibrated camera does not see the workspace"
-        if np.mean(read > 0) < _LEAST_SHARE_READ:
+        if np.mean(read > 0) < _LEAST_TABLE_READ:
             return f"the lens is covered: only {np.mean(read > 0):.0%} of the table gives depth"
         rays, read = seen[read > 0] / seen[read > 0, 2:], read[read > 0]
         height = self._table_height(rays * read[:, None])

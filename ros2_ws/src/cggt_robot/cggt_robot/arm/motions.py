@@ -15,7 +15,7 @@ from cggt_robot.arm.modes import HOME_WITH_OBJECT, Mode, RefusedError, StopError
 from cggt_robot.arm.path import SlowPath
 from policy_core.cell import Cell
 from policy_core.geometry import Pose
-from policy_core.safety import METRES_PER_ACTION, SafetyFilter, Target, UnsafeError
+from policy_core.safety import SPEED_PER_OFFSET, SafetyFilter, Target, UnsafeError
 
 Motion = Generator[Target, None, tuple[Mode, str]]
 """It returns the mode in which it ends, and the cause."""
@@ -28,12 +28,14 @@ _OPEN_SLACK = 0.01
 _STALL_TRAVEL = 0.001
 _ON_THE_TABLE = 0.03  # Of the grip point. Here the filter's floor keeps the hand from pressing.
 _ABOVE_ORIGIN = 0.015  # A support that is higher by more than this is a different one.
+_APPROACH_HEIGHT = 0.025
 _TRAIL_SPACING, _TRAIL_LENGTH = 0.002, 0.03
 # Seconds.
-_STALL_SECONDS = 0.25
+_STALL_SECONDS, _LONGEST_STALL = 0.25, 2.0
 _LONGEST_WAIT = 20.0
 _LONGEST_TICK = 0.1
 _SECONDS_PER_TRAIL_POINT = 0.1
+_TOUCHDOWN_SPEED = 0.02  # Metres a second. The force then builds up over several ticks.
 # Newtons.
 _SUPPORT_FORCE = 2.0
 _FREE_FORCE = 3.0
@@ -116,6 +118,7 @@ class Motions:
             is_over_it = math.dist(here[:2], origin.position[:2]) < _ARRIVED[0]
             height = here[2] if is_over_it else max(here[2], self._carrying_height)
             yield from self._carry_to(self._above(origin, height))
+            yield from self._approach(origin)
             yield from self._lower(origin)
             if self._grasp.rise > _ABOVE_ORIGIN:
                 raise StopError("something now stands where the object was picked up")
@@ -186,24 +189,41 @@ class Motions:
             here = Target(self._state().grip, self._grasp.is_closed)
             yield from self._stay(here, lambda: self._grasp.is_settled, "come to rest")
 
+    def _approach(self, origin: Pose) -> Iterator[Target]:
+        """Descend at the landing speed to just above it, unless something is in the way."""
+        began, seconds = self._state().time, 2 * self._grasp.rise / self._cell.limits.landing_speed
+        while self._grasp.rise > _APPROACH_HEIGHT and self._state().time - began < seconds:
+            if self._force.external[2] > _SUPPORT_FORCE:
+                return
+            yield Target(origin, True)
+
     def _lower(self, over: Pose) -> Iterator[Target]:
         """Descend until the hand stalls against an upward force. Neither alone shows a support:
-        friction can stall the arm, and its estimate of force drifts."""
-        last_moved, was_held = self._state(), self._grasp.is_settled
+        friction can stall the arm, and its estimate of force drifts.
+
+        The target sinks slowly, until it presses with the yield force or leads the hand by as
+        much as the landing speed allows.
+        """
+        limits = self._cell.limits
+        most_lead = limits.landing_speed / SPEED_PER_OFFSET
+        before = last_free = self._state()
+        goal, was_held = before.grip.position[2], self._grasp.is_settled
         while self._grasp.is_airborne:
             state = self._state()
-            height = state.grip.position[2]
-            if abs(height - last_moved.grip.position[2]) > _STALL_TRAVEL:
-                last_moved = state
-            stalled_seconds = state.time - last_moved.time
+            height, seconds = state.grip.position[2], min(state.time - before.time, _LONGEST_TICK)
+            is_pressing, before = self._force.external[2] > limits.yield_force, state
+            goal = max(goal - _TOUCHDOWN_SPEED * seconds * (not is_pressing), height - most_lead)
+            is_pulled = is_pressing or height - goal > most_lead - _STALL_TRAVEL
+            if not is_pulled or abs(height - last_free.grip.position[2]) > _STALL_TRAVEL:
+                last_free = state
             is_low = height < self._cell.table_height + _ON_THE_TABLE
             is_borne = is_low or self._force.external[2] > _SUPPORT_FORCE
-            if stalled_seconds > _STALL_SECONDS and is_borne:
+            if state.time - last_free.time > _STALL_SECONDS and is_borne:
                 self._grasp.found_support()
-            elif stalled_seconds > 8 * _STALL_SECONDS:
+            elif state.time - last_free.time > _LONGEST_STALL:
                 raise StopError("the hand can go no lower, and feels nothing under the object")
             else:
-                yield Target(self._above(over, height - METRES_PER_ACTION), True)
+                yield Target(self._above(over, goal), True)
         if was_held:
             self._check_grasp()
 

@@ -22,5 +22,5 @@ def run(options: argparse.Namespace) -> None:
             raise RefusedError(doubt)
         end = client.run(names.START)
         if end.cause != (PLACED if options.place else LIFTED):
-            raise CggtError(f"the arm is {end.mode}: {end.cause}")
+            raise CggtError(f"{end.mode}: {end.cause}")
         print(end.cause)

@@ -29,8 +29,9 @@ from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
 from policy_core.errors import InputError
 from policy_core.files import write_atomically
-from policy_core.policy import Policy, PolicyOutput
+from policy_core.policy import Policy
 from policy_core.spec import PolicySpec
+from policy_core.views import PolicyOutput
 
 _STEPS_PER_PICTURE = 10
 _WARMING_FRAMES = 8  # As many as librealsense's temporal filter remembers.

@@ -15,8 +15,8 @@ from cggt_robot.nodes.base import CggtNode
 from cggt_robot.status import Status
 from policy_core.camera import Intrinsics
 from policy_core.cell import Cell
-from policy_core.policy import PolicyOutput
 from policy_core.spec import PolicySpec
+from policy_core.views import PolicyOutput
 
 _STEPS_PER_CLOUD = 4
 
