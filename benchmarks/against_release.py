@@ -17,7 +17,7 @@ import torch
 
 from benchmarks.reporting import main
 from policy_core import load_policy
-from policy_core.policy import Policy
+from policy_core.runtime.policy import Policy
 from sim_training import TaskEnv
 from sim_training.evaluation.protocols import play
 

@@ -8,9 +8,9 @@ from benchmarks.reporting import main
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import View, solve
 from cggt_sim.board_rig import BoardRig
-from policy_core.cell import Cell
-from policy_core.checkpoint import Checkpoint
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
+from policy_core.io.checkpoint import Checkpoint
 
 
 def measure(cameras: int, views: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.reporting import main
 from policy_core import load_policy
-from policy_core.export import export
+from policy_core.models.export import export
 
 _WARM_STEPS = 10
 

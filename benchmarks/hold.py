@@ -18,8 +18,8 @@ from cggt_robot.arm.supervisor import Supervisor
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import PLANTS, Plant, find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
-from policy_core.cell import Cell, mounting_of
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.cell import Cell, mounting_of
+from policy_core.io.checkpoint import Checkpoint
 
 CELL = Path(__file__).parents[1] / "tests/fixtures/cell-1.yaml"
 _STEP = 0.05

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 
 DOCS = Path(__file__).parents[1] / "docs"
 

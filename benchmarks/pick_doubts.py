@@ -13,13 +13,12 @@ from scipy import ndimage
 
 from benchmarks.reporting import main
 from policy_core import load_policy
-from policy_core.gaze import yawed
-from policy_core.geometry import Pose
-from policy_core.observation import Observation
-from policy_core.pick.reasons import Doubt
-from policy_core.pick.terms import TABLE_Z
-from policy_core.policy import Policy
-from sim_training.free_env import BASE_ON_TABLE, LENS
+from policy_core.geometry.pose import Pose, yawed
+from policy_core.geometry.world import TABLE_Z
+from policy_core.reasons import Reason
+from policy_core.runtime.observation import Observation
+from policy_core.runtime.policy import Policy
+from sim_training.envs.free_env import BASE_ON_TABLE, LENS
 from sim_training.pick_env import PickEnv
 from sim_training.tasks.pick import PICK
 from sim_training.things import shapes
@@ -134,11 +133,11 @@ def disagreement(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     return env.frame
 
 
-def _first_doubt(env: PickEnv, policy: Policy, sensor: Sensor) -> str | None:
+def _first_doubt(env: PickEnv, policy: Policy, sensor: Sensor) -> Reason | None:
     for _ in range(_STEPS // 2):
         out = policy.answer(sensor())
         if out.doubt:
-            return out.doubt
+            return out.reason
         env.advance(out.action)
         env.advance(policy.hold())
     return None
@@ -155,9 +154,8 @@ def make_env() -> PickEnv:
 CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disagreement)
 
 
-def name_of(doubt: str | None) -> str:
-    names: dict[str | None, str] = {each: each.name.lower() for each in Doubt}
-    return names.get(doubt, "the frame" if doubt else "none")
+def name_of(reason: Reason | None) -> str:
+    return str(reason or "none")
 
 
 def doubts_at(

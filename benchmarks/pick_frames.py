@@ -17,19 +17,20 @@ from scipy import ndimage
 
 from benchmarks.pick_doubts import name_of
 from policy_core import RobotState, load_policy
-from policy_core.geometry import Pose
-from policy_core.observation import Observation
-from policy_core.pick.reasons import Doubt
-from policy_core.pick.terms import POINTING_DOWN, TABLE_Z
-from policy_core.policy import Policy
-from policy_core.views import PolicyOutput
+from policy_core.geometry.pose import Pose
+from policy_core.geometry.world import TABLE_Z
+from policy_core.pick.terms import POINTING_DOWN
+from policy_core.reasons import Reason
+from policy_core.runtime.observation import Observation
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.policy import Policy
 from sim_training.evaluation.preview import Glimpse, draw_sheet
 
 _CLICKS = 10
 _STEPS = 10  # Half a second.
 _RIM = 6  # Pixels of a label's edge, where nobody would click.
 _OUT_OF_VIEW = RobotState(Pose(np.array([0, 0, 3.0]), POINTING_DOWN), 0.08)
-_OF_SIGHT = (Doubt.NOTHING, Doubt.TOO_LITTLE_DEPTH, Doubt.UNSEEN, Doubt.LOST)
+_OF_SIGHT = (Reason.NO_OBJECT, Reason.TOO_LITTLE_DEPTH, Reason.UNSEEN, Reason.LOST)
 # Columns and rows to click in the frames that have no labels.
 _UNLABELLED = {"m3t_0": ((652, 295), (460, 250)), "vispcube_0": ((385, 290),)}
 
@@ -62,7 +63,7 @@ def clicks(
 def measure(folder: Path, checkpoint: str) -> tuple[dict[str, Any], list[Glimpse]]:
     policy, glimpses = load_policy(checkpoint), {}
     overlaps: dict[str, list[float]] = {}
-    doubts: dict[str, list[str | None]] = {"opaque": [], "clear": []}
+    doubts: dict[str, list[Reason | None]] = {"opaque": [], "clear": []}
     for path in sorted(folder.glob("*.npz")):
         frame, label = read_frame(path)
         for pixel in _UNLABELLED.get(path.stem, ()):
@@ -73,7 +74,7 @@ def measure(folder: Path, checkpoint: str) -> tuple[dict[str, Any], list[Glimpse
         for thing, at, out in clicks(policy, frame, label):
             name, is_clear = f"{path.stem} {thing}", "glass" in path.stem
             glimpses[name] = Glimpse(name, frame.rgb, frame.depth, out, at[::-1])
-            doubts["clear" if is_clear else "opaque"].append(out.doubt)
+            doubts["clear" if is_clear else "opaque"].append(out.reason)
             kept, true = (
                 (out.camera_mask > 0.5)[frame.depth > 0],
                 np.equal(label, thing)[frame.depth > 0],

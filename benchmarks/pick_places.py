@@ -16,11 +16,11 @@ from numpy.random import Generator
 from benchmarks.pick_doubts import name_of
 from benchmarks.reporting import main
 from policy_core import load_policy
-from policy_core.gaze import yawed
-from policy_core.observation import Observation
-from policy_core.policy import Policy
-from sim_training.looks.depth_sensor import REAL_HOLE_SHARES, DepthSensor
+from policy_core.geometry.pose import yawed
+from policy_core.runtime.observation import Observation
+from policy_core.runtime.policy import Policy
 from sim_training.pick_env import PickEnv
+from sim_training.randomisation.depth_sensor import REAL_HOLE_SHARES, DepthSensor
 from sim_training.tasks.pick import to_judge
 from sim_training.things import Goal
 
@@ -133,9 +133,9 @@ def answer(policy: Policy, target: np.ndarray, place: np.ndarray, frames: list[O
     if any(out.action[:6].any() for out in earlier[:-1]):
         return "moved early"
     if last.doubt:
-        return name_of(last.doubt)
-    errand = policy.view.errand  # type: ignore[attr-defined]
-    return STEPS_ASIDE if errand.aside else ACCEPTED if last.action[:6].any() else "waits"
+        return name_of(last.reason)
+    pipeline = policy.pipeline  # type: ignore[attr-defined]
+    return STEPS_ASIDE if pipeline.sidestep else ACCEPTED if last.action[:6].any() else "waits"
 
 
 def answers(env: PickEnv, policy: Policy, kind: str, tries: int, seed: int) -> Counter[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.pick_doubts import name_of
-from policy_core.geometry import Pose
-from policy_core.observation import Observation, RobotState
-from policy_core.policy import Policy
+from policy_core.geometry.pose import Pose
+from policy_core.runtime.observation import Observation, RobotState
+from policy_core.runtime.policy import Policy
 from sim_training.pick_env import PickEnv
 
 
@@ -41,7 +41,7 @@ def run(
     while env.steps < env.horizon and not reflex:
         if policy.decides_next:
             out = policy.answer((sense or env.frame)())
-            result.doubt, result.is_done, action = name_of(out.doubt), out.is_done, out.action
+            result.doubt, result.is_done, action = name_of(out.reason), out.is_done, out.action
             if out.doubt or out.is_done:
                 break
         else:

@@ -13,10 +13,10 @@ import yaml
 from cggt_robot.calibration.board import Corners
 from cggt_robot.calibration.hand_eye import View, solve
 from cggt_robot.calibration.table import fit_table
-from policy_core.camera import Intrinsics
-from policy_core.cell import Workspace
 from policy_core.errors import InputError, run_command
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Workspace
 
 _SETS, _SET_SIZE = 10, 15
 _TILT_DEGREES = 1.5

@@ -12,9 +12,9 @@ from cggt_sim.episodes import Operator, operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 from cggt_sim.scenery import cell_with_any_camera
-from policy_core.cell import Cell, Dynamics
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
+from policy_core.io.cell import Cell, Dynamics
+from policy_core.io.checkpoint import Checkpoint
 
 
 def public_data() -> Path:

@@ -16,8 +16,8 @@ from cggt_robot.camera.images import nanoseconds
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from policy_core import load_policy
-from policy_core.camera import D435I_COLOUR
-from sim_training.env import TaskEnv
+from policy_core.geometry.camera import D435I_COLOUR
+from sim_training.envs.env import TaskEnv
 from sim_training.pick_env import PickEnv
 from sim_training.simulator.renderers import FastRenderer
 from sim_training.tasks import TASKS

@@ -12,7 +12,7 @@ import torch
 from benchmarks.pick_runs import run_on_raised_table
 from benchmarks.reporting import main
 from policy_core import load_policy
-from sim_training.free_env import WORST_CALIBRATION
+from sim_training.envs.free_env import WORST_CALIBRATION
 from sim_training.pick_env import PickEnv
 from sim_training.tasks.pick import to_judge
 

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw
 
 from benchmarks.pages import DOCS, fill
 from policy_core.intervals import describe_rate
-from sim_training.env import TaskEnv
-from sim_training.looks import BENCHMARK
+from sim_training.envs.env import TaskEnv
+from sim_training.randomisation import BENCHMARK
 from sim_training.studies.report.claims import PAPER_RETURNS
 from sim_training.studies.report.pages import table
 from sim_training.studies.report.rows import bootstrap

@@ -3,9 +3,9 @@
 from typing import Any
 
 from benchmarks.reporting import main
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
 from sim_training.evaluation.protocols import play_teacher, summarise
-from sim_training.looks import LOOKS
+from sim_training.randomisation import LOOKS
 from sim_training.runs.resolution import resolve
 from sim_training.tasks import TASKS
 

@@ -29,8 +29,8 @@ from cggt_robot.graph import recorder_node, view_node
 from cggt_robot.live.scene import FIELD_OF_VIEW, viewpoint
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
-from policy_core.cell import Cell
-from policy_core.cell_camera import aimed
+from policy_core.io.cell import Cell
+from policy_core.io.cell_camera import aimed
 
 CHROMIUM: dict[str, Any] = {
     "executable_path": shutil.which("chromium"),

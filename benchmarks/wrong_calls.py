@@ -23,10 +23,10 @@ from scipy import ndimage
 from benchmarks.pages import fill
 from benchmarks.reporting import main, milliseconds
 from policy_core import CggtError, Pose, RobotState, load_policy
-from policy_core.cell import Cell, Fingers
-from policy_core.gaze import yawed
-from policy_core.policy import Policy
-from sim_training.free_env import WORST_CALIBRATION
+from policy_core.geometry.pose import yawed
+from policy_core.io.cell import Cell, Fingers
+from policy_core.runtime.policy import Policy
+from sim_training.envs.free_env import WORST_CALIBRATION
 from sim_training.pick_env import PickEnv
 from sim_training.tasks.pick import to_judge
 

@@ -1,23 +1,21 @@
 """What training and the robot share. Importing this package does not import torch."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from policy_core.camera import Camera, Intrinsics
 from policy_core.errors import CggtError
-from policy_core.geometry import Pose
-from policy_core.observation import RobotState
+from policy_core.geometry.camera import Camera, Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.reasons import Reason
+from policy_core.runtime.controller import Command, Controller
+from policy_core.runtime.observation import RobotState
+from policy_core.runtime.parts import load_policy
 
-if TYPE_CHECKING:
-    from policy_core.policy import Policy
-
-__all__ = ["Camera", "CggtError", "Intrinsics", "Pose", "RobotState", "load_policy"]
-
-
-def load_policy(checkpoint: str | Path, device: str = "cpu") -> Policy:
-    """Load a checkpoint or its export, a run folder, or a named task's shipped checkpoint."""
-    from policy_core.policy import Policy
-
-    return Policy.load(checkpoint, device)
+__all__ = [
+    "Camera",
+    "CggtError",
+    "Command",
+    "Controller",
+    "Intrinsics",
+    "Pose",
+    "Reason",
+    "RobotState",
+    "load_policy",
+]

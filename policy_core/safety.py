@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from policy_core.errors import CggtError
-from policy_core.geometry import Pose, shortened
+from policy_core.geometry.pose import Pose, shortened
 from policy_core.records import Record, Vector
 
 # In robosuite an action of 1 sets a spring's target this far from the gripper.

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from policy_core.camera import Camera
-from policy_core.geometry import Pose, Quaternion
+from policy_core.geometry.camera import Camera
+from policy_core.geometry.pose import Pose, Quaternion
 from policy_core.records import Record, Vector
 from policy_core.safety import MAX_TURN
 
@@ -119,6 +120,10 @@ class Mounting(Record):
     def home(self) -> Pose:
         return Pose.from_wxyz(self.home_position, self.home_quaternion_wxyz)
 
+    def world_in_base(self, table_height: float) -> Pose:
+        """Carries robosuite's world into the frame of a base whose table is at this height."""
+        return Pose(-np.array([*self.base_xy, self.table_z - table_height]))
+
 
 class Tolerance(Record):
     """How far training moved the cell about, and so how far a real one may differ."""
@@ -149,13 +154,7 @@ class PolicySpec(Record):
     tolerance: Tolerance = Tolerance()
     view: str = "fixed"
     networks: str = "cggt"
-    """Names from `policy_core.parts`."""
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """The arguments of `reset` and `step` that it cannot do without, beside the images."""
-        told = ("intrinsics", "camera_pose", "robot") if self.is_free else ()
-        return ("target", *told) if self.takes_target else told
+    """Names from `policy_core.runtime.parts`."""
 
     @property
     def is_free(self) -> bool:

@@ -14,12 +14,12 @@ from typing import Any
 
 # Loaded on first use, since most of them bring torch or robosuite.
 _PUBLIC = {
-    "env": "TaskEnv",
+    "envs.env": "TaskEnv",
     "evaluation.protocols": "env_for play summarise",
     "learning.descent": "Learner Step",
-    "learning.episodes": "EpisodeSource Moment episode_of",
+    "learning.episodes": "EpisodeSource Transition episode_of",
     "learning.forward_pass": "ForwardPass",
-    "looks": "LOOKS Look find_look",
+    "randomisation": "LOOKS Look find_look",
     "methods": "METHODS Method find_method",
     "methods.cggt": "Cggt",
     "methods.drqv2": "DrQV2",

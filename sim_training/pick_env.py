@@ -11,15 +11,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator
 
-from policy_core.camera import Camera, Intrinsics
-from policy_core.cell import Cell
 from policy_core.errors import CggtError
-from policy_core.geometry import Pose
-from policy_core.observation import Observation as Frame
-from policy_core.preprocessing import MAX_DEPTH_METRES
-from sim_training.env import Observation
-from sim_training.free_env import BASE_ON_TABLE, FreeEnv
-from sim_training.looks import Look, find_look
+from policy_core.geometry.camera import Camera, Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
+from policy_core.runtime.observation import Observation as Frame
+from policy_core.runtime.preprocessing import MAX_DEPTH_METRES
+from sim_training.envs.env import Observation
+from sim_training.envs.free_env import BASE_ON_TABLE, FreeEnv
+from sim_training.randomisation import Look, find_look
 from sim_training.simulator.renderers import Picture
 from sim_training.tasks import Task
 from sim_training.tasks.pick import tabletop_of, to_judge

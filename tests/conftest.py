@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from policy_core.cell import Cell
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.cell import Cell
+from policy_core.io.checkpoint import Checkpoint
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

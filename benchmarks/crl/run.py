@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.crl import RESULTS
 from benchmarks.crl.experiments import RUNS, Run
 from crl_training import cli
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 
 _FOLDER = Path("runs", "crl")
 _SPLITS = {"rtfm": ("held-out",), "messenger": ("train", "val", "test")}

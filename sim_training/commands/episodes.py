@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from policy_core.arguments import within
-from policy_core.checkpoint import Checkpoint, locate
 from policy_core.errors import CheckpointError, InputError
-from policy_core.records import validate
+from policy_core.io.checkpoint import Checkpoint, locate
+from policy_core.io.validation import validate
 from policy_core.safety import Limits
 from policy_core.spec import PolicySpec
 from sim_training.commands import picking
-from sim_training.looks import BENCHMARK, Look, find_look
+from sim_training.randomisation import BENCHMARK, Look, find_look
 from sim_training.runs.completion import why_unfinished
 
 if TYPE_CHECKING:
-    from policy_core.policy import Policy
-    from sim_training.env import TaskEnv
+    from policy_core.runtime.policy import Policy
+    from sim_training.envs.env import TaskEnv
 
 PICK_LOOKS = ("deploy",)
 

@@ -15,11 +15,11 @@ from policy_core.arguments import within
 from policy_core.errors import InputError
 from policy_core.intervals import describe_rate
 from sim_training.commands import episodes, picking
-from sim_training.looks import BENCHMARK, SCENES, Look
+from sim_training.randomisation import BENCHMARK, SCENES, Look
 
 if TYPE_CHECKING:
-    from policy_core.policy import Policy
-    from sim_training.env import TaskEnv
+    from policy_core.runtime.policy import Policy
+    from sim_training.envs.env import TaskEnv
 
 _PROTOCOLS = {"quick": (SCENES, ("train",)), "full": (10 * SCENES, BENCHMARK)}
 """Episodes in each look, and the looks."""

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from policy_core import load_policy
-from policy_core.checkpoint import locate
 from policy_core.errors import InputError
-from policy_core.onnx_engine import is_onnx
+from policy_core.io.checkpoint import locate
+from policy_core.io.onnx_file import is_onnx
 from sim_training.commands.episodes import warn_if_unfinished
 
 
@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> None:
     if options.out and not (is_onnx(options.out) and options.out.parent.is_dir()):
         raise InputError(f"--out must end in .onnx, in a folder that exists, not {options.out}")
     warn_if_unfinished(options.checkpoint)
-    from policy_core.export import export
+    from policy_core.models.export import export
 
     policy = load_policy(options.checkpoint)
     out = options.out or Path(f"{policy.spec.task}.onnx")

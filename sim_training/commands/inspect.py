@@ -9,7 +9,7 @@ from typing import Any
 
 from policy_core.arguments import within
 from policy_core.errors import InputError
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 from policy_core.spec import PolicySpec
 from sim_training.commands import episodes, picking
 from sim_training.evaluation.traces import Trace

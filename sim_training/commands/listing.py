@@ -2,8 +2,8 @@
 
 import argparse
 
-from policy_core.checkpoint import SHIPPED, Checkpoint
-from sim_training.looks import LOOKS
+from policy_core.io.checkpoint import SHIPPED, Checkpoint
+from sim_training.randomisation import LOOKS
 
 
 def run(arguments: list[str]) -> None:

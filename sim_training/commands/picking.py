@@ -11,7 +11,7 @@ from policy_core.errors import InputError
 from sim_training.things import GOALS
 
 if TYPE_CHECKING:
-    from policy_core.cell import Cell
+    from policy_core.io.cell import Cell
     from policy_core.spec import PolicySpec
     from sim_training.pick_env import PickEnv
 
@@ -62,7 +62,7 @@ def describe(options: argparse.Namespace, spec: PolicySpec) -> dict[str, object]
 
 def camera_options(options: argparse.Namespace) -> dict[str, Any]:
     """For a `FreeEnv`."""
-    from sim_training.free_env import read_cameras
+    from sim_training.envs.free_env import read_cameras
 
     error = options.calibration_error or 0.0
     cameras = {"cameras": read_cameras(options.cameras)} if options.cameras else {}

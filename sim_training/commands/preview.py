@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from policy_core.arguments import within
-from policy_core.cell import Cell
 from policy_core.errors import InputError
-from policy_core.files import write_atomically
 from policy_core.intervals import describe_rate
+from policy_core.io.cell import Cell
+from policy_core.io.files import write_atomically
 from sim_training.commands import episodes, picking
-from sim_training.looks import find_look
+from sim_training.randomisation import find_look
 
 if TYPE_CHECKING:
     from sim_training.evaluation.preview import Glimpse
@@ -87,8 +87,8 @@ def _preview_task(
     """No policy has been trained for this cell, so the mask is the one that it would be taught."""
     import numpy as np
 
-    from policy_core.preprocessing import Frame, to_millimetres
-    from policy_core.views import PolicyOutput
+    from policy_core.runtime.output import PolicyOutput
+    from policy_core.runtime.preprocessing import Frame, to_millimetres
     from sim_training.evaluation.preview import Glimpse
     from sim_training.evaluation.protocols import play_teacher
     from sim_training.runs.collector import Collector

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from policy_core.arguments import within
 from policy_core.errors import CggtError
-from policy_core.files import locked_folder
+from policy_core.io.files import locked_folder
 from sim_training.studies.sweeps.job import LOG, Job
 
 

@@ -22,10 +22,10 @@ from rich.progress import (
 )
 
 from policy_core.arguments import within
-from policy_core.cell import Cell
 from policy_core.errors import InputError, choose, unknown
+from policy_core.io.cell import Cell
+from policy_core.io.yaml_files import line_of, names_placed_in, read_yaml, to_yaml
 from policy_core.records import merged
-from policy_core.yaml_files import line_of, names_placed_in, read_yaml, to_yaml
 from sim_training.settings import RECIPES, Settings, flatten
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 _SIZES = {"free": (7, 6), "ball": (4, 3)}
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 from sim_training.demos.controllers import Controller
 from sim_training.demos.files import Recorded, Recording
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
 from sim_training.simulator.scene import Scene
 from sim_training.simulator.snapshots import Snapshot
 

@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from policy_core.geometry.world import TABLE_Z
 from policy_core.intervals import wilson_interval
-from policy_core.pick.terms import TABLE_Z, grasp_height
-from policy_core.policy import Policy
+from policy_core.pick.terms import grasp_height
+from policy_core.reasons import Reason
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.policy import Policy
 from policy_core.spec import CONTROL_HZ
-from policy_core.views import PolicyOutput
 from sim_training.evaluation.traces import Trace
-from sim_training.looks import Look
 from sim_training.pick_env import PickEnv
+from sim_training.randomisation import Look
 from sim_training.tasks.pick import teacher
 
 _TRACE_EVERY = 4
@@ -30,6 +32,7 @@ class PickResult:
     success: bool
     steps: int
     doubt: str | None
+    reason: Reason | None
     reflex: bool
     disturbance_mm: float
     """How far any other thing was moved."""
@@ -48,13 +51,13 @@ def play_pick(
     env.reset(seed=seed, options={"look": look})
     if policy is not None:
         policy.reset(env.target, env.place)
-    action, doubt, succeeded, reflex = np.zeros(7), None, False, False
+    action, doubt, reason, succeeded, reflex = np.zeros(7), None, None, False, False
     while not (succeeded or reflex or env.steps >= env.horizon):
         if policy is None:
             action = action if env.steps % 2 else teacher(env.scene)
         elif policy.decides_next:
             out = step(env, policy)
-            action, doubt = out.action, out.doubt
+            action, doubt, reason = out.action, out.doubt, out.reason
             if trace is not None and (doubt or env.steps % _TRACE_EVERY == 0):
                 concepts = np.array([out.concepts[name] for name in trace.names])
                 trace.add(env.steps / CONTROL_HZ, out.frame.rgb, out.mask, concepts, _truth(env))
@@ -64,7 +67,9 @@ def play_pick(
             action = policy.hold()
         _, succeeded, reflex = env.advance(action)
     name, moved = env.table.things[env.table.target].name, env.table.disturbance(env.scene.data)
-    return PickResult(seed, name, succeeded, env.steps, doubt, reflex, round(1000 * moved, 1))
+    return PickResult(
+        seed, name, succeeded, env.steps, doubt, reason, reflex, round(1000 * moved, 1)
+    )
 
 
 def play_pick_traced(env: PickEnv, policy: Policy, look: Look, seed: int) -> Trace:

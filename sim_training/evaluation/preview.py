@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from policy_core.views import PolicyOutput
+from policy_core.runtime.output import PolicyOutput
 
 
 class Glimpse(NamedTuple):

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from policy_core.intervals import wilson_interval
-from policy_core.policy import Policy
+from policy_core.runtime.policy import Policy
 from policy_core.safety import METRES_PER_ACTION, Limits
 from policy_core.spec import CONTROL_HZ, PolicySpec, Tolerance
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
+from sim_training.envs.free_env import FreeEnv
+from sim_training.envs.real_arm import BASE_ABOVE_TABLE
 from sim_training.evaluation.traces import Trace
-from sim_training.free_env import FreeEnv
-from sim_training.looks import Look
-from sim_training.looks.real_arm import BASE_ABOVE_TABLE
+from sim_training.randomisation import Look
 from sim_training.settings import Settings
 from sim_training.tasks import find_task
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from policy_core.bags import read_bag
-from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
-from policy_core.preprocessing import prepare
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.bags import read_bag
+from policy_core.io.trials import read_trials
+from policy_core.runtime.preprocessing import prepare
 from policy_core.spec import PolicySpec
-from policy_core.trials import read_trials
 from sim_training.evaluation.traces import ModeChange, RobotLog, Trace
 
 MAX_SECONDS = 120

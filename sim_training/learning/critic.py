@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from policy_core.networks import initialise, mlp, projector
+from policy_core.models.networks import initialise, mlp, projector
 from policy_core.spec import PolicySpec
 
 

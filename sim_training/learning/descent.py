@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from policy_core.networks import Networks
+from policy_core.models.networks import Networks
 from sim_training.learning.batches import Batch, Sampler
 from sim_training.learning.muon import Muon
 from sim_training.settings import Settings

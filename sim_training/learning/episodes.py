@@ -9,13 +9,13 @@ import numpy as np
 from policy_core.spec import PolicySpec
 
 Episode = dict[str, np.ndarray]
-"""Arrays with a row for each `Moment`. The last row's action and reward are padding."""
+"""Arrays with a row for each `Transition`. The last row's action and reward are padding."""
 SHAPED = "shaped_reward"
 """Where an episode has this column, the critic learns from it in place of the reward."""
 _NOT_JUDGED = "not_judged"
 
 
-class Moment(NamedTuple):
+class Transition(NamedTuple):
     """One frame, the action taken from it, and what that earned."""
 
     seen: dict[str, np.ndarray]
@@ -34,7 +34,7 @@ class Moment(NamedTuple):
     """Nothing follows from this frame, as it would from one at a time limit."""
 
 
-def episode_of(moments: list[Moment]) -> Episode:
+def episode_of(moments: list[Transition]) -> Episode:
     """A column for each field, and for each entry of `seen`."""
     rows = [moment.seen | moment._asdict() for moment in moments]
     return {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "seen"}

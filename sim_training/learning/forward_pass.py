@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.batches import Batch, Frames
 from sim_training.learning.planes import masked
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 
 _HALF, _TWO = np.float32(0.5), np.float32(2)
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from policy_core.pick.perception import Cloud, Perception, Target
+from policy_core.pick.models.perception import Cloud, Perception, Target
 from policy_core.pick.terms import HEADINGS, Sight
 from sim_training.learning.batches import Sampler
 from sim_training.learning.replay import Replay
@@ -64,7 +64,7 @@ class SeenStills:
         self.mask_logits, self.sight_logits = perception.masker(self.cloud)
         self.masks = self.mask_logits.detach().sigmoid()
         self.true_masks = torch.stack([stills.labels == 1, stills.labels == 2], 1).float()
-        shows_thing = stills.sight == Sight.THING
+        shows_thing = stills.sight == Sight.OBJECT
         # A small batch may have none, and a loss needs a row.
         self.with_thing = (shows_thing | ~shows_thing.any()).nonzero()[:, 0]
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.descent import Loss, Step
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.methods.drqv2 import DrQV2

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.batches import Batch
 from sim_training.learning.critic import TwinCritic
 from sim_training.learning.descent import Learner, Loss, Step, blend

@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.descent import Step
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.methods.drqv2 import DrQV2

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from policy_core.errors import InputError
-from policy_core.networks import Networks
+from policy_core.models.networks import Networks
 from policy_core.records import merged
 from sim_training.learning.descent import Learner, Loss
 from sim_training.settings import Settings, flatten
@@ -52,7 +52,7 @@ class Method:
     """Each is a further step of the learner's update."""
     view: str = "fixed"
     networks: str = "cggt"
-    """The policy's parts, by their names in `policy_core.parts`."""
+    """The policy's parts, by their names in `policy_core.runtime.parts`."""
     source: str | None = None
     """An `EpisodeSource` as `module:Class`, in place of the simulator's usual collector."""
     continued: Changes = field(default_factory=dict)

@@ -14,9 +14,9 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from policy_core.gaze import SIDE
-from policy_core.pick.networks import Actor, PickNetworks
-from policy_core.pick.terms import OPEN_GAP, Situation
+from policy_core.geometry.virtual_camera import SIDE
+from policy_core.pick.models.networks import Actor, PickNetworks
+from policy_core.pick.terms import OPEN_GAP, ActorInput
 from sim_training.learning.critic import TwinCritic
 from sim_training.learning.descent import Learner, Step, blend
 from sim_training.learning.muon import Muon
@@ -127,7 +127,7 @@ class PickCggt(Learner):
         loss = _robust(100 * errors, 0.2) + 0.3 * _robust(
             100 * (target.base - stills.base[rows]), 0.1
         )
-        return self.settings.spatial_weight * loss + _surprise(errors, target.log_spread)
+        return self.settings.spatial_weight * loss + _surprise(errors, target.log_std)
 
     def heading_loss(self, seen: Seen) -> Tensor:
         """Scores, since a cube has two right headings and a can has all."""
@@ -143,10 +143,10 @@ class PickCggt(Learner):
         pixels = seen.true_masks[:, 1].sum((1, 2))
         chances = pixels / _HAND_PIXELS + 1.1 * torch.rand_like(pixels)
         rows = (chances >= chances.max().clamp(max=1)).nonzero()[:, 0]
-        offset, log_spread = seen.perception.hand(seen.cloud.rows(rows), seen.masks[rows, 1:])
+        offset, log_std = seen.perception.hand(seen.cloud.rows(rows), seen.masks[rows, 1:])
         errors = offset - seen.stills.hand_offset[rows]
         return self.settings.spatial_weight * _robust(100 * errors, 0.2) + _surprise(
-            errors, log_spread
+            errors, log_std
         )
 
     def contrastive_loss(self, seen: Seen) -> Tensor:
@@ -171,9 +171,9 @@ def _robust(errors: Tensor, knee: float) -> Tensor:
     return functional.smooth_l1_loss(errors, torch.zeros_like(errors), beta=knee)
 
 
-def _surprise(errors: Tensor, log_spread: Tensor) -> Tensor:
+def _surprise(errors: Tensor, log_std: Tensor) -> Tensor:
     """Teaches how far off an answer is likely to be, so that looks can be weighed."""
-    return 0.1 * (errors.detach().abs().mean(1) / log_spread.exp() + log_spread).mean()
+    return 0.1 * (errors.detach().abs().mean(1) / log_std.exp() + log_std).mean()
 
 
 def _state(situations: Tensor) -> Tensor:
@@ -193,7 +193,7 @@ def _imagined(count: int) -> Tensor:
     goal = rng.uniform(0.01, np.where(holding, 0.3, 0.19))
     above = np.abs(sized(0.02, 0.05, 0.1, 0.35)) - np.abs(sized(0, 0.01, 0.01, 0.2))
     lean, is_open = sized(0.02, 0.05, 0.3), ~holding & (rng.random(count) < 0.6)
-    situation = Situation(
+    situation = ActorInput(
         *(aside * np.cos(azimuth), aside * np.sin(azimuth), -above),
         *(lean * np.cos(3 * azimuth), lean * np.sin(3 * azimuth), sized(0.03, 0.1, 0.4, 2.5)),
         height=goal + above,

@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 from policy_core.spec import Width
 from sim_training.learning.batches import Batch
 from sim_training.learning.descent import Step

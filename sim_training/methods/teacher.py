@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from policy_core.networks import Networks, initialise, mlp
-from policy_core.parts import NETWORKS
+from policy_core.models.networks import Networks, initialise, mlp
+from policy_core.runtime.parts import NETWORKS
 from policy_core.spec import PolicySpec
 from sim_training.learning.batches import Sampler
 from sim_training.learning.critic import TwinCritic
@@ -40,7 +40,7 @@ class StateActor(Networks):
         return self.decision(torch.from_numpy(state)).tanh().numpy()
 
 
-NETWORKS["state"] = StateActor
+NETWORKS["state"] = f"{__name__}:StateActor"
 
 
 class States(NamedTuple):

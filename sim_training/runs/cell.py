@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from policy_core.cell import Cell
 from policy_core.errors import InputError
+from policy_core.io.cell import Cell
 from policy_core.safety import Limits
 from sim_training.runs.task_checks import check_task
 from sim_training.settings import Settings

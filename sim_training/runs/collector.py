@@ -8,16 +8,15 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from policy_core.parts import build_networks
-from policy_core.policy import Policy
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
-from policy_core.views import PolicyOutput
-from sim_training.env import Observation, Outcome, TaskEnv, shaken
-from sim_training.learning.episodes import Episode, Moment, episode_of
-from sim_training.looks import Look, clutter, find_look
-from sim_training.looks.depth_sensor import training_noise
-from sim_training.looks.real_arm import BASE_ABOVE_TABLE
+from sim_training.envs.env import Observation, Outcome, TaskEnv, shaken
+from sim_training.envs.real_arm import BASE_ABOVE_TABLE
+from sim_training.learning.episodes import Episode, Transition, episode_of
 from sim_training.methods import find_method
+from sim_training.randomisation import Look, clutter, find_look
+from sim_training.randomisation.depth_sensor import training_noise
 from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.second_view import orbited
@@ -54,7 +53,7 @@ class Collector:
         self._clutter = clutter.Clutter(self.env.scene, self.env.camera) if shapes else None
         self._is_cluttered = False
         self.spec = self.make_spec(tuple(learned.spatial_concepts) if has_concepts else ())
-        self.policy = Policy(build_networks(self.spec).eval())
+        self.policy = build_policy(build_networks(self.spec).eval())
         self._labeller = labeller(plan, self.env.scene)
         self._learned = [list(measured).index(name) for name in self.spec.concepts]
         self._free = list(self.spec.free_actions)
@@ -126,7 +125,7 @@ class Collector:
             outcome = Outcome(0.0, False, False) if done else self._repeat(action)
             actions, reward = (own, taught.astype("f4"), action), np.float32(outcome.reward)
             moments.append(
-                Moment(columns, state, past, *actions, reward, last.succeeded, last.reflex)
+                Transition(columns, state, past, *actions, reward, last.succeeded, last.reflex)
             )
             if done:
                 return episode_of(moments)

@@ -12,7 +12,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 
 Row = dict[str, float]
 

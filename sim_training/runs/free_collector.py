@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from sim_training.env import Observation
-from sim_training.free_env import LENS, WORST_CALIBRATION, FreeEnv
+from policy_core.free_view.policy import FreeViewPolicy
+from sim_training.envs.env import Observation
+from sim_training.envs.free_env import LENS, WORST_CALIBRATION, FreeEnv
 from sim_training.runs.collector import Collector
 from sim_training.tasks import Task
 
 
 class FreeCollector(Collector):
     env: FreeEnv
+    policy: FreeViewPolicy
 
     def make_env(self, task: Task) -> FreeEnv:
         return FreeEnv(
@@ -31,6 +33,6 @@ class FreeCollector(Collector):
         if last_action_began < self.settings.collection.shuffle_steps:
             self.env.stand_camera(0, self.rng)
             self.env.forget()
-            self.policy.view.reset(None, None)
+            self.policy.forget_points()
             self.env.miscalibrate(self.rng)
         return super().observe()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
+from policy_core.io.checkpoint import FILE_IN_RUN, Checkpoint
 from sim_training.runs.resolution import stored_settings
 from sim_training.runs.run_folder import read_record
 from sim_training.settings import Settings

@@ -5,18 +5,17 @@ from __future__ import annotations
 import numpy as np
 import torch
 
-from policy_core.parts import build_networks
-from policy_core.pick.terms import CONCEPTS, Situation
-from policy_core.policy import Policy
+from policy_core.pick.terms import CONCEPTS, ActorInput
+from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
-from sim_training.env import Outcome
-from sim_training.free_env import WORST_CALIBRATION
-from sim_training.learning.episodes import Episode, Moment, episode_of
-from sim_training.looks.real_arm import BASE_ABOVE_TABLE
-from sim_training.looks.stills import Stock, draw_still
+from sim_training.envs.env import Outcome
+from sim_training.envs.free_env import WORST_CALIBRATION
+from sim_training.envs.real_arm import BASE_ABOVE_TABLE
+from sim_training.learning.episodes import Episode, Transition, episode_of
 from sim_training.methods import find_method
 from sim_training.methods.pick import PickSettings
 from sim_training.pick_env import PickEnv
+from sim_training.randomisation.stills import Stock, draw_still
 from sim_training.runs.collector import FIRST_TRAINING_SEED
 from sim_training.runs.plan import RunPlan
 from sim_training.tasks.pick import among, script
@@ -52,10 +51,10 @@ class PickCollector:
             view=method.view,
             networks=method.networks,
         )
-        self._policy = Policy(build_networks(self.spec).eval())
+        self._policy = build_policy(build_networks(self.spec).eval())
 
     def state_size(self) -> int:
-        return len(Situation._fields)
+        return len(ActorInput._fields)
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
         self._policy.networks.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
@@ -76,11 +75,11 @@ class PickCollector:
         env.reset(seed=int(rng.integers(FIRST_TRAINING_SEED, 2**62)))
         policy.reset(env.target, env.place)
         teacher_drives = rng.random() > self._plan.progress(self._steps_done)
-        moments: list[Moment] = []
+        moments: list[Transition] = []
         last, doubts = Outcome(0.0, False, False), 0
         while True:
             out = policy.answer(env.frame())
-            situation, doubts = out.frame.situation, (doubts + 1) * bool(out.doubt)
+            situation, doubts = out.frame.actor_input, (doubts + 1) * bool(out.doubt)
             taught = script(situation[None])[0].astype("f4")
             action = taught if teacher_drives and out.action[:6].any() else out.action
             noise = rng.normal(0, self._plan.noise(self._steps_done), action.shape)
@@ -91,7 +90,9 @@ class PickCollector:
             seen = self._stills() | {"concepts": np.array(list(out.concepts.values()), "f4")}
             actions = (np.zeros((0, len(action)), "f4"), out.action, taught, action)
             reward = np.float32(outcome.reward)
-            moments.append(Moment(seen, situation, *actions, reward, last.succeeded, last.reflex))
+            moments.append(
+                Transition(seen, situation, *actions, reward, last.succeeded, last.reflex)
+            )
             if is_over:
                 return episode_of(moments)
             last = outcome

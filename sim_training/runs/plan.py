@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from policy_core.camera import Camera
-from policy_core.cell import Cell
 from policy_core.errors import InputError
+from policy_core.geometry.camera import Camera
+from policy_core.io.cell import Cell
 from sim_training.demos.files import read_recording
 from sim_training.learning.replay import Replay
-from sim_training.looks import find_look
+from sim_training.randomisation import find_look
 from sim_training.runs.resolution import departures
 from sim_training.settings import Settings
 from sim_training.tasks import Task

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from policy_core.grounding import Grounding
+from policy_core.runtime.plausibility import KeypointPlausibility
 from policy_core.spec import PolicySpec
 from sim_training.learning.replay import Replay
 
@@ -18,7 +18,7 @@ def measure_reaches(spec: PolicySpec, replay: Replay) -> dict[str, float]:
         return {}
     if len(rows) < _LEAST_FRAMES or spec.networks != "cggt":
         return {}
-    grounding = Grounding(spec, {})
+    grounding = KeypointPlausibility(spec, {})
     gaps = [
         grounding.gaps(*(columns[name][row] for name in ("concepts", "true_mask", "depth_mm")))
         for row in rows[:: -(-len(rows) // _FRAMES)]

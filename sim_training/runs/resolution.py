@@ -6,10 +6,11 @@ import contextlib
 from typing import Any
 
 from policy_core.errors import InputError, choose
-from policy_core.records import merged, validate
+from policy_core.io.validation import validate
+from policy_core.records import merged
 from sim_training.demos.files import read_recording
-from sim_training.looks import find_look
 from sim_training.methods import find_method
+from sim_training.randomisation import find_look
 from sim_training.settings import Settings, flatten
 from sim_training.settings.recipes import FAST, FREE, FROM_DEMOS, LEARNED, RECIPES, TAUGHT
 from sim_training.tasks import Task

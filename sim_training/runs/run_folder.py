@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from policy_core.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
 from policy_core.errors import CheckpointError, InputError
-from policy_core.files import locked_folder, write_atomically
-from policy_core.records import read_stored_json
+from policy_core.io.checkpoint import FILE_IN_RUN, read_tensors, write_tensors
+from policy_core.io.files import locked_folder, write_atomically
+from policy_core.io.validation import read_stored_json
 from sim_training.learning.episodes import Episode
 from sim_training.settings import flatten
 

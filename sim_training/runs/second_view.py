@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from policy_core.camera import Camera
+from policy_core.geometry.camera import Camera
 from policy_core.spec import PolicySpec
 
 

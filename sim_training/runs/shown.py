@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from sim_training.demos.replays import Shown
-from sim_training.learning.episodes import Episode, Moment, episode_of, not_judged
+from sim_training.learning.episodes import Episode, Transition, episode_of, not_judged
 
 
 def shown_episode(
@@ -19,14 +19,14 @@ def shown_episode(
 ) -> Episode:
     """`see` is told each step's action, and returns the frame's columns and the learner's own."""
     past = np.zeros((history, len(free)), np.float32)
-    moments: list[Moment] = []
+    moments: list[Transition] = []
     for shown in steps:
         if moments:
             moments[-1] = moments[-1]._replace(reward=np.float32(shown.reward))
         action = shown.action[free]
         (columns, own), known = see(action), state(past, shown.reward)
         moments.append(
-            Moment(columns, known, past, own, action, action, np.float32(0), False, False)
+            Transition(columns, known, past, own, action, action, np.float32(0), False, False)
         )
         past = np.vstack([action, past])[:-1]
     return not_judged(episode_of(moments))

@@ -16,12 +16,12 @@ import torch
 from policy_core.spec import PolicySpec
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
-from sim_training.env import Outcome, TaskEnv
+from sim_training.envs.env import Outcome, TaskEnv
+from sim_training.envs.real_arm import BASE_ABOVE_TABLE
 from sim_training.learning import restarts
-from sim_training.learning.episodes import SHAPED, Episode, Moment, episode_of, not_judged
-from sim_training.looks import Look, find_look
-from sim_training.looks.real_arm import BASE_ABOVE_TABLE
+from sim_training.learning.episodes import SHAPED, Episode, Transition, episode_of, not_judged
 from sim_training.methods.teacher import StateActor
+from sim_training.randomisation import Look, find_look
 from sim_training.runs.collector import FIRST_TRAINING_SEED
 from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
@@ -163,7 +163,7 @@ class TeacherSource:
             outcome = Outcome(0.0, False, False) if done else self._repeat(action)
             earned = np.float32(outcome.reward)
             moments.append(
-                Moment(place, state, past, own, self._unshown, action, earned, *last[1:])
+                Transition(place, state, past, own, self._unshown, action, earned, *last[1:])
             )
             if done:
                 return episode_of(moments)

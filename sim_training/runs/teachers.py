@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.checkpoint import Checkpoint
 from policy_core.spec import Architecture
 from sim_training.methods import teacher
 from sim_training.runs.curves import Row

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from policy_core.parts import build_networks
+from policy_core.runtime.parts import build_networks
 from sim_training.methods import find_method
 from sim_training.runs.collector_process import open_source
 from sim_training.runs.plan import RunPlan

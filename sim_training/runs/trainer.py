@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from policy_core.checkpoint import FILE_IN_RUN, Checkpoint
 from policy_core.errors import CggtError, InputError
-from policy_core.parts import build_networks
+from policy_core.io.checkpoint import FILE_IN_RUN, Checkpoint
+from policy_core.runtime.parts import build_networks
 from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
 from sim_training.learning.descent import blend
 from sim_training.learning.episodes import Episode, is_judged

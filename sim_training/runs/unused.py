@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sim_training.looks import find_look
 from sim_training.methods import METHODS, find_method
+from sim_training.randomisation import find_look
 from sim_training.runs.resolution import resolve
 from sim_training.settings import Settings, flatten
 from sim_training.tasks import Task

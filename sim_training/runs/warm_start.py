@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
+from policy_core.io.checkpoint import Checkpoint
 from sim_training.learning.descent import Learner
 
 _ACCOUNT = ("task", "steps", "seconds", "core_seconds", "started_from")

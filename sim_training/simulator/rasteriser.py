@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from policy_core.camera import Intrinsics
+from policy_core.geometry.camera import Intrinsics
 from sim_training.simulator.meshes import PATCH, Triangles
 from sim_training.simulator.vectors import compiled, cross, dot, helper
 

@@ -10,8 +10,8 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from policy_core.camera import Camera, Intrinsics
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Camera, Intrinsics
+from policy_core.geometry.pose import Pose
 from sim_training.simulator import meshes, rasteriser, shading
 from sim_training.simulator.rasteriser import Hits, Placed
 from sim_training.simulator.scene import Scene

@@ -13,8 +13,8 @@ import numpy as np
 from robosuite.environments.base import REGISTERED_ENVS
 
 from policy_core.errors import InputError, unknown
-from policy_core.geometry import Pose
-from policy_core.hand_shape import Hand
+from policy_core.geometry.hand import Hand
+from policy_core.geometry.pose import Pose
 from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Axis, Mounting
 from sim_training.plugins import load

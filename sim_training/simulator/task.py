@@ -10,8 +10,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from policy_core.camera import Camera
 from policy_core.errors import InputError
+from policy_core.geometry.camera import Camera
 from policy_core.records import Vector
 from policy_core.safety import MAX_TURN, Limits
 from policy_core.spec import Axis, PolicySpec

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from policy_core.camera import Camera
+from policy_core.geometry.camera import Camera
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import OVER_CLUTTER, SHUT, UP, body_pose, is_grasping, move, pick

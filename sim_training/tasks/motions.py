@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from policy_core.gaze import heading
-from policy_core.geometry import Pose, shortened
+from policy_core.geometry.pose import Pose, heading, shortened
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION
 
 if TYPE_CHECKING:

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from policy_core.camera import Camera
-from policy_core.gaze import heading
-from policy_core.geometry import shortened
+from policy_core.geometry.camera import Camera
+from policy_core.geometry.pose import heading, shortened
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from policy_core.camera import Camera
-from policy_core.gaze import heading, yawed
-from policy_core.geometry import Pose
-from policy_core.pick.errand import LIFT
-from policy_core.pick.terms import POINTING_DOWN, TABLE_Z, TALLEST, Situation, grasp_height
+from policy_core.geometry.camera import Camera
+from policy_core.geometry.pose import Pose, heading, yawed
+from policy_core.geometry.world import TABLE_Z
+from policy_core.pick.terms import LIFT, POINTING_DOWN, TALLEST, ActorInput, grasp_height
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION
 from sim_training.simulator.task import Task
 from sim_training.tasks import common
@@ -33,7 +32,7 @@ _GENERATED = 12
 
 def script(situations: np.ndarray) -> np.ndarray:
     """An action for each row. It travels high, and comes down a funnel once it is lined up."""
-    now = Situation(*situations.T)
+    now = ActorInput(*situations.T)
     holding, retreating, shut = now.holding > 0.5, now.retreating > 0.5, now.shut > 0.5
     aside, above, goal = np.hypot(now.x, now.y), -now.z, now.height + now.z
     askew = 0.05 * np.maximum(np.abs(now.yaw) + np.hypot(now.roll, now.pitch) - 0.08, 0)

@@ -13,7 +13,7 @@ from robosuite.environments.manipulation.manipulation_env import ManipulationEnv
 from robosuite.models.arenas import TableArena
 from robosuite.models.tasks import ManipulationTask
 
-from policy_core.pick.terms import TABLE_Z
+from policy_core.geometry.world import TABLE_Z
 
 _SIDE = 0.8
 

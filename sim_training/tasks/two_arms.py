@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from policy_core.camera import Camera
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Camera
+from policy_core.geometry.pose import Pose
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.random import Generator
 
-from policy_core.gaze import yawed
+from policy_core.geometry.pose import yawed
 from sim_training.things.thing import Thing
 
 GRASPABLE = (0.015, 0.07)

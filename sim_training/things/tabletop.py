@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 
 from policy_core.errors import CggtError, InputError
-from policy_core.gaze import yawed
-from policy_core.geometry import Pose
-from policy_core.pick.terms import TABLE_Z, grasp_height
+from policy_core.geometry.pose import Pose, yawed
+from policy_core.geometry.world import TABLE_Z
+from policy_core.pick.terms import grasp_height
 from sim_training.simulator.things import Things
 from sim_training.things import Goal, shapes
 from sim_training.things.thing import TURNS, Thing, room_for_hand

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from policy_core import CggtError
-from policy_core.bags import TYPES, BagWriter, read_bag
+from policy_core.io.bags import TYPES, BagWriter, read_bag
 
 COLOUR, DEPTH = "color/image_raw", "depth/image_raw"
 RGB = np.full((16, 24, 3), (200, 90, 10), np.uint8)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from policy_core import CggtError
-from policy_core.cell import Cell, CellCamera
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 from policy_core.intervals import wilson_interval
+from policy_core.io.cell import Cell, CellCamera
+from policy_core.runtime.parts import check_fits
 
 EXAMPLE = Path(__file__).parents[2] / "calibration/example.yaml"
 TEXT = EXAMPLE.read_text()
@@ -73,13 +74,13 @@ def moved(cell, shift, turn):
 
 
 def test_a_checkpoint_for_another_cell_is_refused_with_the_difference(spec, cell):
-    moved(cell, (0.01, 0, 0), (0, 0.01, 0)).check_fits(spec)
+    check_fits(moved(cell, (0.01, 0, 0), (0, 0.01, 0)), spec)
     with pytest.raises(CggtError, match=r"50 mm and 0\.0 degrees"):
-        moved(cell, (0.05, 0, 0), (0, 0, 0)).check_fits(spec)
+        check_fits(moved(cell, (0.05, 0, 0), (0, 0, 0)), spec)
     with pytest.raises(CggtError, match=r"0 mm and 5\.0 degrees"):
-        moved(cell, (0, 0, 0), (np.radians(5), 0, 0)).check_fits(spec)
+        check_fits(moved(cell, (0, 0, 0), (np.radians(5), 0, 0)), spec)
     with pytest.raises(CggtError, match="200 mm above the table"):
-        Cell.trained_for(spec, -0.2).check_fits(spec)
+        check_fits(Cell.trained_for(spec, -0.2), spec)
 
 
 def test_the_world_frame_puts_robosuites_base_and_table_on_the_cells(spec):

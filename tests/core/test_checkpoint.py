@@ -7,8 +7,8 @@ import pytest
 import safetensors.numpy
 
 from policy_core import CggtError, load_policy
-from policy_core.checkpoint import FORMAT, VERSION, Checkpoint, locate, write_tensors
-from policy_core.networks import PolicyNetworks
+from policy_core.io.checkpoint import FORMAT, VERSION, Checkpoint, locate, write_tensors
+from policy_core.models.networks import PolicyNetworks
 from policy_core.spec import Architecture
 from sim_training import TASKS, env_for
 

@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 from policy_core import CggtError, load_policy
-from policy_core.checkpoint import SHIPPED, Checkpoint
-from policy_core.onnx_tensors import float_tensors
+from policy_core.io.checkpoint import SHIPPED, Checkpoint
+from policy_core.io.onnx_tensors import float_tensors
 from sim_training.cli import main as cggt
 
 QUICK = "Pick"

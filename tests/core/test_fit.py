@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from policy_core import CggtError
-from policy_core.cell import Cell, Workspace
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.cell import Cell, Workspace
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.parts import check_fits
 
 RELEASED = Path(__file__).parents[1] / "fixtures/cell-1.yaml"
 
@@ -15,21 +16,23 @@ def boxed(cell, low, high):
 
 
 def test_a_workspace_that_cuts_into_the_checkpoints_is_refused_with_the_difference(spec, cell):
-    boxed(cell, (0.3, -0.3, 0.019), (0.69, 0.3, 0.4)).check_fits(spec)
+    check_fits(boxed(cell, (0.3, -0.3, 0.019), (0.69, 0.3, 0.4)), spec)
     with pytest.raises(CggtError, match=r"200 mm at high x\..*high: \[0.7, 0.15, 0.25\]"):
-        boxed(cell, (0.3, -0.15, 0), (0.5, 0.15, 0.25)).check_fits(spec)
+        check_fits(boxed(cell, (0.3, -0.15, 0), (0.5, 0.15, 0.25)), spec)
     with pytest.raises(CggtError, match="50 mm at low z"):
-        boxed(Cell.trained_for(spec, -0.05), cell.workspace.low, (0.7, 0.15, 0.25)).check_fits(spec)
+        check_fits(
+            boxed(Cell.trained_for(spec, -0.05), cell.workspace.low, (0.7, 0.15, 0.25)), spec
+        )
 
 
 @pytest.mark.parametrize("task", ["Lift", "Stack"])
 def test_a_released_cell_still_fits(task):
-    Cell.read(RELEASED).check_fits(Checkpoint.read(task).spec)
+    check_fits(Cell.read(RELEASED), Checkpoint.read(task).spec)
 
 
 @pytest.mark.parametrize("height", [-0.011, 0.011])
 def test_a_table_that_depth_reads_a_centimetre_off_fits(spec, cell, height):
-    cell.model_copy(update={"table_height": height}).check_fits(spec)
+    check_fits(cell.model_copy(update={"table_height": height}), spec)
 
 
 def aimed_cell(tmp_path, aim):

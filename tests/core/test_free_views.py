@@ -5,15 +5,13 @@ import pytest
 
 from cggt_robot.watchdog import Watchdog
 from policy_core import CggtError, RobotState, load_policy
-from policy_core.camera import D435I_COLOUR as LENS
-from policy_core.cell_camera import CellCamera, aimed
-from policy_core.checkpoint import Checkpoint
-from policy_core.gaze import SIDE, Gaze
-from policy_core.geometry import Pose
-from policy_core.observation import Observation
+from policy_core.geometry.camera import D435I_COLOUR as LENS
+from policy_core.geometry.pose import Pose
+from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
+from policy_core.io.cell_camera import CellCamera, aimed
+from policy_core.io.checkpoint import Checkpoint
 from policy_core.pick.terms import POINTING_DOWN
-from policy_core.policy import Policy
-from policy_core.views import FreeView, PolicyOutput
+from policy_core.runtime.parts import build_policy, check_fits
 
 MIDDLE = np.array([0.02, -0.03, 0.825])
 HALF = 0.025
@@ -34,16 +32,16 @@ def overlap(one, other):
 
 
 @pytest.mark.parametrize("eye", EYES)
-def test_a_gaze_is_the_same_whatever_the_cameras_aim_and_roll(eye):
-    gaze, pictures = Gaze(np.array(eye), MIDDLE), []
+def test_a_virtual_camera_is_the_same_whatever_the_cameras_aim_and_roll(eye):
+    virtual, pictures = VirtualCamera(np.array(eye), MIDDLE), []
     for look_at, roll in ((MIDDLE, 0), ((0.05, 0.02, 0.8), 130)):
         camera = aimed(eye, look_at, roll)
         depth, block = drawn(camera)
-        rgb, depth = gaze.resample(np.dstack([block] * 3), depth, LENS, camera)
+        rgb, depth = virtual.resample(np.dstack([block] * 3), depth, LENS, camera)
         pictures.append(depth)
         assert rgb[SIDE // 2, SIDE // 2].all()
-        assert gaze.table_level(depth, 0.81) == pytest.approx(0.8, abs=0.002)
-        assert overlap(gaze.paint(rgb[..., 0].astype("f4"), LENS, camera) > 0.5, block) > 0.8
+        assert virtual.table_level(depth, 0.81) == pytest.approx(0.8, abs=0.002)
+        assert overlap(virtual.paint(rgb[..., 0].astype("f4"), LENS, camera) > 0.5, block) > 0.8
     assert np.median(np.abs(pictures[0] - pictures[1])) < 0.003
 
 
@@ -53,33 +51,32 @@ def hand_at(position, gap=0.08):
 
 @pytest.fixture
 def view(spec):
-    view = FreeView(spec.model_copy(update={"view": "free"}))
-    view.reset(None, None)
-    return view
+    networks = load_policy("Lift").networks
+    networks.spec = spec.model_copy(update={"view": "free"})
+    return build_policy(networks)
 
 
-def things_in(view, depth, camera, robot):
+def objects_in(view, depth, camera, robot):
     """The points over the table that the view shows, other than the hand."""
-    frame = view.frame(Observation(np.zeros((*depth.shape, 3), "u1"), depth, LENS, camera, robot))
+    frame = view.step(np.zeros((*depth.shape, 3), "u1"), depth, LENS, camera, robot).frame
     own = view.spec.camera
     points = own.optical_pose.apply(own.intrinsics(84).rays() * frame.depth_mm[..., None] / 1000)
-    is_thing = (frame.depth_mm > 0) & (frame.rgb[..., 2] == 0) & (points[..., 2] > 0.815)
-    return points[is_thing], frame.rgb[is_thing]
+    is_object = (frame.depth_mm > 0) & (frame.rgb[..., 2] == 0) & (points[..., 2] > 0.815)
+    return points[is_object], frame.rgb[is_object]
 
 
 @pytest.mark.parametrize("eye", EYES)
 @pytest.mark.parametrize("error", [0, 0.015])
-def test_a_free_view_shows_a_thing_in_its_place_with_its_height_as_colour(view, eye, error):
+def test_a_free_view_shows_an_object_in_its_place_with_its_height_as_colour(view, eye, error):
     camera = aimed(eye, MIDDLE, 70)
     depth, block = drawn(camera)
     told = Pose(np.array([0, 0, error])) @ camera
-    points, colours = things_in(view, depth, told, hand_at((-0.1, 0, 1.0)))
+    points, colours = objects_in(view, depth, told, hand_at((-0.1, 0, 1.0)))
     assert len(points) > 25
     assert np.abs(points - MIDDLE).max() < HALF + 0.008
     assert colours[:, 1].max() == pytest.approx(255 * (0.05 - 0.025) / 0.035, abs=30)
-    frame = view.frame(Observation(depth, depth, LENS, told, hand_at((-0.1, 0, 1.0))))
-    output = view.to_world(PolicyOutput(None, (frame.rgb[..., 1] > 0).astype("f4"), {}, None), {})
-    assert output.camera_mask[block].mean() > 0.6
+    out = view.step(np.zeros((*depth.shape, 3), "u1"), depth, LENS, told, hand_at((-0.1, 0, 1.0)))
+    assert out.paint((out.frame.rgb[..., 1] > 0).astype("f4"))[block].mean() > 0.6
 
 
 def test_a_free_view_keeps_what_the_arm_hides_carries_what_it_holds_and_forgets_what_has_gone(view):
@@ -88,7 +85,7 @@ def test_a_free_view_keeps_what_the_arm_hides_carries_what_it_holds_and_forgets_
     covered, bare = np.where(block, 0.6, depth), np.full_like(depth, 0.9)
 
     def top(depth, robot):
-        return things_in(view, depth, camera, robot)[0][:, 2].max(initial=0)
+        return objects_in(view, depth, camera, robot)[0][:, 2].max(initial=0)
 
     assert top(depth, hand_at((-0.1, 0, 1.0))) == pytest.approx(0.85, abs=0.005)
     grasp, lifted = MIDDLE + np.array([0, 0, 0.01]), MIDDLE + np.array([0, 0, 0.07])
@@ -98,10 +95,8 @@ def test_a_free_view_keeps_what_the_arm_hides_carries_what_it_holds_and_forgets_
     assert top(bare, hand_at(lifted, 0.05)) == 0
 
 
-def test_a_free_view_names_what_it_lacks_and_refuses_millimetres(spec):
-    networks = load_policy("Lift").networks
-    networks.spec = spec.model_copy(update={"view": "free"})
-    policy, camera = Policy(networks), aimed(EYES[0], MIDDLE)
+def test_a_free_view_names_what_it_lacks_and_refuses_millimetres(view):
+    policy, camera = view, aimed(EYES[0], MIDDLE)
     rgb, depth = np.zeros((240, 424, 3), np.uint8), drawn(camera)[0]
     robot = hand_at((-0.1, 0, 1.0))
     with pytest.raises(CggtError, match="needs step's camera_pose and robot"):
@@ -119,10 +114,10 @@ def test_pick_fits_any_cell_whose_camera_is_near_and_above(cell, eye, fits):
     cell = cell.model_copy(update={"camera": CellCamera.at(aimed(eye, (0.5, 0, 0)))})
     pick = Checkpoint.read("Pick").spec
     if fits:
-        cell.check_fits(pick)
+        check_fits(cell, pick)
     else:
         with pytest.raises(CggtError, match=r"Stand it 0\.5 to 1\.3 m away"):
-            cell.check_fits(pick)
+            check_fits(cell, pick)
 
 
 @pytest.mark.parametrize("eye", EYES)

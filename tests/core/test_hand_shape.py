@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from policy_core.cell import Fingers
-from policy_core.geometry import Pose
-from policy_core.hand_shape import Hand
+from policy_core.geometry.hand import Hand
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Fingers
 
 
 def test_the_default_is_the_franka_hand_as_desk_has_it():
-    hand = Hand.of(Fingers())
+    hand = Fingers().hand
     assert hand == Hand()
     assert hand.widest_object == pytest.approx(0.076)
     desk = Pose.from_rotvec((0, 0, 0.1034), (0, 0, -np.pi / 4))
@@ -23,7 +23,7 @@ def test_longer_fingers_leave_the_housing_where_it_is_on_the_flange():
         stock = hand.stock_grip(hand.grip_in_flange).position[2]
         return np.array([heights.min(), *corners, stock, heights.max()])
 
-    longer = Hand.of(Fingers(extra_length=0.05))
+    longer = Fingers(extra_length=0.05).hand
     assert on_flange(longer) - on_flange(Hand()) == pytest.approx([0, 0, 0, 0, 0.05])
     beside_the_fingers = np.array([[0.09, 0, -0.05]])
     assert Hand().arm_and_fingers(beside_the_fingers)[0].all()

@@ -1,19 +1,17 @@
-import dataclasses
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
 
 from policy_core import CggtError, Intrinsics, Pose, RobotState, load_policy
-from policy_core.camera import D435I_COLOUR
-from policy_core.checkpoint import FORMAT, Checkpoint, read_tensors
-from policy_core.networks import Answer, Networks, PolicyNetworks
-from policy_core.parts import NETWORKS, VIEWS
-from policy_core.policy import Policy
-from policy_core.preprocessing import prepare
-from policy_core.spec import Architecture, Mounting
-from policy_core.views import View
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.models.networks import Answer, Networks, PolicyNetworks
+from policy_core.runtime.checks.episode import CallChecks
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.parts import NETWORKS, POLICIES, build_policy
+from policy_core.runtime.policy import Policy
+from policy_core.runtime.preprocessing import prepare
+from policy_core.spec import Architecture
 
 
 def frame(seed, shape=(84, 84)):
@@ -49,7 +47,7 @@ def test_action_is_repeated_while_perception_stays_fresh(policy):
 
 
 def test_frame_stack_holds_only_the_frames_that_chose_actions(spec):
-    policy = Policy(
+    policy = build_policy(
         PolicyNetworks(spec.model_copy(update={"architecture": Architecture(hidden=8)}))
     )
 
@@ -148,7 +146,7 @@ def test_the_arm_moves_again_when_the_doubt_has_passed(policy):
 
 
 def test_networks_in_training_act_on_every_frame(policy):
-    learner, (rgb, depth) = Policy(policy.networks), frame(0)
+    learner, (rgb, depth) = build_policy(policy.networks), frame(0)
     out = learner.step(rgb, depth * 0)
     assert out.doubt is None and out.action[:3].all()
 
@@ -163,14 +161,18 @@ def test_an_answer_that_is_not_finite_is_doubted_and_still(policy, value):
     assert out.action.tolist() == policy.hold().tolist() == [0] * 6 + [grip]
 
 
-class FromTheHand(View):
-    def frame(self, observation):
-        self.hand = observation.robot.grip_pose.position
-        return self.target - self.hand
+class FromTheHand(Policy):
+    check_cell = None
 
-    def to_world(self, output, further):
-        concepts = {name: self.hand + xyz for name, xyz in output.concepts.items()}
-        return dataclasses.replace(output, concepts=concepts)
+    def _begin(self, target, place):
+        self.target = target
+        return CallChecks(self.spec, self._hand, self._caller, self.spec.camera.optical_pose)
+
+    def _respond(self, observation):
+        hand = observation.robot.grip_pose.position
+        answer = self._infer(self.target - hand)
+        concepts = {"it": hand + answer["concepts"][0]}
+        return PolicyOutput(answer["action"], answer["mask"], concepts, None)
 
 
 class Reach(Networks):
@@ -188,22 +190,10 @@ def test_a_checkpoint_names_its_view_and_networks(spec, monkeypatch, tmp_path):
     Checkpoint(networks.spec, weights, {}).write(tmp_path / "p")
     with pytest.raises(CggtError, match="unknown networks 'reach'"):
         load_policy(tmp_path / "p")
-    monkeypatch.setitem(VIEWS, "hand", FromTheHand)
-    monkeypatch.setitem(NETWORKS, "reach", Reach)
+    monkeypatch.setitem(POLICIES, "hand", f"{__name__}:FromTheHand")
+    monkeypatch.setitem(NETWORKS, "reach", f"{__name__}:Reach")
     policy = load_policy(tmp_path / "p")
     policy.reset(target=(0.1, 0.2, 0.8))
     out = policy.step(*frame(0), robot=RobotState(Pose(np.array([0, 0, 1.0])), 0.08))
     assert out.action[:3] == pytest.approx([0.1, 0.2, -0.2])
     assert out.concepts["it"] == pytest.approx([0.1, 0.2, 0.8])
-
-
-def test_a_checkpoint_with_nothing_new_is_written_as_the_first_release_reads_it(tmp_path):
-    released = Path(__file__).parents[1] / "fixtures/stack-run-2/policy.safetensors"
-    Checkpoint.read(released).write(tmp_path / "p")
-    ours, theirs = (read_tensors(file, FORMAT, 1)[1]["spec"] for file in (tmp_path / "p", released))
-    assert ours.keys() == theirs.keys() and ours[
-        "mounting"
-    ].keys() <= Mounting.model_fields.keys() - {"moved"}
-    Checkpoint.read("Lift").write(tmp_path / "p")
-    with pytest.raises(CggtError, match="format version 2"):
-        read_tensors(tmp_path / "p", FORMAT, 1)

@@ -16,8 +16,8 @@ from cggt_robot.calibration.saved import read_transforms
 from crl_training.errors import CrlError
 from crl_training.games.messenger_data import read_data
 from policy_core import CggtError
-from policy_core.cell import Cell
-from policy_core.yaml_files import read_yaml
+from policy_core.io.cell import Cell
+from policy_core.io.yaml_files import read_yaml
 from sim_training.runs.resolution import resolve
 from sim_training.studies.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS

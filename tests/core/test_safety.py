@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 from policy_core.safety import SPEED_PER_OFFSET, Limits, SafetyFilter, UnsafeError
 
 LIMITS, BOX, TABLE = Limits(max_turn=0.5), ((0.4, -0.1, -0.05), (0.5, 0.1, 0.15)), 0.0

@@ -16,7 +16,8 @@ from crl_training.games import make_game
 from crl_training.rollout import roll_out
 from crl_training.text import Corpus
 from policy_core import load_policy
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
+from policy_core.runtime.parts import check_fits
 from sim_training.cli import main as cggt
 from sim_training.studies.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
@@ -103,7 +104,7 @@ def test_a_txt2pi_run_plays_as_it_did_and_resumes_as_it_began(copy):
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_cell_file_opens_with_nothing_fitted_to_a_simulator(spec, version):
     cell = Cell.read(FIXTURES / f"cell-{version}.yaml")
-    cell.check_fits(spec)
+    check_fits(cell, spec)
     assert (cell.format_version, cell.robot, cell.limits.max_force) == (3, "fr3", 25)
     assert cell.dynamics.grasp_force == 30
     assert cell.dynamics.friction == cell.dynamics.rotor_inertia == (0,) * 7

@@ -18,10 +18,10 @@ from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import RunningGraph, private_domain
 from policy_core import CggtError
-from policy_core.bags import BagWriter
-from policy_core.camera import D435I_COLOUR
-from policy_core.checkpoint import Checkpoint
-from policy_core.networks import PolicyNetworks
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.io.bags import BagWriter
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.models.networks import PolicyNetworks
 from sim_training import TASKS, resolve
 from sim_training.runs.trainer import weights_of
 

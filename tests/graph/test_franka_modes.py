@@ -16,7 +16,7 @@ from cggt_sim.plants import find_plant
 from cggt_sim.processes import RunningGraph, private_domain
 from cggt_sim.worlds.franky_world import FrankyWorld
 from policy_core import CggtError
-from policy_core.cell import Fingers
+from policy_core.io.cell import Fingers
 
 DOMAIN = private_domain()
 

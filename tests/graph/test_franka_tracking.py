@@ -9,8 +9,8 @@ from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
-from policy_core.cell import Cell
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 from policy_core.safety import Target
 
 

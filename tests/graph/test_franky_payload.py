@@ -13,7 +13,7 @@ from cggt_robot.arm.supervisor import Supervisor
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
-from policy_core.cell import Dynamics
+from policy_core.io.cell import Dynamics
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from cggt_sim import scenery
 from cggt_sim.plants import find_plant
 from cggt_sim.worlds.franky_server import build_simulator
 from cggt_sim.worlds.franky_task_world import FrankyTaskWorld
-from policy_core.cell import Cell, mounting_of
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.cell import Cell, mounting_of
+from policy_core.io.checkpoint import Checkpoint
 
 
 def test_no_thing_is_laid_inside_the_hand_where_it_starts():

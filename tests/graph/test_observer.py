@@ -8,8 +8,8 @@ from cggt_robot.client import GraphClient
 from cggt_robot.observer import Observer
 from cggt_sim.processes import private_domain
 from policy_core import CggtError
-from policy_core.camera import D435I_COLOUR
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.geometry.pose import Pose
 
 
 def test_a_paused_link_is_waited_for_and_a_pose_from_before_it_is_not_used():

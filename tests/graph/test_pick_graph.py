@@ -16,9 +16,9 @@ from cggt_sim import names as sim_names
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
-from policy_core.cell import Cell
-from policy_core.cell_camera import CellCamera, aimed
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.cell import Cell
+from policy_core.io.cell_camera import CellCamera, aimed
+from policy_core.io.checkpoint import Checkpoint
 from sim_training.evaluation.trial import read_trial
 
 DOMAIN, SPEC = private_domain(), Checkpoint.read("Pick").spec

@@ -31,8 +31,8 @@ from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 from cggt_sim.sabotage import SABOTAGES, mend, sabotage
 from policy_core import CggtError
-from policy_core.checkpoint import fingerprint
-from policy_core.trials import Trial
+from policy_core.io.checkpoint import fingerprint
+from policy_core.io.trials import Trial
 from sim_training.cli import main as cggt
 from sim_training.evaluation.trial import read_trial
 

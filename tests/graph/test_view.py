@@ -25,7 +25,7 @@ from cggt_robot.cli import main as cggt_robot
 from cggt_robot.client import GraphClient
 from cggt_robot.nodes.base import LATCHED
 from cggt_sim.processes import private_domain
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
 from sim_training.cli import main as cggt
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 from scipy.spatial.transform import Rotation
 
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 OPTICAL, PROGRAM = "camera_color_optical_frame", "static_transform_publisher"
 # realsense2_description's joints, from the colour optical frame back to camera_color_frame.

@@ -12,7 +12,7 @@ from cggt_robot.arm.modes import Mode, RefusedError
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import find_plant
 from policy_core import CggtError
-from policy_core.cell import Dynamics
+from policy_core.io.cell import Dynamics
 from policy_core.safety import Limits
 
 

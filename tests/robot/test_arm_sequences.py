@@ -12,7 +12,7 @@ from cggt_robot.arm.driver import ArmError, HandError, LinkError, RobotMode
 from cggt_robot.arm.modes import Mode
 from cggt_robot.arm.requests import Progress
 from policy_core import CggtError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 from policy_core.safety import SPEED_PER_OFFSET, Limits
 
 LIKELY = {"disarmed": "home", "stopped": "home", "ready": "start", "fault": "recover"}

@@ -11,7 +11,7 @@ from cggt_robot.arm.impedance import HOME_POSTURE, JOINT_LIMITS
 from cggt_robot.description import robot_description
 from cggt_robot.graph import network_environment, real_graph
 from policy_core import CggtError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 from sim_training.simulator.scene import Scene
 from sim_training.tasks import TASKS
 

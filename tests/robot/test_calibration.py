@@ -16,9 +16,10 @@ from cggt_robot.calibration.table import fit_table
 from cggt_robot.cli import main
 from cggt_sim.board_rig import BoardRig
 from policy_core import CggtError
-from policy_core.camera import D435I_COLOUR
-from policy_core.cell import Cell
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
+from policy_core.runtime.parts import check_fits
 
 HAND_EYE = """
 parameters:
@@ -66,7 +67,7 @@ def test_the_dialogue_guides_the_camera_into_place_and_measures_it(spec):
     assert cell.camera.intrinsics.matrix == pytest.approx(
         Cell.trained_for(spec).camera.intrinsics.matrix, abs=0.01
     )
-    cell.check_fits(spec)
+    check_fits(cell, spec)
     for words in ("too few", "Residuals over 12 views", "mm left", "The table is at"):
         assert any(words in line for line in said)
 

@@ -15,7 +15,7 @@ from cggt_robot.camera.images import to_metres, to_rgb
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.camera.realsense import CameraLostError, RealSense
 from policy_core import CggtError
-from policy_core.camera import D435I_COLOUR
+from policy_core.geometry.camera import D435I_COLOUR
 
 RNG = np.random.default_rng(0)
 BRIDGE = ["/usr/bin/python3", "-I", str(Path(__file__).with_name("with_cv_bridge.py"))]

@@ -12,7 +12,7 @@ from cggt_robot import fault_bags, messages, names
 from cggt_robot.fault_bags import FaultBags
 from cggt_robot.nodes.recorder import RecorderNode
 from policy_core import CggtError
-from policy_core.bags import Recorded, read_bag
+from policy_core.io.bags import Recorded, read_bag
 
 MB = 2**20
 

@@ -20,9 +20,9 @@ from cggt_robot.calibration.readings import choose_reading, readings_of
 from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.cli import main
 from policy_core import CggtError
-from policy_core.cell import Cell
-from policy_core.cell_camera import aimed
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
+from policy_core.io.cell_camera import aimed
 
 FILES = Path(__file__).parents[1] / "fixtures/hand-eye"
 POSE = Pose.from_xyzw((0.62, -0.71, 0.55), (0.883, 0.074094, -0.038756, -0.461864))

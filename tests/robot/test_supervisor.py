@@ -10,8 +10,8 @@ from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.modes import Mode, RefusedError
 from cggt_robot.arm.supervisor import Supervisor
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
-from policy_core.cell import Workspace
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Workspace
 from policy_core.safety import Limits, Target
 
 STILL = np.zeros(7)

@@ -4,10 +4,10 @@ import pytest
 from cggt_robot.table_error import TableError
 from cggt_robot.watchdog import Watchdog
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
-from policy_core.cell import Fingers
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Fingers
 from policy_core.safety import Target
-from sim_training.looks.depth_sensor import DepthSensor
+from sim_training.randomisation.depth_sensor import DepthSensor
 
 RNG, SENSOR = np.random.default_rng(0), DepthSensor()
 

@@ -12,7 +12,7 @@ from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.modes import Mode
 from cggt_robot.arm.requests import Requests
 from cggt_robot.arm.supervisor import Supervisor
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 STEP, WIDTH, STIFFNESS = 0.05, 0.04, 1250
 OPEN, CLOSED = np.array([0, 0, 0, 0, 0, 0, -1.0]), np.array([0, 0, 0, 0, 0, 0, 1.0])

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from policy_core import load_policy
-from policy_core.grounding import Grounding
+from policy_core.runtime.plausibility import KeypointPlausibility
 from sim_training import TASKS, RunPlan, TaskEnv, resolve
 from sim_training.evaluation.protocols import env_for, play, play_teacher, summarise
-from sim_training.looks import LOOKS
-from sim_training.looks.clutter import Clutter, shapes
+from sim_training.randomisation import LOOKS
+from sim_training.randomisation.clutter import Clutter, shapes
 from sim_training.runs.collector import Collector
 from sim_training.runs.trainer import weights_of
 from sim_training.simulator.scene import ELLIPSOIDS
@@ -152,7 +152,7 @@ def test_a_covered_concept_is_doubted_only_if_it_was_never_seen():
     concepts = np.tile(camera.position + 0.6 * camera.rotation[:, 2], (2, 1))
 
     def doubts(*millimetres):
-        grounding = Grounding(spec, {"cube": 0.04})
+        grounding = KeypointPlausibility(spec, {"cube": 0.04})
         frames = [np.full(side, each) for each in millimetres]
         return [grounding.doubt(concepts, np.ones(side), each, True) for each in frames][-1]
 

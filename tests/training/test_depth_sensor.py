@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sim_training.looks.depth_sensor import DepthSensor, training_noise
+from sim_training.randomisation.depth_sensor import DepthSensor, training_noise
 
 RNG = np.random.default_rng(0)
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from policy_core import load_policy
-from policy_core.policy import Policy
+from policy_core.reasons import Doubt, Reason
+from policy_core.runtime.checks.episode import CallChecks
 from policy_core.spec import CONTROL_HZ
 from sim_training import LOOKS, TaskEnv, play, summarise
 from sim_training.cli import main
@@ -67,7 +68,7 @@ def test_the_page_names_the_doubt_and_opens_at_its_frame(env):
 
 
 def test_a_doubt_of_the_first_frame_is_evaluated_and_inspected(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(Policy, "_frame_doubt", lambda *_: DOUBT)
+    monkeypatch.setattr(CallChecks, "doubt", lambda *_: Doubt(Reason.NO_DEPTH, DOUBT))
     assert main(["evaluate", "Lift", "--episodes", "2"]) == 0
     printed = capsys.readouterr().out
     assert re.search(r"0/2 \(.*\) +0\.0 ", printed) and "as failures: 0, 1" in printed

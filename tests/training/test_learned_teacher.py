@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from policy_core import load_policy
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CheckpointError
+from policy_core.io.checkpoint import Checkpoint
 from sim_training import TASKS, RunPlan, resolve, train
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
 from sim_training.learning.episodes import SHAPED, is_judged
 from sim_training.learning.restarts import NO_LAYOUT, choose_restarts, with_promise
 from sim_training.runs.collector_process import open_source

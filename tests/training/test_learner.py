@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from policy_core.networks import PolicyNetworks
+from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.batches import Sampler
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.learning.planes import masked

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
 from sim_training.evaluation.protocols import env_for
-from sim_training.looks import LOOKS
-from sim_training.looks.textures import POOLS, draw_texture
+from sim_training.randomisation import LOOKS
+from sim_training.randomisation.textures import POOLS, draw_texture
 
 
 @pytest.fixture(scope="module")

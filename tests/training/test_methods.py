@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from policy_core import CggtError, load_policy
-from policy_core.checkpoint import Checkpoint
-from policy_core.encoders import SpatialTransformer
-from policy_core.networks import PolicyNetworks
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.models.encoders import SpatialTransformer
+from policy_core.models.networks import PolicyNetworks
 from sim_training import Cggt, Settings
 from sim_training.evaluation.protocols import env_for, play
 from sim_training.learning.augment import without_ring

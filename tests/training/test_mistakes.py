@@ -13,7 +13,7 @@ import pytest
 
 import sim_training.simulator
 from policy_core import CggtError, load_policy
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.checkpoint import Checkpoint
 from sim_training import TASKS, RunPlan, Scene, TaskEnv, resolve
 from sim_training.cli import main as cggt
 from sim_training.runs.health import Health

@@ -9,20 +9,22 @@ import torch
 
 from benchmarks import pick_doubts
 from policy_core import CggtError, RobotState, load_policy
-from policy_core.cell_camera import aimed
-from policy_core.checkpoint import Checkpoint
-from policy_core.frame_checks import frame_doubt
-from policy_core.gaze import SIDE, Gaze
-from policy_core.geometry import Pose
-from policy_core.kinematics import grip_in_base
-from policy_core.parts import build_networks
-from policy_core.pick.attempt import Attempt, Stage
-from policy_core.pick.beliefs import TargetBelief
-from policy_core.pick.doubts import unseen_below
-from policy_core.pick.reasons import Doubt
+from policy_core.geometry.hand import FRANKA_HAND
+from policy_core.geometry.kinematics import grip_in_base
+from policy_core.geometry.pose import Pose
+from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
+from policy_core.io.cell_camera import aimed
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.pick.config import ExecuteConfig, SegmentConfig, SelectConfig
+from policy_core.pick.execute.state_machine import Phase, PickStateMachine
+from policy_core.pick.segment import Segmentation
+from policy_core.pick.select import TargetTracker
+from policy_core.reasons import Reason
+from policy_core.runtime.checks.frame import frame_doubt
+from policy_core.runtime.parts import build_networks
 from sim_training.cli import main as cggt
+from sim_training.envs.free_env import LENS
 from sim_training.evaluation.picking import play_pick, step
-from sim_training.free_env import LENS
 
 SEED = 2000
 ON_THE_FLOOR = Pose(np.array([1.5, 0, 0]))
@@ -39,7 +41,7 @@ def policy(env):
     return load_policy("Pick")
 
 
-def test_it_puts_a_thing_in_a_tray(env, policy):
+def test_it_puts_an_object_in_a_tray(env, policy):
     env.table.goal = "tray"
     result = play_pick(env, policy, env.look, SEED + 1)
     assert result.success, result
@@ -48,30 +50,32 @@ def test_it_puts_a_thing_in_a_tray(env, policy):
 def test_a_place_in_a_tray_that_a_can_hides_is_refused(env, policy):
     env.table.goal = "tray"
     result = play_pick(env, policy, env.look, SEED)
-    assert result.doubt == Doubt.PLACE_UNSEEN and result.steps < 10
+    assert result.reason == Reason.PLACE_UNSEEN and result.steps < 10
 
 
-def test_a_thing_that_is_knocked_from_the_fingers_is_picked_again(env, policy):
+def test_an_object_that_is_knocked_from_the_fingers_is_picked_again(env, policy):
     env.calibration = (0.015, 1.0)
     env.reset(seed=SEED + 1)
     policy.reset(env.target)
-    table, scene, errand = env.table, env.scene, policy.view.errand
+    table, scene = env.table, env.scene
     where, succeeded = table.pose(scene.data, table.target), False
     while not succeeded and env.steps < env.horizon:
         out = step(env, policy) if policy.decides_next else None
         assert out is None or not out.doubt
         succeeded = env.advance(out.action if out else policy.hold()).succeeded
-        if errand.attempts == 1 and (errand.attempt.is_shut or not errand.is_reaching):
+        pipeline = policy.pipeline
+        has_closed = pipeline.executor.machine.is_shut or pipeline.phase != Phase.REACHING
+        if pipeline.attempts == 1 and has_closed:
             is_clear = (
                 scene.grip_pose().position[2]
                 > where.position[2] + 0.02 + table.things[table.target].height
             )
             table.put(scene.model, scene.data, table.target, where if is_clear else ON_THE_FLOOR)
             mujoco.mj_forward(scene.model, scene.data)
-    assert (succeeded, errand.attempts) == (True, 2)
+    assert (succeeded, pipeline.attempts) == (True, 2)
 
 
-def test_low_things_are_targets_as_often_as_tall_ones(env):
+def test_low_objects_are_targets_as_often_as_tall_ones(env):
     table, rng, heights = env.table, np.random.default_rng(0), []
     table.goal = "lift"
     for _ in range(30):
@@ -80,24 +84,24 @@ def test_low_things_are_targets_as_often_as_tall_ones(env):
     assert 0.3 < np.mean(np.less(heights, 0.1)) < 0.7  # Three of the six groceries are.
 
 
-def test_a_point_in_the_air_finds_the_thing_beside_it_unless_holes_surround_it():
-    gaze = Gaze(np.array([0, -0.001, 1.8]), np.array([0, 0, 0.85]))
+def test_a_point_in_the_air_finds_the_object_beside_it_unless_holes_surround_it():
+    virtual = VirtualCamera(np.array([0, -0.001, 1.8]), np.array([0, 0, 0.85]))
     depth = np.full((SIDE, SIDE), 1.0)
     depth[26:38, 38:46] = 0.95
     for holes, aside in ((0.0, 0.03), (0.3, 0.0)):
-        belief = TargetBelief(gaze.point)
-        belief.holes = holes
-        belief.search(gaze, depth, 0.8)
-        assert belief.aim(0.8) == pytest.approx((aside, 0, 0.85), abs=0.004)
+        tracker = TargetTracker(virtual.point, SelectConfig())
+        tracker._holes = holes
+        tracker.search(virtual, depth, 0.8)
+        assert tracker.aim(0.8) == pytest.approx((aside, 0, 0.85), abs=0.004)
 
 
 def test_the_pictures_edge_is_not_taken_for_holes_under_a_top():
-    gaze = Gaze(np.array([0, -0.8, 1.2]), np.array([0, 0, 0.9]))
+    virtual = VirtualCamera(np.array([0, -0.8, 1.2]), np.array([0, 0, 0.9]))
     holes, top = np.zeros((SIDE, SIDE)), np.array([0, 0, 0.92])
     cut = LENS.model_copy(update={"height": 125})  # It ends just under the middle.
+    seen = Segmentation(virtual, holes, holes, None, top, *[None] * 5)
     shares = [
-        unseen_below(top, 0.8, gaze, holes, holes, lens=lens, camera=gaze.optical)
-        for lens in (LENS, cut)
+        seen.unseen_below(0.8, lens, virtual.optical, SegmentConfig()) for lens in (LENS, cut)
     ]
     assert shares == [1, 0]
 
@@ -106,7 +110,7 @@ def test_a_table_that_the_calibration_lowers_is_not_taken_for_a_flipped_frame():
     camera = aimed((0, -0.1, 1.6), (0, 0, 0.8))
     depth = (0.8 - camera.position[2]) / (LENS.rays(1) @ camera.rotation[2])
     lowered = Pose(np.array([0, 0, -0.04])) @ camera
-    assert frame_doubt(depth, LENS, lowered) is None
+    assert frame_doubt(depth, LENS, lowered, 0.8) is None
 
 
 @pytest.mark.parametrize("part", ["zoom", "state", "mask"])
@@ -131,12 +135,12 @@ def test_an_ablation_is_blind_to_its_part_alone(part):
 
 
 def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
-    attempt, stages = Attempt(), []
+    machine, phases = PickStateMachine(FRANKA_HAND, ExecuteConfig()), []
     for gap in [0.08] * 10 + [0.06, 0.04] + [0.03] * 4 + [0.01, 0]:
-        attempt.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
-        attempt.feel(RobotState(Pose(), gap), is_at_place=False)
-        stages.append(attempt.stage)
-    assert stages == [Stage.REACHING] * 15 + [Stage.HOLDING] * 2 + [Stage.MISSED]
+        machine.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
+        machine.update(RobotState(Pose(), gap), is_at_place=False)
+        phases.append(machine.phase)
+    assert phases == [Phase.REACHING] * 15 + [Phase.HOLDING] * 2 + [Phase.MISSED]
 
 
 @pytest.mark.parametrize("cause", pick_doubts.CAUSES, ids=lambda cause: cause.__name__)

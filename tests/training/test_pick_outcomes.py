@@ -10,10 +10,11 @@ import pytest
 from benchmarks import pick_doubts
 from benchmarks.pick_runs import run, run_on_raised_table
 from policy_core import RobotState, load_policy
-from policy_core.cell_camera import aimed
-from policy_core.geometry import Pose
-from policy_core.hand_shape import Hand
-from policy_core.pick.attempt import Attempt, Stage
+from policy_core.geometry.hand import FRANKA_HAND, Hand
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell_camera import aimed
+from policy_core.pick.config import ExecuteConfig
+from policy_core.pick.execute.state_machine import Phase, PickStateMachine
 from sim_training.pick_env import PickEnv
 from sim_training.tasks.pick import PICK
 from sim_training.things import shapes
@@ -55,8 +56,8 @@ class Cell:
         return np.hypot(*(self.env.scene.grip_pose().position - PLACE)[:2]) < 0.02
 
     @property
-    def stage(self):
-        return self.policy.view.errand.attempt.stage
+    def phase(self):
+        return self.policy.pipeline.phase
 
     def run(self, sense=None, act=np.copy):
         def recorded(action):
@@ -86,7 +87,7 @@ def test_a_hand_that_takes_two_seconds_to_open_is_asked_until_it_does(cell):
     asked, rises = deque(maxlen=40), []
 
     def slow(action):
-        if cell.stage != Stage.REACHING:
+        if cell.phase != Phase.REACHING:
             asked.append(action[6] < 0)
             if any(asked) and sum(asked) < 40:
                 assert action[6] < 0
@@ -133,7 +134,7 @@ def test_an_object_that_leaves_the_place_is_not_called_placed(cell, away):
     cell.start(PLACE)
 
     def sense():
-        if cell.stage == Stage.RELEASED and cell.env.scene.grip_pose().position[2] > 0.87:
+        if cell.phase == Phase.RELEASED and cell.env.scene.grip_pose().position[2] > 0.87:
             cell.put(0, PLACE + np.array([away, 0, 0]))
         return cell.env.frame()
 
@@ -144,7 +145,11 @@ def test_fingers_that_jam_as_if_on_the_object_are_not_taken_for_a_lift(cell):
     cell.start()
 
     def sense():
-        return cell.with_gap(0.04) if cell.policy.view.errand.attempt.is_shut else cell.env.frame()
+        return (
+            cell.with_gap(0.04)
+            if cell.policy.pipeline.executor.machine.is_shut
+            else cell.env.frame()
+        )
 
     result = cell.run(sense, lambda action: np.append(action[:6], -1))
     assert result.outcome == "doubted after moving: not_lifted"
@@ -159,12 +164,12 @@ def test_a_gap_that_only_seems_empty_opens_nothing_in_the_air(cell, gap):
 
 
 def test_in_the_air_only_fingers_that_stay_touching_count_as_empty():
-    attempt, stages = Attempt(), []
+    machine, phases = PickStateMachine(FRANKA_HAND, ExecuteConfig()), []
     for height, gap in [(0, 0.03)] * 4 + [(0.05, g) for g in (0, 0, 0.03, 0, 0, 0, 0)]:
-        attempt.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
-        attempt.feel(RobotState(Pose(np.array([0, 0, height])), gap), is_at_place=False)
-        stages.append(attempt.stage)
-    assert stages[3:] == [Stage.HOLDING] * 7 + [Stage.MISSED]
+        machine.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
+        machine.update(RobotState(Pose(np.array([0, 0, height])), gap), is_at_place=False)
+        phases.append(machine.phase)
+    assert phases[3:] == [Phase.HOLDING] * 7 + [Phase.MISSED]
 
 
 def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
@@ -174,7 +179,7 @@ def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
     cell.policy.reset(origin + np.array([0, 0, 0.04]), place)
 
     def sense():
-        sidesteps.append(cell.policy.view.errand.aside is not None)
+        sidesteps.append(cell.policy.pipeline.sidestep is not None)
         return cell.env.frame()
 
     assert cell.run(sense).outcome == "done"
@@ -197,9 +202,9 @@ def test_the_hand_tells_a_camera_that_is_off_from_a_table_that_is(cell, error):
     cell.env.told_camera = Pose(np.array([0, 0, error])) @ FRONT
     for _ in range(10):
         cell.policy.answer(cell.env.frame())
-    alignment = cell.policy.view.errand.alignment
-    assert alignment.table == pytest.approx(0.8, abs=0.003)
-    assert abs(alignment.level - 0.8) > 0.008
+    calibration = cell.policy.pipeline.scene.calibration
+    assert calibration.table == pytest.approx(0, abs=0.003)
+    assert abs(calibration.level) > 0.008
 
 
 def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():

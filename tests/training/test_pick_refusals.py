@@ -5,12 +5,12 @@ import pytest
 from scipy import ndimage
 
 from policy_core import RobotState, load_policy
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell, Fingers
-from policy_core.cell_camera import aimed
-from policy_core.geometry import Pose
-from policy_core.pick.reasons import Doubt
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell, Fingers
+from policy_core.io.cell_camera import aimed
 from policy_core.pick.terms import POINTING_DOWN
+from policy_core.reasons import Reason
 
 LENS = Intrinsics(width=424, height=240, fx=306.0, fy=306.0, cx=211.5, cy=119.5)
 CAMERA = aimed((0.55, 0, 1.5), (0, 0, 0.82))
@@ -74,15 +74,15 @@ def with_fingers(policy, **fingers):
     ("size", "doubt"),
     [
         ((68, 100, 60), None),
-        ((78, 100, 60), Doubt.TOO_WIDE),
-        ((83, 100, 60), Doubt.TOO_WIDE),
+        ((78, 100, 60), Reason.TOO_WIDE),
+        ((83, 100, 60), Reason.TOO_WIDE),
         ((50, 50, 178), None),
-        ((65, 65, 210), Doubt.TOO_TALL),
-        ((65, 65, 280), Doubt.TOO_TALL),
+        ((65, 65, 210), Reason.TOO_TALL),
+        ((65, 65, 280), Reason.TOO_TALL),
     ],
 )
 def test_an_object_must_fit_the_hand(policy, size, doubt):
-    assert tenth_step(policy, [TABLE, (0, 0, 0, *size)]).doubt == doubt
+    assert tenth_step(policy, [TABLE, (0, 0, 0, *size)]).reason == doubt
 
 
 def test_the_cells_opening_sets_what_is_too_wide(policy):
@@ -101,19 +101,19 @@ def test_the_networks_are_told_where_the_housing_is_behind_longer_fingers(policy
 
 def test_fingers_too_short_to_reach_past_the_top_are_refused(policy):
     with_fingers(policy, extra_length=-0.03)
-    assert tenth_step(policy, [TABLE, TARGET]).doubt == Doubt.TOO_LOW
+    assert tenth_step(policy, [TABLE, TARGET]).reason == Reason.TOO_LOW
 
 
-@pytest.mark.parametrize(("height", "doubt"), [(30, Doubt.TOO_LOW), (90, None)])
+@pytest.mark.parametrize(("height", "doubt"), [(30, Reason.TOO_LOW), (90, None)])
 def test_on_a_lower_table_the_floor_must_let_the_fingers_hold(policy, height, doubt):
     scene = [(0, 0, -90, 700, 700, 50), (0, 0, -40, 40, 60, height)]
-    assert tenth_step(policy, scene).doubt == doubt
+    assert tenth_step(policy, scene).reason == doubt
 
 
 def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
     scene = [(150, 0, -50, 420, 700, 50), (0, 0, 0, 45, 45, 160), (-400, 0, -80, 680, 900, 50)]
     assert tenth_step(policy, scene).doubt is None
-    assert policy.view.errand.alignment.level == pytest.approx(0.8, abs=0.002)
+    assert policy.pipeline.scene.calibration.level == pytest.approx(0, abs=0.002)
 
 
 @pytest.mark.parametrize(
@@ -126,26 +126,26 @@ def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
         ((110, 190, 3), None),
         ((0, 20, 60), None),
         ((0, -150, 0), None),
-        ((130, -60, 40), Doubt.PLACE_IN_THE_AIR),
-        ((130, -60, 200), Doubt.PLACE_IN_THE_AIR),
-        ((0, -150, 60), Doubt.PLACE_IN_THE_AIR),
-        ((130, -60, -40), Doubt.PLACE_UNDER_TABLE),
-        ((0, 58, 60), Doubt.PLACE_ON_EDGE),
+        ((130, -60, 40), Reason.PLACE_IN_THE_AIR),
+        ((130, -60, 200), Reason.PLACE_IN_THE_AIR),
+        ((0, -150, 60), Reason.PLACE_IN_THE_AIR),
+        ((130, -60, -40), Reason.PLACE_UNDER_TABLE),
+        ((0, 58, 60), Reason.PLACE_ON_EDGE),
         # A calibration's error can bring the tray's floor within reach of a point on its rim.
-        ((110, 110, 25), (Doubt.PLACE_ON_EDGE, Doubt.PLACE_IN_THE_AIR, Doubt.PLACE_OCCUPIED)),
-        ((0, 20, 0), Doubt.PLACE_OCCUPIED),
-        ((0, -25, 0), Doubt.PLACE_OCCUPIED),
-        ((-230, 190, 0), Doubt.PLACE_UNSEEN),
-        ((-40, 900, 0), Doubt.PLACE_UNSEEN),
+        ((110, 110, 25), (Reason.PLACE_ON_EDGE, Reason.PLACE_IN_THE_AIR, Reason.PLACE_OCCUPIED)),
+        ((0, 20, 0), Reason.PLACE_OCCUPIED),
+        ((0, -25, 0), Reason.PLACE_OCCUPIED),
+        ((-230, 190, 0), Reason.PLACE_UNSEEN),
+        ((-40, 900, 0), Reason.PLACE_UNSEEN),
     ],
 )
 def test_a_place_needs_support_and_room(policy, place, doubt, error, missing):
     out = tenth_step(policy, SCENE, place, error=error, missing=missing)
-    assert out.doubt in (doubt if isinstance(doubt, tuple) else [doubt])
+    assert out.reason in (doubt if isinstance(doubt, tuple) else [doubt])
 
 
 def test_the_hand_needs_room_at_the_place_too(policy):
     posts = [(100 + x, 60 + y, 0, 50, 50, 130) for x, y in ((-70, 0), (0, 75), (0, -75))]
     corners = [(30, 60 + y, 0, 50, 50, 130) for y in (-75, 75)]
     out = tenth_step(policy, [TABLE, TARGET, *posts, *corners], (100, 60, 0))
-    assert out.doubt == Doubt.PLACE_NO_ROOM
+    assert out.reason == Reason.PLACE_NO_ROOM

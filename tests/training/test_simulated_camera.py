@@ -2,9 +2,9 @@ import numpy as np
 from scipy import ndimage
 
 from cggt_sim.camera import SimulatedCamera
-from policy_core.cell import Cell
-from policy_core.checkpoint import Checkpoint
-from sim_training.free_env import BASE_ON_TABLE
+from policy_core.io.cell import Cell
+from policy_core.io.checkpoint import Checkpoint
+from sim_training.envs.free_env import BASE_ON_TABLE
 from sim_training.pick_env import PickEnv
 from sim_training.tasks.pick import to_judge
 

@@ -4,9 +4,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from policy_core import CggtError
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
 from sim_training.evaluation.protocols import play_teacher
-from sim_training.looks import LOOKS
+from sim_training.randomisation import LOOKS
 from sim_training.runs.resolution import resolve
 from sim_training.tasks import TASKS
 from sim_training.tasks.lift import lift

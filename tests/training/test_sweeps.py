@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from policy_core.checkpoint import Checkpoint
+from policy_core.io.checkpoint import Checkpoint
 from sim_training.cli import main
 from sim_training.runs.curves import read_curves
 from sim_training.studies.sweeps.job import Result

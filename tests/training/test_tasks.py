@@ -11,11 +11,11 @@ import pytest
 import torch
 
 from policy_core import CggtError, load_policy
-from policy_core.close_ups import CloseUps
-from policy_core.keypoints import Keypoints
-from policy_core.yaml_files import read_yaml
+from policy_core.io.yaml_files import read_yaml
+from policy_core.models.close_ups import CloseUps
+from policy_core.models.keypoints import Keypoints
 from sim_training import METHODS, TASKS, DrQV2, Point, RunPlan, Scene, Things, resolve, train
-from sim_training.env import TaskEnv
+from sim_training.envs.env import TaskEnv
 from sim_training.runs.curves import read_curves
 from sim_training.tasks.motions import body_pose
 
@@ -32,7 +32,7 @@ class Generous(Collector):
 BOTH = PATIENT.variant("both", "", losses=METHOD.losses, source="mine:Generous")
 """
 DECLARATION = """
-from policy_core.camera import Camera
+from policy_core.geometry.camera import Camera
 from sim_training.tasks import Point, Task
 
 TASK = Task(

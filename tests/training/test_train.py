@@ -21,11 +21,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import sim_training
 from policy_core import CggtError, load_policy
-from policy_core.cell import CellCamera, Workspace
-from policy_core.checkpoint import Checkpoint, read_tensors, write_tensors
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import CellCamera, Workspace
+from policy_core.io.checkpoint import Checkpoint, read_tensors, write_tensors
+from policy_core.io.yaml_files import read_yaml
+from policy_core.runtime.parts import check_fits
 from policy_core.safety import Limits
-from policy_core.yaml_files import read_yaml
 from sim_training import TASKS, RunPlan, resolve
 from sim_training.cli import main
 from sim_training.commands.episodes import prepare
@@ -187,7 +188,7 @@ def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, comman
     )
     assert done.returncode == 0, done.stderr
     trained = Checkpoint.read(tmp_path / "run").spec
-    lab.check_fits(trained)
+    check_fits(lab, trained)
     assert trained.tolerance.base_above_table == (0.015, 0.025)
     world = lab.world_in_base(trained.mounting)
     assert np.allclose(world.apply(trained.mounting.workspace), [NEAR.low, NEAR.high])

@@ -11,7 +11,7 @@ from benchmarks import wrong_calls
 from benchmarks.pages import DOCS
 from benchmarks.wrong_calls import CALLERS, MISTAKES, RIGHT_CALLS, first_doubt, is_accused
 from policy_core import Pose, RobotState, load_policy
-from policy_core.cell_camera import aimed
+from policy_core.io.cell_camera import aimed
 
 EYES = [(0.6, 0.15, 1.35), (0.3, -0.75, 1.3)]
 # Whether these can be told depends on the values, so each has a test of its own.

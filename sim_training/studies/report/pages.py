@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 from sim_training.studies.report.claims import PAPER_LOOKS, PAPER_RETURNS, claims
 from sim_training.studies.report.plots import learning_curves, returns_by_look
 from sim_training.studies.report.rows import DRAWS, Row, read_rows

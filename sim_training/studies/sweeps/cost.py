@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sim_training.env import HORIZON
+from sim_training.envs.env import HORIZON
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.resolution import stored_settings
 from sim_training.runs.timing import Pace, measure_pace

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from policy_core.files import write_atomically
-from policy_core.records import Record, read_stored_json, validate
-from sim_training.looks import BENCHMARK, SCENES
+from policy_core.io.files import write_atomically
+from policy_core.io.validation import read_stored_json, validate
+from policy_core.records import Record
+from sim_training.randomisation import BENCHMARK, SCENES
 from sim_training.settings import flatten
 
 if TYPE_CHECKING:

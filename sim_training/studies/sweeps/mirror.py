@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 from sim_training.runs.run_folder import RECORD, REPLAY, RESUME, TEACHER
 from sim_training.studies.sweeps.job import RESULT, RUN
 

@@ -9,10 +9,11 @@ from typing import Any
 from pydantic import Field
 
 from policy_core.errors import InputError, choose
-from policy_core.records import Record, merged, refuse_newer, validate
-from policy_core.yaml_files import names_placed_in, read_yaml
-from sim_training.looks import find_look
+from policy_core.io.validation import refuse_newer, validate
+from policy_core.io.yaml_files import names_placed_in, read_yaml
+from policy_core.records import Record, merged
 from sim_training.methods import find_method
+from sim_training.randomisation import find_look
 from sim_training.runs.resolution import default_look_note, resolve, stored_settings
 from sim_training.runs.run_folder import read_record
 from sim_training.runs.teachers import plans_of

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policy_core.errors import InputError, run_command
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 from sim_training.studies.sweeps.job import JOB, LOG, RESULT, RUN, Job, Played, Result
 
 _REFUSED = 2

@@ -9,8 +9,8 @@ import numpy as np
 
 from cggt_robot import names
 from cggt_robot.camera.images import nanoseconds
-from policy_core.geometry import Pose
-from policy_core.observation import RobotState
+from policy_core.geometry.pose import Pose
+from policy_core.runtime.observation import RobotState
 
 _KEPT = 100
 _EARLY_NS = 10_000_000  # Half the time between two states.
@@ -18,10 +18,9 @@ _REACH_NS = 100_000_000
 
 
 class ArmHistory:
-    """It takes messages from rclpy or from a bag. `world` is robosuite's, in the base frame."""
+    """It takes messages from rclpy or from a bag."""
 
-    def __init__(self, world: Pose) -> None:
-        self._from_base = world.inverse()
+    def __init__(self) -> None:
         self._poses: deque[tuple[int, Any]] = deque(maxlen=_KEPT)
         self._joints: deque[tuple[int, Any]] = deque(maxlen=_KEPT)
 
@@ -46,7 +45,7 @@ class ArmHistory:
             return None
         at, turn = pose.position, pose.orientation
         grip = Pose.from_xyzw((at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w))
-        return RobotState(self._from_base @ grip, np.sum(joints[7:]), joints[:7])
+        return RobotState(grip, np.sum(joints[7:]), joints[:7])
 
 
 def _nearest(stamped: deque[tuple[int, Any]], stamp_ns: int) -> Any:

@@ -9,11 +9,11 @@ import numpy as np
 
 from cggt_robot.arm import realtime
 from cggt_robot.arm.driver import ArmError
-from cggt_robot.arm.force import MOST_BIAS
 from cggt_robot.calibration.table import check_height, fit_table
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
 from policy_core.errors import InputError
+from policy_core.force import MOST_BIAS
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.cell import Cell
 
 _HAND_KG = 0.73
 _IN_DESK = "In Desk, under Settings, End-Effector, choose the Franka Hand with its defaults"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from policy_core.camera import Intrinsics
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
 
 POINT = np.dtype([("xyz", "<f4", 3), ("bgra", "u1", 4)])
 """As PCL and RViz lay out x, y, z and rgb."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import xacro
 from scipy.spatial.transform import Rotation
 
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
 
 _XACRO = Path(__file__).with_name("urdf") / "cell.urdf.xacro"
 

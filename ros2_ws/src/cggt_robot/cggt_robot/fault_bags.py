@@ -11,7 +11,7 @@ import shutil
 from pathlib import Path
 
 from policy_core.errors import CggtError
-from policy_core.files import write_atomically
+from policy_core.io.files import write_atomically
 
 BUDGET_BYTES = 5 * 2**30
 LEAST_FREE_BYTES = 2**30

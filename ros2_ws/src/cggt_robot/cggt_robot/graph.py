@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from cggt_robot.camera.streams import DEPTH_SIZE, FRAMES_PER_SECOND, colour_size
-from policy_core.cell import Cell
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError, choose
+from policy_core.io.cell import Cell
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.parts import check_fits
 from policy_core.spec import PolicySpec
 
 CAMERAS = ("pyrealsense2", "realsense-ros", "bag", "external")
@@ -48,7 +49,7 @@ def load_cell(checkpoint: str, cell_file: str) -> tuple[PolicySpec, Cell]:
     """A checkpoint's spec and a cell that it fits. With no file, the cell it was trained for."""
     spec = Checkpoint.read(checkpoint).spec
     cell = Cell.read(Path(cell_file).expanduser()) if cell_file else Cell.trained_for(spec)
-    cell.check_fits(spec)
+    check_fits(cell, spec)
     return spec, cell
 
 

@@ -11,7 +11,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from cggt_robot import messages, outlines
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
 
 _ABOVE_THE_ARM = np.array([0.35, 0, 0.9])
 

@@ -13,9 +13,9 @@ from cggt_robot import messages, names
 from cggt_robot.calibration.procedure import Sighting
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.client import GraphClient
-from policy_core.camera import Intrinsics
 from policy_core.errors import CggtError, InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
 
 _FRAMES = 8
 _STILL = (0.0005, 0.1)  # Metres and degrees.

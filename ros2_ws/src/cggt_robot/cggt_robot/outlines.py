@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike
 
-from policy_core.cell_camera import CellCamera
+from policy_core.io.cell_camera import CellCamera
 
 WORKSPACE_COLOUR, CAMERA_COLOUR, GRASP_COLOUR = (51, 204, 102), (120, 130, 150), (230, 60, 200)
 MODE_COLOURS = {

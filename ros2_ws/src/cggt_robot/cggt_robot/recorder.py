@@ -22,8 +22,8 @@ from cggt_robot import names
 from cggt_robot.client import GraphClient
 from cggt_robot.fault_bags import LEAST_FREE_BYTES
 from cggt_robot.nodes.base import LATCHED
-from policy_core.bags import BagWriter, Recorded
 from policy_core.errors import CggtError
+from policy_core.io.bags import BagWriter, Recorded
 
 # Depth is recorded before the filters, so that a replay filters it once.
 _RECORDED = {

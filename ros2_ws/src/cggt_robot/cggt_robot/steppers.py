@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from cggt_robot.names import LOOKING
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell, mounting_of
-from policy_core.observation import RobotState
-from policy_core.policy import Policy
-from policy_core.preprocessing import Frame
-from policy_core.views import PolicyOutput
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.cell import Cell
+from policy_core.reasons import Doubt, Reason
+from policy_core.runtime.observation import RobotState
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.policy import Policy
+from policy_core.runtime.preprocessing import Frame
 
 NO_TARGET = "nothing is selected: click on a thing, or run `cggt-robot pick`"
 _LOOKING_STEPS = 10
@@ -24,9 +25,8 @@ class Stepper:
 
     def __init__(self, policy: Policy, cell: Cell) -> None:
         self.policy, self.cell = policy, cell
-        policy.use_cell(cell)
-        self.world = cell.world_in_base(mounting_of(policy.spec))
-        self._camera = self.world.inverse() @ cell.camera.pose if policy.spec.is_free else None
+        policy.use_base_frame(cell)
+        self._camera = cell.camera.pose if "camera_pose" in policy.needs else None
 
     def start(self) -> None:
         self.policy.reset()
@@ -34,9 +34,7 @@ class Stepper:
     def step(
         self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, robot: RobotState | None = None
     ) -> PolicyOutput:
-        """The concepts come back in the base frame."""
-        out = self.policy.step(rgb, depth, lens, self._camera, robot)
-        return replace(out, concepts={k: self.world.apply(v) for k, v in out.concepts.items()})
+        return self.policy.step(rgb, depth, lens, self._camera, robot)
 
 
 class PickStepper(Stepper):
@@ -50,8 +48,7 @@ class PickStepper(Stepper):
     def select(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
         """A point that is refused leaves nothing selected, so that no older one is acted on."""
         self.target, self.place, self._steps = None, None, 0
-        points = (None if p is None else self.world.inverse().apply(p) for p in (target, place))
-        self.policy.reset(*points)
+        self.policy.reset(target, place)
         self.target, self.place = target, place
 
     def start(self) -> None:
@@ -71,29 +68,20 @@ class PickStepper(Stepper):
             return self._idle(depth.shape)
         out = super().step(rgb, depth, lens, robot)
         self._steps += 1
-        doubt = self._outside_workspace(out) or out.doubt
         if self.is_running:
             self._has_gripped |= bool(out.action[-1] > 0)
-            still = np.append(_OPEN_AND_STILL[:-1], out.action[-1])
-            return replace(out, action=still if doubt else out.action, doubt=doubt)
+            return out
         self.policy.overrule(_OPEN_AND_STILL)
-        doubt = LOOKING if self._steps < _LOOKING_STEPS else doubt
-        return replace(out, action=_OPEN_AND_STILL, doubt=doubt)
-
-    def _outside_workspace(self, out: PolicyOutput) -> str | None:
-        """The safety filter would keep the hand from getting there."""
-        box = self.cell.workspace
-        for name in () if self._has_gripped and self.is_running else ("target", "place"):
-            point = out.concepts[name][:2]
-            if np.abs(point - np.clip(point, box.low[:2], box.high[:2])).max() > 0.005:
-                return f"the {name} is out of reach: it lies outside the cell's workspace"
-        return None
+        doubt = Doubt(Reason.SELECTING, LOOKING) if self._steps < _LOOKING_STEPS else None
+        return replace(out, action=_OPEN_AND_STILL).doubted(doubt)
 
     def _idle(self, shape: tuple[int, ...]) -> PolicyOutput:
         side = (self.policy.spec.image_size,) * 2
         frame = Frame(np.zeros((*side, 3), np.uint8), np.zeros(side, np.uint16))
         mask, nowhere = np.zeros(side, "f4"), np.zeros(shape, "f4")
-        return PolicyOutput(_OPEN_AND_STILL, mask, {}, frame, NO_TARGET, paint=lambda _: nowhere)
+        return PolicyOutput(
+            _OPEN_AND_STILL, mask, {}, frame, NO_TARGET, Reason.NO_TARGET, paint=lambda _: nowhere
+        )
 
 
 def stepper_for(policy: Policy, cell: Cell) -> Stepper:

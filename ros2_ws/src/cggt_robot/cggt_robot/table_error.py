@@ -10,12 +10,11 @@ from collections import deque
 
 import numpy as np
 
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
-from policy_core.gaze import Gaze
-from policy_core.geometry import Pose
-from policy_core.hand_shape import Hand
-from policy_core.pick.hand_fit import fit_hand, gaze_at_hand
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.hand_fit import camera_at_hand, fit_hand
+from policy_core.geometry.pose import Pose
+from policy_core.geometry.virtual_camera import VirtualCamera
+from policy_core.io.cell import Cell
 
 # Metres.
 _MOST_ERROR = 0.013  # Lift copes with 10 mm. At 20 mm it misses the cube, or presses on the table.
@@ -29,9 +28,9 @@ _MEASUREMENTS = 9
 class TableError:
     def __init__(self, cell: Cell) -> None:
         self._table, self._camera = cell.table_height, cell.camera.pose
-        self._hand = Hand.of(cell.fingers)
+        self._hand = cell.fingers.hand
         middle = np.mean([cell.workspace.low, cell.workspace.high], 0)
-        self._on_table = Gaze(self._camera.position, np.append(middle[:2], self._table))
+        self._on_table = VirtualCamera(self._camera.position, np.append(middle[:2], self._table))
         self._levels: deque[float] = deque(maxlen=_MEASUREMENTS)
         self._hand_offsets: deque[float] = deque(maxlen=_MEASUREMENTS)
         self._frames = 0
@@ -60,7 +59,7 @@ class TableError:
         is_low = grip.position[2] < self._table + _LEAST_HAND_HEIGHT
         if is_low or self._frames % _FRAMES_PER_MEASUREMENT:
             return
-        on_hand = gaze_at_hand(self._camera.position, grip, self._hand)
+        on_hand = camera_at_hand(self._camera.position, grip, self._hand)
         table, hand = (
             gaze.resample(depth[..., None], depth, lens, self._camera)[1]
             for gaze in (self._on_table, on_hand)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from policy_core.intervals import describe_rate
-from policy_core.trials import Trial, read_trials, write_trials
+from policy_core.io.trials import Trial, read_trials, write_trials
 
 
 class TrialLog:

@@ -7,10 +7,10 @@ from collections import Counter, deque
 
 import numpy as np
 
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
-from policy_core.geometry import Pose
-from policy_core.hand_shape import FRANKA_HAND, Hand
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.hand import FRANKA_HAND
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 
 # Points inside the two ends of the Franka Hand's housing, in the grip frame.
 _HAND_ENDS = np.array(
@@ -45,7 +45,7 @@ class Watchdog:
 
     def __init__(self, cell: Cell, sees_hand: bool = True) -> None:
         """Without `sees_hand`, the arm or a thing may stand between the camera and the hand."""
-        self._sees_hand, self._hand = sees_hand, Hand.of(cell.fingers)
+        self._sees_hand, self._hand = sees_hand, cell.fingers.hand
         self._cell, self._camera = cell, cell.camera.pose
         self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
         self._frames_since_pose = np.inf

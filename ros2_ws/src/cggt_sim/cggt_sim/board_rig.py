@@ -7,8 +7,8 @@ import numpy as np
 
 from cggt_robot.calibration.board import SQUARE_METRES, SQUARES, Board
 from cggt_robot.calibration.procedure import Sighting
-from policy_core.camera import D435I_COLOUR
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.geometry.pose import Pose
 
 _SQUARE_PIXELS = 100
 _OVERSAMPLING = 2

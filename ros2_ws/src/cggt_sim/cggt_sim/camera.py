@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from cggt_sim.worlds import World
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
-from policy_core.geometry import Pose
-from policy_core.preprocessing import to_millimetres
-from sim_training.looks.depth_sensor import REAL_HOLE_SHARES, DepthSensor
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
+from policy_core.runtime.preprocessing import to_millimetres
+from sim_training.randomisation.depth_sensor import REAL_HOLE_SHARES, DepthSensor
 
 FRAME_SECONDS = 1 / 30
 _JITTER_SECONDS = 0.002

@@ -18,10 +18,10 @@ from cggt_robot.names import VIEW_PORT
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.arguments import within
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError, run_command
-from policy_core.files import locked_folder
 from policy_core.intervals import describe_rate
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.io.files import locked_folder
 from sim_training.things import GOALS
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from cggt_sim.worlds import World
-from policy_core.cell import Cell, mounting_of
-from policy_core.cell_camera import CellCamera
 from policy_core.errors import CggtError
+from policy_core.io.cell import Cell, mounting_of
+from policy_core.io.cell_camera import CellCamera
 from policy_core.spec import PolicySpec
-from sim_training.free_env import BASE_ON_TABLE, any_camera, read_cameras
+from sim_training.envs.free_env import BASE_ON_TABLE, any_camera, read_cameras
 from sim_training.pick_env import visible_point
 from sim_training.tasks import Task, find_task
 from sim_training.tasks.pick import to_judge

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from policy_core.errors import CggtError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 from policy_core.safety import Target
 
 ELBOW = 3

@@ -12,9 +12,9 @@ from cggt_robot.arm.driver import ArmError, ArmState, LinkError, RobotMode
 from cggt_robot.arm.impedance import FOLLOWING, HOLDING, Spring
 from cggt_robot.arm.link import Dialler, Link, explained
 from cggt_robot.arm.realtime import require_realtime
-from policy_core import hand_shape
-from policy_core.cell import Cell
-from policy_core.geometry import Pose
+from policy_core.geometry import hand as hand_shape
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 from policy_core.safety import Target
 
 _GRIP_IN_END_EFFECTOR = hand_shape.FRANKA_HAND.grip_in_end_effector
@@ -50,7 +50,7 @@ def robot_mode(state: franky.RobotState) -> RobotMode:
 
 def misfit(state: franky.RobotState, cell: Cell) -> str:
     """How Desk's end-effector frame differs from the cell's, if it does."""
-    hand = hand_shape.Hand.of(cell.fingers)
+    hand = cell.fingers.hand
     found, expected = _pose(state.F_T_EE), hand.end_effector_in_flange
     length = hand.flange_to_end_effector
     is_in_place = np.linalg.norm(found.position - expected.position) < 0.001

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from cggt_robot.arm.driver import ArmState
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 # Metres.
 _EMPTY_GAP = 0.002  # Fingers that have closed on nothing read less than this.

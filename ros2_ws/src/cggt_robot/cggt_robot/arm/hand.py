@@ -9,7 +9,7 @@ import time
 import franky
 
 from cggt_robot.arm.driver import ArmError, HandError, LinkError
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
 
 _SPEED = 0.1
 _ANY_WIDTH = 0.08

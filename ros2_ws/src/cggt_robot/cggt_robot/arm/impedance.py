@@ -9,7 +9,7 @@ import numpy as np
 
 from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW
 from cggt_robot.arm.priority import realtime_priority
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
 from policy_core.safety import SPEED_PER_OFFSET
 
 HOME_POSTURE = np.array([0, np.pi / 16, 0, -np.pi * 5 / 6, 0, np.pi - 0.2, np.pi / 4])

@@ -13,7 +13,7 @@ import franky
 from cggt_robot.arm.driver import ArmError, LinkError
 from cggt_robot.arm.hand import Hand
 from cggt_robot.arm.priority import priority_restored
-from policy_core.cell import Cell
+from policy_core.io.cell import Cell
 
 _REFLEX_LEVER = 2 / 3  # Metres. It turns the reflex's force into the joints' torque.
 _RETRY_SECONDS = 0.5

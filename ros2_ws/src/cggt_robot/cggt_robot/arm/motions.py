@@ -9,12 +9,12 @@ from collections.abc import Callable, Generator, Iterator
 import numpy as np
 
 from cggt_robot.arm.driver import ArmState
-from cggt_robot.arm.force import ForceEstimator
 from cggt_robot.arm.grasp import GraspTracker
 from cggt_robot.arm.modes import HOME_WITH_OBJECT, Mode, RefusedError, StopError
 from cggt_robot.arm.path import SlowPath
-from policy_core.cell import Cell
-from policy_core.geometry import Pose
+from policy_core.force import ForceEstimator
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 from policy_core.safety import SPEED_PER_OFFSET, SafetyFilter, Target, UnsafeError
 
 Motion = Generator[Target, None, tuple[Mode, str]]

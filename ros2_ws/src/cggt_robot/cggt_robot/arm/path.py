@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from policy_core.geometry import Pose, shortened
+from policy_core.geometry.pose import Pose, shortened
 from policy_core.safety import Limits
 
 SPEED = 0.08

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
-from cggt_robot.arm.force import GRAVITY, ForceEstimator
 from cggt_robot.arm.grasp import GraspTracker
 from cggt_robot.arm.liveness import Liveness, Timing
 from cggt_robot.arm.modes import LIFTED, PLACED, WHILE_HOLDING, Mode, RefusedError, StopError
 from cggt_robot.arm.motions import Motion, Motions
 from cggt_robot.arm.swing import SwingCheck
-from policy_core.cell import Cell
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.force import GRAVITY, ForceEstimator
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 from policy_core.safety import SafetyFilter, Target, UnsafeError, checked_action
 
 _GOING = "the node is shutting down"
@@ -126,7 +126,10 @@ class Supervisor:
         silence = self._liveness.silence("policy", "watchdog")
         if problem := silence or self._alarm or self._objection or self._doubt:
             raise RefusedError(problem)
-        self.force.tare()
+        try:
+            self.force.tare()
+        except UnsafeError as error:
+            raise RefusedError(str(error)) from None
         self.filter.reset(self._home)
         self._began = self._known_state().time
         self._policy_is_reset = self._has_set_down = False

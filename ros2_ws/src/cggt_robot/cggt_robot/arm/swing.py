@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 
 from cggt_robot.arm.driver import ArmState
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 _SAMPLE_SECONDS = 0.05
 _SAMPLES = 160

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
-from policy_core.files import write_atomically
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.files import write_atomically
 
 SQUARES = (7, 5)
 SQUARE_METRES = 0.025

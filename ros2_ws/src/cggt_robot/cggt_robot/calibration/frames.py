@@ -9,7 +9,7 @@ import numpy as np
 
 from cggt_robot.calibration.saved.transform import Transform, words
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 LINK_TO_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _COLOUR_FROM_DEPTH = 0.015  # A D435i's nominal distance. `camera_link` is at the depth sensor.

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from cggt_robot.calibration.board import Corners
-from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
 
 LEAST_VIEWS = 10
 _LEAST_SPREAD_DEGREES = 6.0

@@ -9,9 +9,9 @@ import pydantic
 from pydantic import AfterValidator, Field, field_validator
 
 from cggt_robot.calibration.saved.transform import words
-from policy_core.camera import ImageSide, Intrinsics
-from policy_core.records import validate
-from policy_core.yaml_files import read_yaml
+from policy_core.geometry.camera import ImageSide, Intrinsics
+from policy_core.io.validation import validate
+from policy_core.io.yaml_files import read_yaml
 
 
 class _Foreign(pydantic.BaseModel):

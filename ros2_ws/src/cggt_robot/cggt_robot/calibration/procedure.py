@@ -12,10 +12,10 @@ import numpy as np
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import LEAST_VIEWS, HandEye, View, solve
 from cggt_robot.calibration.table import check_height, fit_table
-from policy_core.camera import D435I_COLOUR, Intrinsics
-from policy_core.cell import Cell, CellCamera, Workspace
 from policy_core.errors import CggtError, InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import D435I_COLOUR, Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell, CellCamera, Workspace
 from policy_core.spec import PolicySpec
 
 _MOVES = (("right", "left"), ("down", "up"), ("forward", "back"))

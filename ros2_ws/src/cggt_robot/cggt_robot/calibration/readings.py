@@ -9,9 +9,9 @@ import numpy as np
 
 from cggt_robot.calibration.frames import LINK_TO_OPTICAL, colour_in, from_the_base
 from cggt_robot.calibration.saved import Transform
-from policy_core.cell import Workspace
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Workspace
 
 _MOST_DEGREES = 35.0  # Half the width of a D435i's picture. Ten real cells are within 26.
 _LEAST_HEIGHT, _LEAST_METRES, _MOST_METRES = 0.05, 0.2, 3.0

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from policy_core.camera import Intrinsics
-from policy_core.cell import Workspace
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Workspace
 
 # Lengths are metres.
 _STRIDE = 2

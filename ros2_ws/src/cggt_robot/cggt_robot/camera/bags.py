@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cggt_robot import names
-from policy_core.bags import Recorded, read_bag
+from policy_core.io.bags import Recorded, read_bag
 
 
 def read_camera(path: Path) -> Iterator[Recorded]:

@@ -7,8 +7,8 @@ from collections.abc import Collection
 import numpy as np
 import pyrealsense2 as rs
 
-from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
+from policy_core.geometry.camera import Intrinsics
 
 FILTERS = ("spatial", "temporal", "hole_filling")
 _DEPTH_UNIT = 0.001

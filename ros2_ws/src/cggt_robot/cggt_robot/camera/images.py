@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from policy_core.camera import Intrinsics
 from policy_core.errors import InputError
-from policy_core.preprocessing import to_millimetres
+from policy_core.geometry.camera import Intrinsics
+from policy_core.runtime.preprocessing import to_millimetres
 
 # Encoding -> channels, and which of them are red, green and blue.
 _COLOUR = {

@@ -10,8 +10,8 @@ import numpy as np
 import pyrealsense2 as rs
 
 from cggt_robot.camera.streams import DEPTH_SIZE, FRAMES_PER_SECOND, colour_size
-from policy_core.camera import Intrinsics
 from policy_core.errors import CggtError
+from policy_core.geometry.camera import Intrinsics
 
 _SILENCE_MS = 1000
 _WARM_UP_MS = 5000

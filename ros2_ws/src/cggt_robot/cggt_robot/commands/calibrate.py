@@ -10,12 +10,13 @@ from cggt_robot.calibration.procedure import Procedure, measured_cell
 from cggt_robot.calibration.readings import account_of, blindness, choose_reading, readings_of
 from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.commands.terminal import ask
-from policy_core.camera import D435I_COLOUR
-from policy_core.cell import Cell, Workspace
-from policy_core.cell_camera import aimed
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell, Workspace
+from policy_core.io.cell_camera import aimed
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.parts import check_fits
 from policy_core.spec import PolicySpec
 
 # An option, and those of which it needs one.
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> None:
     cell.write(options.out)
     print(f"wrote {options.out}: robot {cell.robot}, table_height {cell.table_height:g} m")
     try:
-        cell.check_fits(spec)
+        check_fits(cell, spec)
         print(f"{options.checkpoint} fits this cell")
     except InputError as error:
         print(f"{options.checkpoint} does not fit it: {error}")

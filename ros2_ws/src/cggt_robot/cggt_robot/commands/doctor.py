@@ -14,10 +14,11 @@ from cggt_robot.camera.realsense import RealSense
 from cggt_robot.checks import Finding
 from cggt_robot.client import GraphClient
 from cggt_robot.observer import Observer
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
-from policy_core.checkpoint import Checkpoint
 from policy_core.errors import CggtError
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.cell import Cell
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.parts import check_fits
 
 _DISCOVERY_SECONDS = 4
 
@@ -63,7 +64,7 @@ def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Findi
         yield checks.check_lens(cell, lens)
         yield checks.check_table(cell, depth, lens)
     try:
-        cell.check_fits(Checkpoint.read(options.checkpoint).spec)
+        check_fits(cell, Checkpoint.read(options.checkpoint).spec)
         yield Finding("checkpoint", True, f"{options.checkpoint} fits the cell")
     except CggtError as error:
         yield Finding("checkpoint", False, str(error))

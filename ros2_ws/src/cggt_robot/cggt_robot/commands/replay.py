@@ -24,14 +24,14 @@ from cggt_robot.graph import load_cell
 from cggt_robot.overlay import draw_answer
 from cggt_robot.steppers import PickStepper, Stepper, stepper_for
 from policy_core import load_policy
-from policy_core.bags import read_bag
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
 from policy_core.errors import InputError
-from policy_core.files import write_atomically
-from policy_core.policy import Policy
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.bags import read_bag
+from policy_core.io.cell import Cell
+from policy_core.io.files import write_atomically
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.policy import Policy
 from policy_core.spec import PolicySpec
-from policy_core.views import PolicyOutput
 
 _STEPS_PER_PICTURE = 10
 _WARMING_FRAMES = 8  # As many as librealsense's temporal filter remembers.
@@ -80,7 +80,7 @@ def _with_arm(bag: Path, stepper: Stepper, target: list[float] | None) -> Iterat
     if isinstance(stepper, PickStepper):
         stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
     stepper.start()
-    topics, history = (names.EE_POSE, names.JOINT_STATES), ArmHistory(stepper.world)
+    topics, history = (names.EE_POSE, names.JOINT_STATES), ArmHistory()
     states = read_bag(bag, topics, topics)
     for stamp, rgb, depth, lens in frames(bag, filtered=False):
         while not history.covers(stamp) and (state := next(states, None)):

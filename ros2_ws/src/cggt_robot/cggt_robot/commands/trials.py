@@ -14,7 +14,7 @@ from cggt_robot.commands.terminal import ask
 from cggt_robot.recorder import Recorder
 from cggt_robot.status import arm_values
 from cggt_robot.trial_log import TrialLog
-from policy_core.trials import Trial
+from policy_core.io.trials import Trial
 
 
 def run(options: argparse.Namespace) -> None:

@@ -15,8 +15,8 @@ from cggt_robot import outlines
 from cggt_robot.cloud import POINT, first_hit
 from cggt_robot.description import robot_description
 from cggt_robot.overlay import CONCEPT_COLOURS
-from policy_core.cell import Cell
-from policy_core.gaze import heading
+from policy_core.geometry.pose import heading
+from policy_core.io.cell import Cell
 
 FIELD_OF_VIEW = 1.0
 _WORK_AREA = np.array([0.45, 0, 0.12])

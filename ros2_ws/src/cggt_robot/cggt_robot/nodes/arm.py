@@ -24,8 +24,8 @@ from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import LATCHED, NEWEST, RECENT, CggtNode, run_node
 from cggt_robot.status import values_of
-from policy_core.cell import Cell, mounting_of
 from policy_core.errors import CggtError, InputError
+from policy_core.io.cell import Cell, mounting_of
 
 _TICK_SECONDS = 0.02
 _STATE_SECONDS = 0.015

@@ -23,9 +23,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from cggt_robot import messages, names
 from cggt_robot.graph import load_cell, network_environment
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
 from policy_core.errors import InputError, run_command, unknown
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.cell import Cell
 from policy_core.spec import PolicySpec
 
 # A best-effort subscriber matches every publisher, and a short queue never serves an old frame.

@@ -12,7 +12,7 @@ from cggt_robot import messages, names
 from cggt_robot.camera.filters import FILTERS, DepthFilter
 from cggt_robot.camera.images import to_depth_mm, to_intrinsics
 from cggt_robot.nodes.base import CggtNode, run_node
-from policy_core.camera import Intrinsics
+from policy_core.geometry.camera import Intrinsics
 
 
 class DepthNode(CggtNode):

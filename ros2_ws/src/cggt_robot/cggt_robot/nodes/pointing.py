@@ -15,7 +15,7 @@ from cggt_robot.nodes.base import CggtNode
 from cggt_robot.status import arm_values
 from cggt_robot.steppers import PickStepper
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 
 class Pointing:

@@ -25,9 +25,9 @@ from cggt_robot.nodes.showing import Showing
 from cggt_robot.overlay import CONCEPT_COLOURS
 from cggt_robot.steppers import PickStepper, stepper_for
 from policy_core import load_policy
-from policy_core.camera import Intrinsics
-from policy_core.checkpoint import fingerprint
-from policy_core.observation import RobotState
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.checkpoint import fingerprint
+from policy_core.runtime.observation import RobotState
 
 
 class PolicyNode(CggtNode):
@@ -43,7 +43,7 @@ class PolicyNode(CggtNode):
         if spec.lacks:
             self.get_logger().warning(f"this policy has no {' and no '.join(spec.lacks)}")
         self._intrinsics: Intrinsics | None = None
-        self._pairer, self._history = Pairer(), ArmHistory(stepper.world)
+        self._pairer, self._history = Pairer(), ArmHistory()
         self._unanswered: tuple[Image, Image] | None = None
         self._step_seconds: list[float] = []
         self._action = self.create_publisher(Joy, names.ACTION, 5)
@@ -52,13 +52,12 @@ class PolicyNode(CggtNode):
         self._showing = Showing(self, spec, cell)
         self._identity = {"checkpoint": self.checkpoint, "weights": fingerprint(self.checkpoint)}
         self._pointing = Pointing(self, stepper) if isinstance(stepper, PickStepper) else None
-        if "robot" in spec.needs:
+        if "robot" in policy.needs:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
             self._follow(JointState, names.JOINT_STATES, self._history.add_joints)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(Image, names.COLOUR, lambda image: self._on_image(image, False), RECENT)
-        # To a free view a filled hole is a lump, and Pick knows a clear thing by its holes.
-        depth = names.RAW_DEPTH if spec.is_free else names.DEPTH
+        depth = names.DEPTH if policy.needs_filled_depth else names.RAW_DEPTH
         self.listen(Image, depth, lambda image: self._on_image(image, True))
         self.create_service(Trigger, names.RESET_POLICY, self._on_reset)
         self.every(1.0, self._every_second)
@@ -87,7 +86,7 @@ class PolicyNode(CggtNode):
         if self._unanswered is None or self._intrinsics is None:
             return
         robot = self._history.at(nanoseconds(self._unanswered[0]))
-        if robot is not None or "robot" not in self._spec.needs:
+        if robot is not None or "robot" not in self._stepper.policy.needs:
             pair, self._unanswered = self._unanswered, None
             self._answer(*pair, self._intrinsics, robot)
 

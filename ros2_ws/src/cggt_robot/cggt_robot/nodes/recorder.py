@@ -21,8 +21,8 @@ from cggt_robot.fault_bags import FaultBags
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.recorder import Tap, check_room
 from cggt_robot.status import arm_values
-from policy_core.bags import Recorded
 from policy_core.errors import CggtError, InputError
+from policy_core.io.bags import Recorded
 
 _KEPT_SECONDS = 30
 _MOST_BYTES = 600 * 2**20  # 30 s at 424x240 are 450 MB. Larger frames are kept for less long.

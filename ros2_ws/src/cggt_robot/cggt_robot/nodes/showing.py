@@ -13,10 +13,10 @@ from cggt_robot import markers, messages, names, overlay
 from cggt_robot.cloud import cloud_of
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.status import Status
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell
+from policy_core.geometry.camera import Intrinsics
+from policy_core.io.cell import Cell
+from policy_core.runtime.output import PolicyOutput
 from policy_core.spec import PolicySpec
-from policy_core.views import PolicyOutput
 
 _STEPS_PER_CLOUD = 4
 

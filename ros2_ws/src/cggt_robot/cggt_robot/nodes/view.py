@@ -32,8 +32,8 @@ from cggt_robot.live.server import LiveServer
 from cggt_robot.nodes.base import LATCHED, NEWEST, CggtNode, run_node
 from cggt_robot.outlines import MODE_COLOURS
 from cggt_robot.status import Status
-from policy_core.cell import Cell
 from policy_core.errors import InputError
+from policy_core.io.cell import Cell
 
 WATCH_ONLY = "This view only watches and stops. Start it with --control to do more."
 _COMMANDS = {

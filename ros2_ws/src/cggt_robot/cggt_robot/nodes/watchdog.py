@@ -15,7 +15,8 @@ from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
 from cggt_robot.nodes.base import RECENT, CggtNode, run_node
 from cggt_robot.table_error import TableError
 from cggt_robot.watchdog import Watchdog
-from policy_core.camera import Intrinsics
+from policy_core.geometry.camera import Intrinsics
+from policy_core.runtime.parts import policy_class
 
 _OFF = "off: this policy does not say where it sees the gripper, so only the camera is checked"
 
@@ -26,7 +27,7 @@ class WatchdogNode(CggtNode):
         os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
         spec, cell = self.load_cell()
         self._watchdog = Watchdog(cell, sees_hand=not spec.is_free)
-        self._table = None if spec.takes_target else TableError(cell)  # Pick adapts to its table.
+        self._table = None if policy_class(spec).measures_table else TableError(cell)
         self._checks_policy = "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
         self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)

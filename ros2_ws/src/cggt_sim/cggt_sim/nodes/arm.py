@@ -14,8 +14,8 @@ from cggt_robot.nodes.arm import ArmNode
 from cggt_robot.nodes.base import NEWEST, CggtNode, run_node
 from cggt_sim import names, wire
 from cggt_sim.graph import ARMS, FRANKY_SIM_ADDRESS
-from policy_core.cell import Cell
 from policy_core.errors import choose
+from policy_core.io.cell import Cell
 from policy_core.safety import Target
 
 _START_SECONDS = 180.0

@@ -9,8 +9,8 @@ import mujoco
 import numpy as np
 
 from cggt_robot.arm.driver import ArmState
-from policy_core.camera import Intrinsics
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
 from policy_core.safety import Target
 from sim_training.simulator.renderers import Picture
 

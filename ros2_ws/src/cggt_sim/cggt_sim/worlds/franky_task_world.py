@@ -9,7 +9,7 @@ from cggt_sim.plants import Plant
 from cggt_sim.worlds import Score
 from cggt_sim.worlds.franky_world import FrankyWorld
 from cggt_sim.worlds.replica import Replica
-from policy_core.cell import Cell, mounting_of
+from policy_core.io.cell import Cell, mounting_of
 from policy_core.safety import Target
 from policy_core.spec import PolicySpec
 from sim_training.simulator.scene import Scene

@@ -12,10 +12,10 @@ from cggt_sim.plants import Plant
 from cggt_sim.worlds import Score, franky_server
 from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.replica import Replica
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell, mounting_of
 from policy_core.errors import CggtError
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell, mounting_of
 from policy_core.safety import Target
 from policy_core.spec import PolicySpec
 from sim_training.simulator.renderers import FastRenderer, Picture

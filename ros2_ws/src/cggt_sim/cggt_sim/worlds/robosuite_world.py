@@ -8,12 +8,12 @@ import numpy as np
 from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW, ArmState
 from cggt_sim.worlds import Score, set_object_mass
 from cggt_sim.worlds.referee import Referee
-from policy_core.camera import Intrinsics
-from policy_core.cell import Cell, mounting_of
-from policy_core.geometry import Pose
+from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell, mounting_of
 from policy_core.safety import Target
 from policy_core.spec import CONTROL_HZ, PolicySpec
-from sim_training.looks.real_arm import action_towards
+from sim_training.envs.real_arm import action_towards
 from sim_training.simulator.controller import FastController
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.simulator.scene import Scene

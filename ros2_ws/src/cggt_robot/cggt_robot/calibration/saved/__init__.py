@@ -8,7 +8,7 @@ from pathlib import Path
 from cggt_robot.calibration.saved import arrays, documents, publishers
 from cggt_robot.calibration.saved.transform import Transform
 from policy_core.errors import InputError
-from policy_core.yaml_files import read_text
+from policy_core.io.yaml_files import read_text
 
 __all__ = ["Transform", "read_transforms"]
 

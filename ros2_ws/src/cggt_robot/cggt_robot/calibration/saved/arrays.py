@@ -13,7 +13,7 @@ import numpy as np
 
 from cggt_robot.calibration.saved.transform import NUMBER
 from policy_core.errors import InputError
-from policy_core.yaml_files import MAX_FILE_BYTES
+from policy_core.io.yaml_files import MAX_FILE_BYTES
 
 _WRAPPING = re.compile(r"\b(\w+\.)?(array|matrix|tensor|float\d*)\(|\bdtype=[\w.]+")
 _COMMENT = re.compile(r"#|//|%")

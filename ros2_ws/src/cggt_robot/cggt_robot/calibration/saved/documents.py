@@ -13,9 +13,9 @@ import numpy as np
 from cggt_robot.calibration.saved import publishers, spellings
 from cggt_robot.calibration.saved.transform import Transform, words
 from policy_core.errors import InputError
-from policy_core.geometry import Pose
-from policy_core.lengths import LARGEST_LENGTH, in_metres
-from policy_core.yaml_files import MAX_NESTING, line_of, parse_yaml
+from policy_core.geometry.pose import Pose
+from policy_core.io.lengths import LARGEST_LENGTH, in_metres
+from policy_core.io.yaml_files import MAX_NESTING, line_of, parse_yaml
 
 _PARENT = re.compile(r"(parent|robot base|base|reference)( frame| link)?( id)?|frame id")
 _CHILD = re.compile(r"(child|tracking base|camera)( frame| link)( id)?|child")

@@ -18,8 +18,8 @@ from cggt_robot.calibration.saved.transform import (
     from_roll_pitch_yaw,
 )
 from policy_core.errors import InputError, unknown
-from policy_core.geometry import Pose
-from policy_core.lengths import in_metres
+from policy_core.geometry.pose import Pose
+from policy_core.io.lengths import in_metres
 
 PROGRAM = "static_transform_publisher"
 _POSITION, _QUATERNION = ("--x", "--y", "--z"), ("--qx", "--qy", "--qz", "--qw")

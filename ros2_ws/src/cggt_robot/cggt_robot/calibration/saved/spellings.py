@@ -16,7 +16,7 @@ from cggt_robot.calibration.saved.transform import (
     is_rotation,
     words,
 )
-from policy_core.geometry import Pose
+from policy_core.geometry.pose import Pose
 
 _POSITION = {"t", "p", "tvec", "trans", "translation", "pos", "position", "xyz", "origin"}
 _VECTOR = {"rvec", "rotvec", "rodrigues", "vec", "vector", "axis"}

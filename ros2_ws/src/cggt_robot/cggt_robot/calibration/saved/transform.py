@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from policy_core.geometry import Pose, unit_length
+from policy_core.geometry.pose import Pose, unit_length
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ROUNDING = 0.02  # What writing a rotation with two decimals can do to its orthogonality.

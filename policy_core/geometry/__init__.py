@@ -1,0 +1,1 @@
+"""Poses, cameras, point clouds, the Franka's kinematics and the one model of its hand."""

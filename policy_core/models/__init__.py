@@ -1,0 +1,1 @@
+"""CGGT's networks in torch: maskers, encoders and keypoints."""

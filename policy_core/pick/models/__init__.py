@@ -1,0 +1,1 @@
+"""Pick's networks in torch."""

@@ -1,0 +1,74 @@
+"""The target's shape as the camera saw it before the grasp, and a search for it in later depth."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from policy_core.geometry.virtual_camera import VirtualCamera
+from policy_core.pick.config import SceneConfig
+from policy_core.pick.scene.depth_fusion import Fused
+
+_ANGLES = np.arange(24) * np.pi / 24
+_AXES = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_MOST_POINTS = 200
+_LATTICE = 0.008
+
+
+class Match(NamedTuple):
+    """Shares of the object's points. The rest are hidden or among holes."""
+
+    seen: np.ndarray
+    seen_through: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectShape:
+    foot: np.ndarray
+    """Under the middle of its top, where the camera saw it."""
+    points: np.ndarray
+    """(N, 3), from the foot."""
+    config: SceneConfig
+
+    @staticmethod
+    def of(
+        fused: Fused, camera: VirtualCamera, mask: np.ndarray, foot: np.ndarray, config: SceneConfig
+    ) -> ObjectShape | None:
+        """`mask` is a picture of `camera`. None if too little of the object gives depth."""
+        points = fused.points[camera.read(mask, fused.points)[0] > 0.5] - foot
+        points = points[points[:, 2] > config.above_support]
+        if len(points) < config.fewest_shape_points:
+            return None
+        return ObjectShape(foot, points[:: 1 + len(points) // _MOST_POINTS], config)
+
+    @cached_property
+    def height(self) -> float:
+        return float(np.quantile(self.points[:, 2], self.config.within_outline))
+
+    def outside(self, offsets: np.ndarray) -> np.ndarray:
+        """Metres by which these offsets from the foot lie outside its footprint, or negative."""
+        return (np.abs(offsets[..., :2] @ _AXES) - self._half_widths).max(-1)
+
+    @cached_property
+    def footprint(self) -> np.ndarray:
+        """(N, 3), a lattice over it at the height of the foot."""
+        steps = int(self._half_widths.max() / _LATTICE)
+        lattice = np.mgrid[-steps : steps + 1, -steps : steps + 1, :1].reshape(3, -1).T * _LATTICE
+        return lattice[self.outside(lattice) <= 0]
+
+    def match(self, fused: Fused, feet: np.ndarray, lowest: float, highest: float) -> Match:
+        """How well the depth shows the part between these heights, standing at each foot."""
+        part = self.points[(lowest <= self.points[:, 2]) & (self.points[:, 2] <= highest)]
+        beyond = fused.beyond(feet[..., None, :] + part)
+        # A low point must not be matched by the table under it.
+        tolerance, count = np.minimum(self.config.same_surface, 0.6 * part[:, 2]), max(len(part), 1)
+        seen, through = np.abs(beyond) < tolerance, beyond >= tolerance
+        return Match(seen.sum(-1) / count, through.sum(-1) / count)
+
+    @cached_property
+    def _half_widths(self) -> np.ndarray:
+        """The far side is unseen, and is taken to mirror the near one."""
+        return np.quantile(np.abs(self.points[:, :2] @ _AXES), self.config.within_outline, axis=0)

@@ -1,0 +1,1 @@
+"""Runs a trained policy, with torch or with ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""Names a wrong unit, frame, axis convention or intrinsics in a policy's input."""

@@ -1,0 +1,68 @@
+"""A policy that knows its own task, and the view of it from where the training camera stood."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from policy_core.errors import InputError
+from policy_core.io.cell import Cell
+from policy_core.runtime.cell_fit import check_fixed_camera, check_mounting
+from policy_core.runtime.checks.episode import CallChecks
+from policy_core.runtime.observation import Observation
+from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.plausibility import KeypointPlausibility
+from policy_core.runtime.policy import Policy
+from policy_core.runtime.preprocessing import Frame, painted, remapped
+from policy_core.spec import PolicySpec
+
+Paint = Callable[[np.ndarray], np.ndarray]
+
+
+class TaskPolicy(Policy):
+    """Its networks read the training camera's picture, and their concepts are in the coordinates
+    of the scene that they were trained in. Another view overrides `view`."""
+
+    @staticmethod
+    def check_cell(spec: PolicySpec, cell: Cell) -> None:
+        check_fixed_camera(spec, cell)
+        check_mounting(spec, cell)
+
+    def view(self, observation: Observation) -> tuple[Frame, Paint]:
+        """The training camera's picture, and the way back into the frame's own pixels."""
+        camera, trained = self.spec.camera, self.spec.tolerance
+        if observation.camera_pose is not None:
+            metres, degrees = observation.camera_pose.distance_to(self._world @ camera.optical_pose)
+            if not trained.allows_camera(metres, degrees):
+                raise InputError(
+                    f"camera_pose is {metres * 1000:.0f} mm and {degrees:.1f} degrees from the "
+                    f"checkpoint's camera, which was trained for {trained.camera_metres * 1000:.0f}"
+                    f" mm and {trained.camera_degrees:.1f} degrees"
+                )
+        lens = camera.intrinsics(self.spec.image_size)
+        paint = partial(painted, training=lens, live=observation.intrinsics or lens)
+        return remapped(observation, lens), paint
+
+    @cached_property
+    def _plausibility(self) -> KeypointPlausibility | None:
+        thresholds = self.training.get("reaches")  # Checkpoints store them under this key.
+        return KeypointPlausibility(self.spec, thresholds) if thresholds else None
+
+    def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
+        if self._plausibility is not None:
+            self._plausibility.reset()
+        camera = self._caller.in_base.inverse() @ self._world @ self.spec.camera.optical_pose
+        return CallChecks(self.spec, self._hand, self._caller, camera)
+
+    def _respond(self, observation: Observation) -> PolicyOutput:
+        frame, paint = self.view(observation)
+        answer = self._infer(frame)
+        mask, positions = answer["mask"], answer["concepts"]
+        concepts = dict(zip(self.spec.concepts, self._world.apply(positions), strict=True))
+        output = PolicyOutput(answer["action"], mask, concepts, frame, paint=paint)
+        if self._plausibility is None:
+            return output
+        doubt = self._plausibility.doubt(positions, mask, frame.depth_mm, self.decides_next)
+        return output.doubted(doubt)
