@@ -19,12 +19,12 @@ from policy_core.reasons import Reason
 from policy_core.runtime.observation import Observation
 from policy_core.runtime.policy import Policy
 from sim_training.envs.free_env import BASE_ON_TABLE, LENS
-from sim_training.pick_env import PickEnv
-from sim_training.tasks.pick import PICK
-from sim_training.things import shapes
-from sim_training.things.files import read_things
-from sim_training.things.tabletop import Tabletop
-from sim_training.things.thing import Thing
+from sim_training.pick.env import PickEnv
+from sim_training.pick.objects import shapes
+from sim_training.pick.objects.files import read_objects
+from sim_training.pick.objects.rigid import RigidObject
+from sim_training.pick.objects.tabletop import Tabletop
+from sim_training.pick.task import PICK
 
 LATE = "late, within 3 s"
 _STEPS = 10
@@ -147,8 +147,8 @@ def make_env() -> PickEnv:
     """robosuite's groceries, and after them the wide things and the walls."""
     wide = [shapes.box(sizes) if len(sizes) == 3 else shapes.cylinder(*sizes) for sizes in _WIDE]
     blocks = [*wide, *[shapes.box((0.04, 0.05, 0.08))] * _WALLS]
-    props = [Thing.of_solids("block", [block]) for block in blocks]
-    return PickEnv(replace(PICK, things=(Tabletop(read_things(["robosuite"]), spare=props),)))
+    props = [RigidObject.of_solids("block", [block]) for block in blocks]
+    return PickEnv(replace(PICK, things=(Tabletop(read_objects(["robosuite"]), spare=props),)))
 
 
 CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disagreement)

@@ -19,10 +19,10 @@ from policy_core import load_policy
 from policy_core.geometry.pose import yawed
 from policy_core.runtime.observation import Observation
 from policy_core.runtime.policy import Policy
-from sim_training.pick_env import PickEnv
+from sim_training.pick.env import PickEnv
+from sim_training.pick.objects import Goal
+from sim_training.pick.task import to_judge
 from sim_training.randomisation.depth_sensor import REAL_HOLE_SHARES, DepthSensor
-from sim_training.tasks.pick import to_judge
-from sim_training.things import Goal
 
 ACCEPTED, STEPS_ASIDE = "accepted", "steps aside"
 _CALIBRATION = (0.01, 0.5)

@@ -18,7 +18,7 @@ from benchmarks.simulated_cells import simulated_cell
 from cggt_sim import names as sim_names
 from cggt_sim.episodes import Operator
 from policy_core.errors import CggtError
-from sim_training.things.tabletop import LIFTED, PLACED
+from sim_training.pick.objects.tabletop import LIFTED, PLACED
 
 _GOALS = ("place", "tray", "stack")
 _BAD = ("in the air", "on a rim", "inside an object", "under the table", "in another frame")

@@ -9,7 +9,7 @@ from benchmarks.pick_doubts import name_of
 from policy_core.geometry.pose import Pose
 from policy_core.runtime.observation import Observation, RobotState
 from policy_core.runtime.policy import Policy
-from sim_training.pick_env import PickEnv
+from sim_training.pick.env import PickEnv
 
 
 @dataclass

@@ -18,10 +18,10 @@ from cggt_sim.graph import sim_graph
 from policy_core import load_policy
 from policy_core.geometry.camera import D435I_COLOUR
 from sim_training.envs.env import TaskEnv
-from sim_training.pick_env import PickEnv
+from sim_training.pick.env import PickEnv
+from sim_training.pick.task import to_judge
 from sim_training.simulator.renderers import FastRenderer
 from sim_training.tasks import TASKS
-from sim_training.tasks.pick import to_judge
 
 _WARM_UP_STEPS, _EPISODE_STEPS = 3, 80
 

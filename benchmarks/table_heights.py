@@ -13,8 +13,8 @@ from benchmarks.pick_runs import run_on_raised_table
 from benchmarks.reporting import main
 from policy_core import load_policy
 from sim_training.envs.free_env import WORST_CALIBRATION
-from sim_training.pick_env import PickEnv
-from sim_training.tasks.pick import to_judge
+from sim_training.pick.env import PickEnv
+from sim_training.pick.task import to_judge
 
 MILLIMETRES = (-40, -30, -20, -10, 0, 10, 20, 30, 40)
 

@@ -27,8 +27,8 @@ from policy_core.geometry.pose import yawed
 from policy_core.io.cell import Cell, Fingers
 from policy_core.runtime.policy import Policy
 from sim_training.envs.free_env import WORST_CALIBRATION
-from sim_training.pick_env import PickEnv
-from sim_training.tasks.pick import to_judge
+from sim_training.pick.env import PickEnv
+from sim_training.pick.task import to_judge
 
 NAMED, STOPPED, MOVED = "named", "stopped for another reason", "moved"
 RESULTS = Path(__file__).with_name("results") / "pick/wrong-calls.json"

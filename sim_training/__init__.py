@@ -23,7 +23,7 @@ _PUBLIC = {
     "methods": "METHODS Method find_method",
     "methods.cggt": "Cggt",
     "methods.drqv2": "DrQV2",
-    "runs.collector": "Collector",
+    "collect.collector": "Collector",
     "runs.plan": "RunPlan",
     "runs.resolution": "resolve",
     "runs.trainer": "train",

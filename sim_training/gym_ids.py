@@ -11,6 +11,6 @@ def register() -> None:
     """Another package's task goes by the name of its entry point."""
     ours = {file.stem for file in SHIPPED.glob("*.safetensors")}
     for task in sorted(ours | importlib.metadata.entry_points(group="cggt.tasks").names):
-        maker = "pick_env:PickGymEnv" if task == "Pick" else "envs.env:TaskEnv"
+        maker = "pick.env:PickGymEnv" if task == "Pick" else "envs.env:TaskEnv"
         options = {} if task == "Pick" else {"task": task}
         gymnasium.register(f"cggt/{task}-v0", f"sim_training.{maker}", kwargs=options)

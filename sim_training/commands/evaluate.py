@@ -82,10 +82,10 @@ def _filming(env: TaskEnv, path: Path) -> contextlib.AbstractContextManager[obje
 def _evaluate(
     policy: Policy, env: TaskEnv, options: argparse.Namespace, looks: list[Look]
 ) -> dict[str, Any]:
-    from sim_training.evaluation.picking import play_pick, summarise_picks
     from sim_training.evaluation.protocols import play, play_blind, summarise
     from sim_training.hardware import describe_hardware
-    from sim_training.pick_env import PickEnv
+    from sim_training.pick.env import PickEnv
+    from sim_training.pick.evaluation import play_pick, summarise_picks
 
     results, short = {}, options.until_success
     for look in looks:

@@ -81,8 +81,8 @@ def run(arguments: list[str]) -> None:
 def _simulate(options: argparse.Namespace, spec: PolicySpec) -> list[Trace]:
     looks = episodes.chosen_looks(options, episodes.PICK_LOOKS if spec.takes_target else _LOOKS)
     policy, env = episodes.prepare(options)
-    from sim_training.evaluation.picking import play_pick_traced
     from sim_training.evaluation.protocols import play_traced
+    from sim_training.pick.evaluation import play_pick_traced
 
     play: Any = play_pick_traced if spec.takes_target else play_traced
     return [

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from policy_core.arguments import within
 from policy_core.errors import InputError
-from sim_training.things import GOALS
+from sim_training.pick.objects import GOALS
 
 if TYPE_CHECKING:
     from policy_core.io.cell import Cell
     from policy_core.spec import PolicySpec
-    from sim_training.pick_env import PickEnv
+    from sim_training.pick.env import PickEnv
 
 THING_FLAGS = ("things", "goal")
 FLAGS = (*THING_FLAGS, "cameras", "calibration_error")
@@ -72,16 +72,16 @@ def camera_options(options: argparse.Namespace) -> dict[str, Any]:
 def make_env(
     options: argparse.Namespace, simulator: str = "fast", cell: Cell | None = None
 ) -> PickEnv:
-    from sim_training.things.files import read_things
+    from sim_training.pick.objects.files import read_objects
 
     if getattr(options, "spawn", None) is not None:
         raise InputError("--spawn is not for Pick, whose target lies anywhere in the workspace")
     if cell and options.cameras:
         raise InputError("--cell and --cameras each say where the camera stands. Give one")
-    things = read_things(options.things or ())  # A bad one is refused before robosuite loads.
+    things = read_objects(options.things or ())  # A bad one is refused before robosuite loads.
 
-    from sim_training.pick_env import PickEnv, in_cell
-    from sim_training.tasks.pick import to_judge
+    from sim_training.pick.env import PickEnv, in_cell
+    from sim_training.pick.task import to_judge
 
     task = to_judge(things, options.seed)
     settings: dict[str, Any] = camera_options(options) | {"goal": options.goal or "lift"}

@@ -63,8 +63,8 @@ def _preview_pick(
 ) -> tuple[list[Glimpse], list[bool]]:
     env, look = picking.make_env(options, cell=cell), find_look("deploy")
     from policy_core import load_policy
-    from sim_training.evaluation.picking import play_pick, step
     from sim_training.evaluation.preview import Glimpse
+    from sim_training.pick.evaluation import play_pick, step
 
     for thing in env.table.things[: len(options.things or ())]:
         width, height = 1000 * thing.grips.widths.min(), 1000 * thing.height
@@ -89,9 +89,9 @@ def _preview_task(
 
     from policy_core.runtime.output import PolicyOutput
     from policy_core.runtime.preprocessing import Frame, to_millimetres
+    from sim_training.collect.collector import Collector
     from sim_training.evaluation.preview import Glimpse
     from sim_training.evaluation.protocols import play_teacher
-    from sim_training.runs.collector import Collector
     from sim_training.runs.plan import RunPlan
     from sim_training.runs.resolution import default_look_note, resolve
 

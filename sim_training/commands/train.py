@@ -159,9 +159,9 @@ def run(arguments: list[str]) -> None:
     with names_placed_in(options.config):
         plan = make_plan(options, flags)
     if things := getattr(plan.settings, "things", ()):
-        from sim_training.things.files import read_things
+        from sim_training.pick.objects.files import read_objects
 
-        read_things(things)  # Refuse a bad one before a folder is made.
+        read_objects(things)  # Refuse a bad one before a folder is made.
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return

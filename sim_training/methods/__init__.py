@@ -3,26 +3,32 @@
 import functools
 
 from policy_core.errors import choose
-from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, pick, sgqn, svea, teacher
+from sim_training.methods import ablations, cggt, drqv2, madi, maniwhere, sgqn, svea, teacher
 from sim_training.methods.method import Method
-from sim_training.plugins import with_plugins
+from sim_training.plugins import load, with_plugins
 
 __all__ = ["METHODS", "Method", "all_methods", "find_method"]
 
 _OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
 METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
 """Those that train any of the paper's tasks."""
-_FOR_PICK = {method.name: method for method in (pick.METHOD, *pick.ABLATIONS)}
+_FOR_PICK = ("sim_training.pick.method:METHOD", "sim_training.pick.method:ABLATIONS")
+"""By name, since Pick builds on this package."""
+
+
+def _built_in() -> dict[str, Method]:
+    method, variants = (load("method", name) for name in _FOR_PICK)
+    return METHODS | {each.name: each for each in (method, *variants)}
 
 
 @functools.cache
 def all_methods() -> dict[str, Method]:
     """Ours, and those that other packages declare as entry points of the group `cggt.methods`."""
-    return with_plugins(METHODS | _FOR_PICK, Method, "cggt.methods")
+    return with_plugins(_built_in(), Method, "cggt.methods")
 
 
 def find_method(name: str) -> Method:
     """By its name, in any letter case."""
-    ours = METHODS | _FOR_PICK | {teacher.METHOD.name: teacher.METHOD}
+    ours = _built_in() | {teacher.METHOD.name: teacher.METHOD}
     methods = ours if name.strip().lower() in ours else all_methods()
     return methods[choose("method", name, methods)]

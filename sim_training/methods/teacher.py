@@ -114,5 +114,5 @@ METHOD = Method(
     "the first stage of --teacher learned",
     learner=StateLearner,
     networks="state",
-    source="sim_training.runs.teacher_source:TeacherSource",
+    source="sim_training.collect.teacher_source:TeacherSource",
 )

@@ -24,9 +24,9 @@ from sim_training.runs.plan import RunPlan
 
 _STEPS_A_PROCESS = 5000
 _SOURCES = {
-    "fixed": "sim_training.runs.collector:Collector",
-    "free": "sim_training.runs.free_collector:FreeCollector",
-    "demos": "sim_training.runs.demo_collector:DemoCollector",
+    "fixed": "sim_training.collect.collector:Collector",
+    "free": "sim_training.collect.free_collector:FreeCollector",
+    "demos": "sim_training.collect.demo_collector:DemoCollector",
 }
 
 

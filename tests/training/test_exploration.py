@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from sim_training.runs.exploration import HeldActions
+from sim_training.collect.exploration import HeldActions
 
 
 @pytest.mark.parametrize("share", [0, 0.2])

@@ -14,14 +14,15 @@ from policy_core import load_policy
 from policy_core.errors import CheckpointError
 from policy_core.io.checkpoint import Checkpoint
 from sim_training import TASKS, RunPlan, resolve, train
+from sim_training.collect.labeller import labeller
+from sim_training.collect.state import teachers_state
 from sim_training.envs.env import TaskEnv
 from sim_training.learning.episodes import SHAPED, is_judged
 from sim_training.learning.restarts import NO_LAYOUT, choose_restarts, with_promise
 from sim_training.runs.collector_process import open_source
 from sim_training.runs.curves import read_curves
 from sim_training.runs.run_folder import RunFolder
-from sim_training.runs.state import teachers_state
-from sim_training.runs.teachers import labeller, teacher_plan
+from sim_training.runs.teachers import teacher_plan
 from sim_training.runs.trainer import weights_of
 from sim_training.simulator.snapshots import Snapshot
 

@@ -11,12 +11,12 @@ from policy_core.io.checkpoint import Checkpoint
 from policy_core.models.encoders import SpatialTransformer
 from policy_core.models.networks import PolicyNetworks
 from sim_training import Cggt, Settings
+from sim_training.collect.collector import Collector
 from sim_training.evaluation.protocols import env_for, play
 from sim_training.learning.augment import without_ring
 from sim_training.learning.batches import Sampler
 from sim_training.methods import METHODS
 from sim_training.methods.sgqn import guided
-from sim_training.runs.collector import Collector
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.resolution import resolve
 from sim_training.runs.trainer import weights_of

@@ -24,7 +24,7 @@ from policy_core.runtime.checks.frame import frame_doubt
 from policy_core.runtime.parts import build_networks
 from sim_training.cli import main as cggt
 from sim_training.envs.free_env import LENS
-from sim_training.evaluation.picking import play_pick, step
+from sim_training.pick.evaluation import play_pick, step
 
 SEED = 2000
 ON_THE_FLOOR = Pose(np.array([1.5, 0, 0]))

@@ -15,11 +15,11 @@ from policy_core.geometry.pose import Pose
 from policy_core.io.cell_camera import aimed
 from policy_core.pick.config import ExecuteConfig
 from policy_core.pick.execute.state_machine import Phase, PickStateMachine
-from sim_training.pick_env import PickEnv
-from sim_training.tasks.pick import PICK
-from sim_training.things import shapes
-from sim_training.things.tabletop import Tabletop
-from sim_training.things.thing import Thing
+from sim_training.pick.env import PickEnv
+from sim_training.pick.objects import shapes
+from sim_training.pick.objects.rigid import RigidObject
+from sim_training.pick.objects.tabletop import Tabletop
+from sim_training.pick.task import PICK
 
 SEED = 2000
 ORIGIN, PLACE = np.array([0, -0.12, 0.8]), np.array([0, 0.12, 0.8])
@@ -30,7 +30,9 @@ class Cell:
     """One block on a bare table, and a record of the heights at which it was told to open."""
 
     def __init__(self):
-        block, other = (Thing.of_solids("block", [shapes.box((0.04, 0.05, 0.04))]) for _ in "ab")
+        block, other = (
+            RigidObject.of_solids("block", [shapes.box((0.04, 0.05, 0.04))]) for _ in "ab"
+        )
         self.env = PickEnv(replace(PICK, things=(Tabletop([block], spare=[other]),)))
         self.policy, self.spare = load_policy("Pick"), 2
 

@@ -5,8 +5,8 @@ from cggt_sim.camera import SimulatedCamera
 from policy_core.io.cell import Cell
 from policy_core.io.checkpoint import Checkpoint
 from sim_training.envs.free_env import BASE_ON_TABLE
-from sim_training.pick_env import PickEnv
-from sim_training.tasks.pick import to_judge
+from sim_training.pick.env import PickEnv
+from sim_training.pick.task import to_judge
 
 
 def test_the_simulated_camera_lacks_as_much_depth_as_real_ones_by_its_seed():

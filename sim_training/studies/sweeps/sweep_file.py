@@ -13,6 +13,7 @@ from policy_core.io.validation import refuse_newer, validate
 from policy_core.io.yaml_files import names_placed_in, read_yaml
 from policy_core.records import Record, merged
 from sim_training.methods import find_method
+from sim_training.pick.objects.files import read_objects
 from sim_training.randomisation import find_look
 from sim_training.runs.resolution import default_look_note, resolve, stored_settings
 from sim_training.runs.run_folder import read_record
@@ -21,7 +22,6 @@ from sim_training.runs.unused import warnings_about
 from sim_training.settings import RECIPES
 from sim_training.studies.sweeps.job import RESULT, RUN, Evaluation, Job, Name, Result
 from sim_training.tasks import find_task
-from sim_training.things.files import read_things
 
 VERSION = 2
 MAX_JOBS = 10_000
@@ -121,7 +121,7 @@ def check_can_run(jobs: list[Job], *, here: bool) -> None:
             for plan in plans_of(job.plan()):
                 if here:
                     plan.check_can_run()
-                    read_things(getattr(plan.settings, "things", ()))
+                    read_objects(getattr(plan.settings, "things", ()))
                 else:
                     plan.check_has_updates()
         except InputError as error:

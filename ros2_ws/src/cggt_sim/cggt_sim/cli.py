@@ -22,7 +22,7 @@ from policy_core.errors import InputError, run_command
 from policy_core.intervals import describe_rate
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.io.files import locked_folder
-from sim_training.things import GOALS
+from sim_training.pick.objects import GOALS
 
 if TYPE_CHECKING:
     from cggt_sim.episodes import EpisodeResult, Operator

@@ -8,7 +8,7 @@ from typing import Any
 from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
-from sim_training.things import GOALS
+from sim_training.pick.objects import GOALS
 
 ARMS = ("sim", "franky")
 _FRANKY_TASKS = (
@@ -62,10 +62,10 @@ def sim_graph(
 
 
 def _check_things(words: str) -> None:
-    from sim_training.things.files import read_things
+    from sim_training.pick.objects.files import read_objects
 
     try:
         names = shlex.split(words)
     except ValueError as error:
         raise InputError(f"things: {error}") from None
-    read_things(names)
+    read_objects(names)

@@ -13,12 +13,12 @@ from policy_core.io.cell import Cell, mounting_of
 from policy_core.io.cell_camera import CellCamera
 from policy_core.spec import PolicySpec
 from sim_training.envs.free_env import BASE_ON_TABLE, any_camera, read_cameras
-from sim_training.pick_env import visible_point
+from sim_training.pick.env import visible_point
+from sim_training.pick.objects import Goal
+from sim_training.pick.objects.files import read_objects
+from sim_training.pick.objects.tabletop import Tabletop
+from sim_training.pick.task import to_judge
 from sim_training.tasks import Task, find_task
-from sim_training.tasks.pick import to_judge
-from sim_training.things import Goal
-from sim_training.things.files import read_things
-from sim_training.things.tabletop import Tabletop
 
 _TRIES = 100
 
@@ -27,7 +27,7 @@ def task_in(spec: PolicySpec, cell: Cell, things: list[str], goal: Goal, seed: i
     """The checkpoint's task. Pick's things are laid where this cell's hand can get to."""
     if not spec.takes_target:
         return replace(find_task(spec.task), moved=mounting_of(spec).moved)
-    task, world = to_judge(read_things(things), seed), cell.world_in_base(mounting_of(spec))
+    task, world = to_judge(read_objects(things), seed), cell.world_in_base(mounting_of(spec))
     table = tabletop_in(task)
     assert table is not None
     table.goal = goal

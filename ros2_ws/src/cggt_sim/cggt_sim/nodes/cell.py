@@ -34,7 +34,7 @@ from cggt_sim.plants import DEFAULT_PLANT, find_plant
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
-from sim_training.things import GOALS, Goal
+from sim_training.pick.objects import GOALS, Goal
 
 _LOCKSTEP_PATIENCE = 1.0
 

@@ -21,7 +21,7 @@ from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_modes import RobotModes
 from cggt_sim.worlds.referee import Referee
 from cggt_sim.worlds.replica import Replica
-from sim_training.things.tabletop import Tabletop, let_things_sleep
+from sim_training.pick.objects.tabletop import Tabletop, let_objects_sleep
 
 _STEP = 0.001
 _STEPS_PER_VERDICT = 20
@@ -80,7 +80,7 @@ class Server:
             set_object_mass(model, object_mass)
         things.prepare(model)
         if isinstance(things, Tabletop):
-            let_things_sleep(model)
+            let_objects_sleep(model)
         hand, table = model.body("robot0_hand").id, model.geom("table").id
         self._referee = Referee(model, self._data, hand, table)
         self._modes = RobotModes(self._server.robot_servers[0])

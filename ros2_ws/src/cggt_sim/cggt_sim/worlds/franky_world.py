@@ -18,8 +18,8 @@ from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell, mounting_of
 from policy_core.safety import Target
 from policy_core.spec import PolicySpec
+from sim_training.pick.objects.tabletop import Tabletop
 from sim_training.simulator.renderers import FastRenderer, Picture
-from sim_training.things.tabletop import Tabletop
 
 
 class FrankyWorld:

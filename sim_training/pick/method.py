@@ -20,10 +20,10 @@ from policy_core.pick.terms import OPEN_GAP, ActorInput
 from sim_training.learning.critic import TwinCritic
 from sim_training.learning.descent import Learner, Step, blend
 from sim_training.learning.muon import Muon
-from sim_training.learning.still_batches import PickBatch, PickSampler, SeenStills
 from sim_training.methods.method import Method
+from sim_training.pick.batches import PickBatch, PickSampler, SeenStills
+from sim_training.pick.teacher import script
 from sim_training.settings import Settings
-from sim_training.tasks.pick import script
 
 _WARM_UP_UPDATES = 50
 _COOLING_SHARE = 0.6
@@ -239,7 +239,7 @@ METHOD = Method(
     learner=PickCggt,
     view="gaze",
     networks="pick",
-    source="sim_training.runs.pick_collector:PickCollector",
+    source="sim_training.pick.collector:PickCollector",
 )
 ABLATIONS = [
     METHOD.variant(f"pick-no-{part}", f"Pick {how}", networks=f"pick-no-{part}", kind="ablation")

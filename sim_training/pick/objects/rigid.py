@@ -30,7 +30,7 @@ class Grips(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Thing:
+class RigidObject:
     """It rests on z = 0, with the middle of its top over the origin."""
 
     name: str
@@ -42,19 +42,19 @@ class Thing:
     @staticmethod
     def resting(
         name: str, vertices: np.ndarray, faces: np.ndarray, solids: list[np.ndarray]
-    ) -> Thing:
+    ) -> RigidObject:
         """Move a shape that is already the right way up to the origin."""
-        reach = _reach(Thing(name, vertices, faces, ())._crown, _directions(2 * np.pi, 24))
+        reach = _reach(RigidObject(name, vertices, faces, ())._crown, _directions(2 * np.pi, 24))
         middle = 2 * (reach[:, None] * _directions(2 * np.pi, 24)).mean(0)
         origin = np.append(middle, vertices[:, 2].min())
-        return Thing(name, vertices - origin, faces, tuple(each - origin for each in solids))
+        return RigidObject(name, vertices - origin, faces, tuple(each - origin for each in solids))
 
     @staticmethod
-    def of_solids(name: str, solids: list[np.ndarray]) -> Thing:
+    def of_solids(name: str, solids: list[np.ndarray]) -> RigidObject:
         """A thing that is drawn as it is felt."""
         firsts = np.cumsum([0, *map(len, solids)])
         faces = [hull_faces(each) + first for each, first in zip(solids, firsts, strict=False)]
-        return Thing.resting(name, np.concatenate(solids), np.concatenate(faces), solids)
+        return RigidObject.resting(name, np.concatenate(solids), np.concatenate(faces), solids)
 
     @cached_property
     def height(self) -> float:

@@ -12,12 +12,12 @@ import trimesh
 from scipy.spatial import QhullError
 
 from policy_core.errors import InputError, unknown
-from sim_training.things import shapes
-from sim_training.things.mesh_files import KINDS, read_mesh
-from sim_training.things.resting import LOWEST, lay_down
-from sim_training.things.thing import Thing
+from sim_training.pick.objects import shapes
+from sim_training.pick.objects.mesh_files import KINDS, read_mesh
+from sim_training.pick.objects.resting import LOWEST, lay_down
+from sim_training.pick.objects.rigid import RigidObject
 
-MAX_THINGS = 16
+MAX_OBJECTS = 16
 ROBOSUITE = "robosuite"
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 _LONGEST = 0.3
@@ -26,15 +26,15 @@ _Y_UP = "y"
 _FORMS = {"box": "box:WIDTHxLENGTHxHEIGHT", "cylinder": "cylinder:DIAMETERxHEIGHT"}
 
 
-def read_things(names: Sequence[str]) -> list[Thing]:
+def read_objects(names: Sequence[str]) -> list[RigidObject]:
     """Each name is a file or a shape, and may end in a unit: `part.stl:cm`, `box:40x60x30`.
 
     A file whose y axis points up may end in `:y` as well.
     """
     names = [name for each in names for name in (_groceries() if each == ROBOSUITE else [each])]
-    if len(names) > MAX_THINGS:
-        raise InputError(f"{len(names)} objects are more than the limit of {MAX_THINGS}")
-    return [read_thing(name) for name in names]
+    if len(names) > MAX_OBJECTS:
+        raise InputError(f"{len(names)} objects are more than the limit of {MAX_OBJECTS}")
+    return [read_object(name) for name in names]
 
 
 def _groceries() -> list[str]:
@@ -50,7 +50,7 @@ def robosuite_asset(name: str) -> Path:
     return Path(robosuite.origin).parent / "models/assets" / name
 
 
-def read_thing(name: str) -> Thing:
+def read_object(name: str) -> RigidObject:
     """It is felt as its convex hull, so a leaky mesh does no harm."""
     source, unit, is_y_up = _without_suffixes(name)
     kind, _, sizes = source.partition(":")

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from sim_training.collect.collector import Collector
+from sim_training.collect.shown import shown_episode
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
 from sim_training.learning.episodes import Episode
 from sim_training.randomisation import Look
-from sim_training.runs.collector import Collector
 from sim_training.runs.plan import RunPlan
-from sim_training.runs.shown import shown_episode
 
 _OWN_SHARE = 0.4
 

@@ -14,9 +14,10 @@ from policy_core.errors import CggtError, InputError
 from policy_core.geometry.pose import Pose, yawed
 from policy_core.geometry.world import TABLE_Z
 from policy_core.pick.terms import grasp_height
+from sim_training.pick.objects import Goal, shapes
+from sim_training.pick.objects.rigid import TURNS, RigidObject, room_for_hand
+from sim_training.simulator.task import Task
 from sim_training.simulator.things import Things
-from sim_training.things import Goal, shapes
-from sim_training.things.thing import TURNS, Thing, room_for_hand
 
 AREA = ((-0.21, -0.25), (0.14, 0.25))
 """Where a target or a place may lie: 0.35 to 0.7 m out from the base, and 0.25 m to each side."""
@@ -40,7 +41,10 @@ class Tabletop(Things):
     rest out of sight. `goal` may be set between episodes."""
 
     def __init__(
-        self, targets: Sequence[Thing], others: Sequence[Thing] = (), spare: Sequence[Thing] = ()
+        self,
+        targets: Sequence[RigidObject],
+        others: Sequence[RigidObject] = (),
+        spare: Sequence[RigidObject] = (),
     ) -> None:
         """`spare` ones stay parked until they are `put`."""
         tray = shapes.tray(np.random.default_rng(0))
@@ -203,13 +207,17 @@ class Tabletop(Things):
         return place if is_inside and is_elsewhere and is_free and has_room else None
 
 
-def _middle_of_flat_top(bearer: Thing) -> np.ndarray:
+def tabletop_of(task: Task) -> Tabletop:
+    return next(each for each in task.things if isinstance(each, Tabletop))
+
+
+def _middle_of_flat_top(bearer: RigidObject) -> np.ndarray:
     """An object's origin is under the middle of what fingers grasp, which may be its top's edge."""
     top = bearer.vertices[bearer.vertices[:, 2] > bearer.height - _FLAT, :2]
     return np.append((top.min(0) + top.max(0)) / 2, bearer.height)
 
 
-def let_things_sleep(model: Any) -> None:
+def let_objects_sleep(model: Any) -> None:
     """Leave things at rest out of the physics until something touches them. Stock does not."""
     import mujoco
 

@@ -14,6 +14,10 @@ import numpy as np
 import torch
 
 from policy_core.spec import PolicySpec
+from sim_training.collect.collector import FIRST_TRAINING_SEED
+from sim_training.collect.exploration import HeldActions
+from sim_training.collect.shown import shown_episode
+from sim_training.collect.state import state_of, teachers_state
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
 from sim_training.envs.env import Outcome, TaskEnv
@@ -22,12 +26,8 @@ from sim_training.learning import restarts
 from sim_training.learning.episodes import SHAPED, Episode, Transition, episode_of, not_judged
 from sim_training.methods.teacher import StateActor
 from sim_training.randomisation import Look, find_look
-from sim_training.runs.collector import FIRST_TRAINING_SEED
-from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.run_folder import under
-from sim_training.runs.shown import shown_episode
-from sim_training.runs.state import state_of, teachers_state
 from sim_training.runs.task_checks import check_task
 from sim_training.simulator.snapshots import Snapshot
 

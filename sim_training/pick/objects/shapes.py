@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from policy_core.geometry.pose import yawed
-from sim_training.things.thing import Thing
+from sim_training.pick.objects.rigid import RigidObject
 
 GRASPABLE = (0.015, 0.07)
 """Metres across the grasp."""
@@ -150,14 +150,14 @@ _FAMILIES: dict[Callable[[Generator, float], Solids], float] = {
 }
 
 
-def generate(rng: Generator, widths: tuple[float, float] = GRASPABLE) -> Thing:
+def generate(rng: Generator, widths: tuple[float, float] = GRASPABLE) -> RigidObject:
     """A thing whose body is this wide, at a random heading."""
     family = list(_FAMILIES)[rng.choice(len(_FAMILIES), p=list(_FAMILIES.values()))]
     turn = yawed(rng.uniform(0, 2 * np.pi))
     solids = [solid @ turn.T for solid in family(rng, rng.uniform(*widths))]
-    return Thing.of_solids(family.__name__.lstrip("_"), solids)
+    return RigidObject.of_solids(family.__name__.lstrip("_"), solids)
 
 
-def tray(rng: Generator) -> Thing:
+def tray(rng: Generator) -> RigidObject:
     half_sizes = rng.uniform(0.09, 0.14, 2)
-    return Thing.of_solids("tray", hollow(_SQUARE * half_sizes, rng.uniform(0.012, 0.035)))
+    return RigidObject.of_solids("tray", hollow(_SQUARE * half_sizes, rng.uniform(0.012, 0.035)))

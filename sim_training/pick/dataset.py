@@ -15,12 +15,12 @@ from policy_core.geometry.pose import Pose, yawed
 from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
 from policy_core.pick.terms import HEADINGS, OPEN_GAP, POINTING_DOWN, Sight, geometry, grasp_height
 from policy_core.records import Vector
-from sim_training.randomisation.stereo_faults import StereoFaults
+from sim_training.pick.objects import shapes
+from sim_training.pick.objects.files import robosuite_asset
+from sim_training.pick.objects.rigid import TURNS, RigidObject, hull_faces, room_for_hand
+from sim_training.pick.stereo_faults import StereoFaults
 from sim_training.simulator import rasteriser
 from sim_training.simulator.meshes import unshaded
-from sim_training.things import shapes
-from sim_training.things.files import robosuite_asset
-from sim_training.things.thing import TURNS, Thing, hull_faces, room_for_hand
 
 Still = dict[str, np.ndarray]
 
@@ -37,7 +37,7 @@ class Mesh(NamedTuple):
 
 
 class Drawn(NamedTuple):
-    mesh: Mesh | Thing
+    mesh: Mesh | RigidObject
     pose: Pose
     label: int = _OTHER
 
@@ -45,12 +45,12 @@ class Drawn(NamedTuple):
 class Stock(NamedTuple):
     """The things that a run of stills is made of."""
 
-    targets: Sequence[Thing]
-    others: Sequence[Thing]
-    trays: Sequence[Thing]
+    targets: Sequence[RigidObject]
+    others: Sequence[RigidObject]
+    trays: Sequence[RigidObject]
 
     @staticmethod
-    def generate(rng: Generator, count: int, own: Sequence[Thing] = ()) -> Stock:
+    def generate(rng: Generator, count: int, own: Sequence[RigidObject] = ()) -> Stock:
         """A user's `own` things are half of the targets."""
         things = [shapes.generate(rng) for _ in range(count)]
         for widths in (shapes.TIGHT, shapes.TOO_WIDE):
@@ -108,7 +108,7 @@ def draw_still(stock: Stock, rng: Generator) -> Still:
     }
 
 
-def _any(things: Sequence[Thing], rng: Generator) -> Thing:
+def _any(things: Sequence[RigidObject], rng: Generator) -> RigidObject:
     return things[int(rng.integers(len(things)))]
 
 
@@ -147,7 +147,7 @@ def _neighbours(target: Drawn, stock: Stock, rng: Generator) -> list[Drawn]:
 def _pointed_at(target: Drawn, towards_eye: np.ndarray, rng: Generator) -> np.ndarray:
     """An operator's click on the near side, or the policy's own last estimate."""
     thing, chance = target.mesh, rng.random()
-    assert isinstance(thing, Thing)
+    assert isinstance(thing, RigidObject)
     if chance < 0.5:
         estimate = (0, 0, thing.height - min(0.015, thing.height / 2))
         return target.pose.apply(estimate) + rng.normal(0, rng.uniform(0.001, 0.008), 3)

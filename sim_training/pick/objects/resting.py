@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 
 from policy_core.errors import InputError
 from policy_core.pick.terms import TALLEST, WIDEST
-from sim_training.things.thing import Thing
+from sim_training.pick.objects.rigid import RigidObject
 
 LOWEST = 0.012
 _DRAWN_FACES = 4000
@@ -20,7 +20,7 @@ _PLATE = 0.25
 _Y, _Z = np.eye(3)[1:]
 
 
-def lay_down(name: str, mesh: trimesh.Trimesh, *, may_be_y_up: bool) -> Thing:
+def lay_down(name: str, mesh: trimesh.Trimesh, *, may_be_y_up: bool) -> RigidObject:
     """The first steady way to lie: z up, y up, or on its flattest side.
 
     If it cannot be grasped so, it may lie lower, as if it had fallen over. It is never stood up.
@@ -33,11 +33,11 @@ def lay_down(name: str, mesh: trimesh.Trimesh, *, may_be_y_up: bool) -> Thing:
     flattest = -hull.equations[np.argmax(hull.equations @ np.append(centre, 1)), :3]
     vertices, faces = _simplified(mesh)
 
-    def lying(up: np.ndarray) -> Thing:
+    def lying(up: np.ndarray) -> RigidObject:
         turn = _turn(up)
         solid = corners @ turn.T
         solid = _outermost(solid) if len(solid) > _SOLID_CORNERS else solid
-        return Thing.resting(name, vertices @ turn.T, faces, [solid])
+        return RigidObject.resting(name, vertices @ turn.T, faces, [solid])
 
     def centre_height(up: np.ndarray) -> float:
         return float(((centre - corners) @ up).max())
@@ -56,7 +56,7 @@ def _turn(up: np.ndarray) -> np.ndarray:
     return trimesh.geometry.align_vectors(up, _Z)[:3, :3]
 
 
-def _fault(laid: Thing) -> str | None:
+def _fault(laid: RigidObject) -> str | None:
     """Why Pick cannot grasp it."""
     width, faults = laid.grips.widths.min(), []
     if width > WIDEST:

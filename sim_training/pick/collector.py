@@ -8,19 +8,20 @@ import torch
 from policy_core.pick.terms import CONCEPTS, ActorInput
 from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
+from sim_training.collect.collector import FIRST_TRAINING_SEED
 from sim_training.envs.env import Outcome
 from sim_training.envs.free_env import WORST_CALIBRATION
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
 from sim_training.learning.episodes import Episode, Transition, episode_of
 from sim_training.methods import find_method
-from sim_training.methods.pick import PickSettings
-from sim_training.pick_env import PickEnv
-from sim_training.randomisation.stills import Stock, draw_still
-from sim_training.runs.collector import FIRST_TRAINING_SEED
+from sim_training.pick.dataset import Stock, draw_still
+from sim_training.pick.env import PickEnv
+from sim_training.pick.method import PickSettings
+from sim_training.pick.objects.files import read_objects
+from sim_training.pick.objects.shapes import generate
+from sim_training.pick.task import among
+from sim_training.pick.teacher import script
 from sim_training.runs.plan import RunPlan
-from sim_training.tasks.pick import among, script
-from sim_training.things.files import read_things
-from sim_training.things.shapes import generate
 
 _SOLID_THINGS = 9
 _SHAPES_A_ROUND = 120
@@ -34,7 +35,7 @@ class PickCollector:
     def __init__(self, plan: RunPlan) -> None:
         assert isinstance(plan.settings, PickSettings)
         self._plan, self._settings = plan, plan.settings
-        self._own = read_things(self._settings.things)
+        self._own = read_objects(self._settings.things)
         rng, method = np.random.default_rng(plan.settings.seed), find_method(plan.settings.method)
         targets = self._own or [generate(rng) for _ in range(_SOLID_THINGS)]
         self._env = PickEnv(among(targets, rng), plan.settings.look)

@@ -11,18 +11,18 @@ import torch
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
+from sim_training.collect.exploration import HeldActions
+from sim_training.collect.labeller import labeller
+from sim_training.collect.second_view import orbited
+from sim_training.collect.state import state_of
 from sim_training.envs.env import Observation, Outcome, TaskEnv, shaken
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
 from sim_training.learning.episodes import Episode, Transition, episode_of
 from sim_training.methods import find_method
 from sim_training.randomisation import Look, clutter, find_look
 from sim_training.randomisation.depth_sensor import training_noise
-from sim_training.runs.exploration import HeldActions
 from sim_training.runs.plan import RunPlan
-from sim_training.runs.second_view import orbited
-from sim_training.runs.state import state_of
 from sim_training.runs.task_checks import check_task
-from sim_training.runs.teachers import labeller
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 

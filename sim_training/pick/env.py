@@ -19,13 +19,13 @@ from policy_core.runtime.observation import Observation as Frame
 from policy_core.runtime.preprocessing import MAX_DEPTH_METRES
 from sim_training.envs.env import Observation
 from sim_training.envs.free_env import BASE_ON_TABLE, FreeEnv
+from sim_training.pick.objects import Goal
+from sim_training.pick.objects.files import read_objects
+from sim_training.pick.objects.tabletop import let_objects_sleep, tabletop_of
+from sim_training.pick.task import to_judge
 from sim_training.randomisation import Look, find_look
 from sim_training.simulator.renderers import Picture
 from sim_training.tasks import Task
-from sim_training.tasks.pick import tabletop_of, to_judge
-from sim_training.things import Goal
-from sim_training.things.files import read_things
-from sim_training.things.tabletop import let_things_sleep
 
 _MOST_HOLES = 0.3
 _FEWEST_PIXELS = 50
@@ -50,10 +50,10 @@ class PickEnv(FreeEnv):
     def __init__(self, task: Task, *arguments: Any, goal: Goal = "lift", **options: Any) -> None:
         super().__init__(task, *arguments, **options)
         self.scene.use_real_fingers()
-        self.table = tabletop_of(self.scene)
+        self.table = tabletop_of(task)
         self.table.goal = goal
         if self.spotter is self.renderer:
-            let_things_sleep(self.scene.model)
+            let_objects_sleep(self.scene.model)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -102,7 +102,7 @@ class PickGymEnv(PickEnv):
     policy's `reset`, and as `told` the further arguments of its `step`."""
 
     def __init__(self, things: Sequence[str] = (), **options: Any) -> None:
-        super().__init__(to_judge(read_things(things), 0), **options)
+        super().__init__(to_judge(read_objects(things), 0), **options)
         size = (self.lens.height, self.lens.width)
         self.observation_space = spaces.Dict(
             rgb=spaces.Box(0, 255, (*size, 3), np.uint8),

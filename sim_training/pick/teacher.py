@@ -1,38 +1,28 @@
-"""Pick: lift the thing that the operator points at, and put it where they say.
-
-Its teacher is a script on the concepts, so it can label any situation at all.
-"""
+"""Pick's teacher: a script on the actor's input, so it can label any input at all."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from policy_core.geometry.camera import Camera
 from policy_core.geometry.pose import Pose, heading, yawed
 from policy_core.geometry.world import TABLE_Z
 from policy_core.pick.terms import LIFT, POINTING_DOWN, TALLEST, ActorInput, grasp_height
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION
-from sim_training.simulator.task import Task
-from sim_training.tasks import common
+from sim_training.pick.objects.rigid import TURNS
+from sim_training.pick.objects.tabletop import tabletop_of
 from sim_training.tasks.motions import nearest
-from sim_training.things.shapes import generate
-from sim_training.things.tabletop import NEIGHBOURS, Tabletop
-from sim_training.things.thing import TURNS, Thing
 
 if TYPE_CHECKING:
     from sim_training.simulator.scene import Scene
 
 _GAIN = 0.6  # More would overshoot behind 100 ms of latency.
-_GENERATED = 12
 
 
-def script(situations: np.ndarray) -> np.ndarray:
+def script(inputs: np.ndarray) -> np.ndarray:
     """An action for each row. It travels high, and comes down a funnel once it is lined up."""
-    now = ActorInput(*situations.T)
+    now = ActorInput(*inputs.T)
     holding, retreating, shut = now.holding > 0.5, now.retreating > 0.5, now.shut > 0.5
     aside, above, goal = np.hypot(now.x, now.y), -now.z, now.height + now.z
     askew = 0.05 * np.maximum(np.abs(now.yaw) + np.hypot(now.roll, now.pitch) - 0.08, 0)
@@ -52,7 +42,7 @@ def script(situations: np.ndarray) -> np.ndarray:
     descent = 0.008 + 0.008 * _ramp(above, 0.03, 0.06)
     up = np.clip(_GAIN * rise + _nudge(rise), -descent, 0.03)
     onwards = np.minimum(_GAIN * aside + _nudge(aside), 0.03) * free_to_move / (aside + 1e-9)
-    turn = np.clip(_GAIN * situations[:, 3:6], -0.16, 0.16) * (free_to_move * ~holding)[:, None]
+    turn = np.clip(_GAIN * inputs[:, 3:6], -0.16, 0.16) * (free_to_move * ~holding)[:, None]
 
     there = np.minimum(_ramp(above, 0.011, 0.005), _ramp(aside, 0.016, 0.01))
     stays_shut = shut & (above < 0.03) & (aside < 0.035)
@@ -74,7 +64,7 @@ def _nudge(error: np.ndarray) -> np.ndarray:
 
 def teacher(scene: Scene) -> np.ndarray:
     """The script, told the truth. It is the ceiling of what can be taught."""
-    table, data, grip = tabletop_of(scene), scene.data, scene.grip_pose()
+    table, data, grip = tabletop_of(scene.task), scene.data, scene.grip_pose()
     thing, pose, place = (
         table.things[table.target],
         table.pose(data, table.target),
@@ -100,34 +90,3 @@ def teacher(scene: Scene) -> np.ndarray:
     flags = (shut, holding, place is not None, is_placed and not holding)
     sizes = (grip.position[2] - TABLE_Z, hang, scene.finger_gap())
     return script(np.array([[*goal - grip.position, *grip.turn_to(wanted), *sizes, *flags]]))[0]
-
-
-def tabletop_of(scene: Scene) -> Tabletop:
-    return next(each for each in scene.things if isinstance(each, Tabletop))
-
-
-def among(targets: Sequence[Thing], rng: np.random.Generator) -> Task:
-    """Pick, with these things. Generated shapes make up the neighbours that they lack."""
-    others = [generate(rng) for _ in range(NEIGHBOURS + 1 - len(targets))]
-    return replace(PICK, things=(Tabletop(targets, others),))
-
-
-def to_judge(things: Sequence[Thing], seed: int) -> Task:
-    """Pick, with these things or, without any, with generated shapes that training did not draw."""
-    rng = np.random.default_rng([seed, *b"evaluation"])
-    return among(things or [generate(rng) for _ in range(_GENERATED)], rng)
-
-
-PICK = Task(
-    name="Pick",
-    environment="sim_training.tasks.pick_table:PickTable",
-    method="cggt-pick",
-    camera=Camera.looking_at((0.6, -0.45, 1.45), (-0.04, 0.0, 0.85), 43.0),
-    depth_range=(0.3, 1.4),
-    visual_concepts=(common.hand(),),
-    spatial_concepts={"gripper": common.grip()},
-    frozen=(),
-    episode_steps=260,
-    workspace=((-0.24, -0.28, 0.8), (0.17, 0.28, 1.2)),
-    teacher=teacher,
-)

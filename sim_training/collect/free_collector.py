@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from policy_core.free_view.policy import FreeViewPolicy
+from sim_training.collect.collector import Collector
 from sim_training.envs.env import Observation
 from sim_training.envs.free_env import LENS, WORST_CALIBRATION, FreeEnv
-from sim_training.runs.collector import Collector
 from sim_training.tasks import Task
 
 

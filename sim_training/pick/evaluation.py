@@ -18,9 +18,9 @@ from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 from policy_core.spec import CONTROL_HZ
 from sim_training.evaluation.traces import Trace
-from sim_training.pick_env import PickEnv
+from sim_training.pick.env import PickEnv
+from sim_training.pick.teacher import teacher
 from sim_training.randomisation import Look
-from sim_training.tasks.pick import teacher
 
 _TRACE_EVERY = 4
 

@@ -1,0 +1,1 @@
+"""The rollout loop, and the sources of training episodes that use it."""
