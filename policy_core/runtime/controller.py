@@ -35,6 +35,8 @@ class Command:
     target: np.ndarray
     """The 4x4 `O_T_EE` to pull towards, after the safety filter."""
     close_fingers: bool
+    payload: float
+    """The newtons that a held object weighs, by which the driver should push up."""
     output: PolicyOutput
     """The policy's own answer, with its mask, and its concepts in the base frame."""
 
@@ -111,7 +113,7 @@ class Controller:
             self._held = None
             self._last = self._filter.target(action, robot.grip_pose, self._force.contact)
         target = self._last.pose @ self._hand.grip_in_end_effector.inverse()
-        return Command(target.matrix, self._last.gripper_closed, output)
+        return Command(target.matrix, self._last.gripper_closed, self._force.payload, output)
 
     def _grip_pose(self, end_effector: Pose | ArrayLike) -> Pose:
         if not isinstance(end_effector, Pose) and np.shape(end_effector) == (16,):
