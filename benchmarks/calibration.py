@@ -18,7 +18,7 @@ def measure(cameras: int, views: int) -> dict[str, Any]:
     for seed in range(cameras):
         rng = np.random.default_rng(seed)
         rig = BoardRig(nominal @ Pose.from_rotvec(*rng.uniform(-0.05, 0.05, (2, 3))), rng)
-        seen = [rig.look() for _ in range(views)]
+        seen = [rig.sample() for _ in range(views)]
         found = solve(
             [View(s.grip, board.find(s.rgb, s.lens, s.distortion)) for s in seen], rig.lens
         )

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.reporting import main
 from cggt_sim.episodes import Operator, operate
+from cggt_sim.fault_injection import SABOTAGES, clear_fault, inject_fault
 from cggt_sim.graph import sim_graph
-from cggt_sim.sabotage import SABOTAGES, mend, sabotage
 
 
 def _hold_seconds(operator: Operator, name: str, lead: float) -> tuple[float, str]:
@@ -18,10 +18,10 @@ def _hold_seconds(operator: Operator, name: str, lead: float) -> tuple[float, st
     operator.prepare()
     operator.start()
     time.sleep(lead)
-    began = sabotage(operator, name)
+    began = inject_fault(operator, name)
     client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 10)
     result = float(client.arm["since"]) - began, client.arm["cause"]
-    mend(operator)
+    clear_fault(operator)
     return result
 
 

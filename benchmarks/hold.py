@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.reporting import main
 from cggt_robot.arm.franka import Franka
 from cggt_robot.arm.liveness import Timing
-from cggt_robot.arm.modes import Mode
 from cggt_robot.arm.supervisor import Supervisor
+from cggt_robot.status.codes import Mode
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import PLANTS, Plant, find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld

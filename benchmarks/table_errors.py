@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.reporting import main
 from benchmarks.simulated_cells import simulated_cell
-from cggt_robot.arm.modes import RefusedError
+from cggt_robot.status.codes import RefusedError
 from cggt_sim.episodes import Operator
 
 _MILLIMETRES = (-40, -30, -20, -10, 10, 20, 30, 40)

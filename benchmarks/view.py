@@ -25,8 +25,8 @@ from websockets.sync.client import connect
 from benchmarks.reporting import main, milliseconds
 from cggt_robot import names
 from cggt_robot.camera.images import nanoseconds
-from cggt_robot.graph import recorder_node, view_node
-from cggt_robot.live.scene import FIELD_OF_VIEW, viewpoint
+from cggt_robot.launching.graph import recorder_node, view_node
+from cggt_robot.viz.live.scene import FIELD_OF_VIEW, viewpoint
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from policy_core.io.cell import Cell

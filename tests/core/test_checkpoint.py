@@ -100,7 +100,7 @@ def test_unknown_task_gets_a_suggestion():
 
 def test_the_arm_process_imports_no_torch():
     modules = "cggt_robot.nodes.arm, cggt_robot.arm.franka, cggt_sim.nodes.arm"
-    code = f"import sys, {modules}; cggt_robot.graph.load_cell('Lift', '')"
+    code = f"import sys, {modules}; cggt_robot.launching.graph.load_cell('Lift', '')"
     code += "; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 

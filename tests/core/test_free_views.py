@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cggt_robot.watchdog import Watchdog
+from cggt_robot.watchdog.checks import Watchdog
 from policy_core import CggtError, RobotState, load_policy
 from policy_core.geometry.camera import D435I_COLOUR as LENS
 from policy_core.geometry.pose import Pose

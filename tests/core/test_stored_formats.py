@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from cggt_robot.cli import main as cggt_robot
-from cggt_robot.trial_log import TrialLog
+from cggt_robot.recording.trial_log import TrialLog
 from crl_training.checkpoint import Checkpoint
 from crl_training.cli import main as crl
 from crl_training.games import make_game

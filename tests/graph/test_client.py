@@ -1,7 +1,7 @@
 import pytest
 from rclpy.exceptions import InvalidHandle
 
-from cggt_robot.client import GraphClient
+from cggt_robot.client.graph_client import GraphClient
 from cggt_sim.processes import private_domain
 
 

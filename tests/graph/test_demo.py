@@ -11,9 +11,9 @@ from sensor_msgs.msg import Image
 
 from cggt_robot import messages, names
 from cggt_robot.camera.images import to_metres
-from cggt_robot.checks import check_watchdog
-from cggt_robot.client import GraphClient
-from cggt_robot.graph import NodeSpec
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.commands.checks import check_watchdog
+from cggt_robot.launching.graph import NodeSpec
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import RunningGraph, private_domain

@@ -6,11 +6,12 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
-from cggt_robot import checks, names
-from cggt_robot.arm.modes import RefusedError
+from cggt_robot import names
 from cggt_robot.cli import main as cggt_robot
-from cggt_robot.client import GraphClient
-from cggt_robot.graph import NodeSpec
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.commands import checks
+from cggt_robot.launching.graph import NodeSpec
+from cggt_robot.status.codes import RefusedError
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import find_plant
 from cggt_sim.processes import RunningGraph, private_domain
@@ -70,7 +71,7 @@ def test_the_calibrating_arm_waits_out_every_mode_and_moves_only_its_fingers(
 ):
     press("reflex")
     [_, mode] = checks.check_robot(FRANKY_SIM_ADDRESS, cell)
-    assert (mode.name, mode.passed, "press the user stop" in mode.mend) == (
+    assert (mode.name, mode.passed, "press the user stop" in mode.remedy) == (
         "robot mode",
         False,
         True,

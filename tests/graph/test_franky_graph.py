@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
 
-from cggt_robot import checks, messages, names
+from cggt_robot import messages, names
 from cggt_robot.arm.realtime import may_use_realtime_priority
+from cggt_robot.commands import checks
 from cggt_sim.episodes import operate
 from cggt_sim.graph import FRANKY_SIM_ADDRESS, sim_graph
 
@@ -52,7 +53,7 @@ def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause
     operator.inject("none")
     operator.wait_seconds(0.3)
     assert client.arm["mode"] == "fault"
-    operator.insist(client.recover)
+    operator.retry(client.recover)
     client.home()
 
 

@@ -4,8 +4,8 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image
 
 from cggt_robot import messages, names
-from cggt_robot.client import GraphClient
-from cggt_robot.observer import Observer
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.client.observer import Observer
 from cggt_sim.processes import private_domain
 from policy_core import CggtError
 from policy_core.geometry.camera import D435I_COLOUR
@@ -37,11 +37,11 @@ def test_a_paused_link_is_waited_for_and_a_pose_from_before_it_is_not_used():
 
         client.node.create_timer(0.03, publish)
         observer = Observer(client, on_pause=resume)
-        assert observer.look().grip.position[0] == 0.4
+        assert observer.sample().grip.position[0] == 0.4
         assert "Execution" in said[0]
 
         # The link drops while the pictures are taken, and the arm is moved meanwhile.
         depths = observer._fresh_depths
         observer._fresh_depths = lambda: arm.update(x=None, next=0.5) or depths()
         with pytest.raises(CggtError, match="the arm is moving"):
-            observer.look()
+            observer.sample()

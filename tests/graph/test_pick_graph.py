@@ -9,9 +9,9 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import Image
 
 from cggt_robot import messages, names
-from cggt_robot.arm.modes import RefusedError
 from cggt_robot.cli import main as cggt_robot
-from cggt_robot.recorder import Recorder
+from cggt_robot.recording.recorder import Recorder
+from cggt_robot.status.codes import RefusedError
 from cggt_sim import names as sim_names
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
@@ -48,13 +48,13 @@ def test_nothing_starts_without_a_good_point_and_a_click_only_selects(operator):
     client.watch(Image, names.MASK)
     assert operator.point() is None
     assert max(client.latest[names.MASK].data) > 200
-    assert "outside the cell's workspace" in operator.pointer.select(
+    assert "outside the cell's workspace" in operator.selector.select(
         json.loads(operator.cell["target"]), (0.3, 0.4, 0), 60
     )
     elsewhere = messages.point_stamped((0.5, 0, 0), messages.header(1, "map"))
     operator.publisher(PointStamped, names.CLICKED_POINT).publish(elsewhere)
     client.wait_for(
-        "its refusal", lambda: "'map'" in client.latest[names.VERDICT].status[0].message, 60
+        "its refusal", lambda: "'map'" in client.latest[names.POLICY_STATUS].status[0].message, 60
     )
     operator.wait_seconds(0.1)
     with pytest.raises(RefusedError, match="fixed frame"):
@@ -74,7 +74,7 @@ def test_a_target_and_a_bad_place_are_refused_as_one_request(operator, height, m
     out, error = capsys.readouterr()
     assert (out, "place" in error, operator.client.arm["since"]) == ("", True, since)
     with pytest.raises(RefusedError, match="nothing is selected"):
-        operator.insist(lambda: operator.client.call(names.START))
+        operator.retry(lambda: operator.client.call(names.START))
 
 
 def test_a_script_picks_and_the_recording_replays(
@@ -85,11 +85,11 @@ def test_a_script_picks_and_the_recording_replays(
     stood = centre_of_target(operator)
     assert cggt_robot(["pick", "0.3", "0.35", "0"]) == 1
     assert operator.point() is None
-    with Recorder(operator.client).recording(bag):
+    with Recorder(operator.client.node).recording(bag):
         assert cggt_robot(["pick", *map(str, target)]) == 0
     assert capsys.readouterr().out == "lifted\n"
     assert operator.finish().success
-    assert "nothing is selected" in operator.client.latest[names.VERDICT].status[0].message
+    assert "nothing is selected" in operator.client.latest[names.POLICY_STATUS].status[0].message
     assert cggt_robot(["pick", *map(str, target)]) == 1
     assert "put-back" in capsys.readouterr().err
     assert cggt_robot(["home"]) == 0

@@ -17,19 +17,20 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, Joy, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.arm.company import rival
-from cggt_robot.arm.modes import RefusedError
+from cggt_robot.arm.exclusive_control import rival
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.cli import main as cggt_robot
-from cggt_robot.cloud import to_cloud
 from cggt_robot.commands.trials import run_trials
-from cggt_robot.nodes.base import LATCHED
-from cggt_robot.trial_log import TrialLog
+from cggt_robot.messages import LATCHED
+from cggt_robot.recording.trial_log import TrialLog
+from cggt_robot.status.codes import RefusedError
+from cggt_robot.viz import markers
+from cggt_robot.viz.cloud import to_cloud
 from cggt_sim import wire
 from cggt_sim.episodes import operate
+from cggt_sim.fault_injection import SABOTAGES, clear_fault, inject_fault
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
-from cggt_sim.sabotage import SABOTAGES, mend, sabotage
 from policy_core import CggtError
 from policy_core.io.checkpoint import fingerprint
 from policy_core.io.trials import Trial
@@ -92,7 +93,7 @@ def test_the_policy_answers_at_20_hz_and_shows_what_it_sees(operator):
         receive(operator, Image, topic)[0] for topic in (names.MASK, names.MASKED, names.OVERLAY)
     ]
     assert [(p.encoding, p.width) for p in pictures] == [("mono8", 84), ("rgb8", 84), ("rgb8", 424)]
-    concepts = messages.to_concepts(receive(operator, MarkerArray, names.CONCEPTS)[0])
+    concepts = markers.to_concepts(receive(operator, MarkerArray, names.CONCEPTS)[0])
     grip = messages.to_pose(receive(operator, PoseStamped, names.EE_POSE)[0])
     assert np.linalg.norm(concepts["gripper"] - grip.position) < 0.04
     assert concepts["cube"][2] == pytest.approx(0.021, abs=0.02)
@@ -231,11 +232,11 @@ def test_a_fault_holds_the_arm_names_its_cause_and_lasts(operator, name):
     client = operator.client
     operator.prepare()
     operator.start()
-    sabotage(operator, name)
+    inject_fault(operator, name)
     client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
     with pytest.raises(CggtError, match=SABOTAGES[name]):
         client.recover()
-    mend(operator)
+    clear_fault(operator)
     assert SABOTAGES[name] in client.arm["cause"]
     held = [
         messages.to_pose(each).position for each in receive(operator, PoseStamped, names.TARGET, 8)
@@ -262,19 +263,19 @@ def test_the_arm_stops_when_the_command_that_moves_it_is_ended(operator, ending)
 def test_a_command_ends_with_an_error_when_the_arm_node_dies(operator):
     with start_command("home") as home:
         operator.client.wait_for("homing", lambda: operator.client.arm["mode"] == "homing", 60)
-        sabotage(operator, "kill_arm")
+        inject_fault(operator, "kill_arm")
         assert "arm node is silent" in home.communicate(timeout=60)[1]
     assert home.returncode == 1
-    mend(operator)
+    clear_fault(operator)
 
 
 def test_a_killed_arm_node_leaves_the_arm_in_the_box_and_returns_disarmed(operator, cell):
     operator.prepare()
     operator.start()
     operator.wait_seconds(0.3)
-    sabotage(operator, "kill_arm")
+    inject_fault(operator, "kill_arm")
     operator.graph.processes["cggt_arm"].wait()
-    mend(operator)
+    clear_fault(operator)
     assert operator.client.arm["mode"] == "disarmed"
     last = [
         wire.to_state(each).grip.position
@@ -287,7 +288,7 @@ def test_a_killed_arm_node_leaves_the_arm_in_the_box_and_returns_disarmed(operat
 def test_a_killed_cell_is_a_fault_and_ctrl_c_ends_every_node_cleanly(operator):
     operator.prepare()
     operator.start()
-    sabotage(operator, "kill_cell")
+    inject_fault(operator, "kill_cell")
     operator.client.wait_for("the hold", lambda: operator.client.arm["mode"] == "fault", 60)
     others = [process for name, process in operator.graph.processes.items() if name != "cggt_cell"]
     for process in others:

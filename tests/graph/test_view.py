@@ -6,7 +6,6 @@ import http.server
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -22,13 +21,12 @@ from std_msgs.msg import String
 from benchmarks.view import CHROMIUM, click_on, open_view
 from cggt_robot import messages, names
 from cggt_robot.cli import main as cggt_robot
-from cggt_robot.client import GraphClient
-from cggt_robot.nodes.base import LATCHED
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.messages import LATCHED
 from cggt_sim.processes import private_domain
 from policy_core.io.cell import Cell
 from sim_training.cli import main as cggt
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 DOMAIN, PATIENCE = private_domain(), 120
 CAMERA = [[0, 0.707, -0.707, 1.15], [1, 0, 0, 0], [0, -0.707, -0.707, 0.65], [0, 0, 0, 1]]
 expect.set_options(PATIENCE * 1000)
@@ -172,7 +170,7 @@ def test_a_fault_is_shown_saved_explained_and_recovered(page, client, out):
         assert explained.locator(".forces polyline, .modes rect").count() >= 3
 
 
-def test_start_lifts_the_thing_that_was_clicked(page, client):
+def test_start_lifts_the_object_that_was_clicked(page, client):
     press(page, "Start")
     expect(page.locator("#mode")).to_have_text("running")
     page.close()
@@ -188,11 +186,11 @@ def test_record_takes_what_comes_or_what_has_been(client, tmp_path, monkeypatch,
 
 
 @pytest.mark.slow
-def test_the_things_are_shuffled_the_camera_moved_and_a_dead_one_shown(browser, address, client):
+def test_the_objects_are_shuffled_the_camera_moved_and_a_dead_one_shown(browser, address, client):
     with open_view(browser, address, 900, 400) as page:
         target, cell = cell_says(client)["target"], client.latest[names.CELL]
         press(page, "Home")
-        press(page, "Shuffle the things")
+        press(page, "Shuffle the objects")
         client.wait_for("new places", lambda: cell_says(client)["target"] != target, PATIENCE)
         press(page, "Move the camera")
         expect(page.locator("#mode")).to_have_text("no graph")

@@ -7,8 +7,8 @@ from toy_arm import Toy
 
 from cggt_robot import names
 from cggt_robot.arm import link
-from cggt_robot.arm.company import is_hardware
-from cggt_robot.arm.modes import Mode, RefusedError
+from cggt_robot.arm.exclusive_control import is_hardware
+from cggt_robot.status.codes import Mode, RefusedError
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import find_plant
 from policy_core import CggtError

@@ -9,8 +9,8 @@ from toy_arm import STEP, Toy
 
 from cggt_robot import names
 from cggt_robot.arm.driver import ArmError, HandError, LinkError, RobotMode
-from cggt_robot.arm.modes import Mode
 from cggt_robot.arm.requests import Progress
+from cggt_robot.status.codes import Mode
 from policy_core import CggtError
 from policy_core.geometry.pose import Pose
 from policy_core.safety import SPEED_PER_OFFSET, Limits
@@ -33,7 +33,7 @@ def mishap(toy, rng):
         push,
         lambda: toy.set(grip=Pose(pushed, toy.state.grip.rotation)),
         lambda: toy.set(robot_mode=rng.choice(RobotMode)),
-        lambda: toy.set(misfit="another hand"),
+        lambda: toy.set(hand_mismatch="another hand"),
         lambda: toy.set(force_is_known=False),
         lambda: setattr(toy, "error", rng.choice([ArmError, HandError, LinkError])("broken")),
         lambda: toy.publishers.update([rng.choice([names.ACTION, names.SIMULATED])] * 2),
@@ -45,7 +45,9 @@ def mishap(toy, rng):
         rng.choice(mishaps)()
     else:
         toy.error, toy.publishers, toy.push = None, Counter(), np.zeros(3)
-        toy.set(force=np.zeros(3), robot_mode=RobotMode.READY, misfit="", force_is_known=True)
+        toy.set(
+            force=np.zeros(3), robot_mode=RobotMode.READY, hand_mismatch="", force_is_known=True
+        )
 
 
 class Sequence:
@@ -148,7 +150,7 @@ class Sequence:
         toy, limits, box, measured = self.toy, self.limits, self.toy.arm.filter, reported.grip
         assert self.asked
         assert reported.robot_mode == RobotMode.READY
-        is_unfit = toy.publishers or reported.misfit or not reported.force_is_known
+        is_unfit = toy.publishers or reported.hand_mismatch or not reported.force_is_known
         assert kind == "hold" or not is_unfit
         self.asked = kind != "hold"
         position, before = target.pose.position, self.outside

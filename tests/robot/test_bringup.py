@@ -8,8 +8,8 @@ import pytest
 
 from cggt_robot.arm.franka import end_effector_pose, grip_pose
 from cggt_robot.arm.impedance import HOME_POSTURE, JOINT_LIMITS
-from cggt_robot.description import robot_description
-from cggt_robot.graph import network_environment, real_graph
+from cggt_robot.launching.graph import network_environment, real_graph
+from cggt_robot.viz.description import robot_description
 from policy_core import CggtError
 from policy_core.geometry.pose import Pose
 from sim_training.simulator.scene import Scene

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from benchmarks.real_calibration import measure_tables, measure_views
-from cggt_robot import checks
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.hand_eye import View, solve
 from cggt_robot.calibration.procedure import Procedure, directions
@@ -14,6 +13,7 @@ from cggt_robot.calibration.readings import readings_of
 from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.calibration.table import fit_table
 from cggt_robot.cli import main
+from cggt_robot.commands import checks
 from cggt_sim.board_rig import BoardRig
 from policy_core import CggtError
 from policy_core.geometry.camera import D435I_COLOUR
@@ -42,7 +42,7 @@ needs_data = pytest.mark.skipif(not DATA, reason="CGGT_DATA names no folder of r
 
 
 def views(rig, count):
-    seen = [rig.look() for _ in range(count)]
+    seen = [rig.sample() for _ in range(count)]
     return [View(each.grip, Board().find(each.rgb, each.lens, each.distortion)) for each in seen]
 
 
@@ -57,7 +57,7 @@ def test_the_dialogue_guides_the_camera_into_place_and_measures_it(spec):
         return next(takes) if "views" in question else ""
 
     workspace = Cell.trained_for(spec, -0.03).workspace
-    cell = Procedure(spec, Board(), rig.look, ask, said.append, -0.03, workspace).run()
+    cell = Procedure(spec, Board(), rig.sample, ask, said.append, -0.03, workspace).run()
     metres, degrees = cell.camera.pose.distance_to(rig.camera)
     assert metres < 0.003
     assert degrees < 0.5
@@ -96,14 +96,14 @@ def test_the_dialogue_outlives_a_silent_camera_and_says_which_views_it_left_out(
     errors = {3: Pose(np.array([0.01, 0, 0])), 7: Pose.from_rotvec((0, 0, 0), (0, 0, 1.5))}
     answers = iter([*[""] * 14, "dnoe", "done", "ten", ""])
 
-    def look():
-        seen, number = rig.look(), next(count)
+    def sample():
+        seen, number = rig.sample(), next(count)
         if number == 9:
             raise CggtError("gave up waiting for the camera")
         return seen._replace(grip=seen.grip @ errors.get(number, Pose()))
 
     found = Procedure(
-        spec, Board(), look, lambda _: next(answers), said.append, 0.01, cell.workspace
+        spec, Board(), sample, lambda _: next(answers), said.append, 0.01, cell.workspace
     ).run()
     assert found.camera.pose.distance_to(rig.camera)[0] < 0.003
     assert found.table_height == 0.01
@@ -188,7 +188,7 @@ def test_the_dialogue_refuses_a_stated_height_that_lies_inside_the_table(spec, c
     rig, said = BoardRig(cell.camera.pose, np.random.default_rng(4), 0.02), []
     answers = iter([*[""] * 12, "done", "", "0.02", "keep"])
     procedure = Procedure(
-        spec, Board(), rig.look, lambda _: next(answers), said.append, 0, cell.workspace
+        spec, Board(), rig.sample, lambda _: next(answers), said.append, 0, cell.workspace
     )
     assert procedure.run().table_height == 0.02
     assert any("mm above its stated height of 0 m" in line for line in said)

@@ -8,9 +8,10 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from cggt_robot import fault_bags, messages, names
-from cggt_robot.fault_bags import FaultBags
+from cggt_robot import messages, names
 from cggt_robot.nodes.recorder import RecorderNode
+from cggt_robot.recording import fault_bags
+from cggt_robot.recording.fault_bags import FaultBags
 from policy_core import CggtError
 from policy_core.io.bags import Recorded, read_bag
 

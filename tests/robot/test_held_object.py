@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from toy_arm import CLOSED, OPEN, Toy
 
-from cggt_robot.arm.modes import HOME_WITH_OBJECT, LIFTED, PLACED, Mode, RefusedError
 from cggt_robot.arm.requests import Progress
+from cggt_robot.status.codes import HOME_WITH_OBJECT, LIFTED, PLACED, Mode, RefusedError
 from policy_core import CggtError
 from policy_core.safety import SPEED_PER_OFFSET
 

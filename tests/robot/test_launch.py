@@ -16,8 +16,8 @@ import ament_index_python
 import pytest
 import rclpy
 
-from cggt_robot.graph import real_graph, recorder_node, view_node
-from cggt_robot.launch_plan import make_plan, real_cell
+from cggt_robot.launching.graph import real_graph, recorder_node, view_node
+from cggt_robot.launching.plan import make_plan, real_cell
 from cggt_sim.graph import sim_graph
 from cggt_sim.launch_plan import simulated_cell
 from policy_core import CggtError
@@ -50,7 +50,9 @@ def foreign_imports(source):
 
 
 def test_launch_files_and_bringup_import_only_what_ros_brings():
-    assert foreign_imports("import os, scipy\ndef f():\n from cggt_robot.graph import x") == {
+    assert foreign_imports(
+        "import os, scipy\ndef f():\n from cggt_robot.launching.graph import x"
+    ) == {
         "scipy",
         "cggt_robot",
     }

@@ -7,14 +7,14 @@ import rclpy
 import yaml
 from rclpy.signals import SignalHandlerOptions
 
-from cggt_robot.graph import network_environment, real_graph
+from cggt_robot.launching.graph import network_environment, real_graph
+from cggt_robot.launching.parameter_file import TUNABLE, parameter_text, with_parameter_file
 from cggt_robot.nodes.arm import ArmNode
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.nodes.camera import CameraNode
 from cggt_robot.nodes.depth import DepthNode
 from cggt_robot.nodes.policy import PolicyNode
 from cggt_robot.nodes.watchdog import WatchdogNode
-from cggt_robot.parameter_file import TUNABLE, parameter_text, with_parameter_file
 from policy_core import CggtError
 
 ROOT = Path(__file__).parents[2]

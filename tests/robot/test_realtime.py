@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from cggt_robot import checks
 from cggt_robot.arm import realtime
+from cggt_robot.commands import checks
 from policy_core import CggtError
 
 MAINLINE = "#1 SMP PREEMPT_RT Debian 6.12.38-1 (2025-07-16)"

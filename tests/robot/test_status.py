@@ -7,11 +7,12 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from cggt_robot import markers, messages, outlines
-from cggt_robot.cloud import cloud_of, first_hit
-from cggt_robot.live import panel
-from cggt_robot.live.server import LiveServer
-from cggt_robot.status import Status
+from cggt_robot import messages
+from cggt_robot.status.monitor import Status
+from cggt_robot.viz import markers, outlines
+from cggt_robot.viz.cloud import cloud_of, first_hit
+from cggt_robot.viz.live import panel
+from cggt_robot.viz.live.server import LiveServer
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 
 from cggt_robot.arm.driver import ELBOW
 from cggt_robot.arm.liveness import Timing
-from cggt_robot.arm.modes import Mode, RefusedError
 from cggt_robot.arm.supervisor import Supervisor
+from cggt_robot.status.codes import Mode, RefusedError
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Workspace

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cggt_robot.table_error import TableError
-from cggt_robot.watchdog import Watchdog
+from cggt_robot.watchdog.checks import Watchdog
+from cggt_robot.watchdog.table_error import TableError
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Fingers

@@ -6,12 +6,12 @@ from collections import Counter, deque
 
 import numpy as np
 
-from cggt_robot.arm.company import rival
 from cggt_robot.arm.driver import ArmState, LinkError, RobotMode
+from cggt_robot.arm.exclusive_control import rival
 from cggt_robot.arm.liveness import Timing
-from cggt_robot.arm.modes import Mode
 from cggt_robot.arm.requests import Requests
 from cggt_robot.arm.supervisor import Supervisor
+from cggt_robot.status.codes import Mode
 from policy_core.geometry.pose import Pose
 
 STEP, WIDTH, STIFFNESS = 0.05, 0.04, 1250

@@ -11,11 +11,11 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    package_data={NAME: ["*.xml", "*.yaml", "live/*.html", "urdf/*.xacro"]},
+    package_data={NAME: ["*.xml", "*.yaml", "viz/live/*.html", "urdf/*.xacro"]},
     entry_points={
         "console_scripts": [
             *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),
-            f"launch_plan = {NAME}.launch_plan:main",
+            f"launch_plan = {NAME}.launching.plan:main",
         ]
     },
 )

@@ -83,7 +83,9 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in _SERVICES.items():
         command(name, summary)
 
-    add = command("pick", "with Pick: lift the thing at a point, and wait until it is").add_argument
+    add = command(
+        "pick", "with Pick: lift the object at a point, and wait for the end"
+    ).add_argument
     metres = within(float, -2, 2)
     for axis in "xyz":
         add(axis, type=metres, metavar=axis.upper(), help="metres, in the base frame")

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import array
-import itertools
 
 import numpy as np
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point, PointStamped, PoseStamped, Quaternion, Vector3, WrenchStamped
 from numpy.typing import ArrayLike
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
-from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import Marker, MarkerArray
+from std_msgs.msg import Header
 
-from cggt_robot import names, outlines
+from cggt_robot import names
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
+
+# A best-effort subscriber matches every publisher, and a short queue never serves an old frame.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+RECENT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _ENCODINGS = {("uint8", 3): "rgb8", ("uint8", 2): "mono8", ("uint16", 2): "16UC1"}
@@ -75,44 +79,6 @@ def pose_stamped(pose: Pose, stamp_ns: int) -> PoseStamped:
 def to_pose(message: PoseStamped) -> Pose:
     turn = message.pose.orientation
     return Pose.from_xyzw(xyz(message.pose.position), (turn.x, turn.y, turn.z, turn.w))
-
-
-def concept_markers(
-    concepts: dict[str, np.ndarray], colours: tuple[tuple[int, int, int], ...], stamp_ns: int
-) -> MarkerArray:
-    """A sphere for each concept, whose namespace is the concept's name."""
-    markers = []
-    for (name, position), colour in zip(concepts.items(), itertools.cycle(colours)):
-        marker = Marker(
-            header=header(stamp_ns),
-            ns=name,
-            type=Marker.SPHERE,
-            scale=Vector3(x=0.02, y=0.02, z=0.02),
-            lifetime=Duration(sec=1),
-        )
-        marker.pose.position = point(position)
-        marker.color = _colour(colour)
-        markers.append(marker)
-    return MarkerArray(markers=markers)
-
-
-def to_concepts(message: MarkerArray) -> dict[str, np.ndarray]:
-    return {marker.ns: xyz(marker.pose.position) for marker in message.markers}
-
-
-def line_marker(name: str, lines: np.ndarray, colour: tuple[int, int, int]) -> Marker:
-    marker = Marker(header=header(0), ns=name, type=Marker.LINE_LIST, scale=Vector3(x=0.003))
-    marker.points, marker.color = [point(end) for end in lines.reshape(-1, 3)], _colour(colour)
-    return marker
-
-
-def box_marker(low: np.ndarray, high: np.ndarray) -> MarkerArray:
-    marker = line_marker("workspace", outlines.box(low, high), outlines.WORKSPACE_COLOUR)
-    return MarkerArray(markers=[marker])
-
-
-def _colour(colour: tuple[int, int, int]) -> ColorRGBA:
-    return ColorRGBA(r=colour[0] / 255, g=colour[1] / 255, b=colour[2] / 255, a=1.0)
 
 
 def wrench_stamped(force: np.ndarray, stamp_ns: int) -> WrenchStamped:

@@ -9,7 +9,7 @@ CAMERA_TOPICS = (COLOUR_INFO, RAW_DEPTH_INFO, COLOUR, RAW_DEPTH)
 
 DEPTH = "cggt/depth"
 ACTION = "cggt/action"
-VERDICT = "cggt/verdict"
+POLICY_STATUS = "cggt/verdict"
 VIEW = "cggt/view"
 MASK = "cggt/mask"
 MASKED = "cggt/masked"

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cggt_robot.calibration.board import SQUARE_METRES, SQUARES, Board
-from cggt_robot.calibration.procedure import Sighting
+from cggt_robot.calibration.procedure import Sample
 from policy_core.geometry.camera import D435I_COLOUR
 from policy_core.geometry.pose import Pose
 
@@ -25,15 +25,15 @@ class BoardRig:
         """The most by which the board turns about each of the camera's axes, in radians."""
         self._picture = np.pad(Board().picture(_SQUARE_PIXELS), _SQUARE_PIXELS, constant_values=255)
 
-    def look(self) -> Sighting:
-        """Each look finds the board in a new pose."""
+    def sample(self) -> Sample:
+        """Each sample has the board in a new pose."""
         rng = self._rng
         position = rng.uniform((-0.12, -0.06, 0.42), (0.12, 0.06, 0.62))
         centred = Pose(-np.array([*SQUARES, 0]) * SQUARE_METRES / 2)
         board = Pose.from_rotvec(position, rng.uniform(-self.tilt, self.tilt)) @ centred
         error = Pose.from_rotvec(rng.normal(0, _ARM_METRES, 3), rng.normal(0, _ARM_RADIANS, 3))
         grip = self.camera @ board @ _BOARD_IN_GRIP.inverse() @ error
-        return Sighting(self._photograph(board), self._table_depth(), self.lens, np.zeros(5), grip)
+        return Sample(self._photograph(board), self._table_depth(), self.lens, np.zeros(5), grip)
 
     def _photograph(self, board: Pose) -> np.ndarray:
         lens, metres = self.lens, SQUARE_METRES / _SQUARE_PIXELS

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cggt_robot.graph import NodeSpec, recorder_node, view_node
+from cggt_robot.launching.graph import NodeSpec, recorder_node, view_node
 from cggt_robot.names import VIEW_PORT
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS

@@ -15,11 +15,11 @@ from rclpy.publisher import Publisher
 from std_msgs.msg import String
 
 from cggt_robot import names
-from cggt_robot.arm.company import DISCOVERY_SECONDS
-from cggt_robot.arm.modes import LIFTED, PLACED, Mode, RefusedError
-from cggt_robot.client import GraphClient
-from cggt_robot.graph import NodeSpec, network_environment
-from cggt_robot.pointer import Pointer
+from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.client.selector import Selector
+from cggt_robot.launching.graph import NodeSpec, network_environment
+from cggt_robot.status.codes import LIFTED, PLACED, Mode, RefusedError
 from cggt_sim import names as sim_names
 from cggt_sim import wire
 from cggt_sim.processes import RunningGraph, private_domain
@@ -43,7 +43,7 @@ class Operator:
     def __init__(self, graph: RunningGraph, client: GraphClient) -> None:
         self.graph, self.client = graph, client
         self._publishers: dict[str, Publisher] = {}
-        self.pointer = Pointer(client)
+        self.selector = Selector(client)
         wire.mark_simulated(client.node)
         client.check = graph.check
         client.watch(DiagnosticArray, names.WATCHDOG)
@@ -93,7 +93,7 @@ class Operator:
         client = self.client
         if client.arm["mode"] == Mode.FAULT:
             try:
-                self.insist(client.recover)
+                self.retry(client.recover)
             except CggtError:  # Some causes last until the arm has left its pose.
                 client.request(names.DISARM)
         if client.arm["holding"] == "True":  # An operator would take the object from the fingers.
@@ -103,7 +103,7 @@ class Operator:
         placements = client.call(sim_names.PLACE)
         client.wait_for("the objects", lambda: self.cell["placements"] == placements, 30)
 
-    def insist(self, ask: Callable[[], object]) -> None:
+    def retry(self, ask: Callable[[], object]) -> None:
         """A refusal is waited out for a moment, since the last fault may still be clearing."""
         for _ in range(20):
             with contextlib.suppress(RefusedError):
@@ -113,7 +113,7 @@ class Operator:
         ask()
 
     def start(self) -> None:
-        self.insist(lambda: self.client.request(names.START))
+        self.retry(lambda: self.client.request(names.START))
 
     def finish(self) -> EpisodeResult:
         client = self.client
@@ -138,7 +138,7 @@ class Operator:
         if "target" not in self.cell:
             return None
         target, place = (json.loads(self.cell[name]) for name in ("target", "place"))
-        return self.pointer.select(target, place, _EPISODE_SECONDS)
+        return self.selector.select(target, place, _EPISODE_SECONDS)
 
     def run_episode(self) -> EpisodeResult:
         self.prepare()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
-from cggt_robot.graph import NodeSpec, load_cell, perception_nodes
+from cggt_robot.launching.graph import NodeSpec, load_cell, perception_nodes
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
 from sim_training.pick.objects import GOALS
@@ -17,7 +17,7 @@ _FRANKY_TASKS = (
 )
 FRANKY_SIM_ADDRESS = "127.0.0.1"
 # Only a cell in real time keeps to the wall clock. The others wait for a slow machine.
-_PATIENT_SECONDS = 5.0
+_LONG_STALE_SECONDS = 5.0
 
 
 def sim_graph(
@@ -43,19 +43,19 @@ def sim_graph(
         raise InputError("robosuite's arm lacks the cell's custom fingers. Choose the arm franky")
     if arm == "franky" and spec.task not in _FRANKY_TASKS:
         raise InputError(f"franky-sim's cell holds only cggt's own tasks, and this is {spec.task}")
-    errand = {"things": things, "goal": choose("goal", goal, GOALS)}
-    if not spec.takes_target and (things or errand["goal"] != "lift"):
+    objects = {"things": things, "goal": choose("goal", goal, GOALS)}
+    if not spec.takes_target and (things or objects["goal"] != "lift"):
         raise InputError(f"things and a goal are for Pick, and the checkpoint is for {spec.task}")
     if things:
         _check_things(things)
     shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}
     timed = shared | {"use_sim_time": lockstep or arm == "franky"}
     if stale_seconds is None and timed["use_sim_time"]:
-        stale_seconds = _PATIENT_SECONDS
+        stale_seconds = _LONG_STALE_SECONDS
     patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
     world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed, "paced": paced}
     return [
-        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | errand | {"plant": plant}),
+        NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | objects | {"plant": plant}),
         *perception_nodes(timed),
         NodeSpec("cggt_sim", "arm", "cggt_arm", timed | patience | {"arm": arm}),
     ]

@@ -1,4 +1,4 @@
-"""Tells sim.launch.py what to start. See `cggt_robot.launch_plan`."""
+"""Tells sim.launch.py what to start. See `cggt_robot.launching.plan`."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import importlib.util
 import sys
 from typing import Any
 
-from cggt_robot.graph import NodeSpec
-from cggt_robot.launch_plan import answer
+from cggt_robot.launching.graph import NodeSpec
+from cggt_robot.launching.plan import answer
 from cggt_sim.graph import sim_graph
 from policy_core.errors import InputError
 

@@ -14,8 +14,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
-from cggt_robot.graph import NodeSpec, network_environment
-from cggt_robot.status import ARM
+from cggt_robot.launching.graph import NodeSpec, network_environment
+from cggt_robot.status.monitor import ARM
 from policy_core.errors import CggtError
 
 _SET_PARENT_DEATH_SIGNAL = 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cggt_robot.overlay import draw_text
+from cggt_robot.viz.overlay import draw_text
 from sim_training.video import VideoFile
 
 

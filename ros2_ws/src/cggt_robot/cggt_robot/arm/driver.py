@@ -54,7 +54,7 @@ class ArmState:
     finger_gap: float
     fingers_are_moving: bool = False
     robot_mode: RobotMode = RobotMode.READY
-    misfit: str = ""
+    hand_mismatch: str = ""
     """How the hand that the robot reports differs from the cell's, if it does."""
     force_is_known: bool = True
 

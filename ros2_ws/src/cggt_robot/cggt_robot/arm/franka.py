@@ -9,8 +9,8 @@ import franky
 import numpy as np
 
 from cggt_robot.arm.driver import ArmError, ArmState, LinkError, RobotMode
-from cggt_robot.arm.impedance import FOLLOWING, HOLDING, Spring
-from cggt_robot.arm.link import Dialler, Link, explained
+from cggt_robot.arm.impedance import FOLLOWING, HOLDING, ImpedanceGains
+from cggt_robot.arm.link import Link, Reconnector, explained
 from cggt_robot.arm.realtime import require_realtime
 from policy_core.geometry import hand as hand_shape
 from policy_core.geometry.pose import Pose
@@ -48,7 +48,7 @@ def robot_mode(state: franky.RobotState) -> RobotMode:
     return _MODES[state.robot_mode]
 
 
-def misfit(state: franky.RobotState, cell: Cell) -> str:
+def hand_mismatch(state: franky.RobotState, cell: Cell) -> str:
     """How Desk's end-effector frame differs from the cell's, if it does."""
     hand = cell.fingers.hand
     found, expected = _pose(state.F_T_EE), hand.end_effector_in_flange
@@ -72,8 +72,8 @@ class Franka:
             require_realtime()
         self._address, self._cell = address, cell
         self._target, self._payload = Pose(), 0.0
-        self._link: Link | Dialler = Dialler(address, cell, f"waiting for {address}")
-        self._motion: tuple[Spring, franky.CartesianImpedanceTracker] | None = None
+        self._link: Link | Reconnector = Reconnector(address, cell, f"waiting for {address}")
+        self._motion: tuple[ImpedanceGains, franky.CartesianImpedanceTracker] | None = None
         self._has_stopped = False
         with contextlib.suppress(LinkError), self._linked(_CONNECT_SECONDS):
             pass
@@ -91,7 +91,7 @@ class Franka:
             -np.array(state.O_F_ext_hat_K[:3]),  # libfranka counts what the robot exerts.
             *fingers,
             robot_mode(state),
-            misfit(state, self._cell),
+            hand_mismatch(state, self._cell),
             force_is_known=bool(np.any(state.O_F_ext_hat_K)),  # It is all zeros at a singularity.
         )
 
@@ -133,7 +133,7 @@ class Franka:
 
     @contextlib.contextmanager
     def _linked(self, seconds: float = 0.0) -> Iterator[Link]:
-        if isinstance(self._link, Dialler):
+        if isinstance(self._link, Reconnector):
             self._link = self._link.take(seconds)
         try:
             with explained():
@@ -143,7 +143,7 @@ class Franka:
             self._link.hand.close()
             # A robot takes one client at a time, so nothing may keep the old connection.
             self._motion = None
-            self._link = Dialler(self._address, self._cell, str(error))
+            self._link = Reconnector(self._address, self._cell, str(error))
             raise
 
     def _check_motion(self, robot: franky.Robot) -> None:
@@ -156,20 +156,20 @@ class Franka:
         self._motion, self._has_stopped = None, True
         raise ArmError(f"the robot stopped its motion ({how})")
 
-    def _pull(self, spring: Spring, target: Target) -> None:
+    def _pull(self, gains: ImpedanceGains, target: Target) -> None:
         if self._has_stopped:
             raise ArmError("the robot has stopped its motion")
         with self._linked() as link:
-            if self._motion is not None:  # Or a new spring would start one that has just ended.
+            if self._motion is not None:  # Or new gains would restart a motion that has just ended.
                 self._check_motion(link.robot)
-            if self._motion is None or self._motion[0] != spring:
-                self._motion = spring, spring.start(link.robot, self._cell)
+            if self._motion is None or self._motion[0] != gains:
+                self._motion = gains, gains.start(link.robot, self._cell)
             self._target = target.pose
             self._aim()
             link.hand.want(target.gripper_closed)
 
     def _aim(self) -> None:
         if self._motion is not None:
-            spring, tracker = self._motion
-            lift = spring.twist_to_lift(self._payload, self._cell)
+            gains, tracker = self._motion
+            lift = gains.twist_to_lift(self._payload, self._cell)
             tracker.set_target(end_effector_pose(self._target), lift)

@@ -1,4 +1,4 @@
-"""The two springs between the hand and its target. Neither knows the arm's friction or rotors."""
+"""The two sets of Cartesian impedance gains. Neither depends on the arm's friction or rotors."""
 
 from __future__ import annotations
 
@@ -28,16 +28,16 @@ _MOST_TORQUE = 10.0  # Newton metres. The wrist's joints can give 12.
 
 
 @dataclass(frozen=True)
-class Spring:
+class ImpedanceGains:
     """Each pair is along an axis and about one, in newtons, metres, radians and seconds."""
 
     stiffness: tuple[float, float]
     damping: tuple[float, float]
-    least_stretch: float
-    """Metres. Where the force limit would be reached before this, the spring is made softer."""
+    least_error: float
+    """Metres. Where the force limit would be reached before this, the gains are lowered."""
 
     def start(self, robot: franky.Robot, cell: Cell) -> franky.CartesianImpedanceTracker:
-        """It takes over from a running spring within the same control loop."""
+        """It takes over from a running motion within the same control loop."""
         (linear, angular), most_force = self.stiffness, cell.limits.max_force
         share = self._share(cell)
         lower, upper = np.array(JOINT_LIMITS[cell.robot])
@@ -62,14 +62,14 @@ class Spring:
 
     def twist_to_lift(self, newtons: float, cell: Cell) -> franky.Twist:
         """franky has no feed-forward force, but its damper turns a target's velocity into one.
-        Unlike an offset of the target, that uses up none of the spring's clipped pull."""
+        Unlike an offset of the target, that uses up none of the clipped position error."""
         return franky.Twist([0, 0, newtons / (self._share(cell) * self.damping[0])])
 
     def _share(self, cell: Cell) -> float:
-        return min(1.0, cell.limits.max_force / self.least_stretch / self.stiffness[0])
+        return min(1.0, cell.limits.max_force / self.least_error / self.stiffness[0])
 
 
-FOLLOWING = Spring((1250, 45), (1250 / SPEED_PER_OFFSET, 45 / SPEED_PER_OFFSET), 0.02)
+FOLLOWING = ImpedanceGains((1250, 45), (1250 / SPEED_PER_OFFSET, 45 / SPEED_PER_OFFSET), 0.02)
 """Stiffness over damping is robosuite's, so an offset gives the same speed as it does there."""
-HOLDING = Spring((3000, 150), FOLLOWING.damping, 0.003)
+HOLDING = ImpedanceGains((3000, 150), FOLLOWING.damping, 0.003)
 """Stiff enough that friction cannot keep the hand from its target."""

@@ -67,14 +67,14 @@ class Link(NamedTuple):
     hand: Hand
 
 
-class Dialler:
-    """Tries until it has a link, on a thread of its own: one try can block for a minute."""
+class Reconnector:
+    """Connects until it has a link, on a thread of its own: one try can block for a minute."""
 
     def __init__(self, address: str, cell: Cell, why: str) -> None:
         self._failure: ArmError = LinkError(why)
         self._links: queue.SimpleQueue[Link] = queue.SimpleQueue()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._dial, args=(address, cell))
+        self._thread = threading.Thread(target=self._reconnect, args=(address, cell))
         self._thread.daemon = True
         self._thread.start()
 
@@ -91,7 +91,7 @@ class Dialler:
         if not self._links.empty():
             self._links.get().hand.close()
 
-    def _dial(self, address: str, cell: Cell) -> None:
+    def _reconnect(self, address: str, cell: Cell) -> None:
         while not self._closing.is_set():
             try:
                 link = Link(connect(address, cell), _connect_hand(address, cell))

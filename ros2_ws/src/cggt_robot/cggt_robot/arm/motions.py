@@ -10,8 +10,8 @@ import numpy as np
 
 from cggt_robot.arm.driver import ArmState
 from cggt_robot.arm.grasp import GraspTracker
-from cggt_robot.arm.modes import HOME_WITH_OBJECT, Mode, RefusedError, StopError
 from cggt_robot.arm.path import SlowPath
+from cggt_robot.status.codes import HOME_WITH_OBJECT, Mode, RefusedError, StopError
 from policy_core.force import ForceEstimator
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell

@@ -9,7 +9,7 @@ from policy_core.safety import Limits
 
 SPEED = 0.08
 TURN_SPEED = 0.4
-_LEASH = 0.025
+_MOST_LEAD = 0.025
 _LEAST_SECONDS = 30.0
 
 
@@ -28,8 +28,8 @@ class SlowPath:
         return metres < 1e-6 and degrees < 1e-3
 
     def advance(self, seconds: float, measured: Pose) -> Pose:
-        """The target waits for an arm that is held back, so the spring cannot wind up."""
-        if np.linalg.norm(self.target.position - measured.position) < _LEASH:
+        """The target waits for an arm that is held back, so that the error cannot grow."""
+        if np.linalg.norm(self.target.position - measured.position) < _MOST_LEAD:
             move, turn = self._goal.position - self.target.position, self.target.turn_to(self._goal)
             if move[2] > 1e-6:
                 move, turn = move * (0, 0, 1), np.zeros(3)

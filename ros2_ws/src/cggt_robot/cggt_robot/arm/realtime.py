@@ -15,8 +15,8 @@ from policy_core.errors import CggtError
 
 PRIORITY = os.sched_get_priority_max(os.SCHED_FIFO)
 """What libfranka asks for."""
-MEND_KERNEL = "Install and boot a PREEMPT_RT kernel"
-MEND_PRIORITY = (
+KERNEL_REMEDY = "Install and boot a PREEMPT_RT kernel"
+PRIORITY_REMEDY = (
     f"Add 'YOUR_USER - rtprio {PRIORITY}' to /etc/security/limits.conf, and log in again"
 )
 
@@ -44,9 +44,9 @@ def require_realtime() -> None:
     """Raise CggtError, with every cause, unless the kernel and this process are fit."""
     causes = []
     if not has_realtime_kernel():
-        causes.append(f"the kernel is not PREEMPT_RT. {MEND_KERNEL}")
+        causes.append(f"the kernel is not PREEMPT_RT. {KERNEL_REMEDY}")
     if not may_use_realtime_priority():
-        causes.append(f"this process may not use SCHED_FIFO {PRIORITY}. {MEND_PRIORITY}")
+        causes.append(f"this process may not use SCHED_FIFO {PRIORITY}. {PRIORITY_REMEDY}")
     if causes:
         raise CggtError(f"the arm needs real-time scheduling, and {'. Also, '.join(causes)}")
 

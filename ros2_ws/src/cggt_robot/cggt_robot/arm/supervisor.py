@@ -11,9 +11,9 @@ import numpy as np
 from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
 from cggt_robot.arm.grasp import GraspTracker
 from cggt_robot.arm.liveness import Liveness, Timing
-from cggt_robot.arm.modes import LIFTED, PLACED, WHILE_HOLDING, Mode, RefusedError, StopError
 from cggt_robot.arm.motions import Motion, Motions
-from cggt_robot.arm.swing import SwingCheck
+from cggt_robot.arm.oscillation import OscillationCheck
+from cggt_robot.status.codes import LIFTED, PLACED, WHILE_HOLDING, Mode, RefusedError, StopError
 from policy_core.errors import InputError
 from policy_core.force import GRAVITY, ForceEstimator
 from policy_core.geometry.pose import Pose
@@ -73,7 +73,10 @@ class Supervisor:
         self._motion: Motion | None = None
         self._setting_down: Iterator[Target] | None = None
         """It takes over from a policy that wants to open loaded fingers."""
-        self._liveness, self._swing = Liveness(timing.stale_seconds, clock), SwingCheck()
+        self._liveness, self._oscillation = (
+            Liveness(timing.stale_seconds, clock),
+            OscillationCheck(),
+        )
         self._alarm: str | None = None
         self._objection = ""
         self._doubt: str | None = None
@@ -296,7 +299,7 @@ class Supervisor:
         return self.state
 
     def _robot_problem(self, state: ArmState) -> str | None:
-        return self._rival() or state.misfit or (None if state.force_is_known else _SINGULAR)
+        return self._rival() or state.hand_mismatch or (None if state.force_is_known else _SINGULAR)
 
     def _fail_perception(self, cause: str) -> None:
         self._hold(Mode.FAULT, cause)
@@ -305,8 +308,8 @@ class Supervisor:
     def _watch_swing(self, state: ArmState) -> None:
         """A hold would swing on, so the motion ends, and the robot's own control takes over."""
         if self.target is None or self.dry_run:
-            self._swing.reset()
-        elif complaint := self._swing.see(state, self.target.pose):
+            self._oscillation.reset()
+        elif complaint := self._oscillation.see(state, self.target.pose):
             self._end_motion()
             self._enter(Mode.FAULT, complaint)
 

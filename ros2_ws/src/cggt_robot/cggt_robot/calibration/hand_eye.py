@@ -15,7 +15,7 @@ from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 
 LEAST_VIEWS = 10
-_LEAST_SPREAD_DEGREES = 6.0
+_LEAST_STD_DEGREES = 6.0
 # A real arm's views lie a pixel or two from the solution, at 1280x720.
 _WORST_PIXELS = 3.0
 _OUTLIER_OVER_MEDIAN = 2.5
@@ -46,7 +46,7 @@ def solve(views: list[View], lens: Intrinsics) -> HandEye:
     """Leaves out the worst view and solves again, for as long as one stands out from the rest."""
     kept, dropped = dict(enumerate(views)), dict[int, float]()
     while True:
-        _check_spread(list(kept.values()))
+        _check_rotations(list(kept.values()))
         found = _fit(list(kept.values()), lens)
         typical, worst = np.median(found.pixel_errors), float(found.pixel_errors.max())
         if worst <= max(_WORST_PIXELS, _OUTLIER_OVER_MEDIAN * typical):
@@ -103,13 +103,13 @@ def _fit(views: list[View], lens: Intrinsics) -> HandEye:
     return HandEye(*poses(best), pixel_errors)
 
 
-def _check_spread(views: list[View]) -> None:
+def _check_rotations(views: list[View]) -> None:
     if len(views) < LEAST_VIEWS:
         raise InputError(f"{len(views)} views are too few: at least {LEAST_VIEWS} are needed")
     turns = np.array([views[0].grip.turn_to(view.grip) for view in views])
-    spreads = np.degrees(np.linalg.svd(turns - turns.mean(0), compute_uv=False)) / len(views) ** 0.5
-    if spreads[1] < _LEAST_SPREAD_DEGREES:
+    stds = np.degrees(np.linalg.svd(turns - turns.mean(0), compute_uv=False)) / len(views) ** 0.5
+    if stds[1] < _LEAST_STD_DEGREES:
         raise InputError(
-            f"the poses are degenerate: they turn about one axis at most ({spreads[1]:.1f} degrees "
-            f"about the second, of {_LEAST_SPREAD_DEGREES:g} needed). Tilt the board both ways"
+            f"the poses are degenerate: they turn about one axis at most ({stds[1]:.1f} degrees "
+            f"about the second, of {_LEAST_STD_DEGREES:g} needed). Tilt the board both ways"
         )

@@ -26,7 +26,7 @@ _TURNS = (
 )
 
 
-class Sighting(NamedTuple):
+class Sample(NamedTuple):
     """What the camera and a still arm report at one moment."""
 
     rgb: np.ndarray
@@ -70,7 +70,7 @@ def _typed_height(answer: str) -> float:
 class Procedure:
     spec: PolicySpec
     board: Board
-    look: Callable[[], Sighting]
+    sample: Callable[[], Sample]
     ask: Callable[[str], str]
     say: Callable[[str], None]
     table_height: float
@@ -86,7 +86,7 @@ class Procedure:
             self.say("The camera is in place. Tighten it, and measure it once more.")
 
     def _view(self) -> tuple[View, Intrinsics]:
-        seen = self.look()
+        seen = self.sample()
         return View(seen.grip, self.board.find(seen.rgb, seen.lens, seen.distortion)), seen.lens
 
     def _collect(self) -> HandEye:
@@ -130,13 +130,13 @@ class Procedure:
                 "Enter checks its height; or type the height in metres, to use it unchecked: "
             )
             try:
-                seen = self.look()
+                seen = self.sample()
                 height = _typed_height(answer) if answer else self._table_in(seen, hand_eye.camera)
                 return measured_cell(self.spec, hand_eye.camera, seen.lens, height)
             except CggtError as error:
                 self.say(f"Refused: {error}.")
 
-    def _table_in(self, seen: Sighting, camera: Pose) -> float:
+    def _table_in(self, seen: Sample, camera: Pose) -> float:
         table = fit_table(seen.depth, seen.lens, camera, self.workspace)
         self.say(
             f"The table is at {table.height * 1000:+.1f} mm, "

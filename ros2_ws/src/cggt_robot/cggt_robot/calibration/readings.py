@@ -68,7 +68,7 @@ def _readings(saved: Transform) -> Iterator[Reading]:
             )
 
 
-def blindness(camera: Pose, workspace: Workspace) -> str | None:
+def why_out_of_view(camera: Pose, workspace: Workspace) -> str | None:
     """Why a camera here does not look at the workspace, or None if it does."""
     metres = np.linalg.norm(_centre(workspace) - camera.position)
     degrees = _degrees_off(camera, workspace)
@@ -111,7 +111,7 @@ def choose_reading(
         raise InputError(f"--reading {number}: the file has {len(readings)} readings")
     fixed = [each for each in readings if not _seems_on_the_hand(each.camera)]
     allowed = fixed if number is None else [readings[number - 1]]
-    looking = [each for each in allowed if blindness(each.camera, workspace) is None]
+    looking = [each for each in allowed if why_out_of_view(each.camera, workspace) is None]
     clear = [each for each in looking if not _is_behind_the_arm(each.camera, workspace)]
     # A view from behind the arm is believed only as the file gives it, and if it is the only one.
     as_given = [each for each in looking if not each.departures or number]
@@ -148,7 +148,7 @@ def account_of(chosen: Reading, readings: list[Reading], workspace: Workspace) -
     for number, other in enumerate(readings, 1):
         camera = other.camera
         if other is not chosen and not (
-            blindness(camera, workspace) or _is_behind_the_arm(camera, workspace)
+            why_out_of_view(camera, workspace) or _is_behind_the_arm(camera, workspace)
         ):
             yield f"So would one at {_place(camera)}: --reading {number} takes {other.words}."
 
@@ -159,5 +159,5 @@ def _place(camera: Pose) -> str:
 
 def _describe(camera: Pose, workspace: Workspace) -> str:
     past = " from behind the arm" * _is_behind_the_arm(camera, workspace)
-    view = blindness(camera, workspace) or f"looks at the workspace{past}"
+    view = why_out_of_view(camera, workspace) or f"looks at the workspace{past}"
     return f"the camera, at {_place(camera)}, {view}"

@@ -61,7 +61,7 @@ class DepthFilter:
     """librealsense's order: to disparity, spatial, temporal, back to depth, hole filling.
 
     A hole takes the largest value beside it. On disparity, as realsense-ros has it, that is the
-    nearest, and every thing grows into its own stereo shadow.
+    nearest, and every object grows into its own stereo shadow.
     """
 
     def __init__(self, intrinsics: Intrinsics, filters: Collection[str] = FILTERS) -> None:

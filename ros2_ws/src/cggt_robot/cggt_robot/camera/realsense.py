@@ -41,9 +41,9 @@ class RealSense:
 
     def read(self) -> CameraFrame:
         try:
-            patience = _SILENCE_MS if self._pipeline else _WARM_UP_MS
+            timeout = _SILENCE_MS if self._pipeline else _WARM_UP_MS
             self._pipeline = self._pipeline or self._open()
-            frames = self._align.process(self._pipeline.wait_for_frames(patience))
+            frames = self._align.process(self._pipeline.wait_for_frames(timeout))
             colour, depth = frames.get_color_frame(), frames.get_depth_frame()
             lens = colour.profile.as_video_stream_profile().get_intrinsics()
             millimetres = np.rint(np.asarray(depth.get_data()) * (depth.get_units() * 1000))

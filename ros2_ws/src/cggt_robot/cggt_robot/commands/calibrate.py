@@ -7,7 +7,7 @@ import argparse
 from cggt_robot.calibration.board import Board
 from cggt_robot.calibration.imports import read_camera_info
 from cggt_robot.calibration.procedure import Procedure, measured_cell
-from cggt_robot.calibration.readings import account_of, blindness, choose_reading, readings_of
+from cggt_robot.calibration.readings import account_of, choose_reading, readings_of, why_out_of_view
 from cggt_robot.calibration.saved import read_transforms
 from cggt_robot.commands.terminal import ask
 from policy_core.errors import InputError
@@ -112,14 +112,14 @@ def _typed(options: argparse.Namespace, workspace: Workspace) -> Pose:
         camera = aimed(options.camera_at, options.look_at, options.roll or 0.0)
     except ValueError as error:
         raise InputError(str(error)) from None
-    if cause := blindness(camera, workspace):
+    if cause := why_out_of_view(camera, workspace):
         raise InputError(f"the camera {cause}. The workspace is {workspace}")
     return camera
 
 
 def _measure(spec: PolicySpec, options: argparse.Namespace, workspace: Workspace) -> Cell:
-    from cggt_robot.client import GraphClient
-    from cggt_robot.observer import Observer
+    from cggt_robot.client.graph_client import GraphClient
+    from cggt_robot.client.observer import Observer
 
     with GraphClient(options.namespace) as client:
         observer = Observer(client, on_pause=print)
@@ -127,5 +127,5 @@ def _measure(spec: PolicySpec, options: argparse.Namespace, workspace: Workspace
         print("The gripper must hold the board: `cggt-robot grip`. `--print-board PDF` makes one.")
         board = Board(options.square)
         return Procedure(
-            spec, board, observer.look, ask, print, options.table_height, workspace
+            spec, board, observer.sample, ask, print, options.table_height, workspace
         ).run()

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cggt_robot import checks
 from cggt_robot.camera.realsense import RealSense
-from cggt_robot.checks import Finding
-from cggt_robot.client import GraphClient
-from cggt_robot.observer import Observer
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.client.observer import Observer
+from cggt_robot.commands import checks
+from cggt_robot.commands.checks import Finding
 from policy_core.errors import CggtError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
@@ -26,10 +26,10 @@ _DISCOVERY_SECONDS = 4
 def run(options: argparse.Namespace) -> int:
     failed = False
     with GraphClient(options.namespace) as client:
-        for name, passed, found, mend in _examine(options, client):
+        for name, passed, found, remedy in _examine(options, client):
             print(f"{ {True: 'ok', False: 'FAIL', None: 'skip'}[passed]:5}{name}: {found}")
-            if not passed and mend:
-                print(f"     {mend}.")
+            if not passed and remedy:
+                print(f"     {remedy}.")
             failed |= passed is False
     return int(failed)
 
@@ -75,8 +75,8 @@ def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Findi
 def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterator[Finding]:
     if client.arm:
         is_fault, waiting = client.arm["mode"] == "fault", client.arm.get("waiting")
-        mend = "Run `cggt-robot recover`" if is_fault else ""
-        yield Finding("arm", not (is_fault or waiting), client.arm["message"], mend)
+        remedy = "Run `cggt-robot recover`" if is_fault else ""
+        yield Finding("arm", not (is_fault or waiting), client.arm["message"], remedy)
         with contextlib.suppress(CggtError):  # A graph that is calibrating has none.
             client.wait_for("it", lambda: "cggt_watchdog" in client.status, _DISCOVERY_SECONDS)
         if watchdog := client.status.get("cggt_watchdog"):

@@ -3,9 +3,9 @@
 import argparse
 
 from cggt_robot import names
-from cggt_robot.arm.modes import LIFTED, PLACED, WHILE_HOLDING, Mode, RefusedError
-from cggt_robot.client import GraphClient
-from cggt_robot.pointer import Pointer
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.client.selector import Selector
+from cggt_robot.status.codes import LIFTED, PLACED, WHILE_HOLDING, Mode, RefusedError
 from policy_core.errors import CggtError
 
 
@@ -16,9 +16,9 @@ def run(options: argparse.Namespace) -> None:
             raise RefusedError(f"the hand holds an object. {WHILE_HOLDING}")
         if client.arm["mode"] != Mode.READY:
             raise RefusedError(f"the arm is {client.arm['message']}. Run `cggt-robot home` first")
-        pointer = Pointer(client)
-        if doubt := pointer.select((options.x, options.y, options.z), options.place):
-            pointer.withdraw()  # Or a later click would start with half of this request.
+        selector = Selector(client)
+        if doubt := selector.select((options.x, options.y, options.z), options.place):
+            selector.withdraw()  # Or a later click would start with half of this request.
             raise RefusedError(doubt)
         end = client.run(names.START)
         if end.cause != (PLACED if options.place else LIFTED):

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from cggt_robot import names
-from cggt_robot.client import GraphClient
-from cggt_robot.recorder import Recorder, check_room
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.recording.recorder import Recorder, check_room
 from policy_core.errors import InputError
 
 
@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
         if options.last:
             print(client.call(names.SAVE_RECENT, 60))
             return
-        recorder, until = Recorder(client), time.monotonic() + options.seconds
+        recorder, until = Recorder(client.node), time.monotonic() + options.seconds
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with recorder.recording(out), contextlib.suppress(KeyboardInterrupt):
             print(f"recording for {options.seconds:g} s, or until Ctrl-C", file=sys.stderr)

@@ -15,14 +15,14 @@ import cv2
 import numpy as np
 
 from cggt_robot import names
-from cggt_robot.arm_history import ArmHistory
 from cggt_robot.camera.bags import read_camera
 from cggt_robot.camera.filters import DepthFilter
 from cggt_robot.camera.images import nanoseconds, to_depth_mm, to_intrinsics, to_rgb
 from cggt_robot.camera.pairing import Pairer
-from cggt_robot.graph import load_cell
-from cggt_robot.overlay import draw_answer
-from cggt_robot.steppers import PickStepper, Stepper, stepper_for
+from cggt_robot.launching.graph import load_cell
+from cggt_robot.policy.arm_history import ArmHistory
+from cggt_robot.policy.steppers import Stepper, TargetStepper, stepper_for
+from cggt_robot.viz.overlay import draw_answer
 from policy_core import load_policy
 from policy_core.errors import InputError
 from policy_core.geometry.camera import Intrinsics
@@ -77,7 +77,7 @@ def _recorded_points(bag: Path) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 def _with_arm(bag: Path, stepper: Stepper, target: list[float] | None) -> Iterator[Answered]:
-    if isinstance(stepper, PickStepper):
+    if isinstance(stepper, TargetStepper):
         stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
     stepper.start()
     topics, history = (names.EE_POSE, names.JOINT_STATES), ArmHistory()

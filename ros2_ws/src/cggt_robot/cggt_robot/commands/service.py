@@ -3,8 +3,8 @@
 import argparse
 
 from cggt_robot import names
-from cggt_robot.arm.modes import HOME_WITH_OBJECT, WHILE_HOLDING
-from cggt_robot.client import GraphClient
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.status.codes import HOME_WITH_OBJECT, WHILE_HOLDING
 
 _SERVICES = {"start": names.START, "stop": names.STOP, "disarm": names.DISARM}
 _MOTIONS = {

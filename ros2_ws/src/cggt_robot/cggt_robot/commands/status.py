@@ -9,8 +9,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 
 from cggt_robot import messages, names
-from cggt_robot.client import GraphClient
-from cggt_robot.status import SILENCE, Status
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.status.monitor import SILENCE, Status
 from policy_core.errors import CggtError
 
 
@@ -18,7 +18,7 @@ def run(options: argparse.Namespace) -> None:
     status = Status()
     with GraphClient(options.namespace) as client:
         client.watch(DiagnosticArray, names.DIAGNOSTICS, status.hear, 50)
-        client.watch(DiagnosticArray, names.VERDICT, status.hear_verdict)
+        client.watch(DiagnosticArray, names.POLICY_STATUS, status.hear_verdict)
         client.watch(WrenchStamped, names.WRENCH)
         client.wait_for("the arm node (is the graph running?)", lambda: status.arm, 5)
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from diagnostic_msgs.msg import DiagnosticArray
 
 from cggt_robot import names
-from cggt_robot.arm.modes import Mode, RefusedError
-from cggt_robot.client import GraphClient
+from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.commands.terminal import ask
-from cggt_robot.recorder import Recorder
-from cggt_robot.status import arm_values
-from cggt_robot.trial_log import TrialLog
+from cggt_robot.recording.recorder import Recorder
+from cggt_robot.recording.trial_log import TrialLog
+from cggt_robot.status.codes import Mode, RefusedError
+from cggt_robot.status.monitor import arm_values
 from policy_core.io.trials import Trial
 
 
@@ -30,7 +30,7 @@ def run_trials(
     client: GraphClient, log: TrialLog, scenarios: list[str], trials: int, ask: Callable[[str], str]
 ) -> None:
     """The arm moves only after the operator has pressed Enter."""
-    recorder, faults = Recorder(client), _Faults(client)
+    recorder, faults = Recorder(client.node), _Faults(client)
     client.wait_for("the arm node (is the graph running?)", lambda: client.arm, 10)
     for scenario in scenarios:
         while (done := log.count(scenario, _policy(client)["weights"])) < trials:

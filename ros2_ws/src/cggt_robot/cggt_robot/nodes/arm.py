@@ -14,16 +14,18 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from cggt_robot import markers, messages, names
-from cggt_robot.arm.company import DISCOVERY_SECONDS, is_hardware, rival
+from cggt_robot import messages, names
 from cggt_robot.arm.driver import ArmState, Driver
+from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS, is_hardware, rival
 from cggt_robot.arm.liveness import Timing
-from cggt_robot.arm.modes import Mode
 from cggt_robot.arm.requests import Requests
 from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.camera.images import nanoseconds
-from cggt_robot.nodes.base import LATCHED, NEWEST, RECENT, CggtNode, run_node
-from cggt_robot.status import values_of
+from cggt_robot.messages import LATCHED, NEWEST, RECENT
+from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.status.codes import Mode
+from cggt_robot.status.monitor import values_of
+from cggt_robot.viz import markers
 from policy_core.errors import CggtError, InputError
 from policy_core.io.cell import Cell, mounting_of
 
@@ -71,7 +73,7 @@ class ArmNode(CggtNode):
         self._reset_policy = self.create_client(Trigger, names.RESET_POLICY)
         self.listen(Joy, names.ACTION, self.on_action, RECENT)
         self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog, NEWEST)
-        self.listen(DiagnosticArray, names.VERDICT, self._on_verdict, RECENT)
+        self.listen(DiagnosticArray, names.POLICY_STATUS, self._on_verdict, RECENT)
         motions = {
             names.START: self._start,
             names.HOME: supervisor.home,

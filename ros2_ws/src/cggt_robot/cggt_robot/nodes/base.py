@@ -18,25 +18,21 @@ from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from cggt_robot import messages, names
-from cggt_robot.graph import load_cell, network_environment
+from cggt_robot.launching.graph import load_cell, network_environment
+from cggt_robot.messages import NEWEST
 from policy_core.errors import InputError, run_command, unknown
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
 from policy_core.spec import PolicySpec
 
-# A best-effort subscriber matches every publisher, and a short queue never serves an old frame.
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-RECENT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
 Value = TypeVar("Value", str, int, float, bool)
 
 _ENDING_SECONDS = 10
-_LAST_WORD_SECONDS = 2
+_FLUSH_SECONDS = 2
 _ending = threading.Event()
 
 
@@ -111,9 +107,9 @@ class CggtNode(Node):
     def close(self) -> None:
         """Runs before the node is destroyed, however the process ends."""
 
-    def wait_until_heard(self) -> None:
+    def flush_reports(self) -> None:
         """DDS drops what a reader has not yet taken from a publisher that leaves."""
-        self._diagnostics.wait_for_all_acked(Duration(seconds=_LAST_WORD_SECONDS))
+        self._diagnostics.wait_for_all_acked(Duration(seconds=_FLUSH_SECONDS))
 
 
 class CameraPublisher:
@@ -156,7 +152,7 @@ def run_node(make_node: Callable[[], CggtNode], arguments: list[str] | None = No
             cleanup.callback(rclpy.try_shutdown)
             node = make_node()
             cleanup.callback(node.destroy_node)
-            cleanup.callback(node.wait_until_heard)
+            cleanup.callback(node.flush_reports)
             cleanup.callback(node.close)
             node.refuse_misspelt_parameters()
             gc.freeze()  # A full collection over torch's objects would outlast a control step.

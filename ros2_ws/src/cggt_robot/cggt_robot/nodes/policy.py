@@ -16,14 +16,15 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.arm_history import ArmHistory
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.camera.pairing import Pairer
-from cggt_robot.nodes.base import RECENT, CggtNode, run_node
-from cggt_robot.nodes.pointing import Pointing
-from cggt_robot.nodes.showing import Showing
-from cggt_robot.overlay import CONCEPT_COLOURS
-from cggt_robot.steppers import PickStepper, stepper_for
+from cggt_robot.messages import RECENT
+from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.nodes.selection import Selection
+from cggt_robot.nodes.visualiser import Visualiser
+from cggt_robot.policy.arm_history import ArmHistory
+from cggt_robot.policy.steppers import TargetStepper, stepper_for
+from cggt_robot.viz import markers
 from policy_core import load_policy
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.checkpoint import fingerprint
@@ -47,11 +48,11 @@ class PolicyNode(CggtNode):
         self._unanswered: tuple[Image, Image] | None = None
         self._step_seconds: list[float] = []
         self._action = self.create_publisher(Joy, names.ACTION, 5)
-        self._verdict = self.create_publisher(DiagnosticArray, names.VERDICT, 5)
+        self._verdict = self.create_publisher(DiagnosticArray, names.POLICY_STATUS, 5)
         self._concepts = self.create_publisher(MarkerArray, names.CONCEPTS, 5)
-        self._showing = Showing(self, spec, cell)
+        self._visualiser = Visualiser(self, spec, cell)
         self._identity = {"checkpoint": self.checkpoint, "weights": fingerprint(self.checkpoint)}
-        self._pointing = Pointing(self, stepper) if isinstance(stepper, PickStepper) else None
+        self._selection = Selection(self, stepper) if isinstance(stepper, TargetStepper) else None
         if "robot" in policy.needs:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
             self._follow(JointState, names.JOINT_STATES, self._history.add_joints)
@@ -97,17 +98,17 @@ class PolicyNode(CggtNode):
         metres = to_metres(depth)
         out = self._stepper.step(rgb, metres, lens, robot)
         values: dict[str, object] = {"done": out.is_done}
-        if self._pointing is not None:
-            out = replace(out, doubt=self._pointing.refusal or out.doubt)
-            values |= self._pointing.heard
+        if self._selection is not None:
+            out = replace(out, doubt=self._selection.refusal or out.doubt)
+            values |= self._selection.heard
         level = messages.WARN if out.doubt else messages.OK
         self._verdict.publish(
             messages.diagnostics("policy", level, out.doubt or "", stamp, **values)
         )
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
         self._step_seconds.append(time.perf_counter() - began)
-        self._concepts.publish(messages.concept_markers(out.concepts, CONCEPT_COLOURS, stamp))
-        self._showing.show(rgb, metres, lens, out, colour.header)
+        self._concepts.publish(markers.concept_markers(out.concepts, stamp))
+        self._visualiser.show(rgb, metres, lens, out, colour.header)
 
     def _every_second(self) -> None:
         values: dict[str, object] = {**self._identity, "lacks": ", ".join(self._spec.lacks)}

@@ -16,11 +16,11 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from cggt_robot import messages, names
-from cggt_robot.arm.modes import Mode
-from cggt_robot.fault_bags import FaultBags
 from cggt_robot.nodes.base import CggtNode, run_node
-from cggt_robot.recorder import Tap, check_room
-from cggt_robot.status import arm_values
+from cggt_robot.recording.fault_bags import FaultBags
+from cggt_robot.recording.recorder import TopicListener, check_room
+from cggt_robot.status.codes import Mode
+from cggt_robot.status.monitor import arm_values
 from policy_core.errors import CggtError, InputError
 from policy_core.io.bags import Recorded
 
@@ -42,7 +42,7 @@ class RecorderNode(CggtNode):
         self._bytes, self._is_in_fault = 0, False
         self._save_at, self._report_at = math.inf, 0.0
         self._news = (messages.OK, f"keeping the last {_KEPT_SECONDS} s")
-        self._tap = Tap(self, self._keep)
+        self._listener = TopicListener(self, self._keep)
         self.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
         self.create_service(Trigger, names.SAVE_RECENT, self._on_request)
 
@@ -91,7 +91,7 @@ class RecorderNode(CggtNode):
                 self._fault_bags.make_room(self._bytes + _OVERHEAD_BYTES)
             else:
                 check_room(self._folder)
-            bag = self._tap.open_bag(path, self._recent[0].time_ns)
+            bag = self._listener.open_bag(path, self._recent[0].time_ns)
             for record in self._recent:
                 bag.write(record.topic, record.kind, record.time_ns, record.data)
             bag.close()

@@ -23,15 +23,17 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.arm.modes import Mode
 from cggt_robot.camera.images import to_rgb
-from cggt_robot.cloud import to_cloud
-from cggt_robot.live import panel
-from cggt_robot.live.scene import CellScene
-from cggt_robot.live.server import LiveServer
-from cggt_robot.nodes.base import LATCHED, NEWEST, CggtNode, run_node
-from cggt_robot.outlines import MODE_COLOURS
-from cggt_robot.status import Status
+from cggt_robot.messages import LATCHED, NEWEST
+from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.status.codes import Mode
+from cggt_robot.status.monitor import Status
+from cggt_robot.viz import markers
+from cggt_robot.viz.cloud import to_cloud
+from cggt_robot.viz.live import panel
+from cggt_robot.viz.live.scene import CellScene
+from cggt_robot.viz.live.server import LiveServer
+from cggt_robot.viz.outlines import MODE_COLOURS
 from policy_core.errors import InputError
 from policy_core.io.cell import Cell
 
@@ -51,7 +53,7 @@ _SHOWN = {
     names.JOINT_STATES: JointState,
     names.WRENCH: WrenchStamped,
 }
-_POINTS = {"the thing": names.CLICKED_POINT, "its place": names.PLACE_POINT}
+_POINTS = {"the object": names.CLICKED_POINT, "its place": names.PLACE_POINT}
 _TURN_SECONDS = 0.2
 _MESSAGES_A_TURN = 30
 _STALE_SECONDS = 2.0
@@ -77,7 +79,7 @@ class ViewNode(CggtNode):
         self._scene = CellScene(self.server)
         self.add_controls(self.server.gui)
         self.listen(DiagnosticArray, names.DIAGNOSTICS, self.status.hear, QoSProfile(depth=20))
-        self.listen(DiagnosticArray, names.VERDICT, self.status.hear_verdict)
+        self.listen(DiagnosticArray, names.POLICY_STATUS, self.status.hear_verdict)
         self.listen(String, names.CELL, self._on_cell, LATCHED)
         may = "commands the arm" if self._has_control else "only watches and stops"
         print(f"the view is at {self.server.address}, and {may}", flush=True)
@@ -87,7 +89,9 @@ class ViewNode(CggtNode):
         services = (names.STOP, *(_COMMANDS.values() if self._has_control else ()))
         self.callers = {name: self.create_client(Trigger, name) for name in services}
         topics = _POINTS.values() if self._has_control else ()
-        self._pointers = {topic: self.create_publisher(PointStamped, topic, 5) for topic in topics}
+        self._point_publishers = {
+            topic: self.create_publisher(PointStamped, topic, 5) for topic in topics
+        }
 
     def add_controls(self, gui: viser.GuiApi) -> None:
         gui.main_panel.dock_right()
@@ -124,10 +128,10 @@ class ViewNode(CggtNode):
             self.say(f"Nothing answers {service}.")
 
     def point(self, topic: str, point: np.ndarray | None) -> None:
-        if topic in self._pointers:
+        if topic in self._point_publishers:
             position = np.full(3, np.nan) if point is None else point
             stamped = messages.header(time.time_ns())
-            self._pointers[topic].publish(messages.point_stamped(position, stamped))
+            self._point_publishers[topic].publish(messages.point_stamped(position, stamped))
             if topic == names.PLACE_POINT:
                 self._forget.visible = point is not None
 
@@ -155,7 +159,7 @@ class ViewNode(CggtNode):
         if names.CLOUD in fresh:
             self._scene.show_cloud(to_cloud(fresh[names.CLOUD]))
         if names.CONCEPTS in fresh:
-            self._scene.show_concepts(messages.to_concepts(fresh[names.CONCEPTS]))
+            self._scene.show_concepts(markers.to_concepts(fresh[names.CONCEPTS]))
         if joints := fresh.get(names.JOINT_STATES):
             self._scene.show_joints(dict(zip(joints.name, joints.position, strict=False)))
         if self._is_stale(names.WRENCH):
@@ -173,7 +177,7 @@ class ViewNode(CggtNode):
 
     @property
     def _takes_points(self) -> bool:
-        place = self._pointers.get(names.PLACE_POINT)
+        place = self._point_publishers.get(names.PLACE_POINT)
         return place is not None and place.get_subscription_count() > 0
 
     def _watch(self, has_viewers: bool) -> None:

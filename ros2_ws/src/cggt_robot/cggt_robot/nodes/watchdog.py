@@ -12,9 +12,11 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
-from cggt_robot.nodes.base import RECENT, CggtNode, run_node
-from cggt_robot.table_error import TableError
-from cggt_robot.watchdog import Watchdog
+from cggt_robot.messages import RECENT
+from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.viz import markers
+from cggt_robot.watchdog.checks import Watchdog
+from cggt_robot.watchdog.table_error import TableError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.runtime.parts import policy_class
 
@@ -44,7 +46,7 @@ class WatchdogNode(CggtNode):
         self._intrinsics = to_intrinsics(message)
 
     def _on_concepts(self, message: MarkerArray) -> None:
-        gripper = messages.to_concepts(message).get("gripper")
+        gripper = markers.to_concepts(message).get("gripper")
         if gripper is not None:
             self._watchdog.see_concept(nanoseconds(message.markers[0]), gripper)
 

@@ -10,8 +10,9 @@ from sensor_msgs.msg import JointState, Joy
 
 from cggt_robot.arm.driver import ArmError, ArmState, Driver
 from cggt_robot.camera.images import nanoseconds
+from cggt_robot.messages import NEWEST
 from cggt_robot.nodes.arm import ArmNode
-from cggt_robot.nodes.base import NEWEST, CggtNode, run_node
+from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_sim import names, wire
 from cggt_sim.graph import ARMS, FRANKY_SIM_ADDRESS
 from policy_core.errors import choose
@@ -44,7 +45,7 @@ class TopicArm:
         self.answer(self._answered)
 
     def hold(self, target: Target) -> None:
-        """robosuite's spring has no friction to overcome."""
+        """robosuite's controller has no friction to overcome."""
         self.command(target)
 
     def carry(self, newtons: float) -> None:

@@ -36,7 +36,7 @@ from policy_core.errors import choose
 from policy_core.safety import Target
 from sim_training.pick.objects import GOALS, Goal
 
-_LOCKSTEP_PATIENCE = 1.0
+_LOCKSTEP_TIMEOUT = 1.0
 
 
 class CellNode(CggtNode):
@@ -128,7 +128,7 @@ class CellNode(CggtNode):
         self._world.close()
 
     def _await(self, executor: SingleThreadedExecutor, nodes: tuple[str, ...]) -> None:
-        deadline = time.monotonic() + _LOCKSTEP_PATIENCE
+        deadline = time.monotonic() + _LOCKSTEP_TIMEOUT
         while (
             any(self._answered[node] < self._stamp for node in nodes)
             and time.monotonic() < deadline

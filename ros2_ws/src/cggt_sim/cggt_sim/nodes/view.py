@@ -9,9 +9,9 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from cggt_robot import names
-from cggt_robot.arm.modes import Mode
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.view import ViewNode
+from cggt_robot.status.codes import Mode
 from cggt_sim import names as sim_names
 from cggt_sim import wire
 
@@ -27,7 +27,7 @@ class SimViewNode(ViewNode):
     def add_controls(self, gui: viser.GuiApi) -> None:
         super().add_controls(gui)
         with gui.add_folder("Simulator"):
-            self.add_button("Shuffle the things", self._shuffle, self._why_not_shuffle)
+            self.add_button("Shuffle the objects", self._shuffle, self._why_not_shuffle)
             self.add_button("Move the camera", self._move_camera, self._why_not_move_camera)
             self._fault = gui.add_dropdown("Fault", sim_names.FAULTS[1:])
             self.add_button(

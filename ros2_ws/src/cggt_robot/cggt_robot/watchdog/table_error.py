@@ -61,8 +61,8 @@ class TableError:
             return
         on_hand = camera_at_hand(self._camera.position, grip, self._hand)
         table, hand = (
-            gaze.resample(depth[..., None], depth, lens, self._camera)[1]
-            for gaze in (self._on_table, on_hand)
+            virtual.resample(depth[..., None], depth, lens, self._camera)[1]
+            for virtual in (self._on_table, on_hand)
         )
         if (level := self._on_table.table_level(table, self._table, _SEARCH)) is not None:
             self._levels.append(level)

@@ -25,34 +25,34 @@ class Finding(NamedTuple):
     passed: bool | None
     """None if the check could not run."""
     found: str
-    mend: str = ""
+    remedy: str = ""
 
 
 def check_realtime() -> Iterator[Finding]:
     is_realtime = realtime.has_realtime_kernel()
     found = "PREEMPT_RT" if is_realtime else "not PREEMPT_RT"
-    yield Finding("real-time kernel", is_realtime, found, realtime.MEND_KERNEL)
+    yield Finding("real-time kernel", is_realtime, found, realtime.KERNEL_REMEDY)
     allowed = realtime.may_use_realtime_priority()
     found = f"SCHED_FIFO {realtime.PRIORITY} is {'allowed' if allowed else 'not allowed'}"
-    yield Finding("real-time priority", allowed, found, realtime.MEND_PRIORITY)
+    yield Finding("real-time priority", allowed, found, realtime.PRIORITY_REMEDY)
 
 
 def check_thresholds(cell: Cell) -> Finding:
     """FCI cannot read thresholds back, so the arm node sets them from the cell file."""
     ours, reflex = cell.limits.max_force, cell.dynamics.reflex_force
-    mend = "In the cell file, keep reflex_force at most 50, and 3 or more above max_force"
+    remedy = "In the cell file, keep reflex_force at most 50, and 3 or more above max_force"
     return Finding(
         "collision thresholds",
         ours + 3 <= reflex <= 50,
         f"hold at {ours:g} N, reflex at {reflex:g} N",
-        mend,
+        remedy,
     )
 
 
 def check_rate(frames_per_second: float) -> Finding:
-    mend = "Use a USB 3 port and cable. With camera:=external, turn auto-exposure priority off"
+    remedy = "Use a USB 3 port and cable. With camera:=external, turn auto-exposure priority off"
     return Finding(
-        "rates", frames_per_second >= 25, f"{frames_per_second:.0f} frames a second", mend
+        "rates", frames_per_second >= 25, f"{frames_per_second:.0f} frames a second", remedy
     )
 
 
@@ -60,8 +60,8 @@ def check_lens(cell: Cell, live: Intrinsics) -> Finding:
     stored = cell.camera.intrinsics
     live = live.resized(stored.width, stored.height)
     pixels = float(np.abs(live.matrix - stored.matrix).max())
-    mend = "This is not the camera that was calibrated. Run `cggt-robot calibrate`"
-    return Finding("intrinsics", pixels < 5, f"{pixels:.1f} pixels from the cell file's", mend)
+    remedy = "This is not the camera that was calibrated. Run `cggt-robot calibrate`"
+    return Finding("intrinsics", pixels < 5, f"{pixels:.1f} pixels from the cell file's", remedy)
 
 
 def check_table(cell: Cell, depth: np.ndarray, lens: Intrinsics) -> Finding:
@@ -72,25 +72,25 @@ def check_table(cell: Cell, depth: np.ndarray, lens: Intrinsics) -> Finding:
         table = fit_table(depth, lens, cell.camera.pose, cell.workspace)
         check_height(table, cell.table_height)
     except InputError as error:
-        mend = "If the table or the camera has moved, run `cggt-robot calibrate --replace`"
-        return Finding("table", False, str(error), mend)
+        remedy = "If the table or the camera has moved, run `cggt-robot calibrate --replace`"
+        return Finding("table", False, str(error), remedy)
     rise = (table.height - cell.table_height) * 1000
     return Finding("table", True, f"{rise:+.0f} mm from the cell file's height")
 
 
 def check_watchdog(message: str) -> Finding:
-    """Under a policy without a gripper concept it is off, which nothing in the cell can mend."""
+    """Under a policy without a gripper concept it is off, which nothing in the cell can remedy."""
     if message.startswith("off"):
         return Finding("watchdog", None, message)
-    mend = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
+    remedy = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
     if "camera has moved" not in message and "covered" not in message:
-        mend = ""  # The other alarms say what to do.
-    return Finding("watchdog", message == "watching", message, mend)
+        remedy = ""  # The other alarms say what to do.
+    return Finding("watchdog", message == "watching", message, remedy)
 
 
 def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
     """Connects and reads. Nothing moves."""
-    from cggt_robot.arm.franka import misfit, robot_mode
+    from cggt_robot.arm.franka import hand_mismatch, robot_mode
     from cggt_robot.arm.link import ModeError, WrongWheelError, connect, explained
 
     try:
@@ -106,8 +106,8 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
         yield Finding("robot mode", False, "it takes no settings", str(error))
         return
     except ArmError as error:
-        mend = "Check the address, and that the cable goes to the control unit's own port"
-        yield Finding("link", False, str(error), mend)
+        remedy = "Check the address, and that the cable goes to the control unit's own port"
+        yield Finding("link", False, str(error), remedy)
         return
     yield Finding("link", True, f"{address} answers")
     yield Finding("firmware", True, "matches franky's libfranka")
@@ -122,5 +122,7 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
         found,
         f"Let go of the arm. {_IN_DESK}, and add the mass of anything on it",
     )
-    mend = misfit(state, cell)
-    yield Finding("end-effector frame", not mend, "differs" if mend else "is the cell's", mend)
+    remedy = hand_mismatch(state, cell)
+    yield Finding(
+        "end-effector frame", not remedy, "differs" if remedy else "is the cell's", remedy
+    )

@@ -9,21 +9,21 @@ from geometry_msgs.msg import PointStamped
 from numpy.typing import ArrayLike
 
 from cggt_robot import messages, names
-from cggt_robot.client import GraphClient
-from cggt_robot.status import values_of
+from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.status.monitor import values_of
 
 _NOWHERE = (float("nan"),) * 3
 _RESEND_SECONDS = 1.0
 
 
-class Pointer:
+class Selector:
     def __init__(self, client: GraphClient) -> None:
         self._client = client
         self._publishers = {
             topic: client.node.create_publisher(PointStamped, topic, 5)
             for topic in (names.PLACE_POINT, names.CLICKED_POINT)
         }
-        client.watch(DiagnosticArray, names.VERDICT)
+        client.watch(DiagnosticArray, names.POLICY_STATUS)
 
     def withdraw(self) -> None:
         """Leave nothing selected."""
@@ -40,7 +40,9 @@ class Pointer:
         def verdict() -> list[str] | None:
             nonlocal sent
             status = (
-                client.latest[names.VERDICT].status[0] if names.VERDICT in client.latest else None
+                client.latest[names.POLICY_STATUS].status[0]
+                if names.POLICY_STATUS in client.latest
+                else None
             )
             heard = values_of(status) if status else {}
             if status and all(heard.get(t) == messages.stamp_text(stamped) for t in points):

@@ -11,10 +11,10 @@ import viser
 import yourdfpy
 from viser.extras import ViserUrdf
 
-from cggt_robot import outlines
-from cggt_robot.cloud import POINT, first_hit
-from cggt_robot.description import robot_description
-from cggt_robot.overlay import CONCEPT_COLOURS
+from cggt_robot.viz import outlines
+from cggt_robot.viz.cloud import POINT, first_hit
+from cggt_robot.viz.description import robot_description
+from cggt_robot.viz.outlines import CONCEPT_COLOURS
 from policy_core.geometry.pose import heading
 from policy_core.io.cell import Cell
 

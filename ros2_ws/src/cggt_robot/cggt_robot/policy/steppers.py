@@ -16,7 +16,7 @@ from policy_core.runtime.policy import Policy
 from policy_core.runtime.preprocessing import Frame
 
 NO_TARGET = "nothing is selected: click on a thing, or run `cggt-robot pick`"
-_LOOKING_STEPS = 10
+_SELECTING_STEPS = 10
 _OPEN_AND_STILL = np.array([0, 0, 0, 0, 0, 0, -1], "f4")
 
 
@@ -37,7 +37,7 @@ class Stepper:
         return self.policy.step(rgb, depth, lens, self._camera, robot)
 
 
-class PickStepper(Stepper):
+class TargetStepper(Stepper):
     """Holds the operator's points, in the base frame. Until `start` it only looks."""
 
     def __init__(self, policy: Policy, cell: Cell) -> None:
@@ -72,7 +72,7 @@ class PickStepper(Stepper):
             self._has_gripped |= bool(out.action[-1] > 0)
             return out
         self.policy.overrule(_OPEN_AND_STILL)
-        doubt = Doubt(Reason.SELECTING, LOOKING) if self._steps < _LOOKING_STEPS else None
+        doubt = Doubt(Reason.SELECTING, LOOKING) if self._steps < _SELECTING_STEPS else None
         return replace(out, action=_OPEN_AND_STILL).doubted(doubt)
 
     def _idle(self, shape: tuple[int, ...]) -> PolicyOutput:
@@ -85,4 +85,4 @@ class PickStepper(Stepper):
 
 
 def stepper_for(policy: Policy, cell: Cell) -> Stepper:
-    return (PickStepper if policy.spec.takes_target else Stepper)(policy, cell)
+    return (TargetStepper if policy.spec.takes_target else Stepper)(policy, cell)

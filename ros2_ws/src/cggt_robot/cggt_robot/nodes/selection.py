@@ -10,16 +10,16 @@ from geometry_msgs.msg import PointStamped
 from rclpy.qos import QoSProfile
 
 from cggt_robot import messages, names
-from cggt_robot.arm.modes import Mode
 from cggt_robot.nodes.base import CggtNode
-from cggt_robot.status import arm_values
-from cggt_robot.steppers import PickStepper
+from cggt_robot.policy.steppers import TargetStepper
+from cggt_robot.status.codes import Mode
+from cggt_robot.status.monitor import arm_values
 from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
 
 
-class Pointing:
-    def __init__(self, node: CggtNode, stepper: PickStepper) -> None:
+class Selection:
+    def __init__(self, node: CggtNode, stepper: TargetStepper) -> None:
         self._node, self._stepper = node, stepper
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
         self._refusals: dict[str, str] = {}

@@ -9,10 +9,11 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from cggt_robot import markers, messages, names, overlay
-from cggt_robot.cloud import cloud_of
+from cggt_robot import messages, names
 from cggt_robot.nodes.base import CggtNode
-from cggt_robot.status import Status
+from cggt_robot.status.monitor import Status
+from cggt_robot.viz import markers, overlay
+from cggt_robot.viz.cloud import cloud_of
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
 from policy_core.runtime.output import PolicyOutput
@@ -21,7 +22,7 @@ from policy_core.spec import PolicySpec
 _STEPS_PER_CLOUD = 4
 
 
-class Showing:
+class Visualiser:
     def __init__(self, node: CggtNode, spec: PolicySpec, cell: Cell) -> None:
         self._spec, self._camera, self._status, self._steps = spec, cell.camera.pose, Status(), 0
         pictures = (names.VIEW, names.MASK, names.MASKED, names.OVERLAY)

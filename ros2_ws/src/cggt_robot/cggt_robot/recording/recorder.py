@@ -19,9 +19,8 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import names
-from cggt_robot.client import GraphClient
-from cggt_robot.fault_bags import LEAST_FREE_BYTES
-from cggt_robot.nodes.base import LATCHED
+from cggt_robot.messages import LATCHED
+from cggt_robot.recording.fault_bags import LEAST_FREE_BYTES
 from policy_core.errors import CggtError
 from policy_core.io.bags import BagWriter, Recorded
 
@@ -32,7 +31,7 @@ _RECORDED = {
     names.RAW_DEPTH: Image,
     names.RAW_DEPTH_INFO: CameraInfo,
     names.ACTION: Joy,
-    names.VERDICT: DiagnosticArray,
+    names.POLICY_STATUS: DiagnosticArray,
     names.VIEW: Image,
     names.MASK: Image,
     names.CONCEPTS: MarkerArray,
@@ -49,7 +48,7 @@ def check_room(folder: Path) -> None:
         raise CggtError(f"less than {LEAST_FREE_BYTES >> 30} GB is free in {folder}")
 
 
-class Tap:
+class TopicListener:
     """Hands on each message of the recorded topics."""
 
     def __init__(self, node: Node, hear: Callable[[Recorded], None]) -> None:
@@ -77,15 +76,15 @@ class Tap:
 
 
 class Recorder:
-    def __init__(self, client: GraphClient) -> None:
+    def __init__(self, node: Node) -> None:
         self._bag: BagWriter | None = None
         self._lock = threading.Lock()
-        self._tap = Tap(client.node, self._write)
+        self._listener = TopicListener(node, self._write)
 
     @contextlib.contextmanager
     def recording(self, path: Path) -> Iterator[None]:
         with self._lock:
-            self._bag = bag = self._tap.open_bag(path, time.time_ns())
+            self._bag = bag = self._listener.open_bag(path, time.time_ns())
         try:
             yield
         finally:

@@ -1,4 +1,4 @@
-"""Talks to a running graph from an ordinary, blocking program."""
+"""A node on a thread of its own, with blocking calls of the arm's services."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from cggt_robot import names
-from cggt_robot.arm.modes import HOME_WITH_OBJECT, Mode, RefusedError
 from cggt_robot.arm.requests import Progress, Reply
-from cggt_robot.graph import network_environment
-from cggt_robot.nodes.base import RECENT
-from cggt_robot.requester import MotionRequest, Requester
-from cggt_robot.status import values_of
+from cggt_robot.client.requester import MotionRequest, Requester
+from cggt_robot.launching.graph import network_environment
+from cggt_robot.messages import RECENT
+from cggt_robot.status.codes import HOME_WITH_OBJECT, Mode, RefusedError
+from cggt_robot.status.monitor import values_of
 from policy_core.errors import CggtError
 
 Found = TypeVar("Found")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from policy_core.io.cell_camera import CellCamera
 
 WORKSPACE_COLOUR, CAMERA_COLOUR, GRASP_COLOUR = (51, 204, 102), (120, 130, 150), (230, 60, 200)
+CONCEPT_COLOURS = ((255, 170, 0), (0, 140, 255), (230, 60, 200), (250, 250, 80))
 MODE_COLOURS = {
     "disarmed": (85, 92, 104),
     "homing": (150, 95, 0),

@@ -23,7 +23,7 @@ SABOTAGES = {
 """Each with a word that the arm's diagnostics should then hold."""
 
 
-def sabotage(operator: Operator, name: str) -> float:
+def inject_fault(operator: Operator, name: str) -> float:
     """Returns the moment of the fault, on the monotonic clock."""
     client = operator.client
     if name.startswith("kill_"):
@@ -38,7 +38,7 @@ def sabotage(operator: Operator, name: str) -> float:
     return began
 
 
-def mend(operator: Operator) -> None:
+def clear_fault(operator: Operator) -> None:
     """End the fault, and start again whichever node has died. The arm is left as it is."""
     graph, client = operator.graph, operator.client
     for name, process in graph.processes.items():

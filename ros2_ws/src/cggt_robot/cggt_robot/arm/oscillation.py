@@ -18,7 +18,7 @@ _RADIANS_PER_METRE = 6.0
 _RADIANS_PER_RADIAN = 1.5
 
 
-class SwingCheck:
+class OscillationCheck:
     def __init__(self) -> None:
         self._samples: deque[np.ndarray] = deque(maxlen=_SAMPLES)
         self._first, self._time = Pose(), 0.0

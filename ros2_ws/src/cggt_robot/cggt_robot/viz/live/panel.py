@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import viser
 
-from cggt_robot.overlay import draw_text
-from cggt_robot.status import NodeHealth
+from cggt_robot.status.monitor import NodeHealth
+from cggt_robot.viz.overlay import draw_text
 
 WARNING = "#ffd43b"
 _LEVEL_COLOURS = {"ok": "#69db7c", "warning": WARNING, "error": "#ff8787", "silent": "#ff8787"}

@@ -41,7 +41,7 @@ def network_environment(is_open: bool | None = None) -> dict[str, str]:
         OPEN_NETWORK: "0",
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("fastdds.xml")),
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).parents[1] / "fastdds.xml"),
     }
 
 

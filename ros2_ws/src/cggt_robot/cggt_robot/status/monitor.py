@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cggt_robot.arm.modes import LIFTED, PLACED, Mode
+from cggt_robot.status.codes import LIFTED, PLACED, Mode
 
 ARM = "cggt_arm"
 _PERCEPTION = ("cggt_depth", "cggt_policy", "cggt_watchdog")

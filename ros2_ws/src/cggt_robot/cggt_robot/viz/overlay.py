@@ -7,13 +7,12 @@ import textwrap
 import cv2
 import numpy as np
 
-from cggt_robot.outlines import MODE_COLOURS
+from cggt_robot.viz.outlines import CONCEPT_COLOURS, MODE_COLOURS
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.runtime.output import PolicyOutput
 from policy_core.spec import PolicySpec
 
-CONCEPT_COLOURS = ((255, 170, 0), (0, 140, 255), (230, 60, 200), (250, 250, 80))
 _MASK_COLOUR = np.array([0, 220, 110], np.uint8)
 _LETTER_PIXELS = 7
 

@@ -14,8 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cggt_robot.description import robot_description
-from cggt_robot.graph import (
+from cggt_robot.launching.graph import (
     NodeSpec,
     load_cell,
     network_environment,
@@ -23,8 +22,9 @@ from cggt_robot.graph import (
     recorder_node,
     view_node,
 )
+from cggt_robot.launching.parameter_file import parameter_text, typed_like, with_parameter_file
 from cggt_robot.names import VIEW_PORT
-from cggt_robot.parameter_file import parameter_text, typed_like, with_parameter_file
+from cggt_robot.viz.description import robot_description
 from policy_core.errors import InputError, run_command, unknown
 
 Graph = Callable[..., tuple[list[NodeSpec], dict[str, str]]]

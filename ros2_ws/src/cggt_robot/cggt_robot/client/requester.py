@@ -15,8 +15,8 @@ from rclpy.node import Node
 from cggt_robot import names
 from cggt_robot.arm.liveness import HEARTBEAT_SECONDS
 from cggt_robot.arm.requests import Progress, Reply
-from cggt_robot.nodes.base import RECENT
-from cggt_robot.status import NO_GRAPH, SILENCE, values_of
+from cggt_robot.messages import RECENT
+from cggt_robot.status.monitor import NO_GRAPH, SILENCE, values_of
 from policy_core.errors import CggtError
 
 

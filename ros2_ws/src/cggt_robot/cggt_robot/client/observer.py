@@ -10,9 +10,9 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image
 
 from cggt_robot import messages, names
-from cggt_robot.calibration.procedure import Sighting
+from cggt_robot.calibration.procedure import Sample
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
-from cggt_robot.client import GraphClient
+from cggt_robot.client.graph_client import GraphClient
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
@@ -33,7 +33,7 @@ class Observer:
         client.watch(CameraInfo, names.COLOUR_INFO)
         client.watch(PoseStamped, names.EE_POSE)
 
-    def look(self) -> Sighting:
+    def sample(self) -> Sample:
         """Depth is the median of several frames, over which the arm must stay still."""
         latest = self._client.latest
         before = self._fresh_grip()
@@ -46,7 +46,7 @@ class Observer:
         grip = self._fresh_grip()
         if np.greater(before.distance_to(grip), _STILL).any():
             raise InputError("the arm is moving. Let go of it first")
-        return Sighting(
+        return Sample(
             to_rgb(colour).copy(),
             depth,
             to_intrinsics(info),

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from policy_core.io.cell import Cell
 
-_XACRO = Path(__file__).with_name("urdf") / "cell.urdf.xacro"
+_XACRO = Path(__file__).parents[1] / "urdf/cell.urdf.xacro"
 
 
 def robot_description(cell: Cell, xacro_file: Path = _XACRO) -> str:

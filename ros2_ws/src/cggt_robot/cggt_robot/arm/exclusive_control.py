@@ -15,7 +15,7 @@ _ONE_EACH = {
     names.WATCHDOG: "watchdogs",
     names.RAW_DEPTH: "cameras",
 }
-_MEND = "End the other, or give it its own ROS_DOMAIN_ID or namespace"
+_REMEDY = "End the other, or give it its own ROS_DOMAIN_ID or namespace"
 
 
 def is_hardware(address: str) -> bool:
@@ -25,8 +25,8 @@ def is_hardware(address: str) -> bool:
 
 def rival(count_publishers: Callable[[str], int], *, on_hardware: bool) -> str | None:
     if on_hardware and count_publishers(names.SIMULATED):
-        return f"a simulated graph shares this real arm's ROS names. {_MEND}"
+        return f"a simulated graph shares this real arm's ROS names. {_REMEDY}"
     for topic, kind in _ONE_EACH.items():
         if (count := count_publishers(topic)) > 1:
-            return f"{count} {kind} publish {topic}. {_MEND}"
+            return f"{count} {kind} publish {topic}. {_REMEDY}"
     return None

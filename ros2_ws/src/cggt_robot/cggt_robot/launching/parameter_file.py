@@ -15,7 +15,7 @@ import yaml
 
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.camera.filters import FILTERS
-from cggt_robot.graph import NodeSpec
+from cggt_robot.launching.graph import NodeSpec
 from policy_core.errors import InputError, unknown
 from policy_core.io.yaml_files import first_document, read_text, read_yaml
 from policy_core.safety import Limits

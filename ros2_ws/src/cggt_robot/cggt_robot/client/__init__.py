@@ -1,0 +1,1 @@
+"""Talks to a running graph from an ordinary, blocking program."""

@@ -1,0 +1,1 @@
+"""Which nodes run, and with which parameters. Nothing here imports ROS."""

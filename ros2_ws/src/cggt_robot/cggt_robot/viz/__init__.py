@@ -1,0 +1,1 @@
+"""What RViz, the overlay and the live view draw."""

@@ -1,0 +1,1 @@
+"""Checks of the camera and the policy that use no network. Nothing here imports ROS."""
