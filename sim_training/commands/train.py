@@ -76,7 +76,7 @@ def _flags(parser: argparse.ArgumentParser, record: type[Settings]) -> CliSettin
     )
 
 
-def _without_things(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
+def _without_object_files(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
     """`--things` takes several words, as a shell's `*.stl` gives them, and any may hold a comma."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--things", nargs="+", default=argparse.SUPPRESS)
@@ -88,7 +88,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     """The options, and the changes that flags make to the settings."""
     parser = _parser()
     sources = [_flags(parser, Settings)]
-    arguments, things = _without_things(arguments)
+    arguments, objects = _without_object_files(arguments)
     options, strays = parser.parse_known_args(arguments)
     if strays:  # Only now are the methods loaded, and torch with them.
         from sim_training.methods import all_methods
@@ -101,20 +101,23 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         raise InputError(unknown("flag", strays[0], known).partition(" Choose from")[0])
     try:
         return options, functools.reduce(
-            merged, (each(parsed_args=options)() for each in sources), things
+            merged, (each(parsed_args=options)() for each in sources), objects
         )
     except SettingsError as error:
         raise InputError(f"flags: {error}") from None
 
 
 def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
-    method = "" if plan.settings.method == plan.task.method else f"-{plan.settings.method}"
-    things = "".join(f"-{Path(each).stem}" for each in getattr(plan.settings, "things", ())[:1])
-    view = "-free" * (plan.settings.view == "free" and plan.task.name != "Pick")
-    task = plan.task.name + things.replace(":", "")
-    teacher = f"-{plan.settings.teacher}" * (plan.settings.teacher in ("learned", "demos"))
-    name = f"{task}{method}{view}{teacher}-{plan.recipe}-seed{plan.settings.seed}"
-    return options.out or Path("runs", name)
+    """By default, the task's name and what sets this run apart from the task's usual one."""
+    from sim_training.methods import find_method
+    from sim_training.runs.views import VIEWS
+
+    settings, usual = plan.settings, find_method(plan.task.method)
+    name = plan.task.name + settings.label()
+    name += "" if settings.method == plan.task.method else f"-{settings.method}"
+    name += "" if "view" in usual.needs else VIEWS[settings.view].label
+    name += f"-{settings.teacher}" if settings.teacher in ("learned", "demos") else ""
+    return options.out or Path("runs", f"{name}-{plan.recipe}-seed{settings.seed}")
 
 
 def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
@@ -142,11 +145,9 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
 
     changes = merged(from_file, flags)
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
-    if options.cell and fresh.settings.view == "free":
-        raise InputError("a free view is trained for every cell, so takes no --cell")
     task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
     plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
-    for warning in warnings_about(changes, [(task, recipe, plan.settings)]):
+    for warning in warnings_about(changes, [plan]):
         print(warning, file=sys.stderr)
     is_chosen = "look" in changes or options.cell or options.dry_run
     if not is_chosen and (note := default_look_note(task, plan.settings)):
@@ -158,10 +159,7 @@ def run(arguments: list[str]) -> None:
     options, flags = _parse(arguments)
     with names_placed_in(options.config):
         plan = make_plan(options, flags)
-    if things := getattr(plan.settings, "things", ()):
-        from sim_training.pick.objects.files import read_objects
-
-        read_objects(things)  # Refuse a bad one before a folder is made.
+    plan.settings.check_files()
     if options.dry_run:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return

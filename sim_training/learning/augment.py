@@ -61,11 +61,11 @@ class Augmenter:
 
     def __call__(self, rgb: Tensor) -> Tensor:
         """rgb is (B, frames, H, W, 3) in [0, 1]."""
-        count, spread = len(rgb), self._settings.jitter
+        count, jitter = len(rgb), self._settings.jitter
         if count == 0:
             return rgb
-        brightness, contrast, saturation = 1 + spread * (2 * torch.rand(3, count, 1, 1) - 1)
-        hue = torch.rand(count) * (2 * math.pi if spread else 0)
+        brightness, contrast, saturation = 1 + jitter * (2 * torch.rand(3, count, 1, 1) - 1)
+        hue = torch.rand(count) * (2 * math.pi if jitter else 0)
         matrices = (brightness * contrast * colour_matrices(saturation, hue)).to(rgb.device)
         pixels = rgb.reshape(count, -1, 3)
         offset = pixels.mean((1, 2), keepdim=True) * (brightness * (1 - contrast)).to(rgb.device)

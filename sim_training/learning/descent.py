@@ -119,8 +119,8 @@ class Learner(nn.Module):
 
 
 @torch.no_grad()
-def blend(follower: nn.Module, leader: nn.Module, share: float) -> None:
-    """Move the follower's weights by this share of the way to the leader's."""
-    torch._foreach_lerp_(list(follower.parameters()), list(leader.parameters()), share)
-    for own, theirs in zip(follower.buffers(), leader.buffers(), strict=True):
+def polyak_update(target: nn.Module, source: nn.Module, share: float) -> None:
+    """Move the target's weights by this share of the way to the source's."""
+    torch._foreach_lerp_(list(target.parameters()), list(source.parameters()), share)
+    for own, theirs in zip(target.buffers(), source.buffers(), strict=True):
         own.copy_(theirs)

@@ -34,9 +34,9 @@ class Transition(NamedTuple):
     """Nothing follows from this frame, as it would from one at a time limit."""
 
 
-def episode_of(moments: list[Transition]) -> Episode:
+def episode_of(transitions: list[Transition]) -> Episode:
     """A column for each field, and for each entry of `seen`."""
-    rows = [moment.seen | moment._asdict() for moment in moments]
+    rows = [each.seen | each._asdict() for each in transitions]
     return {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "seen"}
 
 

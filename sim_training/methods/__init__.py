@@ -12,13 +12,11 @@ __all__ = ["METHODS", "Method", "all_methods", "find_method"]
 _OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
 METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
 """Those that train any of the paper's tasks."""
-_FOR_PICK = ("sim_training.pick.method:METHOD", "sim_training.pick.method:ABLATIONS")
-"""By name, since Pick builds on this package."""
 
 
 def _built_in() -> dict[str, Method]:
-    method, variants = (load("method", name) for name in _FOR_PICK)
-    return METHODS | {each.name: each for each in (method, *variants)}
+    """Pick's are loaded by name, since they build on this package."""
+    return METHODS | {each.name: each for each in load("methods", "sim_training.pick.method:ALL")}
 
 
 @functools.cache
@@ -28,7 +26,7 @@ def all_methods() -> dict[str, Method]:
 
 
 def find_method(name: str) -> Method:
-    """By its name, in any letter case."""
+    """By its name, in any letter case. Another package's broken method does not hinder ours."""
     ours = _built_in() | {teacher.METHOD.name: teacher.METHOD}
     methods = ours if name.strip().lower() in ours else all_methods()
     return methods[choose("method", name, methods)]

@@ -75,4 +75,9 @@ class Cggt(DrQV2):
         return -logits.log_softmax(1).diagonal().mean()
 
 
-METHOD = Method("cggt", "a mask from depth, spatial concepts and a contrastive loss", learner=Cggt)
+METHOD = Method(
+    "cggt",
+    "a mask from depth, spatial concepts and a contrastive loss",
+    learner=Cggt,
+    ignores=("learning.auxiliary_rate", "collection.second_view"),
+)

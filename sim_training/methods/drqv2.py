@@ -11,18 +11,18 @@ from torch.nn import functional
 from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.batches import Batch
 from sim_training.learning.critic import TwinCritic
-from sim_training.learning.descent import Learner, Loss, Step, blend
+from sim_training.learning.descent import Learner, Loss, Step, polyak_update
 from sim_training.learning.forward_pass import ForwardPass
-from sim_training.methods.method import BARE, ONE_STREAM, RGBD, Method, together
-from sim_training.settings import Settings
+from sim_training.methods.method import BARE, ONE_STREAM, RGBD, Method
+from sim_training.settings import Settings, Update, overrides
 
 _NOISE_CLIP = 0.3
-_COLDEST = 0.05
+_FINAL_RATE_SHARE = 0.05
 
 
-def noisy(action: Tensor, spread: float) -> Tensor:
+def noisy(action: Tensor, std: float) -> Tensor:
     """DrQ-v2's clipped noise. The gradient passes straight through the bound."""
-    moved = action + (spread * torch.randn_like(action)).clamp(-_NOISE_CLIP, _NOISE_CLIP)
+    moved = action + (std * torch.randn_like(action)).clamp(-_NOISE_CLIP, _NOISE_CLIP)
     return moved + (moved.clamp(-1, 1) - moved).detach()
 
 
@@ -51,7 +51,7 @@ class DrQV2(Learner):
         if self.settings.optimiser == "muon":
             self.optimise("main", rate, *actor, *rest, muon=True)
             self.optimise("main", rate, self.critic)
-        else:  # In the order that a stored run's moments have.
+        else:  # In the order that a stored run's optimiser state has.
             self.optimise("main", rate, *actor, self.critic, *rest)
         if self.settings.actor_rate:
             self.optimise("main", self.settings.actor_rate, *slow)
@@ -126,7 +126,7 @@ class DrQV2(Learner):
         """Returns the actor's actions on the batch."""
         if self.settings.cooling:
             left = (1 - self.steps_done / self._total_steps) / self.settings.cooling
-            self.scale_rates(min(max(left, _COLDEST), 1))
+            self.scale_rates(min(max(left, _FINAL_RATE_SHARE), 1))
         actions, masker_has_moved = [], False
         earlier: ForwardPass | None = None
         for index, steps in enumerate(groups := self.grouped_steps()):
@@ -140,7 +140,7 @@ class DrQV2(Learner):
             earlier, masker_has_moved = seen, any("masker" in step.optimisers for step in steps)
             if any(self.actor_loss in step.losses for step in steps):
                 actions.append(seen.raw_action[: seen.size].detach().tanh())
-        blend(self.target_critic, self.critic, self.settings.target_rate)
+        polyak_update(self.target_critic, self.critic, self.settings.target_rate)
         return actions[0]
 
     def _spares_encoder(self, steps: list[Step]) -> bool:
@@ -151,7 +151,13 @@ class DrQV2(Learner):
 METHOD = Method(
     "drqv2",
     "the backbone alone, with random shifts",
-    changes=together(RGBD, ONE_STREAM),
+    changes=overrides(RGBD, ONE_STREAM),
     learner=DrQV2,
-    needs=together(BARE, {"learning": {"augmented": 0, "augmented_weight": 0.0}}),
+    needs=overrides(BARE, Update(augmented=0, augmented_weight=0.0)),
+    ignores=(
+        "learning.contrastive_rate",
+        "learning.temperature",
+        "learning.auxiliary_rate",
+        "collection.second_view",
+    ),
 )

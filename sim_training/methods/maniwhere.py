@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from policy_core.models.networks import PolicyNetworks
+from policy_core.spec import Architecture
 from sim_training.learning.descent import Step
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.methods.drqv2 import DrQV2
-from sim_training.methods.method import BARE, RGBD, Method, together
-from sim_training.settings import Settings, Update
+from sim_training.methods.method import BARE, RGBD, Method
+from sim_training.settings import Augmentation, Collection, Settings, Update, overrides
 
 _PROJECTION = 256
 _TRANSFORMER_RATE = 1e-4
@@ -87,18 +88,14 @@ class Maniwhere(DrQV2):
 METHOD = Method(
     "maniwhere",
     "SVEA with a second, moving view, spatial transformers and multi-view losses",
-    changes=together(
-        RGBD,
-        {
-            "architecture": {"spatial_transformers": True},
-            "augmentation": {"spectrum_masking": True},
-        },
+    changes=overrides(
+        RGBD, Architecture(spatial_transformers=True), Augmentation(spectrum_masking=True)
     ),
-    paper={"architecture": {"encoder": "resnet", "embedding": 1024, "bottleneck": 256}},
-    fast={
-        "architecture": {"embedding": 192},
-        "learning": {"multi_view_after": 8000, "auxiliary_rate": 7e-4},
-    },
+    paper=overrides(Architecture(encoder="resnet", embedding=1024, bottleneck=256)),
+    fast=overrides(
+        Architecture(embedding=192), ManiwhereUpdate(multi_view_after=8000, auxiliary_rate=7e-4)
+    ),
     learner=Maniwhere,
-    needs=together(BARE, {"collection": {"second_view": True}}),
+    needs=overrides(BARE, Collection(second_view=True)),
+    ignores=("learning.contrastive_rate",),
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,26 +9,17 @@ from typing import Any, Literal
 
 from policy_core.errors import InputError
 from policy_core.models.networks import Networks
-from policy_core.records import merged
+from policy_core.spec import Architecture
 from sim_training.learning.descent import Learner, Loss
-from sim_training.settings import Settings, flatten
+from sim_training.settings import Changes, Settings, Update, flatten, overrides
 
-Changes = dict[str, Any]
-
-
-def together(*changes: Changes) -> Changes:
-    return functools.reduce(merged, changes)
-
-
-NO_MASK: Changes = {"architecture": {"masker": "none"}, "learning": {"masker_batch": None}}
-NO_CONCEPTS: Changes = {"architecture": {"concept_head": "none", "keypoints": False}}
-IMAGE_CRITIC: Changes = {"learning": {"critic_input": "image"}}
-CRITIC_MASKS = together(
-    IMAGE_CRITIC, {"learning": {"masker_learns_from": "critic", "masker_batch": None}}
-)
-BARE = together(NO_MASK, NO_CONCEPTS, IMAGE_CRITIC)
-RGBD: Changes = {"architecture": {"depth_to_encoder": True}}
-ONE_STREAM: Changes = {"learning": {"clean_weight": 1.0, "augmented_weight": 0.0}}
+NO_MASK = overrides(Architecture(masker="none"), Update(masker_batch=None))
+NO_CONCEPTS = overrides(Architecture(concept_head="none", keypoints=False))
+IMAGE_CRITIC = overrides(Update(critic_input="image"))
+CRITIC_MASKS = overrides(IMAGE_CRITIC, Update(masker_learns_from="critic", masker_batch=None))
+BARE = overrides(NO_MASK, NO_CONCEPTS, IMAGE_CRITIC)
+RGBD = overrides(Architecture(depth_to_encoder=True))
+ONE_STREAM = overrides(Update(clean_weight=1.0, augmented_weight=0.0))
 
 
 @dataclass(frozen=True)
@@ -57,17 +47,21 @@ class Method:
     """An `EpisodeSource` as `module:Class`, in place of the simulator's usual collector."""
     continued: Changes = field(default_factory=dict)
     """Further changes for a run that starts from a checkpoint."""
-    reads: tuple[str, ...] | None = None
-    """For a learner and a source that read few of the common settings, the names of those."""
-    departures: Changes = field(default_factory=dict)
-    """How it differs from the paper whatever its settings."""
+    ignores: Sequence[str] = ()
+    """The dotted names of the common settings that neither its learner nor its source reads."""
+    departures: dict[str, str] = field(default_factory=dict)
+    """For a method that the paper does not have, how it differs whatever its settings."""
+    parent: str | None = None
+    """Set by `variant`. A report shows it beside its ablations."""
 
     def variant(self, name: str, summary: str, **differences: Any) -> Method:
         """A method that inherits all of this one. Settings and losses are added to its own."""
         for key in differences.keys() & {"changes", "paper", "fast", "needs"}:
-            differences[key] = merged(getattr(self, key), differences[key])
+            differences[key] = overrides(getattr(self, key), differences[key])
+        if differences.keys() & {"learner", "losses", "source"}:  # New code may read any setting.
+            differences.setdefault("ignores", ())
         differences["losses"] = (*self.losses, *differences.get("losses", ()))
-        variant = replace(self, name=name, summary=summary, **differences)
+        variant = replace(self, name=name, summary=summary, parent=self.name, **differences)
         if not issubclass(variant.learner, self.learner):
             raise InputError(
                 f"the learner of {name} must extend {self.learner.__name__}, "
@@ -80,18 +74,15 @@ class Method:
         """The common settings, with any of the learner's own."""
         return self.learner.record
 
-    @functools.cached_property
+    @property
     def own_settings(self) -> list[str]:
         """The dotted names of those that not every method has."""
-        own, common = (
-            flatten(record.model_construct(steps=1).model_dump())
-            for record in (self.record, Settings)
-        )
-        return [key for key in own if key not in common]
+        common = Settings.names()
+        return [name for name in self.record.names() if name not in common]
 
-    def settings(self, recipe: str) -> dict[str, Any]:
+    def settings(self, recipe: str) -> Changes:
         """All that it changes in a recipe."""
-        return together(self.changes, self.fast if recipe == "fast" else self.paper, self.needs)
+        return overrides(self.changes, self.fast if recipe == "fast" else self.paper, self.needs)
 
     def check(self, settings: Settings) -> None:
         """Refuse settings that undo what it needs."""

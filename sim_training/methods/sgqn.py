@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from policy_core.models.networks import PolicyNetworks
-from policy_core.spec import Width
+from policy_core.spec import Architecture, Width
 from sim_training.learning.batches import Batch
 from sim_training.learning.descent import Step
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.methods.drqv2 import DrQV2
-from sim_training.methods.method import BARE, ONE_STREAM, RGBD, Method, together
-from sim_training.settings import Settings, Update
+from sim_training.methods.method import BARE, ONE_STREAM, RGBD, Method
+from sim_training.settings import Settings, Update, overrides
 
 
 @contextlib.contextmanager
@@ -137,12 +137,12 @@ class Sgqn(DrQV2):
 METHOD = Method(
     "sgqn",
     "the critic keeps to its salient pixels, which the encoder learns to predict",
-    changes=together(RGBD, ONE_STREAM),
-    paper={"architecture": {"embedding": 512}},
-    fast={
-        "architecture": {"embedding": 192},
-        "learning": {"decoder_widths": (8, 16, 8), "auxiliary_rate": 7e-4},
-    },
+    changes=overrides(RGBD, ONE_STREAM),
+    paper=overrides(Architecture(embedding=512)),
+    fast=overrides(
+        Architecture(embedding=192), SgqnUpdate(decoder_widths=(8, 16, 8), auxiliary_rate=7e-4)
+    ),
     learner=Sgqn,
     needs=BARE,
+    ignores=("learning.contrastive_rate", "learning.temperature", "collection.second_view"),
 )

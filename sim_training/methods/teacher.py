@@ -14,7 +14,7 @@ from policy_core.runtime.parts import NETWORKS
 from policy_core.spec import PolicySpec
 from sim_training.learning.batches import Sampler
 from sim_training.learning.critic import TwinCritic
-from sim_training.learning.descent import Learner, Step, blend
+from sim_training.learning.descent import Learner, Step, polyak_update
 from sim_training.learning.replay import Replay
 from sim_training.learning.restarts import choose_restarts, restarts_a_round
 from sim_training.methods.drqv2 import noisy
@@ -105,7 +105,7 @@ class StateLearner(Learner):
     def update(self, batch: Any) -> Tensor:
         for steps in self.grouped_steps():
             self.descend(batch, steps)
-        blend(self.target_critic, self.critic, self.settings.target_rate)
+        polyak_update(self.target_critic, self.critic, self.settings.target_rate)
         return batch.action
 
 

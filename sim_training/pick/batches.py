@@ -1,4 +1,4 @@
-"""Pick's batches: stills for perception, and moments of episodes for the actor and the critic."""
+"""Pick's batches: synthetic samples for perception, and transitions for the actor and critic."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ _GEOMETRY_SIGNS = np.concatenate([np.ones(4), _ACROSS, np.outer(_ACROSS, (1, -1,
 _MIRRORED_HEADINGS = -np.arange(len(HEADINGS)) % len(HEADINGS)
 
 
-class Stills(NamedTuple):
-    """The columns of `looks.stills.draw_still`."""
+class Samples(NamedTuple):
+    """The columns of a sample of the synthetic data set."""
 
     depth_mm: Tensor
     geometry: Tensor
@@ -34,66 +34,68 @@ class Stills(NamedTuple):
     headings: Tensor
 
 
-def mirrored(stills: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def mirrored(samples: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Left for right."""
-    return stills | {
-        "depth_mm": stills["depth_mm"][..., ::-1],
-        "labels": stills["labels"][..., ::-1],
-        "geometry": stills["geometry"] * _GEOMETRY_SIGNS.astype("f4"),
-        "top": stills["top"] * _ACROSS,
-        "hand_offset": stills["hand_offset"] * _ACROSS,
-        "headings": stills["headings"][:, _MIRRORED_HEADINGS],
+    return samples | {
+        "depth_mm": samples["depth_mm"][..., ::-1],
+        "labels": samples["labels"][..., ::-1],
+        "geometry": samples["geometry"] * _GEOMETRY_SIGNS.astype("f4"),
+        "top": samples["top"] * _ACROSS,
+        "hand_offset": samples["hand_offset"] * _ACROSS,
+        "headings": samples["headings"][:, _MIRRORED_HEADINGS],
     }
 
 
-def as_stills(columns: dict[str, np.ndarray], device: torch.device) -> Stills:
+def as_samples(columns: dict[str, np.ndarray], device: torch.device) -> Samples:
     """The first half is mirrored."""
     half = len(columns["sight"]) // 2
     first = mirrored({name: column[:half] for name, column in columns.items()})
-    joined = {name: np.concatenate([first[name], columns[name][half:]]) for name in Stills._fields}
-    stills = Stills(**{name: torch.from_numpy(each).to(device) for name, each in joined.items()})
-    return stills._replace(depth_mm=stills.depth_mm.float())
-
-
-class SeenStills:
-    """Stills as perception now sees them. Each part is computed once, if a loss asks for it."""
-
-    def __init__(self, perception: Perception, stills: Stills) -> None:
-        self.perception, self.stills = perception, stills
-        self.cloud = perception.cloud(stills.depth_mm, stills.geometry)
-        self.mask_logits, self.sight_logits = perception.masker(self.cloud)
-        self.masks = self.mask_logits.detach().sigmoid()
-        self.true_masks = torch.stack([stills.labels == 1, stills.labels == 2], 1).float()
-        shows_thing = stills.sight == Sight.OBJECT
-        # A small batch may have none, and a loss needs a row.
-        self.with_thing = (shows_thing | ~shows_thing.any()).nonzero()[:, 0]
-
-    @cached_property
-    def thing_cloud(self) -> Cloud:
-        return self.cloud.rows(self.with_thing)
-
-    @cached_property
-    def target(self) -> Target:
-        """Of the stills that show a thing, as is `headings`."""
-        return self.perception.target(self.thing_cloud, self.masks[self.with_thing, :1])
-
-    @cached_property
-    def headings(self) -> Tensor:
-        return self.perception.headings(self.thing_cloud, self.masks[self.with_thing], self.target)
+    joined = {name: np.concatenate([first[name], columns[name][half:]]) for name in Samples._fields}
+    samples = Samples(**{name: torch.from_numpy(each).to(device) for name, each in joined.items()})
+    return samples._replace(depth_mm=samples.depth_mm.float())
 
 
 class PickBatch(NamedTuple):
     rows: np.ndarray
-    stills: Stills
-    situation: Tensor
+    samples: Samples
+    actor_input: Tensor
     action: Tensor
     returns: Tensor
     discount: Tensor
-    next_situation: Tensor
+    next_actor_input: Tensor
+
+
+class PickForwardPass:
+    """A batch as perception now sees it. Each part is computed once, if a loss asks for it."""
+
+    def __init__(self, perception: Perception, batch: PickBatch) -> None:
+        samples = batch.samples
+        self.perception, self.batch, self.samples = perception, batch, samples
+        self.cloud = perception.cloud(samples.depth_mm, samples.geometry)
+        self.mask_logits, self.sight_logits = perception.masker(self.cloud)
+        self.masks = self.mask_logits.detach().sigmoid()
+        self.true_masks = torch.stack([samples.labels == 1, samples.labels == 2], 1).float()
+        shows_object = samples.sight == Sight.OBJECT
+        # A small batch may have none, and a loss needs a row.
+        self.with_object = (shows_object | ~shows_object.any()).nonzero()[:, 0]
+
+    @cached_property
+    def _object_cloud(self) -> Cloud:
+        return self.cloud.rows(self.with_object)
+
+    @cached_property
+    def target(self) -> Target:
+        """Of the samples that show an object, as is `headings`."""
+        return self.perception.target(self._object_cloud, self.masks[self.with_object, :1])
+
+    @cached_property
+    def headings(self) -> Tensor:
+        masks = self.masks[self.with_object]
+        return self.perception.headings(self._object_cloud, masks, self.target)
 
 
 class PickSampler(Sampler):
-    """Each moment in replay carries some stills, which have nothing else to do with it."""
+    """Each transition in replay carries some synthetic samples, which are unrelated to it."""
 
     def __init__(self, replay: Replay, settings: Settings, device: torch.device) -> None:
         self.replay, self.settings, self.device = replay, settings, device
@@ -102,9 +104,9 @@ class PickSampler(Sampler):
         replay, columns, learning = self.replay, self.replay.columns, self.settings.learning
         carriers = rng.integers(replay.oldest, replay.written, learning.batch) % replay.capacity
         which = rng.integers(columns["sight"].shape[1], size=learning.batch)
-        stills = {name: columns[name][carriers, which] for name in Stills._fields}
+        samples = {name: columns[name][carriers, which] for name in Samples._fields}
         rows = replay.sample(learning.state_batch, rng)
-        moments = [columns[name][rows] for name in ("state", "action", "return", "discount")]
-        moments.append(columns["state"][replay.following(rows)])
-        tensors = (torch.from_numpy(each).to(self.device) for each in moments)
-        return PickBatch(rows, as_stills(stills, self.device), *tensors)
+        transitions = [columns[name][rows] for name in ("state", "action", "return", "discount")]
+        transitions.append(columns["state"][replay.following(rows)])
+        tensors = (torch.from_numpy(each).to(self.device) for each in transitions)
+        return PickBatch(rows, as_samples(samples, self.device), *tensors)

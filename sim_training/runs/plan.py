@@ -18,6 +18,7 @@ from sim_training.demos.files import read_recording
 from sim_training.learning.replay import Replay
 from sim_training.randomisation import find_look
 from sim_training.runs.resolution import departures
+from sim_training.runs.views import VIEWS
 from sim_training.settings import Settings
 from sim_training.tasks import Task
 
@@ -42,6 +43,10 @@ class RunPlan:
         """The same run, for a real cell's camera, table, workspace and limits."""
         from sim_training.runs.cell import task_in_cell
 
+        if not VIEWS[self.settings.view].takes_cell:
+            raise InputError(
+                f"a {self.settings.view} view is trained for every cell, so takes no --cell"
+            )
         if self.task.workspace is None:
             raise InputError(
                 f"{self.task.name} has no workspace for one arm at a table, so takes no --cell"

@@ -3,48 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from policy_core.errors import InputError, choose
 from policy_core.io.validation import validate
-from policy_core.records import merged
 from sim_training.demos.files import read_recording
-from sim_training.methods import find_method
+from sim_training.methods import Method, find_method
 from sim_training.randomisation import find_look
-from sim_training.settings import Settings, flatten
-from sim_training.settings.recipes import FAST, FREE, FROM_DEMOS, LEARNED, RECIPES, TAUGHT
+from sim_training.runs.views import VIEWS
+from sim_training.settings import Changes, Collection, Settings, flatten, overrides
+from sim_training.settings.recipes import FAST, FROM_DEMOS, LEARNED, RECIPES, TAUGHT
 from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 
 _STUDENTS_EPISODES = 250
 
 
-def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) -> Settings:
+def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settings:
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
     method = find_method(str(changes.get("method", task.method)))
     changes = _in_lower_case(changes, method.record.paths)
     if method.view != find_method(task.method).view:
         raise InputError(f"the method {method.name} cannot train {task.name}. Use {task.method}")
-    values: dict[str, Any] = {"steps": task.paper_steps, "frozen": task.frozen}
-    recipe = choose("recipe", recipe, RECIPES)
-    if recipe == "fast":
-        values = merged(merged(values, FAST), {"collection": {"episode_steps": task.episode_steps}})
-        values["frozen"] = tuple(axis for axis in task.frozen if axis not in task.freed)
-        values["look"] = "deploy" if task.workspace else "train"
-        values["teacher"] = "scripted" if task.teacher else "none"
-    values["teacher"] = "demos" if changes.get("demos") else values.get("teacher", "none")
-    if recipe == "fast" and (teacher := changes.get("teacher", values["teacher"])) != "none":
-        values = merged(values, _taught(task, teacher))
-    if changes.get("view") == "free" and method.source is None:
-        values = merged(values, FREE)
-    if changes.get("demos"):
-        recording = read_recording(str(changes["demos"]))
-        recording.check_is_of(task)
-        values["frozen"] = tuple(axis for axis in task.frozen if axis not in recording.driven)
-    values = merged(values, method.settings(recipe))
-    values = merged(merged(values, method.continued if changes.get("start_from") else {}), changes)
+    defaults = _defaults(task, choose("recipe", recipe, RECIPES), method, changes)
+    values = overrides(*defaults, changes, method=method.name)
     _fit_masker_batch(values.get("learning"), changes.get("learning"))
-    settings = validate(method.record, values | {"method": method.name}, source)
+    settings = validate(method.record, values, source)
     method.check(settings)
     pruned(task, **settings.concepts.model_dump())
     for name in settings.architecture.close_ups:
@@ -53,19 +38,15 @@ def resolve(task: Task, recipe: str, changes: dict[str, Any], source: object) ->
         raise InputError(
             f"the look '{settings.look}' is for evaluation: training in it spoils the test"
         )
-    if settings.view == "free" and task.workspace is None:
-        raise InputError(f"--view free is for one arm at a table, and {task.name} has no such cell")
-    if settings.view == "free" and settings.collection.second_view:
-        raise InputError(
-            f"the method {method.name} has a moving camera of its own, not --view free"
-        )
+    VIEWS[settings.view].check(task, settings)
     _check_teacher(task, settings)
     return settings
 
 
 def default_look_note(task: Task, settings: Settings) -> str | None:
     """For a run whose look nobody chose: that the task's workspace chose it, if it did."""
-    if settings.look != "deploy" or task.workspace is None or task.name == "Pick":
+    is_methods = "look" in find_method(settings.method).changes
+    if settings.look != "deploy" or task.workspace is None or is_methods:
         return None
     return (
         f"{task.name} has a workspace, so its default look is deploy "
@@ -73,14 +54,39 @@ def default_look_note(task: Task, settings: Settings) -> str | None:
     )
 
 
-def _taught(task: Task, teacher: object) -> dict[str, Any]:
+def _defaults(task: Task, recipe: str, method: Method, asked: Changes) -> Iterator[Changes]:
+    """The layers beneath a user's changes, lowest first."""
+    usual = "scripted" if recipe == "fast" and task.teacher else "none"
+    teacher = asked.get("teacher", "demos" if asked.get("demos") else usual)
+    yield overrides(steps=task.paper_steps, frozen=task.frozen, teacher=teacher)
+    if recipe == "fast":
+        yield overrides(
+            FAST,
+            {"collection": {"episode_steps": task.episode_steps}},
+            frozen=tuple(axis for axis in task.frozen if axis not in task.freed),
+            look="deploy" if task.workspace else "train",
+        )
+        yield from _for_teacher(task, teacher)
+    if (view := VIEWS.get(str(asked.get("view")))) and method.source is None:
+        yield view.changes  # They suit the view's own source of episodes.
+    if asked.get("demos"):
+        recording = read_recording(str(asked["demos"]))
+        recording.check_is_of(task)
+        yield overrides(frozen=tuple(axis for axis in task.frozen if axis not in recording.driven))
+    yield method.settings(recipe)
+    if asked.get("start_from"):
+        yield method.continued
+
+
+def _for_teacher(task: Task, teacher: object) -> Iterator[Changes]:
     if teacher == "learned":  # The rest of a task's own changes suit its script's pace.
         sizes = {"architecture": task.taught.get("architecture", {})}
         steps = max(LEARNED["steps"], _STUDENTS_EPISODES * task.episode_steps)
-        values = merged(merged(TAUGHT, sizes), LEARNED | {"steps": steps})
-        # Two learned hands that have set out for a thing seldom recover when it moves.
-        return merged(values, {"collection": {"shuffle_steps": 0}} if task.arms == 2 else {})
-    return merged(merged(TAUGHT, task.taught), FROM_DEMOS if teacher == "demos" else {})
+        yield overrides(TAUGHT, sizes, LEARNED, steps=steps)
+        if task.arms == 2:  # Two learned hands seldom recover when their object moves.
+            yield overrides(Collection(shuffle_steps=0))
+    elif teacher != "none":
+        yield overrides(TAUGHT, task.taught, FROM_DEMOS if teacher == "demos" else {})
 
 
 def _check_teacher(task: Task, settings: Settings) -> None:
@@ -90,8 +96,6 @@ def _check_teacher(task: Task, settings: Settings) -> None:
         raise InputError("--teacher demos needs --demos FILE")
     if settings.demos and settings.teacher not in ("demos", "learned"):
         raise InputError(f"--demos is for the teachers demos and learned, not {settings.teacher}")
-    if settings.teacher == "demos" and settings.view == "free":
-        raise InputError("with --view free, demonstrations need --teacher learned")
 
 
 def _fit_masker_batch(learning: Any, asked: Any) -> None:
@@ -111,15 +115,15 @@ def stored_settings(values: dict[str, Any], source: object) -> Settings:
 
 def departures(task: Task, settings: Settings) -> dict[str, Any]:
     """Every setting that differs from the paper's for the same method."""
-    paper = resolve(task, "paper", {"method": settings.method}, "paper").model_dump(mode="json")
-    paper = flatten(paper)
-    own = flatten(settings.model_dump(mode="json"))
-    method = find_method(settings.method)
-    if method.reads is not None:  # Such a method has no paper recipe of its own.
-        paper = flatten(Settings(steps=task.paper_steps).model_dump(mode="json"))
-        own = {key: value for key, value in own.items() if key.split(".")[-1] in method.reads}
-    changed = {key: value for key, value in own.items() if value != paper.get(key)}
-    return method.departures | {key: changed[key] for key in changed if key != "seed"}
+    method, skipped = find_method(settings.method), {"method", "seed"}
+    if method.departures:  # The paper has no recipe for it, so CGGT's stands in.
+        baseline = Settings(steps=task.paper_steps)
+        skipped |= {*method.ignores, *method.own_settings}
+    else:
+        baseline = resolve(task, "paper", {"method": method.name}, "paper")
+    paper, own = (flatten(each.model_dump(mode="json")) for each in (baseline, settings))
+    changed = {k: v for k, v in own.items() if k not in skipped and v != paper.get(k)}
+    return method.departures | changed
 
 
 def _in_lower_case(value: Any, paths: tuple[str, ...]) -> Any:

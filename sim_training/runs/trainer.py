@@ -24,7 +24,7 @@ from policy_core.errors import CggtError, InputError
 from policy_core.io.checkpoint import FILE_IN_RUN, Checkpoint
 from policy_core.runtime.parts import build_networks
 from sim_training.hardware import core_seconds, describe_hardware, peak_megabytes
-from sim_training.learning.descent import blend
+from sim_training.learning.descent import polyak_update
 from sim_training.learning.episodes import Episode, is_judged
 from sim_training.methods import find_method
 from sim_training.runs.collector_process import Collectors, is_shared
@@ -32,7 +32,7 @@ from sim_training.runs.curves import Curves, Row
 from sim_training.runs.health import Health
 from sim_training.runs.optimiser_state import optimiser_arrays, restore_optimiser
 from sim_training.runs.plan import RunPlan
-from sim_training.runs.reaches import measure_reaches
+from sim_training.runs.plausibility import plausibility_thresholds
 from sim_training.runs.run_folder import TEACHER, RunFolder, under
 from sim_training.runs.teachers import plans_of, recent_success, teacher_plan
 from sim_training.runs.warm_start import start_from
@@ -204,7 +204,7 @@ class Trainer:
                 f"no loss of the method {plan.settings.method} trains its {part}. "
                 'To keep the losses of CGGT, make it with METHODS["cggt"].variant'
             )
-        blend(learner.averaged, learner.networks, 1 - plan.settings.learning.averaging)
+        polyak_update(learner.averaged, learner.networks, 1 - plan.settings.learning.averaging)
         means = torch.stack(history).mean(0)
         if not all(each.isfinite().all() for each in (means, *learner.networks.parameters())):
             raise CggtError(
@@ -254,7 +254,7 @@ class Trainer:
         if self._plan.learned_teacher is not None:
             taught = Checkpoint.read(self._plan.learned_teacher).training
             training["teacher"] = {key: taught[key] for key in ("steps", "seconds", "core_seconds")}
-        training["reaches"] = measure_reaches(learner.networks.spec, replay)
+        training["reaches"] = plausibility_thresholds(learner.networks.spec, replay)
         training["hardware"] = describe_hardware(self._device)
         training["peak_megabytes"] = sum(map(peak_megabytes, pids))
         Checkpoint(learner.networks.spec, weights_of(learner.averaged), training).write(

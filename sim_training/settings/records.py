@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
@@ -11,6 +13,36 @@ from policy_core.spec import Architecture, Axis
 
 Amount = Literal["task", "few", "many"]
 _ONCE_COMMON = {"saliency_quantile", "consistency_weight", "decoder_widths", "multi_view_after"}
+
+
+@dataclass(frozen=True)
+class Idle:
+    """Annotates a setting, or a section, that has no effect under some of the other settings."""
+
+    why: str
+    """Completes "it has no effect ..."."""
+    when: Callable[[Settings], bool]
+    only: tuple[str, ...] = ()
+    """On a section, the settings that are meant, if not all are."""
+
+
+_NO_MASKER = Idle("without a masker", lambda s: s.architecture.masker == "none")
+_NO_MASK_LABELS = Idle(
+    "unless a masker learns from labels",
+    lambda s: _NO_MASKER.when(s) or s.learning.masker_learns_from == "critic",
+)
+_NO_STORED_MASKS = Idle("without learning.masker_batch", lambda s: not s.learning.masker_batch)
+_NO_CONCEPTS = Idle("without concepts", lambda s: s.architecture.concept_head == "none")
+_NO_INFONCE = Idle(
+    "without InfoNCE", lambda s: not (s.learning.contrastive_rate or s.collection.second_view)
+)
+_STATE_CRITIC = Idle("with a critic on state", lambda s: s.learning.critic_input == "state")
+_IMAGE_CRITIC = Idle("with a critic on images", lambda s: s.learning.critic_input == "image")
+_NO_TEACHER = Idle("without a teacher", lambda s: s.teacher == "none")
+_NO_LEARNED_TEACHER = Idle("without --teacher learned", lambda s: s.teacher != "learned")
+_NO_COPIES = Idle("without augmented copies", lambda s: not s.learning.augmented)
+_NO_OVERLAYS = Idle("without overlays", lambda s: _NO_COPIES.when(s) or not s.augmentation.overlay)
+_PLAIN_LOOK = Idle("in the train look", lambda s: s.look == "train")
 
 
 class Update(Record):
@@ -23,13 +55,13 @@ class Update(Record):
     actor_rate: float | None = Field(None, gt=0, le=1)
     """Of the actor, and of a bottleneck without concepts, in place of `rate`. An actor as quick
     as its critic saturates with its fingers open or shut, before the critic has seen a grasp."""
-    masker_rate: float = Field(1e-4, gt=0, le=1)
+    masker_rate: Annotated[float, _NO_MASKER] = Field(1e-4, gt=0, le=1)
     optimiser: Literal["adam", "muon"] = "adam"
     """Of the matrices in the encoder and the actor. Muon's steps are orthogonal."""
-    masker_optimiser: Literal["adam", "muon"] = "adam"
+    masker_optimiser: Annotated[Literal["adam", "muon"], _NO_MASKER] = "adam"
     """Of those in the masker."""
     cooling: float = Field(0.0, ge=0, le=1)
-    """Over this last share of the run, every rate falls to a twentieth."""
+    """Learning-rate decay: over this last share of the run, every rate falls to a twentieth."""
     contrastive_rate: float = Field(1e-5, ge=0, le=1)
     """InfoNCE's own Adam rate. In a joint step its weight is this over `rate`."""
     auxiliary_rate: float = Field(1e-4, gt=0, le=1)
@@ -37,29 +69,30 @@ class Update(Record):
     discount: float = Field(0.99, gt=0, lt=1)
     return_steps: int = Field(3, ge=1, le=20)
     target_rate: float = Field(0.01, gt=0, le=1)
-    clean_weight: float = Field(0.5, ge=0)
+    """Of the target critic's Polyak update."""
+    clean_weight: Annotated[float, _STATE_CRITIC] = Field(0.5, ge=0)
     """Alpha of equation 10."""
-    augmented_weight: float = Field(0.5, ge=0)
+    augmented_weight: Annotated[float, _STATE_CRITIC] = Field(0.5, ge=0)
     """Beta of equation 10."""
-    temperature: float = Field(0.1, gt=0)
+    temperature: Annotated[float, _NO_INFONCE] = Field(0.1, gt=0)
     critic_input: Literal["image", "state"] = "image"
     """A critic on the simulator's state lets the actor's loss train the encoder."""
-    state_batch: int = Field(256, ge=2, le=4096)
+    state_batch: Annotated[int, _IMAGE_CRITIC] = Field(256, ge=2, le=4096)
     """Batch of a critic on state, which reads the actor's next actions from replay."""
     joint_step: bool = False
     """One step on the sum of the losses, where Algorithm 1 takes four."""
-    masker_learns_from: Literal["labels", "critic"] = "labels"
+    masker_learns_from: Annotated[Literal["labels", "critic"], _NO_MASKER] = "labels"
     """The simulator's masks, or the critic's loss alone."""
     masker_batch: int | None = Field(None, ge=1, le=4096)
     """Train the masker on this many images, and read the batch's masks from replay."""
-    masker_warmup_steps: int = Field(0, ge=0)
+    masker_warmup_steps: Annotated[int, _NO_STORED_MASKS] = Field(0, ge=0)
     """Until then, replay stores the simulator's masks in place of the untrained masker's."""
-    spatial_weight: float = Field(1.0, ge=0)
-    offset_weight: float = Field(0.0, ge=0)
+    spatial_weight: Annotated[float, _NO_CONCEPTS] = Field(1.0, ge=0)
+    offset_weight: Annotated[float, _NO_CONCEPTS] = Field(0.0, ge=0)
     """Weight of each concept's error relative to the first, which image shifts do not blur."""
     saturation_weight: float = Field(0.0, ge=0)
     """Keeps the actor's tanh from saturating."""
-    value_weight: float = Field(0.02, ge=0)
+    value_weight: Annotated[float, _NO_TEACHER] = Field(0.02, ge=0)
     """Weight of the critic's opinion beside a teacher's. Without a teacher it is 1."""
     averaging: float = Field(0.0, ge=0, lt=1)
     """The saved policy is a running mean of weights, which keeps this share each round."""
@@ -96,7 +129,7 @@ class Collection(Record):
     """Steps over which exploration noise falls, and a teacher hands over control."""
     held_share: float = Field(0.0, ge=0, le=0.9)
     """Share of the time that each action is held at a random value. It falls to a quarter."""
-    plain_share: float = Field(0.25, ge=0, le=1)
+    plain_share: Annotated[float, _PLAIN_LOOK] = Field(0.25, ge=0, le=1)
     """Share of episodes in the `train` look, whatever the run's look."""
     camera_shake: float = Field(0.006, ge=0, le=0.1)
     """Metres. A camera that never moves lets a policy learn one renderer's exact pixels."""
@@ -107,7 +140,7 @@ class Collection(Record):
     spin_steps: int = Field(0, ge=0)
     """For this long at an episode's start, each frame has the task's `loose` body turned anew."""
     clutter_share: float = Field(0.0, ge=0, le=1)
-    """Share of episodes among solid things, which stand anew in each frame."""
+    """Share of episodes among solid objects, which are placed anew in each frame."""
     second_view: bool = False
     """Also draw each frame through a camera that moves between episodes."""
     replay_gigabytes: float = Field(16.0, gt=0, le=1024)
@@ -119,13 +152,13 @@ class Augmentation(Record):
 
     shift: int = Field(4, ge=0, le=16)
     """Pixels."""
-    jitter: float = Field(0.6, ge=0, le=1)
+    jitter: Annotated[float, _NO_COPIES] = Field(0.6, ge=0, le=1)
     """Range of brightness, contrast and saturation about 1. Any hue is reached unless it is 0."""
-    overlay: float = Field(0.5, ge=0, le=1)
+    overlay: Annotated[float, _NO_COPIES] = Field(0.5, ge=0, le=1)
     """Opacity of the overlaid image."""
-    overlay_folder: str | None = None
+    overlay_folder: Annotated[str | None, _NO_OVERLAYS] = None
     """A folder of images, such as Places365. Without one, images are generated."""
-    spectrum_masking: bool = False
+    spectrum_masking: Annotated[bool, _NO_COPIES] = False
     """In half of the batches, also remove a ring of spatial frequencies."""
     depth_noise: float = Field(1.0, ge=0, le=10)
     """Each episode draws a strength up to this. 1 is the paper's."""
@@ -134,9 +167,9 @@ class Augmentation(Record):
 class Concepts(Record):
     """Pruning: the task's own concepts, those less the first, or those and the arm's."""
 
-    visual: Amount = "task"
-    spatial: Amount = "task"
-    fingers: bool = False
+    visual: Annotated[Amount, _NO_MASK_LABELS] = "task"
+    spatial: Annotated[Amount, _NO_CONCEPTS] = "task"
+    fingers: Annotated[bool, _NO_CONCEPTS] = False
     """Also predict the fingertips and weigh their gap, which masked colour barely shows."""
 
 
@@ -183,12 +216,21 @@ class Settings(Record):
     """A checkpoint. Training begins with each of its weights that has the right shape."""
     frozen: tuple[Axis, ...] = ()
     """Degrees of freedom that the policy does not drive."""
-    architecture: Architecture = Architecture()
+    architecture: Annotated[
+        Architecture,
+        Idle(_NO_MASKER.why, _NO_MASKER.when, ("mask_from",)),
+        Idle("in a ResNet", lambda s: s.architecture.encoder == "resnet", ("convolutions",)),
+        Idle(
+            "without architecture.keypoints",
+            lambda s: not s.architecture.keypoints,
+            ("headings", "close_ups"),
+        ),
+    ] = Architecture()
     learning: Update = Update()
     collection: Collection = Collection()
     augmentation: Augmentation = Augmentation()
     concepts: Concepts = Concepts()
-    teaching: Teaching = Teaching()
+    teaching: Annotated[Teaching, _NO_LEARNED_TEACHER] = Teaching()
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Settings:
@@ -200,6 +242,30 @@ class Settings(Record):
         if learning.masker_learns_from == "critic" and learning.critic_input == "state":
             raise ValueError("a critic on state cannot teach the masker")
         return self
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """Every setting's dotted name."""
+        return list(flatten(cls.model_construct(steps=1).model_dump()))
+
+    def why_idle(self, name: str) -> str | None:
+        """What the annotations of this setting, and of its section, say leaves it no effect."""
+        section, keys = self, name.split(".")
+        for key in keys:
+            if not isinstance(section, Record):
+                break
+            for rule in type(section).model_fields[key].metadata:
+                if isinstance(rule, Idle) and keys[-1] in (rule.only or keys) and rule.when(self):
+                    return rule.why
+            section = getattr(section, key)
+        return None
+
+    def label(self) -> str:
+        """What a method's own settings add to the task's name, in a run's default folder."""
+        return ""
+
+    def check_files(self) -> None:
+        """Refuse a file that a method's own settings name, before a run begins."""
 
 
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -12,11 +12,11 @@ from sim_training.studies.report.rows import Row
 from sim_training.studies.sweeps.job import Evaluation, Job, Played, Result
 
 
-def result(method, seed, mean, task="Lift", spread=10, episodes=20):
+def result(method, seed, mean, task="Lift", std=10, episodes=20):
     rng = np.random.default_rng([seed, mean])
     looks = {}
     for look in PAPER_LOOKS:
-        returns = rng.normal(0, spread, episodes)
+        returns = rng.normal(0, std, episodes)
         returns += mean - returns.mean()
         looks[look] = Played(
             returns=returns,
@@ -49,7 +49,7 @@ def report_on(folder, results):
 
 
 def test_an_interval_covers_episodes_and_seeds():
-    one = Row("a", "cggt", [result("cggt", 0, 200, spread=50, episodes=100)]).returns(["train"])
+    one = Row("a", "cggt", [result("cggt", 0, 200, std=50, episodes=100)]).returns(["train"])
     assert one.interval == pytest.approx([190, 210], abs=2)
     assert row("cggt", 100, 300).returns(["train"]).interval == pytest.approx([100, 300], abs=5)
 

@@ -96,9 +96,9 @@ def _section(variant: str, rows: list[Row]) -> Iterator[str]:
     yield _conditions(rows, machines)
     header = ["Method", "Runs", "Core-minutes a run", *rows[0].evaluation.looks, "Paper"]
     for kind, title in _TABLES.items():
-        if any(row.kind == kind for row in rows):
+        if parents := {row.parent for row in rows if row.kind == kind}:
             yield f"### {title}"
-            shown = (row for row in rows if row.kind == kind or row.method == "cggt")
+            shown = (row for row in rows if row.kind == kind or row.method in parents)
             yield table(header, (_cells(row, machines) for row in shown))
     if found := list(claims(rows)):
         yield "### The paper's claims"

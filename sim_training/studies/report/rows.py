@@ -64,6 +64,10 @@ class Row:
         return METHODS[self.method].kind if self.method in METHODS else "method"
 
     @property
+    def parent(self) -> str | None:
+        return METHODS[self.method].parent if self.method in METHODS else None
+
+    @property
     def tasks(self) -> list[str]:
         return sorted({result.job.task for result in self.results})
 

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sim_training.envs.env import HORIZON
-from sim_training.runs.plan import RunPlan
-from sim_training.runs.resolution import stored_settings
 from sim_training.runs.timing import Pace, measure_pace
 from sim_training.runs.trainer import best_device
 from sim_training.studies.sweeps.job import Job
-from sim_training.tasks import find_task
 
 _CPU_BATCH = 48
 
 
 def _pace(job: Job) -> Pace:
     """On a CPU, a large batch is timed at a small size and scaled up."""
-    settings = stored_settings(job.settings, job.name)
-    learning = settings.learning
+    plan = job.plan()
+    settings, learning = plan.settings, plan.settings.learning
     share = min(1, _CPU_BATCH / learning.batch) if best_device().type == "cpu" else 1
     if share < 1:
         share /= 4
         counts = {key: getattr(learning, key) for key in ("batch", "augmented", "masker_batch")}
         smaller = {key: max(2, round(share * count)) for key, count in counts.items() if count}
         settings = settings.model_copy(update={"learning": learning.model_copy(update=smaller)})
-    pace = measure_pace(RunPlan(find_task(job.task), job.recipe, settings), 1 if share < 1 else 5)
+    pace = measure_pace(replace(plan, settings=settings), 1 if share < 1 else 5)
     return Pace(pace.step_seconds, pace.update_seconds / share)
 
 

@@ -13,7 +13,6 @@ from policy_core.io.validation import refuse_newer, validate
 from policy_core.io.yaml_files import names_placed_in, read_yaml
 from policy_core.records import Record, merged
 from sim_training.methods import find_method
-from sim_training.pick.objects.files import read_objects
 from sim_training.randomisation import find_look
 from sim_training.runs.resolution import default_look_note, resolve, stored_settings
 from sim_training.runs.run_folder import read_record
@@ -98,11 +97,8 @@ def unused_in(sweep: Sweep, jobs: list[Job]) -> list[str]:
     parts = {name: variant.settings for name, variant in sweep.variants.items() if variant}
     found = []
     for name, changes in (parts | {"": sweep.settings}).items():
-        own = [job for job in runs.values() if name in ("", job.variant)]
-        found += warnings_about(
-            changes,
-            [(find_task(j.task), j.recipe, stored_settings(j.settings, j.name)) for j in own],
-        )
+        plans = [job.plan() for job in runs.values() if name in ("", job.variant)]
+        found += warnings_about(changes, plans)
     return found
 
 
@@ -121,7 +117,7 @@ def check_can_run(jobs: list[Job], *, here: bool) -> None:
             for plan in plans_of(job.plan()):
                 if here:
                     plan.check_can_run()
-                    read_objects(getattr(plan.settings, "things", ()))
+                    plan.settings.check_files()
                 else:
                     plan.check_has_updates()
         except InputError as error:
