@@ -4,7 +4,6 @@ Both run in this environment, from the sources alone, on a quiet machine.
 """
 
 import csv
-import os
 import shutil
 import subprocess
 import sys
@@ -15,11 +14,12 @@ from typing import Any
 
 import torch
 
+from benchmarks.checkout import Checkout
 from benchmarks.reporting import main
 from policy_core import load_policy
 from policy_core.runtime.policy import Policy
 from sim_training import TaskEnv
-from sim_training.evaluation.protocols import play
+from sim_training.evaluation.evaluator import play
 
 _RELEASE = "cf13170"
 _DEMOS = {_RELEASE: [], "HEAD": ["--checkpoint", "Pick", "--episodes", "5"]}
@@ -30,32 +30,23 @@ _TAUGHT_STEPS = 8000  # Until then a teacher drives some episodes.
 _ROUNDS, _EPISODES, _HORIZON = 10, 20, 200
 
 
-class Checkout:
-    """A commit's sources, with nothing compiled."""
-
-    def __init__(self, commit: str, folder: Path) -> None:
-        archive = subprocess.run(["git", "archive", commit], capture_output=True, check=True)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        paths = os.pathsep.join(map(str, [folder, *(folder / "ros2_ws/src").iterdir()]))
-        self._commit, self._folder = commit, folder
-        self._environment = os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": f"{folder}/cache"}
+class Release(Checkout):
+    """Timed from sources of which nothing is compiled."""
 
     def _start(self, module: str, *arguments: str) -> subprocess.Popen[bytes]:
-        code = f"import sys, {module} as cli; sys.exit(cli.main())"
-        command = [sys.executable, "-c", code, *arguments]
-        return subprocess.Popen(command, cwd=self._folder, env=self._environment, stdout=sys.stderr)
+        return self.python("-c", f"import sys, {module} as cli; sys.exit(cli.main())", *arguments)
 
     def demo_seconds(self) -> float:
         began = time.monotonic()
-        if self._start("cggt_sim.cli", *_DEMOS[self._commit]).wait():
-            sys.exit(f"error: the demo of {self._commit} failed")
+        if self._start("cggt_sim.cli", *_DEMOS[self.commit]).wait():
+            sys.exit(f"error: the demo of {self.commit} failed")
         return round(time.monotonic() - began, 1)
 
     def checkpoints(self, seed: int) -> list[tuple[float, Path]]:
         """Each that a run from reward saves, and when, until it lifts even while exploring."""
-        flags = ["--teacher", _TEACHERS[self._commit], "--look", "train"]
+        flags = ["--teacher", _TEACHERS[self.commit], "--look", "train"]
         flags += ["--seed", str(seed), "--out", f"{seed}"]
-        run, began = self._folder / f"{seed}", time.monotonic()
+        run, began = self.folder / f"{seed}", time.monotonic()
         kept: dict[int, tuple[float, Path]] = {}
         with self._start("sim_training.cli", "train", "Lift", "--save-seconds=10", *flags) as job:
             is_over = False
@@ -64,7 +55,7 @@ class Checkout:
                 is_over = job.poll() is not None or _lifts_while_exploring(run)
                 file = run / "policy.safetensors"
                 if file.exists() and (stamp := file.stat().st_mtime_ns) not in kept:
-                    copy = shutil.copy(file, self._folder / f"{stamp}.safetensors")
+                    copy = shutil.copy(file, self.folder / f"{stamp}.safetensors")
                     kept[stamp] = (round(time.monotonic() - began, 1), Path(copy))
             job.terminate()
         return list(kept.values())
@@ -101,7 +92,7 @@ def measure(seed: int, runs: int) -> dict[str, Any]:
     report = {}
     for commit in _DEMOS:
         with tempfile.TemporaryDirectory() as folder:
-            checkout = Checkout(commit, Path(folder))
+            checkout = Release(commit, Path(folder))
             demo = checkout.demo_seconds()
             lifts = {s: first_to_lift(checkout.checkpoints(s)) for s in range(seed, seed + runs)}
             report[commit] = {"demo_seconds": demo, "lifts_18_of_20": lifts}

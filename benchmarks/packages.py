@@ -13,7 +13,8 @@ import torch
 from benchmarks.reporting import main
 from policy_core import load_policy
 from sim_training import TASKS, TaskEnv, Things
-from sim_training.evaluation.protocols import play, summarise
+from sim_training.evaluation.evaluator import play
+from sim_training.evaluation.runner import summarise
 from sim_training.pick.objects.tabletop import DISTURBED
 
 _FROM_THE_CUBE = (0.09, 0.2)

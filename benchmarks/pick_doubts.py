@@ -18,8 +18,8 @@ from policy_core.geometry.world import TABLE_Z
 from policy_core.reasons import Reason
 from policy_core.runtime.observation import Observation
 from policy_core.runtime.policy import Policy
-from sim_training.envs.free_env import BASE_ON_TABLE, LENS
-from sim_training.pick.env import PickEnv
+from sim_training.envs.free_rig import BASE_ON_TABLE, LENS
+from sim_training.pick.env import PickEnv, pick_env
 from sim_training.pick.objects import shapes
 from sim_training.pick.objects.files import read_objects
 from sim_training.pick.objects.rigid import RigidObject
@@ -36,34 +36,36 @@ Sensor = Callable[[], Observation]
 
 
 def _put(env: PickEnv, index: int, pose: Pose | None) -> None:
-    env.table.put(env.scene.model, env.scene.data, index, pose)
+    env.scenario.table.put(env.scene.model, env.scene.data, index, pose)
     mujoco.mj_forward(env.scene.model, env.scene.data)
 
 
 def _clear_table(env: PickEnv) -> Pose:
     """Park everything, and return where the target was."""
-    pose = env.table.pose(env.scene.data, env.table.target)
-    for index in range(len(env.table.things)):
+    pose = env.scenario.table.pose(env.scene.data, env.scenario.table.target)
+    for index in range(len(env.scenario.table.objects)):
         _put(env, index, None)
     return pose
 
 
 def _click(env: PickEnv, policy: Policy, index: int, rng: Generator) -> Sensor | None:
-    point = env.point_at(index, rng)
+    point = env.scenario.point_at(index, rng)
     policy.reset(point)
     return None if point is None else env.frame
 
 
 def nothing(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
-    """A point of the bare table, 5 cm or more from any thing."""
-    point, data = np.append(rng.uniform(*env.table.area), TABLE_Z), env.scene.data
-    poses = env.table.poses(data).items()
-    surfaces = np.concatenate([pose.apply(env.table.things[i].surface) for i, pose in poses])
-    seen = env.true_camera.inverse().apply(point)
+    """A point of the bare table, 5 cm or more from any object."""
+    point, data = np.append(rng.uniform(*env.scenario.table.area), TABLE_Z), env.scene.data
+    poses = env.scenario.table.poses(data).items()
+    surfaces = np.concatenate(
+        [pose.apply(env.scenario.table.objects[i].surface) for i, pose in poses]
+    )
+    seen = env.rig.pose.inverse().apply(point)
     column, row = np.rint(LENS.project(seen)).astype(int)
     if not (0 <= column < LENS.width and 0 <= row < LENS.height):
         return None
-    is_hidden = env.renderer.render_from(env.true_camera, LENS).depth[row, column] < seen[2] - 0.01
+    is_hidden = env.rig.ground_truth().depth[row, column] < seen[2] - 0.01
     policy.reset(point)
     return None if is_hidden or np.hypot(*(surfaces - point)[:, :2].T).min() < 0.05 else env.frame
 
@@ -71,8 +73,8 @@ def nothing(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
 def too_little_depth(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """As a D435 sees a clear bottle: 30 to 80% holes, and elsewhere what lies behind it."""
     glass, share = env.observe()["mask"] > 0, rng.uniform(0.3, 0.8)
-    policy.reset(env.target)
-    _put(env, env.table.target, None)
+    policy.reset(env.scenario.target)
+    _put(env, env.scenario.table.target, None)
 
     def frame() -> Observation:
         seen, blotches = env.frame(), ndimage.gaussian_filter(rng.normal(size=glass.shape), 2)
@@ -84,18 +86,18 @@ def too_little_depth(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | N
 
 def too_wide(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """Boxes and cylinders 9 to 12 cm across."""
-    index = len(env.table.things) - _WALLS - 1 - int(rng.integers(len(_WIDE)))
+    index = len(env.scenario.table.objects) - _WALLS - 1 - int(rng.integers(len(_WIDE)))
     _put(env, index, _clear_table(env))
     return _click(env, policy, index, rng)
 
 
 def no_room(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """Four blocks stand round the target, 5 mm off, so that every heading meets one."""
-    table, pose = env.table, _clear_table(env)
+    table, pose = env.scenario.table, _clear_table(env)
     _put(env, table.target, pose)
-    outline, poses = table.things[table.target].outline, {}
+    outline, poses = table.target_object.outline, {}
     for side in range(_WALLS):
-        turn, index = yawed(side * np.pi / 2), len(table.things) - 1 - side
+        turn, index = yawed(side * np.pi / 2), len(table.objects) - 1 - side
         reach = (outline @ turn[:2, 0]).max() + 0.005 + 0.02
         poses[index] = pose @ Pose(turn[:, 0] * reach, turn)
         _put(env, index, poses[index])
@@ -107,12 +109,16 @@ def no_room(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
 def out_of_reach(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """0.83 to 0.9 m from the base."""
     away = yawed(rng.uniform(-0.3, 0.3))[:, 0] * rng.uniform(0.83, 0.9)
-    _put(env, env.table.target, Pose(BASE_ON_TABLE.position + away, _clear_table(env).rotation))
-    return _click(env, policy, env.table.target, rng)
+    _put(
+        env,
+        env.scenario.table.target,
+        Pose(BASE_ON_TABLE.position + away, _clear_table(env).rotation),
+    )
+    return _click(env, policy, env.scenario.table.target, rng)
 
 
 def _set_off(env: PickEnv, policy: Policy) -> bool:
-    policy.reset(env.target)
+    policy.reset(env.scenario.target)
     return _first_doubt(env, policy, env.frame) is None
 
 
@@ -120,7 +126,7 @@ def lost(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """The target is taken away when the arm has set off, if the camera still sees it."""
     if not _set_off(env, policy) or env.observe()["mask"].sum() < 50:
         return None
-    _put(env, env.table.target, None)
+    _put(env, env.scenario.table.target, None)
     return env.frame
 
 
@@ -129,7 +135,7 @@ def disagreement(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     if not _set_off(env, policy):
         return None
     shift = rng.normal(size=3)
-    env.true_camera = env.true_camera @ Pose(0.08 * shift / np.linalg.norm(shift))
+    env.rig.pose = env.rig.pose @ Pose(0.08 * shift / np.linalg.norm(shift))
     return env.frame
 
 
@@ -144,11 +150,11 @@ def _first_doubt(env: PickEnv, policy: Policy, sensor: Sensor) -> Reason | None:
 
 
 def make_env() -> PickEnv:
-    """robosuite's groceries, and after them the wide things and the walls."""
+    """robosuite's groceries, and after them the wide objects and the walls."""
     wide = [shapes.box(sizes) if len(sizes) == 3 else shapes.cylinder(*sizes) for sizes in _WIDE]
     blocks = [*wide, *[shapes.box((0.04, 0.05, 0.08))] * _WALLS]
     props = [RigidObject.of_solids("block", [block]) for block in blocks]
-    return PickEnv(replace(PICK, things=(Tabletop(read_objects(["robosuite"]), spare=props),)))
+    return pick_env(replace(PICK, things=(Tabletop(read_objects(["robosuite"]), spare=props),)))
 
 
 CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disagreement)
@@ -163,7 +169,7 @@ def doubts_at(
 ) -> list[str]:
     found: list[str] = []
     while len(found) < tries:
-        env.reset(seed=seed)
+        env.begin(seed)
         if sensor := cause(env, policy, np.random.default_rng(seed)):
             doubt = _first_doubt(env, policy, sensor)
             is_late = not doubt and any(_first_doubt(env, policy, sensor) for _ in range(5))

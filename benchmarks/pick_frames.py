@@ -1,7 +1,7 @@
 """Pick's masks and doubts on real RealSense frames.
 
-A frame is an .npz with `rgb`, `depth`, `K`, `table_from_camera` and perhaps `label`. The things of
-one whose name holds `glass` are clear. Each labelled thing is clicked at several of its pixels.
+A frame is an .npz with `rgb`, `depth`, `K`, `table_from_camera` and perhaps `label`. The objects of
+one whose name holds `glass` are clear. Each labelled object is clicked at several of its pixels.
 """
 
 import argparse
@@ -54,10 +54,10 @@ def clicks(
     policy: Policy, frame: Observation, label: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray, PolicyOutput]]:
     rng = np.random.default_rng(0)
-    for thing in np.unique(label)[1:]:
-        inside = ndimage.binary_erosion(label == thing, iterations=_RIM) & (frame.depth > 0)
+    for item in np.unique(label)[1:]:
+        inside = ndimage.binary_erosion(label == item, iterations=_RIM) & (frame.depth > 0)
         for pixel in rng.choice(np.argwhere(inside), _CLICKS):
-            yield int(thing), pixel, click(policy, frame, *pixel)
+            yield int(item), pixel, click(policy, frame, *pixel)
 
 
 def measure(folder: Path, checkpoint: str) -> tuple[dict[str, Any], list[Glimpse]]:
@@ -71,13 +71,13 @@ def measure(folder: Path, checkpoint: str) -> tuple[dict[str, Any], list[Glimpse
             glimpses[name] = Glimpse(name, frame.rgb, frame.depth, out, np.array(pixel))
         if label is None:
             continue
-        for thing, at, out in clicks(policy, frame, label):
-            name, is_clear = f"{path.stem} {thing}", "glass" in path.stem
+        for item, at, out in clicks(policy, frame, label):
+            name, is_clear = f"{path.stem} {item}", "glass" in path.stem
             glimpses[name] = Glimpse(name, frame.rgb, frame.depth, out, at[::-1])
             doubts["clear" if is_clear else "opaque"].append(out.reason)
             kept, true = (
                 (out.camera_mask > 0.5)[frame.depth > 0],
-                np.equal(label, thing)[frame.depth > 0],
+                np.equal(label, item)[frame.depth > 0],
             )
             if not is_clear:
                 overlaps.setdefault(name, []).append((kept & true).sum() / (kept | true).sum())

@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.pick_doubts import name_of
 from policy_core.geometry.pose import Pose
+from policy_core.reasons import Reason
 from policy_core.runtime.observation import Observation, RobotState
+from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
+from sim_training.evaluation.runner import Until, run_episode
 from sim_training.pick.env import PickEnv
 
 
 @dataclass
 class Run:
-    doubt: str = "none"
+    reason: Reason | None = None
     is_done: bool = False
     is_true: bool = False
     """When it says that it is done, the object is really lifted, or really at its place."""
@@ -25,9 +27,9 @@ class Run:
     def outcome(self) -> str:
         if self.is_done:
             return "done" if self.is_true else "claimed falsely"
-        if self.doubt == "none":
+        if self.reason is None:
             return "reflex or out of time"
-        return f"{'doubted after moving' if self.has_moved else 'refused'}: {self.doubt}"
+        return f"{'doubted after moving' if self.has_moved else 'refused'}: {self.reason}"
 
 
 def run(
@@ -37,22 +39,26 @@ def run(
     act: Callable[[np.ndarray], np.ndarray] = np.copy,
 ) -> Run:
     """Both have been reset. `sense` and `act` may stand between them."""
-    result, reflex = Run(), False
-    while env.steps < env.horizon and not reflex:
-        if policy.decides_next:
-            out = policy.answer((sense or env.frame)())
-            result.doubt, result.is_done, action = name_of(out.reason), out.is_done, out.action
-            if out.doubt or out.is_done:
-                break
-        else:
-            action = policy.hold()
+    result = Run()
+
+    def decide() -> PolicyOutput | np.ndarray:
+        return policy.answer((sense or env.frame)()) if policy.decides_next else policy.hold()
+
+    def actuate(action: np.ndarray) -> np.ndarray:
         result.has_moved |= bool(action[:6].any())
-        reflex = env.advance(act(action)).reflex
+        return act(action)
+
+    def feel() -> None:
         result.newtons = max(result.newtons, float(np.linalg.norm(env.scene.external_force())))
+
+    after_step, env.after_step = env.after_step, feel
+    ended = run_episode(env, decide, Until.DONE, actuate)
+    env.after_step = after_step
+    result.reason, result.is_done = ended.reason, ended.is_done
     # A stacked object jitters in the simulator, so it has a quarter of a second to be at rest.
     for _ in range(5 * result.is_done):
-        result.is_true |= env.table.has_arrived(env.scene.data)
-        env.advance(np.append(np.zeros(6), action[6]))
+        result.is_true |= env.scenario.table.has_arrived(env.scene.data)
+        env.advance(np.append(np.zeros(6), policy.hold()[6]))
     return result
 
 
@@ -65,7 +71,7 @@ def run_on_raised_table(env: PickEnv, policy: Policy, seed: int, metres: float) 
     lowered = {"table_z": stated.table_z - metres, "workspace": workspace}
     env.scene.mounting = stated.model_copy(update=lowered)
     try:
-        env.reset(seed=seed)
+        env.begin(seed)
     finally:
         env.scene.mounting = stated
 
@@ -75,7 +81,7 @@ def run_on_raised_table(env: PickEnv, policy: Policy, seed: int, metres: float) 
         robot = RobotState(
             to_cell @ frame.robot.grip_pose, frame.robot.finger_gap, frame.robot.joints
         )
-        return replace(frame, camera_pose=to_cell @ env.told_camera, robot=robot)
+        return replace(frame, camera_pose=to_cell @ env.rig.told_pose, robot=robot)
 
-    policy.reset(to_cell.apply(env.target))
+    policy.reset(to_cell.apply(env.scenario.target))
     return run(env, policy, sense)

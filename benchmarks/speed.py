@@ -18,7 +18,7 @@ from cggt_sim.graph import sim_graph
 from policy_core import load_policy
 from policy_core.geometry.camera import D435I_COLOUR
 from sim_training.envs.env import TaskEnv
-from sim_training.pick.env import PickEnv
+from sim_training.pick.env import pick_env
 from sim_training.pick.task import to_judge
 from sim_training.simulator.renderers import FastRenderer
 from sim_training.tasks import TASKS
@@ -81,13 +81,13 @@ def policy_step() -> dict[str, Any]:
 def pick_step() -> dict[str, Any]:
     """Lift's steps and Pick's, turn about, over an episode of Pick. Half of Pick's only hold."""
     torch.set_num_threads(1)
-    env, pick, lift_policy = PickEnv(to_judge([], 0)), load_policy("Pick"), load_policy("Lift")
-    env.reset(seed=0)
-    pick.reset(env.target)
+    env, pick, lift_policy = pick_env(to_judge([], 0)), load_policy("Pick"), load_policy("Lift")
+    env.begin(0)
+    pick.reset(env.scenario.target)
     seconds: dict[str, list[float]] = {"lift": [], "pick": []}
     for _ in range(_EPISODE_STEPS):
-        (rgb, depth, _), told = env.capture(geoms=False), env.told()
-        seconds["lift"].append(_timed(lift_policy.step, rgb, depth, env.lens))
+        (rgb, depth, _), told = env.rig.capture(geoms=False), env.told()
+        seconds["lift"].append(_timed(lift_policy.step, rgb, depth, env.rig.lens))
         began = time.perf_counter()
         out = pick.step(rgb, depth, **told)
         seconds["pick"].append(time.perf_counter() - began)

@@ -12,8 +12,8 @@ import torch
 from benchmarks.pick_runs import run_on_raised_table
 from benchmarks.reporting import main
 from policy_core import load_policy
-from sim_training.envs.free_env import WORST_CALIBRATION
-from sim_training.pick.env import PickEnv
+from sim_training.envs.free_rig import WORST_CALIBRATION
+from sim_training.pick.env import pick_env
 from sim_training.pick.task import to_judge
 
 MILLIMETRES = (-40, -30, -20, -10, 0, 10, 20, 30, 40)
@@ -21,9 +21,12 @@ MILLIMETRES = (-40, -30, -20, -10, 0, 10, 20, 30, 40)
 
 def measure(episodes: int, seed: int) -> dict[str, Any]:
     torch.set_num_threads(1)
-    env, policy, report = PickEnv(to_judge([], seed)), load_policy("Pick"), {}
+    env, policy, report = pick_env(to_judge([], seed)), load_policy("Pick"), {}
     rows = [(f"table {mm:+d} mm", mm, (0.0, 0.0)) for mm in MILLIMETRES]
-    for name, mm, env.calibration in [*rows, ("calibration 15 mm off", 0, WORST_CALIBRATION)]:
+    for name, mm, env.rig.calibration_error in [
+        *rows,
+        ("calibration 15 mm off", 0, WORST_CALIBRATION),
+    ]:
         runs = [run_on_raised_table(env, policy, seed + n, mm / 1000) for n in range(episodes)]
         report[name] = {
             "outcomes": dict(Counter(each.outcome for each in runs).most_common()),

@@ -4,7 +4,8 @@ from typing import Any
 
 from benchmarks.reporting import main
 from sim_training.envs.env import TaskEnv
-from sim_training.evaluation.protocols import play_teacher, summarise
+from sim_training.evaluation.runner import summarise
+from sim_training.evaluation.scripts import play_teacher
 from sim_training.randomisation import LOOKS
 from sim_training.runs.resolution import resolve
 from sim_training.tasks import TASKS

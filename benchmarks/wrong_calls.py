@@ -26,8 +26,8 @@ from policy_core import CggtError, Pose, RobotState, load_policy
 from policy_core.geometry.pose import yawed
 from policy_core.io.cell import Cell, Fingers
 from policy_core.runtime.policy import Policy
-from sim_training.envs.free_env import WORST_CALIBRATION
-from sim_training.pick.env import PickEnv
+from sim_training.envs.free_rig import WORST_CALIBRATION, FreeRig
+from sim_training.pick.env import PickEnv, pick_env
 from sim_training.pick.task import to_judge
 
 NAMED, STOPPED, MOVED = "named", "stopped for another reason", "moved"
@@ -54,14 +54,14 @@ class Scene:
 
 
 def make_env() -> PickEnv:
-    env = PickEnv(to_judge([], 0), calibration=WORST_CALIBRATION)
+    env = pick_env(to_judge([], 0), FreeRig(calibration_error=WORST_CALIBRATION))
     # While bodies may sleep, MuJoCo does not move a fixed one, so the base would keep one height.
     env.scene.model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
     return env
 
 
 def scene_of(env: PickEnv, seed: int) -> Scene:
-    env.reset(seed=seed)
+    env.begin(seed)
     rng = np.random.default_rng(seed)
 
     def wander() -> None:
@@ -75,8 +75,8 @@ def scene_of(env: PickEnv, seed: int) -> Scene:
         wander()
     depth, robot = env.frame().depth, env.told()["robot"]
     base = Pose(env.scene.data.body("robot0_link0").xpos.copy())
-    target = (env.told_camera @ env.true_camera.inverse()).apply(env.target)
-    told = (env.lens.matrix, env.told_camera, robot.grip_pose, robot.finger_gap, robot.joints)
+    target = (env.rig.told_pose @ env.rig.pose.inverse()).apply(env.scenario.target)
+    told = (env.rig.lens.matrix, env.rig.told_pose, robot.grip_pose, robot.finger_gap, robot.joints)
     wander()
     return Scene(depth, *told, target, base, env.told()["robot"].joints)
 
@@ -247,12 +247,12 @@ def is_accused(policy: Policy, scene: Scene, seconds: list[float]) -> bool:
 
 def is_accused_with_closed_fingers(env: PickEnv, policy: Policy, seed: int) -> bool:
     """They start anywhere from shut to half open, and the simulated arm obeys the policy."""
-    env.reset(seed=seed)
+    env.begin(seed)
     gap = (0.0, 0.02, 0.04)[seed % 3]
     while env.scene.finger_gap() > gap + 0.002 and env.steps < 4 * _STEPS:
         env.advance(np.append(np.zeros(6), 1))
     policy.use_cell(Cell.trained_for(policy.spec))
-    policy.reset(env.target)
+    policy.reset(env.scenario.target)
     for _ in range(_STEPS // 2):
         out = policy.answer(env.frame())
         if out.doubt or out.action[:6].any():

@@ -15,7 +15,8 @@ from typing import Any
 # Loaded on first use, since most of them bring torch or robosuite.
 _PUBLIC = {
     "envs.env": "TaskEnv",
-    "evaluation.protocols": "env_for play summarise",
+    "evaluation.evaluator": "env_for play",
+    "evaluation.runner": "summarise",
     "learning.descent": "Learner Step",
     "learning.episodes": "EpisodeSource Transition episode_of",
     "learning.forward_pass": "ForwardPass",

@@ -6,11 +6,13 @@ import gymnasium
 
 from policy_core.io.checkpoint import SHIPPED
 
+_MAKERS: dict[str, tuple[str, dict[str, str]]] = {"Pick": ("pick.env:among_files", {})}
+"""For a task that takes arguments of its own."""
+
 
 def register() -> None:
     """Another package's task goes by the name of its entry point."""
     ours = {file.stem for file in SHIPPED.glob("*.safetensors")}
     for task in sorted(ours | importlib.metadata.entry_points(group="cggt.tasks").names):
-        maker = "pick.env:PickGymEnv" if task == "Pick" else "envs.env:TaskEnv"
-        options = {} if task == "Pick" else {"task": task}
+        maker, options = _MAKERS.get(task, ("envs.env:TaskEnv", {"task": task}))
         gymnasium.register(f"cggt/{task}-v0", f"sim_training.{maker}", kwargs=options)

@@ -13,21 +13,20 @@ from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
 from sim_training.collect.exploration import HeldActions
 from sim_training.collect.labeller import labeller
+from sim_training.collect.rollout import Decision, roll_out, training_seed
 from sim_training.collect.second_view import orbited
 from sim_training.collect.state import state_of
-from sim_training.envs.env import Observation, Outcome, TaskEnv, shaken
+from sim_training.envs.env import Observation, Outcome, TaskEnv
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
-from sim_training.learning.episodes import Episode, Transition, episode_of
+from sim_training.envs.rig import CameraRig, FixedRig
+from sim_training.learning.episodes import Episode
 from sim_training.methods import find_method
 from sim_training.randomisation import Look, clutter, find_look
 from sim_training.randomisation.depth_sensor import training_noise
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.task_checks import check_task
-from sim_training.tasks import Task
 from sim_training.tasks.pruning import pruned
 
-# Evaluation's seeds are small numbers, so no training episode is one of its episodes.
-FIRST_TRAINING_SEED = 2**32
 _SETTLING_STEPS = 4  # robosuite drops its objects from a little way up.
 
 
@@ -48,7 +47,14 @@ class Collector:
         has_concepts = settings.architecture.concept_head != "none"
         shapes = [clutter.shapes()] if settings.collection.clutter_share else []
         things = (*learned.things, *shapes)
-        self.env = self.make_env(replace(learned, spatial_concepts=measured, things=things))
+        self.env = TaskEnv(
+            replace(learned, spatial_concepts=measured, things=things),
+            camera=plan.camera,
+            image_size=settings.architecture.image_size,
+            spawn=settings.spawn,
+            base_above_table=self._base,
+            rig=self.make_rig(),
+        )
         check_task(self.env.scene)
         self._clutter = clutter.Clutter(self.env.scene, self.env.camera) if shapes else None
         self._is_cluttered = False
@@ -59,16 +65,11 @@ class Collector:
         self._free = list(self.spec.free_actions)
 
     def make_look(self, name: str) -> Look:
-        return shaken(find_look(name), self.settings.collection.camera_shake)
+        look, shake = find_look(name), self.settings.collection.camera_shake
+        return replace(look, camera_metres=max(look.camera_metres, shake))
 
-    def make_env(self, task: Task) -> TaskEnv:
-        return TaskEnv(
-            task,
-            camera=self.plan.camera,
-            image_size=self.settings.architecture.image_size,
-            spawn=self.settings.spawn,
-            base_above_table=self._base,
-        )
+    def make_rig(self) -> CameraRig:
+        return FixedRig()
 
     def make_spec(self, concepts: tuple[str, ...]) -> PolicySpec:
         scene, look, method = self.env.scene, self._look, find_method(self.settings.method)
@@ -86,7 +87,7 @@ class Collector:
                 camera_degrees=look.camera_degrees,
                 base_above_table=self._base if look.real_arm else Tolerance().base_above_table,
             ),
-            view=method.view if self.settings.view == "fixed" else self.settings.view,
+            view=method.view,
             networks=method.networks,
         )
 
@@ -107,39 +108,29 @@ class Collector:
         return episodes
 
     def play(self) -> Episode:
-        """Lines 9 to 12 of Algorithm 1, for one episode."""
+        """One episode, in which the student or its teacher drives."""
         env, collection, free = self.env, self.settings.collection, self._free
-        seen = self.begin()
-        past = np.zeros((self.settings.architecture.action_history, len(free)), np.float32)
+        first = self.begin()
         hold = HeldActions(len(free), self.plan.held_share(self.steps_done), self.rng)
-        moments, last = [], Outcome(0.0, False, False)
         ends_early = collection.early_end_share and self.rng.random() < collection.early_end_share
-        while True:
+
+        def decide(past: np.ndarray, last: Outcome) -> Decision:
+            seen = self.observe() if env.steps else first
             out = self.answer(seen)
             own, state = out.action[free], self.state(past, last.reward)
             taught = own if self._labeller is None else self._labeller(state)
             action = hold(self._explore(taught if self._teacher_drives else own))
+            is_last = env.steps >= collection.episode_steps or bool(ends_early and last.succeeded)
             columns = self.columns(seen, out)
-            done = last.reflex or env.steps >= collection.episode_steps
-            done |= bool(ends_early) and last.succeeded
-            outcome = Outcome(0.0, False, False) if done else self._repeat(action)
-            actions, reward = (own, taught.astype("f4"), action), np.float32(outcome.reward)
-            moments.append(
-                Transition(columns, state, past, *actions, reward, last.succeeded, last.reflex)
-            )
-            if done:
-                return episode_of(moments)
-            if _SETTLING_STEPS <= env.steps < collection.shuffle_steps:
-                env.scene.shuffle(self.rng)
-            elif env.task.loose and env.steps < collection.spin_steps:
-                env.scene.spin(env.task.loose, self.rng.uniform(0, 2 * np.pi))
-            past, seen, last = np.vstack([action, past])[:-1], self.observe(), outcome
+            return Decision(columns, state, own, taught.astype("f4"), action, is_last)
+
+        return roll_out(decide, self._act, self._no_past_actions())
 
     def begin(self) -> Observation:
         """Draw an episode, reset the env and the policy, and return the first frame."""
         rng, settings = self.rng, self.settings
         look = self._plain if rng.random() < settings.collection.plain_share else self._look
-        seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
+        seed = training_seed(rng)
         if self._clutter is not None:
             self._clutter.clear()
         seen, _ = self.env.reset(seed=seed, options={"look": look})
@@ -198,13 +189,22 @@ class Collector:
         for _ in range(self.settings.architecture.action_repeat - 1):
             self.policy.hold()
 
-    def _repeat(self, free_action: np.ndarray) -> Outcome:
+    def _act(self, free_action: np.ndarray) -> Outcome:
+        """Early in an episode the objects are then laid anew, so that it shows many layouts."""
+        env, collection = self.env, self.settings.collection
         self.commit(free_action)
-        return self.env.repeat(free_action, self._free, self.settings.architecture.action_repeat)
+        outcome = env.repeat(free_action, self._free, self.settings.architecture.action_repeat)
+        if _SETTLING_STEPS <= env.steps < collection.shuffle_steps:
+            env.scene.shuffle(self.rng)
+        elif env.task.loose and env.steps < collection.spin_steps:
+            env.scene.spin(env.task.loose, self.rng.uniform(0, 2 * np.pi))
+        return outcome
+
+    def _no_past_actions(self) -> np.ndarray:
+        return np.zeros((self.settings.architecture.action_history, len(self._free)), np.float32)
 
     def state_size(self) -> int:
-        past = np.zeros((self.settings.architecture.action_history, len(self._free)))
-        return len(self.state(past, 0.0))
+        return len(self.state(self._no_past_actions(), 0.0))
 
     def state(self, past_actions: np.ndarray, reward: float) -> np.ndarray:
         return state_of(self.env.scene, len(self.plan.task.spatial_concepts), past_actions, reward)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sim_training.collect.collector import Collector
-from sim_training.collect.shown import shown_episode
+from sim_training.collect.demo_episodes import demo_episode
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
 from sim_training.learning.episodes import Episode
@@ -46,8 +46,8 @@ class DemoCollector(Collector):
         spare = max(0, len(demo.actions) - length)
         first = np.clip(self.rng.integers(-length // 2, spare + length // 2), 0, spare)
         steps = range(first + self.rng.integers(repeat), len(demo.actions), repeat)
-        shown = demo.show(steps[: length // repeat + 1])
-        return shown_episode(shown, self._free, sizes.action_history, self.state, self._see)
+        steps = steps[: length // repeat + 1]
+        return demo_episode(demo, steps, self._free, sizes.action_history, self.state, self._see)
 
     def _see(self, action: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
         seen = self.observe()

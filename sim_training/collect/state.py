@@ -25,7 +25,7 @@ def state_of(scene: Scene, concepts: int, past_actions: np.ndarray, reward: floa
 def teachers_state(
     state: np.ndarray, scene: Scene, task: Task, frozen: Sequence[Axis]
 ) -> np.ndarray:
-    """A learned teacher's. Where hands turn or are two, it adds the things as each meets them."""
+    """A learned teacher's. Where hands turn or are two, it adds the objects as each meets them."""
     hands = [scene.grip_pose(arm) for arm in range(len(scene.arms))]
     only_yaws = {"roll", "pitch", "yaw"} - set(frozen) == {"yaw"}
     if len(hands) == 1 and not only_yaws:

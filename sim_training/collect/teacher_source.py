@@ -14,16 +14,16 @@ import numpy as np
 import torch
 
 from policy_core.spec import PolicySpec
-from sim_training.collect.collector import FIRST_TRAINING_SEED
+from sim_training.collect.demo_episodes import demo_episode
 from sim_training.collect.exploration import HeldActions
-from sim_training.collect.shown import shown_episode
+from sim_training.collect.rollout import Decision, roll_out, training_seed
 from sim_training.collect.state import state_of, teachers_state
 from sim_training.demos.files import read_recording
 from sim_training.demos.replays import Demonstration, replayable
 from sim_training.envs.env import Outcome, TaskEnv
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
 from sim_training.learning import restarts
-from sim_training.learning.episodes import SHAPED, Episode, Transition, episode_of, not_judged
+from sim_training.learning.episodes import SHAPED, Episode, not_judged
 from sim_training.methods.teacher import StateActor
 from sim_training.randomisation import Look, find_look
 from sim_training.runs.plan import RunPlan
@@ -99,8 +99,8 @@ class TeacherSource:
     def _from_the_start(self, explores: bool) -> Episode:
         rng, collection = self._rng, self._settings.collection
         is_real = find_look(self._settings.look).real_arm and rng.random() >= collection.plain_share
-        seed = int(rng.integers(FIRST_TRAINING_SEED, 2**62))
-        self._env.begin(seed, {"look": _REAL_ARM if is_real else _STOCK_ARM})
+        seed = training_seed(rng)
+        self._env.begin(seed, _REAL_ARM if is_real else _STOCK_ARM)
         # A snapshot lacks the commands that are on their way to a real arm.
         layout = restarts.NO_LAYOUT if is_real else seed
         held = self._plan.held_share(self._steps_done) if explores else None
@@ -110,7 +110,7 @@ class TeacherSource:
         return [
             Start(
                 int(layout),
-                partial(self._env.begin, int(layout), {"look": _STOCK_ARM}),
+                partial(self._env.begin, int(layout), _STOCK_ARM),
                 Snapshot.from_flat(chosen["snapshot"][index], self._env.scene),
                 chosen["past_actions"][index],
             )
@@ -129,7 +129,7 @@ class TeacherSource:
         return Start(restarts.NO_LAYOUT, partial(self._lay, demo), demo.snapshots[step], past)
 
     def _lay(self, demo: Demonstration) -> None:
-        self._env.begin(0, {"look": _STOCK_ARM})
+        self._env.begin(0, _STOCK_ARM)
         demo.lay()
 
     def _from(self, start: Start) -> Episode:
@@ -153,21 +153,16 @@ class TeacherSource:
         hold = HeldActions(len(self._free), held_share or 0, rng)
         noise = self._plan.noise(self._steps_done) * rng.uniform(0.4, 1.6)
         noise = _TRIAL_NOISE if held_share is None else noise
-        moments, last = [], Outcome(reward, False, False)
-        while True:
+
+        def decide(past: np.ndarray, last: Outcome) -> Decision:
             state = self._state(past, last.reward)
             own = self.actor.act(state)
             action = hold(np.clip(own + rng.normal(0, noise, len(own)), -1, 1).astype("f4"))
-            done = last.reflex or env.steps >= steps
-            place = self._place(restarts.NO_LAYOUT if done or env.is_solved else layout)
-            outcome = Outcome(0.0, False, False) if done else self._repeat(action)
-            earned = np.float32(outcome.reward)
-            moments.append(
-                Transition(place, state, past, own, self._unshown, action, earned, *last[1:])
-            )
-            if done:
-                return episode_of(moments)
-            past, last = np.vstack([action, past])[:-1], outcome
+            is_last = last.reflex or env.steps >= steps
+            place = self._place(restarts.NO_LAYOUT if is_last or env.is_solved else layout)
+            return Decision(place, state, own, self._unshown, action, is_last)
+
+        return roll_out(decide, self._repeat, past, reward)
 
     def _repeat(self, free_action: np.ndarray) -> Outcome:
         return self._env.repeat(free_action, self._free, self._settings.architecture.action_repeat)
@@ -175,9 +170,9 @@ class TeacherSource:
     def _replayed(self, demo: Demonstration) -> Episode:
         self._lay(demo)
         repeat, history = self._settings.architecture.action_repeat, len(self._no_past)
-        shown = demo.show(range(self._rng.integers(repeat), len(demo.actions), repeat))
+        steps = range(self._rng.integers(repeat), len(demo.actions), repeat)
         place = self._place(restarts.NO_LAYOUT)
-        return shown_episode(shown, self._free, history, self._state, lambda own: (place, own))
+        return demo_episode(demo, steps, self._free, history, self._state, lambda own: (place, own))
 
     def _place(self, layout: int) -> dict[str, np.ndarray]:
         """The columns by which restarts are chosen."""

@@ -1,11 +1,11 @@
-"""What `evaluate` and `inspect` share: which episodes to play, and where."""
+"""What `evaluate`, `inspect` and `preview` share: which episodes to play, and where."""
 
 from __future__ import annotations
 
 import argparse
 import dataclasses
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,15 +15,19 @@ from policy_core.io.checkpoint import Checkpoint, locate
 from policy_core.io.validation import validate
 from policy_core.safety import Limits
 from policy_core.spec import PolicySpec
-from sim_training.commands import picking
+from sim_training.evaluation.evaluator import Evaluator, evaluator_class
+from sim_training.free_view import evaluator as free_view
+from sim_training.pick import options as pick
 from sim_training.randomisation import BENCHMARK, Look, find_look
 from sim_training.runs.completion import why_unfinished
+from sim_training.tasks import Task, all_tasks
 
 if TYPE_CHECKING:
     from policy_core.runtime.policy import Policy
     from sim_training.envs.env import TaskEnv
 
-PICK_LOOKS = ("deploy",)
+FLAGS = pick.FLAGS | free_view.FLAGS
+"""Those that only some evaluators take, and whom each is for."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,15 +40,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
     add("--spawn", type=within(float, 0, 0.12), metavar="METRES", help="default: robosuite's")
     add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
-    picking.add_arguments(parser)
+    add_evaluators_arguments(parser)
+
+
+def add_evaluators_arguments(parser: argparse.ArgumentParser) -> None:
+    pick.add_arguments(parser)
+    free_view.add_arguments(parser)
+
+
+def make_evaluator(options: argparse.Namespace, task: Task, view: str | None = None) -> Evaluator:
+    """It is given the flags that it has fields for. Another evaluator's flag is refused."""
+    kind = evaluator_class(task, view)
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    fields = {field.name for field in dataclasses.fields(kind)}
+    for name, whom in FLAGS.items():
+        if name in given and name not in fields:
+            raise InputError(f"--{name.replace('_', '-')} is for {whom}, and this is {task.name}")
+    return kind(**{name: given[name] for name in fields & given.keys()})
 
 
 def read_spec(checkpoint: str) -> PolicySpec:
     try:
         locate(checkpoint)
     except CheckpointError:
-        from sim_training.tasks import all_tasks
-
         for name in all_tasks():
             if name.lower() == checkpoint.lower():
                 raise CheckpointError(
@@ -66,7 +84,10 @@ def warn_if_unfinished(checkpoint: str) -> str | None:
     return why
 
 
-def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Look]:
+def chosen_looks(
+    options: argparse.Namespace, evaluator: Evaluator, usual: Sequence[str]
+) -> list[Look]:
+    default = evaluator.default_looks(usual)
     names = [
         name for given in options.looks or default for name in given.lower().split(",") if name
     ]
@@ -75,27 +96,20 @@ def chosen_looks(options: argparse.Namespace, default: Iterable[str]) -> list[Lo
     }
     if not looks:
         raise InputError("--looks names no look")
-    if "clutter" in looks and default == PICK_LOOKS:
-        raise InputError("the look clutter is not for Pick, which has solid clutter in every look")
+    evaluator.check_looks(list(looks.values()))
     if options.textures and not any(look.pool for look in looks.values()):
         raise InputError("--textures is for the looks easy, medium and hard")
     folder = options.textures and options.textures.expanduser().resolve()
     return [dataclasses.replace(look, texture_folder=folder) for look in looks.values()]
 
 
-def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
+def prepare(options: argparse.Namespace, evaluator: Evaluator) -> tuple[Policy, TaskEnv]:
     import torch
 
     from policy_core import load_policy
-    from sim_training.evaluation.protocols import env_for
 
     torch.set_num_threads(1)
     policy = load_policy(options.checkpoint)
-    if policy.spec.takes_target:
-        return policy, picking.make_env(options, options.simulator)
-    refused = picking.THING_FLAGS if policy.spec.is_free else picking.FLAGS
-    picking.refuse_arguments(options, policy.spec.task, refused)
-    free = picking.camera_options(options) if policy.spec.is_free else {}
     overlays = policy.training.get("settings", {}).get("augmentation", {}).get("overlay_folder")
     if overlays and options.textures:
         trained, tested = (
@@ -105,7 +119,7 @@ def prepare(options: argparse.Namespace) -> tuple[Policy, TaskEnv]:
             raise InputError(f"--textures shares images with {overlays}, which training overlaid")
     stored = policy.training.get("cell_limits")
     limits = stored and validate(Limits, stored, options.checkpoint)
-    return policy, env_for(policy.spec, options.simulator, options.spawn, limits, **free)
+    return policy, evaluator.make_env(policy.spec, limits)
 
 
 def seeds(first: int, count: int, look: Look) -> Iterable[int]:

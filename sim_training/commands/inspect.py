@@ -5,17 +5,17 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
-from typing import Any
 
 from policy_core.arguments import within
 from policy_core.errors import InputError
 from policy_core.io.files import write_atomically
 from policy_core.spec import PolicySpec
-from sim_training.commands import episodes, picking
+from sim_training.commands import episodes
 from sim_training.evaluation.traces import Trace
+from sim_training.tasks import find_task
 
 _LOOKS = ("train", "hard", "clutter")
-_FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes", *picking.FLAGS)
+_FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes", *episodes.FLAGS)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -79,14 +79,11 @@ def run(arguments: list[str]) -> None:
 
 
 def _simulate(options: argparse.Namespace, spec: PolicySpec) -> list[Trace]:
-    looks = episodes.chosen_looks(options, episodes.PICK_LOOKS if spec.takes_target else _LOOKS)
-    policy, env = episodes.prepare(options)
-    from sim_training.evaluation.protocols import play_traced
-    from sim_training.pick.evaluation import play_pick_traced
-
-    play: Any = play_pick_traced if spec.takes_target else play_traced
+    evaluator = episodes.make_evaluator(options, find_task(spec.task), spec.view)
+    looks = episodes.chosen_looks(options, evaluator, _LOOKS)
+    policy, env = episodes.prepare(options, evaluator)
     return [
-        play(env, policy, look, seed)
+        evaluator.trace(env, policy, look, seed)
         for look in looks
         for seed in episodes.seeds(options.seed, options.episodes, look)
     ]

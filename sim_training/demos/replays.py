@@ -101,7 +101,7 @@ def _our_actions(recorded: np.ndarray, controllers: list[Controller], scene: Sce
 
 def replayable(recording: Recording, env: TaskEnv) -> list[Demonstration]:
     """Refused unless the first one's actions lead from each of its states to the next."""
-    env.begin(0, {"look": "train"})
+    env.begin(0, "train")
     try:
         demos = [Demonstration(each, recording.controllers, env.scene) for each in recording.demos]
     except InputError as error:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, cast
 
 import gymnasium
 import mujoco
 import numpy as np
 from gymnasium.spaces import Box, Dict, MultiBinary
+from typing_extensions import TypeVar
 
 from policy_core.errors import CggtError, InputError, choose
 from policy_core.geometry.camera import Camera
-from policy_core.geometry.pose import Pose
+from policy_core.runtime.observation import Observation as Frame
 from policy_core.runtime.preprocessing import MAX_DEPTH_METRES
 from policy_core.spec import CONTROL_HZ
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE, REFLEX_NEWTONS, RealArm
+from sim_training.envs.rig import CameraRig, FixedRig
+from sim_training.envs.scenario import Scenario
+from sim_training.plugins import load
 from sim_training.randomisation import SCENES, Look, find_look
-from sim_training.randomisation.depth_sensor import DepthSensor
 from sim_training.randomisation.painter import Painter
 from sim_training.randomisation.props import Props
 from sim_training.randomisation.textures import MovingBackground
@@ -30,9 +32,10 @@ from sim_training.tasks import Task, find_task
 
 HORIZON = 500
 STEPS_TO_HOLD = 10
-_RENDERED_SIDE = 256
 
 Observation = dict[str, np.ndarray]
+RigT = TypeVar("RigT", bound=CameraRig, default=CameraRig, covariant=True)
+ScenarioT = TypeVar("ScenarioT", bound=Scenario, default=Scenario, covariant=True)
 
 
 class Outcome(NamedTuple):
@@ -43,10 +46,11 @@ class Outcome(NamedTuple):
     """A contact would have stopped a real arm, which ends the episode."""
 
 
-class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
+class TaskEnv(gymnasium.Env[Observation, np.ndarray], Generic[RigT, ScenarioT]):
     """Observes `rgb`, `depth` in metres, the concept `mask` and the `concepts`' coordinates.
 
     An episode is a function of its seed and its actions. `reset` takes `options={"look": ...}`.
+    Without a `rig`, the camera is the task's own, or `camera`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": CONTROL_HZ}  # noqa: RUF012
@@ -63,6 +67,7 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         horizon: int = HORIZON,
         base_above_table: tuple[float, float] = BASE_ABOVE_TABLE,
         render_mode: str | None = None,
+        rig: RigT | None = None,
     ) -> None:
         self.render_mode = render_mode and choose("render mode", render_mode, ["rgb_array"])
         self.after_step: Callable[[], None] = lambda: None
@@ -82,29 +87,34 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self.renderer = StockRenderer(scene) if stock else FastRenderer(scene.model, scene.data)
         self._painter, self._props = Painter(scene), Props(scene)
         self._is_background = np.append(scene.is_background_geom, True)
-        self._is_concept = np.append(scene.is_concept_geom, False)
-        side = (image_size, image_size)
+        self.rig = cast(RigT, rig or FixedRig())
+        self.rig.mount(scene, self.renderer, self.camera, image_size)
+        scenario: Any = load("scenario", self.task.scenario) if self.task.scenario else Scenario
+        self.scenario: ScenarioT = scenario(scene, self.rig)
         self.action_space = Box(-1, 1, (scene.action_size,), np.float32)
         self.observation_space: gymnasium.Space[Any] = Dict(
-            rgb=Box(0, 255, (*side, 3), np.uint8),
-            depth=Box(0, MAX_DEPTH_METRES, side, np.float32),
-            mask=MultiBinary(side),
-            concepts=Box(-20, 20, (len(self.task.spatial_concepts), 3), np.float32),
+            rgb=Box(0, 255, (*self.rig.shape, 3), np.uint8),
+            depth=Box(0, MAX_DEPTH_METRES, self.rig.shape, np.float32),
+            mask=MultiBinary(self.rig.mask_shape),
+            concepts=Box(-20, 20, (len(self.scenario.concept_names), 3), np.float32),
         )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        self.begin(seed, options)
-        return self.observe(), {}
+        self.begin(seed, (options or {}).get("look"))
+        return self.observe(), self.scenario.info()
 
-    def begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        """`reset`, without drawing anything."""
-        super().reset(seed=seed)
-        look = (options or {}).get("look", self.look)
+    def begin(self, seed: int | None, look: str | Look | None = None) -> None:
+        """`reset`, without taking a frame."""
+        look, self.episode_seed = look or self.look, seed
         look = find_look(look) if isinstance(look, str) else look
+        self.scenario.begin(self._lay, look, seed, self.np_random)
+
+    def _lay(self, seed: int | None, look: Look) -> np.random.Generator:
+        super().reset(seed=seed)
         # Separate streams, so that a seed places the objects alike in every look.
-        placing, painting, arm, self._sensing = (
+        placing, painting, arm, sensing = (
             np.random.default_rng(each) for each in self.np_random.integers(2**63, size=4)
         )
         scene_number = int(self.np_random.integers(SCENES)) if seed is None else seed % SCENES
@@ -117,8 +127,7 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
         self._moves_light = look.moving_light
         self._background = MovingBackground(scenery) if look.moving_background else None
         self.renderer.refresh(textures)
-        self._camera = _misplaced(self.camera, look, painting)
-        self._sensor = DepthSensor.draw(self._sensing) if look.real_depth else None
+        self.rig.randomise(look, painting, sensing)
         self._real_arm = None
         if self.scene.mounting is not None:
             # One cell's base stands at its own height in every look.
@@ -129,13 +138,15 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
                 self.scene.move_fixtures(arm.uniform(0, 1.25))
         self.steps, self._held, self._force = 0, 0, np.zeros(3)
         self.has_succeeded = False
+        return self.np_random
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         reward, succeeded, reflex = self.advance(action)
-        return self.observe(), reward, reflex, self.steps >= self.horizon, {"success": succeeded}
+        info = {"success": succeeded} | self.scenario.info()
+        return self.observe(), reward, reflex, self.steps >= self.horizon, info
 
     def advance(self, action: np.ndarray) -> Outcome:
-        """One control step, without drawing anything."""
+        """One control step, without taking a frame."""
         action = np.asarray(action, float)
         if action.shape != self.action_space.shape or not np.isfinite(action).all():
             raise InputError(f"an action is {self.scene.action_size} finite numbers, not {action}")
@@ -174,45 +185,29 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def render(self) -> np.ndarray:  # type: ignore[override]
         """The camera's picture, larger than the policy's. It changes nothing of the episode."""
-        return self.renderer.render(self._camera, _RENDERED_SIDE, geoms=False).rgb
+        return self.rig.film()
 
     def told(self) -> dict[str, Any]:
         """What `Policy.step` is given beside the images."""
-        return {}
+        return self.rig.told()
 
     def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
         """Stock robosuite draws twice for a mask; without `mask`, it may come back empty."""
-        camera = camera or self._camera
         if self._moves_light:
             self._painter.move_light(self.steps)
         needs_geoms = mask or self._background is not None
-        rgb, depth, geoms = self.renderer.render(camera, self.image_size, geoms=needs_geoms)
+        rgb, depth, geoms = self.rig.capture(geoms=needs_geoms, camera=camera)
         if self._background is not None:
-            behind = self._is_background[geoms]
-            rgb[behind] = self._background.frame(self.steps, self.image_size)[behind]
-        if self._sensor is not None:
-            focal = camera.intrinsics(self.image_size).fx
-            depth = self._sensor.filtered(self._sensor.measure(depth, focal, self._sensing))
+            behind, (rows, columns) = self._is_background[geoms], depth.shape
+            rgb[behind] = self._background.frame(self.steps, columns)[:rows][behind]
         return {
             "rgb": rgb,
             "depth": depth.clip(0, MAX_DEPTH_METRES),
-            "mask": self._is_concept[geoms].astype(np.int8),
-            "concepts": self.scene.concepts(),
+            "mask": self.rig.label(self.scenario.is_masked[geoms], depth).astype(np.int8),
+            "concepts": self.scenario.concepts(),
         }
 
-
-def shaken(look: Look, camera_metres: float) -> Look:
-    """The look, with its camera moved by at least this much."""
-    return dataclasses.replace(look, camera_metres=max(look.camera_metres, camera_metres))
-
-
-def _misplaced(camera: Camera, look: Look, rng: np.random.Generator) -> Camera:
-    if not (look.camera_metres or look.camera_degrees or look.fovy_degrees):
-        return camera
-    shift, turn = rng.normal(size=(2, 3))
-    error = Pose.from_rotvec(
-        shift / np.linalg.norm(shift) * rng.uniform(0, look.camera_metres),
-        turn / np.linalg.norm(turn) * np.radians(rng.uniform(0, look.camera_degrees)),
-    )
-    fovy = camera.fovy + rng.uniform(-1, 1) * look.fovy_degrees
-    return Camera.from_optical(camera.optical_pose @ error, fovy)
+    def frame(self) -> Frame:
+        """A new frame, with all that a policy is told of it, for `Policy.answer`."""
+        seen = self.observe(mask=False)
+        return Frame(seen["rgb"], seen["depth"], **self.told())

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from sim_training.evaluation.traces import RobotLog, Trace, correlation, first_mistake, verdict
+from sim_training.evaluation.traces import RobotLog, Trace, correlation, explain, first_mistake
 
 _FILM_COLUMNS = 8
 
@@ -84,7 +84,7 @@ def render(title: str, traces: list[Trace], tolerance_mm: float) -> str:
     return templates.get_template("page.html").render(
         title=title,
         traces=traces,
-        verdicts=[verdict(trace, tolerance_mm) for trace in traces],
+        explanations=[explain(trace, tolerance_mm) for trace in traces],
         correlation=correlation(traces),
         data={
             "names": traces[0].names,

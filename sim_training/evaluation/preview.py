@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from policy_core.runtime.output import PolicyOutput
 
@@ -23,6 +22,8 @@ class Glimpse(NamedTuple):
 
 def draw_sheet(glimpses: Sequence[Glimpse]) -> bytes:
     """A PNG with a row for each: colour with the mask, depth, and the policy's own picture."""
+    from matplotlib.figure import Figure  # It is slow to load, and only this needs it.
+
     wide = glimpses[0].rgb.shape[1] / glimpses[0].rgb.shape[0]
     figure = Figure(figsize=(2.3 * (2 * wide + 2), 2.55 * len(glimpses)), layout="constrained")
     rows = figure.subplots(len(glimpses), 4, squeeze=False, width_ratios=(wide, wide, 1, 1))

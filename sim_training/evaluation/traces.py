@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from policy_core.reasons import Reason
+from sim_training.evaluation.runner import EpisodeResult
+
 _SETTLED = 3  # Samples in a row. One bad frame moves no arm far.
+_RUNNING, _FAULT = "running", "fault"  # Codes of the arm's modes, as a bag stores them.
 
 
 class ModeChange(NamedTuple):
     seconds: float
     mode: str
     cause: str
+    """A sentence, which is only shown."""
 
 
 class RobotLog(NamedTuple):
@@ -31,9 +36,9 @@ class RobotLog(NamedTuple):
     def ending(self) -> ModeChange | None:
         """The last fault to begin in it or, without one, the last stop that followed a start."""
         pairs = list(itertools.pairwise(self.modes))
-        faults = [now for before, now in pairs if now.mode == "fault" != before.mode]
-        stops = [now for before, now in pairs if before.mode == "running"]
-        lasting = [change for change in self.modes[:1] if change.mode == "fault"]
+        faults = [now for before, now in pairs if now.mode == _FAULT != before.mode]
+        stops = [now for before, now in pairs if before.mode == _RUNNING]
+        lasting = [change for change in self.modes[:1] if change.mode == _FAULT]
         return next(reversed(faults or stops or lasting), None)
 
 
@@ -47,6 +52,7 @@ class Trace:
     reflex: bool = False
     doubt: str | None = None
     """The doubt that ended a simulated episode. The last sample is the doubted frame."""
+    reason: Reason | None = None
     total_reward: float | None = None
     seconds: list[float] = field(default_factory=list)
     rgb: list[np.ndarray] = field(default_factory=list)
@@ -55,6 +61,7 @@ class Trace:
     true: list[np.ndarray] = field(default_factory=list)
     """NaN where the truth is not known."""
     robot: RobotLog | None = None
+    _passed_over: tuple[Any, ...] = ()
 
     def add(
         self,
@@ -69,6 +76,22 @@ class Trace:
         self.masks.append(mask)
         self.predicted.append(predicted)
         self.true.append(true)
+
+    def offer(self, *sample: Any, keep: bool) -> None:
+        """`add`, or hold the sample back in case it is the one that a doubt ends the episode at."""
+        self._passed_over = () if keep else sample
+        if keep:
+            self.add(*sample)
+
+    def end(self, result: EpisodeResult) -> None:
+        self.success, self.reflex = result.success, result.reflex
+        self.doubt, self.reason, self.total_reward = (
+            result.doubt,
+            result.reason,
+            result.total_reward,
+        )
+        if result.doubt and self._passed_over:
+            self.add(*self._passed_over)
 
     @property
     def errors_mm(self) -> np.ndarray:
@@ -86,7 +109,7 @@ def first_mistake(trace: Trace, tolerance_mm: float) -> tuple[int, int] | None:
     return None
 
 
-def verdict(trace: Trace, tolerance_mm: float) -> str:
+def explain(trace: Trace, tolerance_mm: float) -> str:
     """The outcome and its cause."""
     mistake = _mistake(trace, tolerance_mm)
     if trace.robot is not None:
@@ -115,7 +138,7 @@ def _mistake(trace: Trace, tolerance_mm: float) -> str | None:
 def _ending(log: RobotLog) -> str:
     force = f" The force was at most {log.forces[:, 1].max():.0f} N." if len(log.forces) else ""
     if (end := log.ending) is not None:
-        what = "A fault held the arm" if end.mode == "fault" else "The arm stopped"
+        what = "A fault held the arm" if end.mode == _FAULT else "The arm stopped"
         return f"{what} at {end.seconds:.1f} s: {end.cause or end.mode}.{force}"
     if not log.modes:
         return "The bag does not hold the arm's mode."

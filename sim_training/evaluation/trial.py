@@ -12,6 +12,7 @@ from policy_core.errors import InputError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.bags import read_bag
 from policy_core.io.trials import read_trials
+from policy_core.runtime.parts import policy_class
 from policy_core.runtime.preprocessing import prepare
 from policy_core.spec import PolicySpec
 from sim_training.evaluation.traces import ModeChange, RobotLog, Trace
@@ -80,6 +81,8 @@ def _sampled(found: dict[str, Series]) -> list[float]:
 def _read(bag: Path, spec: PolicySpec) -> dict[str, Series]:
     found: dict[str, Series] = defaultdict(dict)
     lens, view = None, spec.camera.intrinsics(spec.image_size)
+    # Older bags hold no view. One that needs only the frame can be made again.
+    can_remake_view = not policy_class(spec).needs
     for record in read_bag(bag, _TOPICS, max_seconds=MAX_SECONDS):
         topic, message = record.topic, record.message()
         if topic == _LENS:
@@ -94,7 +97,7 @@ def _read(bag: Path, spec: PolicySpec) -> dict[str, Series]:
                 found[topic].setdefault(_seconds(message), []).append(values)
         elif topic != _CONCEPTS:
             found[topic][_seconds(message)] = _content(topic, message)
-        if topic == _COLOUR and lens is not None and not spec.is_free:  # Older bags have no view.
+        if topic == _COLOUR and lens is not None and can_remake_view:
             rgb = _pixels(message)
             remade = prepare(rgb, np.zeros(rgb.shape[:2]), view, lens).rgb
             found[_VIEW].setdefault(_seconds(message), remade)

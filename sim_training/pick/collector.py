@@ -1,4 +1,4 @@
-"""Pick's source of episodes: the student among solid things, and still scenes beside it."""
+"""Pick's source of episodes: the student among solid objects, with the synthetic data set."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import torch
 from policy_core.pick.terms import CONCEPTS, ActorInput
 from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
-from sim_training.collect.collector import FIRST_TRAINING_SEED
+from sim_training.collect.rollout import Decision, roll_out, training_seed
 from sim_training.envs.env import Outcome
-from sim_training.envs.free_env import WORST_CALIBRATION
+from sim_training.envs.free_rig import any_calibration_error
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
-from sim_training.learning.episodes import Episode, Transition, episode_of
+from sim_training.learning.episodes import Episode
 from sim_training.methods import find_method
-from sim_training.pick.dataset import Stock, draw_still
-from sim_training.pick.env import PickEnv
+from sim_training.pick.dataset import ObjectPool, draw_sample
+from sim_training.pick.env import pick_env
 from sim_training.pick.method import PickSettings
 from sim_training.pick.objects.files import read_objects
 from sim_training.pick.objects.shapes import generate
@@ -23,7 +23,7 @@ from sim_training.pick.task import among
 from sim_training.pick.teacher import script
 from sim_training.runs.plan import RunPlan
 
-_SOLID_THINGS = 9
+_SOLID_OBJECTS = 9
 _SHAPES_A_ROUND = 120
 _FULL_ENOUGH = 0.8
 _PATIENCE = 5  # Doubts in a row that end an episode.
@@ -37,8 +37,8 @@ class PickCollector:
         self._plan, self._settings = plan, plan.settings
         self._own = read_objects(self._settings.things)
         rng, method = np.random.default_rng(plan.settings.seed), find_method(plan.settings.method)
-        targets = self._own or [generate(rng) for _ in range(_SOLID_THINGS)]
-        self._env = PickEnv(among(targets, rng), plan.settings.look)
+        targets = self._own or [generate(rng) for _ in range(_SOLID_OBJECTS)]
+        self._env = pick_env(among(targets, rng), look=plan.settings.look)
         self.spec = PolicySpec(
             task=plan.task.name,
             camera=plan.task.camera,
@@ -61,7 +61,7 @@ class PickCollector:
         self._policy.networks.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
         self._steps_done = number * self._plan.steps_per_round
         self._rng = np.random.default_rng([self._settings.seed, number, 0, 0])
-        self._stock = Stock.generate(self._rng, _SHAPES_A_ROUND, self._own)
+        self._pool = ObjectPool.generate(self._rng, _SHAPES_A_ROUND, self._own)
         decisions = self._plan.steps_per_round // 2
         episodes: list[Episode] = []
         while sum(len(episode["reward"]) for episode in episodes) < _FULL_ENOUGH * decisions:
@@ -69,41 +69,34 @@ class PickCollector:
         return episodes
 
     def _play(self, most: int) -> Episode:
-        """Lines 9 to 12 of Algorithm 1."""
         env, policy, rng = self._env, self._policy, self._rng
-        env.table.goal = "place" if rng.random() < 0.4 else "lift"
-        env.calibration = tuple(rng.random() * np.array(WORST_CALIBRATION))
-        env.reset(seed=int(rng.integers(FIRST_TRAINING_SEED, 2**62)))
-        policy.reset(env.target, env.place)
+        env.scenario.table.goal = "place" if rng.random() < 0.4 else "lift"
+        env.rig.calibration_error = any_calibration_error(rng)
+        env.begin(training_seed(rng))
+        policy.reset(**env.scenario.request())
         teacher_drives = rng.random() > self._plan.progress(self._steps_done)
-        moments: list[Transition] = []
-        last, doubts = Outcome(0.0, False, False), 0
-        while True:
+        decisions = doubts = 0
+
+        def decide(past: np.ndarray, last: Outcome) -> Decision:
+            nonlocal decisions, doubts
             out = policy.answer(env.frame())
-            situation, doubts = out.frame.actor_input, (doubts + 1) * bool(out.doubt)
-            taught = script(situation[None])[0].astype("f4")
+            decisions, doubts = decisions + 1, (doubts + 1) * bool(out.doubt)
+            taught = script(out.frame.actor_input[None])[0].astype("f4")
             action = taught if teacher_drives and out.action[:6].any() else out.action
             noise = rng.normal(0, self._plan.noise(self._steps_done), action.shape)
             action = np.clip(action + noise, -1, 1).astype("f4")
-            is_over = last.reflex or last.succeeded or doubts == _PATIENCE
-            is_over |= len(moments) + 1 == most
-            outcome = Outcome(0.0, False, False) if is_over else self._repeat(action)
-            seen = self._stills() | {"concepts": np.array(list(out.concepts.values()), "f4")}
-            actions = (np.zeros((0, len(action)), "f4"), out.action, taught, action)
-            reward = np.float32(outcome.reward)
-            moments.append(
-                Transition(seen, situation, *actions, reward, last.succeeded, last.reflex)
-            )
-            if is_over:
-                return episode_of(moments)
-            last = outcome
+            seen = self._samples() | {"concepts": np.array(list(out.concepts.values()), "f4")}
+            is_last = last.succeeded or doubts == _PATIENCE or decisions == most
+            return Decision(seen, out.frame.actor_input, out.action, taught, action, is_last)
+
+        return roll_out(decide, self._repeat, np.zeros((0, self.spec.action_size), "f4"))
 
     def _repeat(self, action: np.ndarray) -> Outcome:
         self._policy.overrule(action)
         first = self._env.advance(action)
         return first if first.reflex else self._env.advance(self._policy.hold())
 
-    def _stills(self) -> dict[str, np.ndarray]:
+    def _samples(self) -> dict[str, np.ndarray]:
         count = self._settings.stills_per_moment
-        stills = [draw_still(self._stock, self._rng) for _ in range(count)]
-        return {name: np.array([still[name] for still in stills]) for name in stills[0]}
+        samples = [draw_sample(self._pool, self._rng) for _ in range(count)]
+        return {name: np.array([each[name] for each in samples]) for name in samples[0]}

@@ -1,4 +1,4 @@
-"""Still scenes, drawn straight into a gaze with no physics. They teach Pick to see."""
+"""The synthetic data set that teaches Pick to see: static scenes, drawn into a virtual camera."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import trimesh
 from numpy.random import Generator
 
 from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose, yawed
 from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
 from policy_core.pick.terms import HEADINGS, OPEN_GAP, POINTING_DOWN, Sight, geometry, grasp_height
@@ -22,7 +23,7 @@ from sim_training.pick.stereo_faults import StereoFaults
 from sim_training.simulator import rasteriser
 from sim_training.simulator.meshes import unshaded
 
-Still = dict[str, np.ndarray]
+Sample = dict[str, np.ndarray]
 
 _TARGET, _HAND, _OTHER = 1, 2, 0
 _SIGHT_SHARES = {Sight.OBJECT: 0.86, Sight.NOTHING: 0.09, Sight.TOO_LITTLE_DEPTH: 0.05}
@@ -42,30 +43,30 @@ class Drawn(NamedTuple):
     label: int = _OTHER
 
 
-class Stock(NamedTuple):
-    """The things that a run of stills is made of."""
+class ObjectPool(NamedTuple):
+    """The objects that a round's samples are made of."""
 
     targets: Sequence[RigidObject]
     others: Sequence[RigidObject]
     trays: Sequence[RigidObject]
 
     @staticmethod
-    def generate(rng: Generator, count: int, own: Sequence[RigidObject] = ()) -> Stock:
-        """A user's `own` things are half of the targets."""
-        things = [shapes.generate(rng) for _ in range(count)]
+    def generate(rng: Generator, count: int, own: Sequence[RigidObject] = ()) -> ObjectPool:
+        """A user's `own` objects are half of the targets."""
+        objects = [shapes.generate(rng) for _ in range(count)]
         for widths in (shapes.TIGHT, shapes.TOO_WIDE):
-            things += [shapes.generate(rng, widths) for _ in range(1 + count // 6)]
+            objects += [shapes.generate(rng, widths) for _ in range(1 + count // 6)]
         mine = [own[index] for index in rng.integers(len(own), size=count)] if own else []
-        return Stock([*things, *mine], [*things, *own], [shapes.tray(rng)])
+        return ObjectPool([*objects, *mine], [*objects, *own], [shapes.tray(rng)])
 
 
-def draw_still(stock: Stock, rng: Generator) -> Still:
-    """Depth and geometry as the view would give them, and the truth in the gaze's frame."""
+def draw_sample(pool: ObjectPool, rng: Generator) -> Sample:
+    """Depth and geometry as the virtual camera would give them, and the truth in its own frame."""
     pitch, distance = np.radians(rng.uniform(14, rng.choice((60, 90)))), _distance(rng)
-    target, turns = _any(stock.targets, rng), int(rng.integers(2 * TURNS))
-    support, base = _support(stock, rng)
+    target, turns = _any(pool.targets, rng), int(rng.integers(2 * TURNS))
+    support, base = _support(pool, rng)
     placed = Drawn(target, Pose(np.array([0, 0, base]), yawed(turns * np.pi / TURNS)), _TARGET)
-    others = [*support, *_neighbours(placed, stock, rng)]
+    others = [*support, *_neighbours(placed, pool, rng)]
     top = np.array([0, 0, base + target.height])
     grasp = np.array([0, 0, grasp_height(top[2], base)])
     own_headings = (np.arange(len(HEADINGS)) * (TURNS // len(HEADINGS)) - turns) % TURNS
@@ -76,15 +77,15 @@ def draw_still(stock: Stock, rng: Generator) -> Still:
 
     towards_eye = np.array([0, -np.cos(pitch), np.sin(pitch)])
     point = _pointed_at(placed, towards_eye, rng)
-    gaze = VirtualCamera(point + distance * towards_eye, point)
+    camera = VirtualCamera(point + distance * towards_eye, point)
     scenery = [*_table(rng), *others, *_arm(grip, gap, rng)]
-    depth, labels = _render([placed, *scenery], gaze)
-    faults, sight = StereoFaults(gaze, rng), Sight(rng.choice(3, p=list(_SIGHT_SHARES.values())))
+    depth, labels = _render([placed, *scenery], camera)
+    faults, sight = StereoFaults(camera, rng), Sight(rng.choice(3, p=list(_SIGHT_SHARES.values())))
     is_hidden = (labels == _TARGET).sum() < _FEWEST_PIXELS
     if is_hidden and rng.random() < 0.5:  # There is little to learn from these.
-        return draw_still(stock, rng)
+        return draw_sample(pool, rng)
     if sight != Sight.OBJECT:
-        behind, glass = _render(scenery, gaze), labels == _TARGET
+        behind, glass = _render(scenery, camera), labels == _TARGET
         is_clear = sight == Sight.TOO_LITTLE_DEPTH
         depth = faults.seen_through(behind[0], depth, glass) if is_clear else behind[0]
         labels = behind[1]
@@ -93,7 +94,7 @@ def draw_still(stock: Stock, rng: Generator) -> Still:
     # The calibration is off, so the table and the hand are not quite where they are said to be.
     error = _direction(rng) * rng.uniform(0, 0.032)
     tipped = Pose.from_rotvec((0, 0, 0), _direction(rng) * rng.uniform(0, 0.02))
-    believed = VirtualCamera(point + tipped.apply(gaze.eye - point) * (0, 1, 1), point)
+    believed = VirtualCamera(point + tipped.apply(camera.eye - point) * (0, 1, 1), point)
     table = believed.table_level(depth, error[2])
     reported = Pose(grip.position - error, tipped.rotation @ grip.rotation)
     return {
@@ -108,8 +109,8 @@ def draw_still(stock: Stock, rng: Generator) -> Still:
     }
 
 
-def _any(things: Sequence[RigidObject], rng: Generator) -> RigidObject:
-    return things[int(rng.integers(len(things)))]
+def _any(objects: Sequence[RigidObject], rng: Generator) -> RigidObject:
+    return objects[int(rng.integers(len(objects)))]
 
 
 def _direction(rng: Generator) -> np.ndarray:
@@ -121,37 +122,37 @@ def _distance(rng: Generator) -> float:
     return rng.uniform(0.45, 1.4) if rng.random() < 0.93 else rng.uniform(0.28, 0.45)
 
 
-def _support(stock: Stock, rng: Generator) -> tuple[list[Drawn], float]:
+def _support(pool: ObjectPool, rng: Generator) -> tuple[list[Drawn], float]:
     """What the target stands on or in, other than the table, and at what height."""
     chance, turn = rng.random(), yawed(rng.uniform(0, np.pi))
     if chance < 0.06:
         beside = np.append(rng.uniform(-0.04, 0.04, 2), 0)
-        return [Drawn(_any(stock.trays, rng), Pose(beside, turn))], shapes.WALL
-    under = _any(stock.others, rng)
+        return [Drawn(_any(pool.trays, rng), Pose(beside, turn))], shapes.WALL
+    under = _any(pool.others, rng)
     if chance < 0.3 and under.height < 0.08 and under.grips.widths.min() > 0.05:
         return [Drawn(under, Pose(np.append(rng.normal(0, 0.008, 2), 0), turn))], under.height
     return [], 0.0
 
 
-def _neighbours(target: Drawn, stock: Stock, rng: Generator) -> list[Drawn]:
+def _neighbours(target: Drawn, pool: ObjectPool, rng: Generator) -> list[Drawn]:
     """Some touch the target, most stand a few centimetres off, and none passes through it."""
     outline = target.mesh.outline @ target.pose.rotation[:2, :2].T  # type: ignore[union-attr]
     neighbours, spacing = [], 0.01 if rng.random() < _CROWDED else rng.uniform(0.025, 0.16)
     for angle, yaw in rng.uniform(0, 2 * np.pi, (rng.integers(9), 2)):
-        thing, turn, away = _any(stock.others, rng), yawed(yaw), yawed(angle)[:, 0]
-        touching = (outline @ away[:2]).max() - (thing.outline @ (away @ turn)[:2]).min()
-        neighbours.append(Drawn(thing, Pose(away * (touching + rng.exponential(spacing)), turn)))
+        item, turn, away = _any(pool.others, rng), yawed(yaw), yawed(angle)[:, 0]
+        touching = (outline @ away[:2]).max() - (item.outline @ (away @ turn)[:2]).min()
+        neighbours.append(Drawn(item, Pose(away * (touching + rng.exponential(spacing)), turn)))
     return neighbours
 
 
 def _pointed_at(target: Drawn, towards_eye: np.ndarray, rng: Generator) -> np.ndarray:
     """An operator's click on the near side, or the policy's own last estimate."""
-    thing, chance = target.mesh, rng.random()
-    assert isinstance(thing, RigidObject)
+    item, chance = target.mesh, rng.random()
+    assert isinstance(item, RigidObject)
     if chance < 0.5:
-        estimate = (0, 0, thing.height - min(0.015, thing.height / 2))
+        estimate = (0, 0, item.height - min(0.015, item.height / 2))
         return target.pose.apply(estimate) + rng.normal(0, rng.uniform(0.001, 0.008), 3)
-    points = target.pose.apply(thing.surface[rng.integers(len(thing.surface), size=3)])
+    points = target.pose.apply(item.surface[rng.integers(len(item.surface), size=3)])
     click = points[np.argmax(points @ towards_eye)] if chance < 0.93 else points.mean(0)
     return click + _direction(rng) * rng.uniform(0, 0.028 if rng.random() < 0.4 else 0.004)
 
@@ -191,7 +192,7 @@ def _arm(grip: Pose, gap: float, rng: Generator) -> list[Drawn]:
     """robosuite's hand, whose fingers are 6 mm shorter than Franka's, under a rough arm."""
     hand, finger, rod = _part("hand_vis"), _part("finger_vis"), _convex("rod")
     flange = grip @ Pose(np.array([0, 0, -0.097]), yawed(np.pi / 2))
-    reach = 0.0524 + 0.006 * rng.integers(2)
+    reach = FRANKA_HAND.finger_joint - 0.006 + 0.006 * rng.integers(2)
     drawn = [Drawn(hand, flange, _HAND)]
     for turn in (np.eye(3), yawed(np.pi)):
         drawn.append(Drawn(finger, flange @ Pose(turn @ (0, gap / 2, reach), turn), _HAND))
@@ -218,17 +219,17 @@ def _part(name: str) -> Mesh:
     return Mesh(np.array(mesh.vertices, "f4"), np.array(mesh.faces, "u4"))
 
 
-def _render(scene: list[Drawn], gaze: VirtualCamera) -> tuple[np.ndarray, np.ndarray]:
+def _render(scene: list[Drawn], camera: VirtualCamera) -> tuple[np.ndarray, np.ndarray]:
     """Depth and labels. A pose's rotation may also stretch its mesh."""
     triangles = unshaded([each.mesh.vertices[each.mesh.faces] for each in scene])
-    turn = gaze.optical.rotation
+    turn = camera.optical.rotation
     placed = rasteriser.Placed(
-        (np.array([each.pose.position for each in scene]) - gaze.eye) @ turn,
+        (np.array([each.pose.position for each in scene]) - camera.eye) @ turn,
         turn.T @ np.array([each.pose.rotation for each in scene]),
         np.ones((len(scene), 3)),
         np.full(len(scene), 20.0),
     )
-    focal, centre = gaze.focal, (SIDE - 1) / 2
+    focal, centre = camera.focal, (SIDE - 1) / 2
     lens = Intrinsics(width=SIDE, height=SIDE, fx=focal, fy=focal, cx=centre, cy=centre)
     hits = rasteriser.rasterise(triangles, placed, lens)
     labels = np.array([*(each.label for each in scene), _OTHER], np.uint8)

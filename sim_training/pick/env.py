@@ -1,4 +1,4 @@
-"""Pick's environment: solid things, a camera that stands anywhere, and an operator who points."""
+"""Pick in the environment: solid objects, a free camera, and an operator who points at one."""
 
 from __future__ import annotations
 
@@ -8,23 +8,24 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.random import Generator
 
 from policy_core.errors import CggtError
-from policy_core.geometry.camera import Camera, Intrinsics
+from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
+from policy_core.geometry.world import TABLE_Z
 from policy_core.io.cell import Cell
-from policy_core.runtime.observation import Observation as Frame
-from policy_core.runtime.preprocessing import MAX_DEPTH_METRES
-from sim_training.envs.env import Observation
-from sim_training.envs.free_env import BASE_ON_TABLE, FreeEnv
+from policy_core.pick.terms import grasp_height
+from sim_training.envs.env import TaskEnv
+from sim_training.envs.free_rig import BASE_ON_TABLE, FreeRig
+from sim_training.envs.scenario import Lay, Scenario
 from sim_training.pick.objects import Goal
 from sim_training.pick.objects.files import read_objects
-from sim_training.pick.objects.tabletop import let_objects_sleep, tabletop_of
+from sim_training.pick.objects.tabletop import tabletop_of
 from sim_training.pick.task import to_judge
-from sim_training.randomisation import Look, find_look
+from sim_training.randomisation import Look
 from sim_training.simulator.renderers import Picture
+from sim_training.simulator.scene import Scene
 from sim_training.tasks import Task
 
 _MOST_HOLES = 0.3
@@ -35,7 +36,7 @@ _TRIES = 100
 def visible_point(
     picture: Picture, geom: int, camera: Pose, lens: Intrinsics, rng: Generator
 ) -> np.ndarray | None:
-    """Where an operator might click: any pixel of a thing, if enough of it shows."""
+    """Where an operator might click: any pixel of an object, if enough of it shows."""
     pixels = np.argwhere(picture.geoms == geom)
     if len(pixels) < _FEWEST_PIXELS:
         return None
@@ -44,93 +45,81 @@ def visible_point(
     return camera.apply(ray * picture.depth[row, column])
 
 
-class PickEnv(FreeEnv):
-    """After `reset`, `target` and `place` are what to tell the policy, and `frame` is its input."""
+class PickScenario(Scenario):
+    """Each episode has a `target` and perhaps a `place`. The mask is the target's."""
 
-    def __init__(self, task: Task, *arguments: Any, goal: Goal = "lift", **options: Any) -> None:
-        super().__init__(task, *arguments, **options)
-        self.scene.use_real_fingers()
-        self.table = tabletop_of(task)
-        self.table.goal = goal
-        if self.spotter is self.renderer:
-            let_objects_sleep(self.scene.model)
+    rig: FreeRig
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    def __init__(self, scene: Scene, rig: FreeRig) -> None:
+        super().__init__(scene, rig)
+        scene.use_real_fingers()
+        self.table, self.concept_names = tabletop_of(scene.task), ("gripper", "target")
+
+    def begin(self, lay: Lay, look: Look, seed: int | None, rng: Generator) -> None:
         """Scenes are drawn until the camera sees some of the target."""
-        rng = np.random.default_rng(seed)
-        look: Look | str = (options or {}).get("look", self.look)
-        look = find_look(look) if isinstance(look, str) else look
-        options = {"look": dataclasses.replace(look, props=False, clutter=False)}
-        number = int(rng.integers(2**31)) if seed is None else seed
+        seed = int(rng.integers(2**31)) if seed is None else seed
+        rng, rig = np.random.default_rng(seed), self.rig
         for _ in range(_TRIES):
-            self.stand_camera(number, rng)
-            self.begin(int(rng.integers(2**62)), options)
+            rig.stand(seed, rng)
+            lay(int(rng.integers(2**62)), dataclasses.replace(look, props=False, clutter=False))
             if (point := self.point_at(self.table.target, rng)) is not None:
                 break
         else:
-            raise CggtError("the camera sees no thing in the workspace. Check its pose")
+            raise CggtError("the camera sees no object in the workspace. Check its pose")
         self.target, self.place = point, self.table.place_point
-        self.miscalibrate(rng)
-        if self._sensor is not None:
-            self._sensor = dataclasses.replace(self._sensor, hole_share=rng.uniform(0, _MOST_HOLES))
-        return {}, {}
+        self.is_masked = np.arange(len(self.is_masked)) == self._geom(self.table.target)
+        rig.miscalibrate(rng)
+        if rig.sensor is not None:
+            rig.sensor = dataclasses.replace(rig.sensor, hole_share=rng.uniform(0, _MOST_HOLES))
 
-    def point_at(self, thing: int, rng: Generator) -> np.ndarray | None:
-        picture = self.spotter.render_from(self.true_camera, self.lens)
-        geom = self.scene.model.geom(f"thing{thing}").id
-        return visible_point(picture, geom, self.true_camera, self.lens, rng)
+    def point_at(self, index: int, rng: Generator) -> np.ndarray | None:
+        rig = self.rig
+        return visible_point(rig.ground_truth(), self._geom(index), rig.pose, rig.lens, rng)
 
-    def observe(self, *, mask: bool = True, camera: Camera | None = None) -> Observation:
-        """The `mask` is the target's, in the camera's own pixels."""
-        rgb, depth, geoms = self.capture(geoms=mask)
-        target = self.scene.model.geom(f"thing{self.table.target}").id
-        return {
-            "rgb": rgb,
-            "depth": depth.clip(0, MAX_DEPTH_METRES),
-            "mask": (geoms == target).astype(np.int8),
-        }
+    def request(self) -> dict[str, Any]:
+        return {"target": self.target, "place": self.place}
 
-    def frame(self) -> Frame:
-        rgb, depth, _ = self.capture(geoms=False)
-        return Frame(rgb, depth, **self.told())
+    def concepts(self) -> np.ndarray:
+        """The gripper and the grasp, where the policy's calibration would have them."""
+        table, rig = self.table, self.rig
+        height = grasp_height(TABLE_Z + table.target_object.height, TABLE_Z) - TABLE_Z
+        grasp = table.pose(self.scene.data, table.target).apply((0, 0, height))
+        true = [self.scene.grip_pose().position, grasp]
+        return (rig.told_pose @ rig.pose.inverse()).apply(true).astype(np.float32)
 
+    def info(self) -> dict[str, Any]:
+        return copy.deepcopy(self.request() | {"told": self.rig.told()})
 
-class PickGymEnv(PickEnv):
-    """Pick among `things`, or generated shapes. Each `info` holds `target` and `place`, for a
-    policy's `reset`, and as `told` the further arguments of its `step`."""
-
-    def __init__(self, things: Sequence[str] = (), **options: Any) -> None:
-        super().__init__(to_judge(read_objects(things), 0), **options)
-        size = (self.lens.height, self.lens.width)
-        self.observation_space = spaces.Dict(
-            rgb=spaces.Box(0, 255, (*size, 3), np.uint8),
-            depth=spaces.Box(0, MAX_DEPTH_METRES, size, np.float32),
-            mask=spaces.MultiBinary(size),
-        )
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        number = int(self.np_random.integers(2**31)) if seed is None else seed
-        super().reset(seed=number, options=options)
-        return self.observe(), self._info()
-
-    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        seen, reward, terminated, truncated, info = super().step(action)
-        return seen, reward, terminated, truncated, info | self._info()
-
-    def _info(self) -> dict[str, Any]:
-        return copy.deepcopy({"target": self.target, "place": self.place, "told": self.told()})
+    def _geom(self, index: int) -> int:
+        return self.scene.model.geom(f"object{index}").id
 
 
-def in_cell(task: Task, cell: Cell, **options: Any) -> PickEnv:
+PickEnv = TaskEnv[FreeRig, PickScenario]
+
+
+def pick_env(
+    task: Task,
+    rig: FreeRig | None = None,
+    *,
+    goal: Goal = "lift",
+    look: str | Look = "deploy",
+    **options: Any,
+) -> PickEnv:
+    """`task` is Pick among some objects, and `options` are `TaskEnv`'s."""
+    tabletop_of(task).goal = goal
+    return TaskEnv(task, look, rig=rig or FreeRig(), **options)
+
+
+def among_files(things: Sequence[str] = (), **options: Any) -> PickEnv:
+    """Gymnasium's `cggt/Pick-v0`: among these objects, or generated shapes."""
+    return pick_env(to_judge(read_objects(things), 0), **options)
+
+
+def in_cell(task: Task, rig: FreeRig, cell: Cell, **options: Any) -> PickEnv:
     """With a lab's camera, base height, workspace and limits."""
     to_world = Pose(BASE_ON_TABLE.position - (0, 0, cell.table_height))
     box = to_world.apply([cell.workspace.low, cell.workspace.high])
+    tabletop_of(task).keep_within(box)
     task = dataclasses.replace(task, workspace=tuple(map(tuple, box)), limits=cell.limits)  # type: ignore[arg-type]
-    cameras, height = [to_world @ cell.camera.pose], -cell.table_height
-    env = PickEnv(task, cameras=cameras, base_above_table=(height, height), **options)
-    env.table.keep_within(box)
-    return env
+    rig.cameras, height = [to_world @ cell.camera.pose], -cell.table_height
+    return pick_env(task, rig, base_above_table=(height, height), **options)

@@ -1,4 +1,4 @@
-"""What real stereo cameras do to depth, drawn at random for a gaze's small picture."""
+"""What real stereo cameras do to depth, drawn at random for a virtual camera's small picture."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _ROWS, _COLUMNS = np.mgrid[:SIDE, :SIDE].astype(np.float32) - (SIDE - 1) / 2
 
 @functools.cache
 def _banks() -> np.ndarray:
-    """Noise of unit spread with blotches 8 cells wide: square ones, then smooth ones."""
+    """Noise of unit variance with blotches 8 cells wide: square ones, then smooth ones."""
     rng = np.random.default_rng(0)
     square = np.kron(rng.standard_normal((_BANK // 8, _BANK // 8)), np.ones((8, 8)))
     smooth = ndimage.gaussian_filter(rng.standard_normal((_BANK, _BANK)), 3, mode="wrap")
@@ -27,8 +27,8 @@ def _banks() -> np.ndarray:
 class StereoFaults:
     """One camera, at any roll."""
 
-    def __init__(self, gaze: VirtualCamera, rng: Generator) -> None:
-        self._gaze, self._rng = gaze, rng
+    def __init__(self, camera: VirtualCamera, rng: Generator) -> None:
+        self._camera, self._rng = camera, rng
         roll = rng.uniform(0, 2 * np.pi)
         self._baseline = np.array([np.sin(roll), np.cos(roll)], "f4")
         sin, cos = self._baseline
@@ -36,7 +36,7 @@ class StereoFaults:
         self._bank = _banks()[int(rng.random() < 0.6)]
 
     def blotches(self, smallest: float, largest: float) -> np.ndarray:
-        """Noise of unit spread, whose blotches are this many pixels wide."""
+        """Noise of unit variance, whose blotches are this many pixels wide."""
         zoom, starts = 8 / self._rng.uniform(smallest, largest), self._rng.integers(_BANK, size=2)
         rows, columns = (
             (axis * zoom + (start + _BANK)).astype(int) & (_BANK - 1)
@@ -45,7 +45,7 @@ class StereoFaults:
         return self._bank[rows, columns]
 
     def seen_through(self, behind: np.ndarray, depth: np.ndarray, glass: np.ndarray) -> np.ndarray:
-        """A clear thing gives holes, what lies behind it, and a few patches of its own."""
+        """A clear object gives holes, what lies behind it, and a few patches of its own."""
         holes = self.blotches(3, 10) < self._rng.uniform(-0.5, 1.5)
         own = self.blotches(3, 8) > self._rng.uniform(0.7, 2.5)
         return np.where(glass, np.where(own, depth, behind * ~holes), depth)
@@ -54,7 +54,7 @@ class StereoFaults:
         """True metres, with 0 for none, as they come from the camera and perhaps its filters."""
         rng = self._rng
         lost = (depth == 0) | self._shadows(depth)
-        if rng.random() < 0.6:  # Edges are ragged, and near things spill over them.
+        if rng.random() < 0.6:  # Edges are ragged, and near objects spill over them.
             step = rng.integers(-1, 2, 2)
             beside, is_moved = _shifted(depth, step), self.blotches(2, 6) > rng.uniform(-0.5, 1.5)
             is_edge = np.abs(beside - depth) > 0.02
@@ -76,9 +76,9 @@ class StereoFaults:
         return depth.astype(np.float32)
 
     def _shadows(self, depth: np.ndarray) -> np.ndarray:
-        """What a nearer thing hides from the second imager."""
+        """What a nearer object hides from the second imager."""
         baseline = _BASELINE * self._rng.uniform(0.7, 1.8)
-        disparity = self._gaze.focal * baseline / np.where(depth > 0, depth, np.inf)
+        disparity = self._camera.focal * baseline / np.where(depth > 0, depth, np.inf)
         hidden = np.zeros(depth.shape, bool)
         for pixels in (1, 2, 3, 4, 6):
             step = np.rint(self._baseline * pixels).astype(int)

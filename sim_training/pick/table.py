@@ -1,4 +1,4 @@
-"""robosuite's table with nothing of its own on it. A `Tabletop` brings the things and the goal."""
+"""robosuite's table with nothing of its own on it. A `Tabletop` brings the objects and the goal."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class PickTable(ManipulationEnv):
         """Shaped as Lift's is: a little for being near the target, and 1 for success."""
         table, data = self.added_things[0], self.sim.data._data
         grip = data.site_xpos[self.robots[0].eef_site_id["right"]]
-        distance = np.linalg.norm(data.body(f"thing{table.target}").xipos - grip)
+        distance = np.linalg.norm(data.body(f"object{table.target}").xipos - grip)
         return 1.0 if self._check_success() else 0.4 * (1 - float(np.tanh(10 * distance)))
 
     def _check_success(self) -> bool:

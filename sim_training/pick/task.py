@@ -1,4 +1,4 @@
-"""Pick: lift the thing that the operator points at, and put it where they say."""
+"""Pick: lift the object that the operator points at, and put it where they say."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from policy_core.geometry.camera import Camera
+from policy_core.geometry.world import TABLE_Z
 from sim_training.pick.objects.rigid import RigidObject
 from sim_training.pick.objects.shapes import generate
 from sim_training.pick.objects.tabletop import NEIGHBOURS, Tabletop
@@ -19,27 +20,29 @@ _GENERATED = 12
 
 
 def among(targets: Sequence[RigidObject], rng: np.random.Generator) -> Task:
-    """Pick, with these things. Generated shapes make up the neighbours that they lack."""
+    """Pick, with these objects. Generated shapes make up the neighbours that they lack."""
     others = [generate(rng) for _ in range(NEIGHBOURS + 1 - len(targets))]
     return replace(PICK, things=(Tabletop(targets, others),))
 
 
-def to_judge(things: Sequence[RigidObject], seed: int) -> Task:
-    """Pick, with these things or, without any, with generated shapes that training did not draw."""
+def to_judge(objects: Sequence[RigidObject], seed: int) -> Task:
+    """Pick, with these objects or else with generated shapes that training did not draw."""
     rng = np.random.default_rng([seed, *b"evaluation"])
-    return among(things or [generate(rng) for _ in range(_GENERATED)], rng)
+    return among(objects or [generate(rng) for _ in range(_GENERATED)], rng)
 
 
 PICK = Task(
     name="Pick",
     environment="sim_training.pick.table:PickTable",
     method="cggt-pick",
+    scenario="sim_training.pick.env:PickScenario",
+    evaluator="sim_training.pick.evaluator:PickEvaluator",
     camera=Camera.looking_at((0.6, -0.45, 1.45), (-0.04, 0.0, 0.85), 43.0),
     depth_range=(0.3, 1.4),
     visual_concepts=(common.hand(),),
     spatial_concepts={"gripper": common.grip()},
     frozen=(),
     episode_steps=260,
-    workspace=((-0.24, -0.28, 0.8), (0.17, 0.28, 1.2)),
+    workspace=((-0.24, -0.28, TABLE_Z), (0.17, 0.28, 1.2)),
     teacher=teacher,
 )

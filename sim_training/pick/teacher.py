@@ -34,7 +34,7 @@ def script(inputs: np.ndarray) -> np.ndarray:
     is_narrow = ~holding & (now.gap < 0.072) & (above > 0.035)
     wanted = np.where(is_narrow, np.maximum(wanted, hover), wanted)
     wanted = np.where(holding & (now.placing < 0.5), 0, wanted)
-    # Fingers that rise before they are open would take the thing along.
+    # Fingers that rise before they are open would take the object along.
     wanted = np.where(retreating, np.where(now.gap < 0.07, above, travel), wanted)
 
     rise = wanted - above
@@ -65,15 +65,15 @@ def _nudge(error: np.ndarray) -> np.ndarray:
 def teacher(scene: Scene) -> np.ndarray:
     """The script, told the truth. It is the ceiling of what can be taught."""
     table, data, grip = tabletop_of(scene.task), scene.data, scene.grip_pose()
-    thing, pose, place = (
-        table.things[table.target],
+    item, pose, place = (
+        table.target_object,
         table.pose(data, table.target),
         table.place_point,
     )
     shut = scene.arms[0].gripper.current_action[0] < 0.9
-    solids = [f"thing{table.target}_{number}" for number in range(len(thing.solids))]
+    solids = [f"object{table.target}_{number}" for number in range(len(item.solids))]
     holding = shut and scene.env._check_grasp(scene.env.robots[0].gripper, solids)
-    foot, top = pose.position, pose.apply((0, 0, thing.height))
+    foot, top = pose.position, pose.apply((0, 0, item.height))
     goal = np.append(top[:2], grasp_height(top[2], TABLE_Z))
     hang = grip.position[2] - foot[2]
     if holding:
@@ -83,7 +83,7 @@ def teacher(scene: Scene) -> np.ndarray:
     turns = np.array(
         [nearest(n * np.pi / TURNS - heading(grip.rotation[:, 0]), np.pi) for n in range(TURNS)]
     )
-    firm = np.roll(thing.grips.firm, round(heading(pose.rotation[:, 0]) / np.pi * TURNS))
+    firm = np.roll(item.grips.firm, round(heading(pose.rotation[:, 0]) / np.pi * TURNS))
     room = table.room(table.poses(data), foot, table.target)
     best = np.argmax(firm + 60 * np.minimum(room, 0.015) - 0.05 * np.abs(turns))
     wanted = Pose(rotation=yawed(heading(grip.rotation[:, 0]) + turns[best]) @ POINTING_DOWN)

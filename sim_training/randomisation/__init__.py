@@ -1,4 +1,4 @@
-"""Looks: the conditions under which a task is trained or judged."""
+"""Domain randomisation. A look is one preset of it, in which a task is trained or judged."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ SCENES = 10
 
 @dataclass(frozen=True)
 class Look:
-    """How a scene appears, and how its camera and arm depart from the ideal."""
+    """A domain randomisation preset: how the scene appears, and how camera and arm err."""
 
     name: str
     summary: str

@@ -1,4 +1,4 @@
-"""Solid things of many shapes, for training. None is an ellipsoid, as evaluation's are."""
+"""Solid objects of many shapes, for training. None is an ellipsoid, as evaluation's are."""
 
 from __future__ import annotations
 
@@ -35,14 +35,14 @@ class Part(NamedTuple):
 
 
 def shapes() -> Obstacles:
-    """What a task needs among its things before it can be cluttered."""
+    """What a task needs among its objects before it can be cluttered."""
     capsules = [("capsule", (r, r * 0.7, 0)) for r in np.linspace(0.014, 0.04, MOST).tolist()]
     resized = [(kind, (0.1, 0.1, 0.1)) for kind in ("box", "cylinder") for _ in range(MOST)]
     return Obstacles("litter", tuple(resized + capsules))
 
 
 class Clutter:
-    """Things stand right beside the task's own, or a masker would know those by the room round
+    """Objects stand right beside the task's own, or a masker would know those by the room round
     them. They leave room for the hand where it is now, so they must stand anew in each frame."""
 
     def __init__(self, scene: Scene, camera: Camera) -> None:
@@ -91,7 +91,7 @@ class Clutter:
         self._obstacles.hide_those_touching(model, scene.data)
 
     def _candidates(self, landmarks: np.ndarray, count: int, rng: Generator) -> np.ndarray:
-        """Spots for each thing to try, about half of them near one of the task's own."""
+        """Spots for each object to try, about half of them near one of the task's own."""
         if not len(self._spots):
             return np.zeros((0, _SPOTS, 3))
         weights = np.ones(len(self._spots))

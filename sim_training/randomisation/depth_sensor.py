@@ -19,13 +19,13 @@ _PLAIN_SHARE = 0.5  # Of a cell's frame, which shows plain surfaces away from an
 
 def training_noise(depth: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
     """The paper's depth augmentation at strength 1: fixed noise, noise that grows, then blur."""
-    spread = strength * np.hypot(0.005, 0.005 * depth)
-    noisy = depth + spread * rng.standard_normal(depth.shape, np.float32)
+    deviation = strength * np.hypot(0.005, 0.005 * depth)
+    noisy = depth + deviation * rng.standard_normal(depth.shape, np.float32)
     return ndimage.gaussian_filter(noisy, 0.7 * strength)
 
 
 def _blotches(shape: tuple[int, ...], pixels: float, rng: np.random.Generator) -> np.ndarray:
-    """Noise of unit spread, in squares of about this width."""
+    """Noise of unit variance, in squares of about this width."""
     rows, columns = (
         ((np.arange(n) + rng.random() * pixels) / max(pixels, 1)).astype(int) for n in shape
     )
@@ -45,11 +45,11 @@ class DepthSensor:
     hole_width: float = 1.0
     """In sixtieths of a radian."""
     blank_share: float = 0.0
-    """Of plain surfaces. A glossy table or a dark wall loses whole patches; things do not."""
+    """Of plain surfaces. A glossy table or a dark wall loses whole patches; objects do not."""
 
     @staticmethod
     def draw(rng: np.random.Generator) -> DepthSensor:
-        """Real frames lack 9 to 49% of their depth, and 11 to 23% of a painted thing's."""
+        """Real frames lack 9 to 49% of their depth, and 11 to 23% of a painted object's."""
         return DepthSensor(
             noise_at_one_metre=rng.uniform(0.001, 0.007),
             scale=rng.uniform(0.99, 1.01),

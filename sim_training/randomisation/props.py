@@ -1,4 +1,4 @@
-"""Things that stand about the scene. Props are out of reach, and clutter is solid."""
+"""Objects that stand about the scene. Props are out of reach, and clutter is solid."""
 
 from __future__ import annotations
 

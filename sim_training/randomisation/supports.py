@@ -1,4 +1,4 @@
-"""Where, in a camera's view, a thing could stand."""
+"""Where, in a camera's view, an object could stand."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,15 @@ import mujoco
 import numpy as np
 
 from policy_core.geometry.camera import Camera
+from policy_core.geometry.world import TABLE_Z
 from sim_training.simulator.scene import Scene
 
-_TABLE_TOPS = (0.795, 0.825)
+_TABLE_TOPS = (TABLE_Z - 0.005, TABLE_Z + 0.025)
 _SOLID_GROUP = np.array([1, 0, 0, 0, 0, 0], np.uint8)
 
 
 def supports(scene: Scene, camera: Camera, pixels: np.ndarray, side: int) -> Iterator[np.ndarray]:
-    """Where these pixels' rays meet a table top or a bin's floor. Without either, things float."""
+    """Where these pixels' rays meet a table top or a bin's floor. Without either, objects float."""
     model, eye, geom = scene.model, np.array(camera.position), np.zeros(1, np.int32)
     rays = camera.intrinsics(side).rays().reshape(-1, 3)[pixels] @ camera.optical_pose.rotation.T
     for ray in rays:

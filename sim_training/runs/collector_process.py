@@ -25,7 +25,7 @@ from sim_training.runs.plan import RunPlan
 _STEPS_A_PROCESS = 5000
 _SOURCES = {
     "fixed": "sim_training.collect.collector:Collector",
-    "free": "sim_training.collect.free_collector:FreeCollector",
+    "free": "sim_training.free_view.collector:FreeViewCollector",
     "demos": "sim_training.collect.demo_collector:DemoCollector",
 }
 
@@ -83,7 +83,7 @@ class CollectorProcess:
         self.pid: int = self._process.pid or 0
 
     def describe(self) -> tuple[PolicySpec, int]:
-        """The first thing that the collector says: the policy's spec and the size of the state."""
+        """The collector's first message: the policy's spec and the size of the state."""
         return self._receive()
 
     def begin(self, number: int, weights: dict[str, np.ndarray], indices: list[int] | None) -> None:

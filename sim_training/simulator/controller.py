@@ -44,6 +44,8 @@ class FastController:
         self._work = _Work(*map(np.zeros, shapes))
         self._filled = self._work.mass.ctypes.data, self._work.jacobian.ctypes.data
         _drop_idle_work(scene)
+        for each in scene.things:
+            each.speed_up(scene.model)
         scene.env.check_contact = ContactCheck(scene.model, scene.data)
 
     def step(self, action: np.ndarray, share: float = 1.0) -> None:

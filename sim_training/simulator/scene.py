@@ -13,7 +13,7 @@ import numpy as np
 from robosuite.environments.base import REGISTERED_ENVS
 
 from policy_core.errors import InputError, unknown
-from policy_core.geometry.hand import Hand
+from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose
 from policy_core.records import Vector
 from policy_core.spec import CONTROL_HZ, Axis, Mounting
@@ -210,9 +210,9 @@ class Scene:
         sampler, before = getattr(self.env, "placement_initializer", None), self.data.qpos.copy()
         with _numpy_seeded(int(rng.integers(2**32))):
             places = sampler.sample().values() if sampler else ()
-        for position, quaternion, thing in places:
-            if thing.root_body in self.task.visual_concepts and len(thing.joints) == 1:
-                joint = self.data.joint(thing.joints[0])
+        for position, quaternion, item in places:
+            if item.root_body in self.task.visual_concepts and len(item.joints) == 1:
+                joint = self.data.joint(item.joints[0])
                 joint.qpos[:2], joint.qpos[3:] = position[:2], quaternion
         mujoco.mj_fwdPosition(self.model, self.data)
         touching = self.model.geom_bodyid[self.data.contact.geom]
@@ -223,7 +223,7 @@ class Scene:
 
     def open_gripper(self) -> None:
         arm = self.arms[0]
-        self.data.qpos[arm.fingers] = (0.04, -0.04)
+        self.data.qpos[arm.fingers] = (FRANKA_HAND.opening / 2, -FRANKA_HAND.opening / 2)
         arm.gripper.current_action = np.array([1.0, -1.0])
         mujoco.mj_forward(self.model, self.data)
 
@@ -231,7 +231,7 @@ class Scene:
         """robosuite attaches the fingers 6 mm nearer to the flange than the Franka Hand does."""
         for arm in self.arms:
             for name in arm.gripper.joints:
-                self.model.body_pos[self.model.joint(name).bodyid, 2] = Hand.finger_joint
+                self.model.body_pos[self.model.joint(name).bodyid, 2] = FRANKA_HAND.finger_joint
         mujoco.mj_forward(self.model, self.data)
 
     def stand_in_cell(self, base_above_table: float) -> None:

@@ -1,4 +1,4 @@
-"""A moment of a scene's motion, from which an episode can carry on."""
+"""A scene's state at one step, from which an episode can carry on."""
 
 from __future__ import annotations
 

@@ -85,6 +85,10 @@ class Task:
     """How far a real arm stands from robosuite's, so as to reach everything well."""
     moved: tuple[tuple[str, Vector], ...] = ()
     """Fixed bodies, and how far a cell moves each for the same reason."""
+    scenario: str | None = None
+    """A `Scenario` as `module:Class`, if each episode gives the policy a goal of its own."""
+    evaluator: str | None = None
+    """An `Evaluator` as `module:Class`, if it is judged with flags or figures of its own."""
 
     @property
     def landmarks(self) -> list[Point]:
@@ -123,7 +127,7 @@ class Task:
 
     def as_trained(self, spec: PolicySpec) -> Task:
         """With a checkpoint's view, concepts and workspace, which may be older or a cell's."""
-        if spec.takes_target:  # Its view makes its concepts, and it runs in every cell.
+        if self.scenario:  # That gives the concepts, and the task runs in every cell.
             return self
         known = self.arm_points | self.finger_points | self.spatial_concepts
         missing = [name for name in spec.concepts if name not in known]

@@ -1,4 +1,4 @@
-"""Things that a task adds to robosuite's scene, or changes in it."""
+"""Objects that a task adds to robosuite's scene, or changes in it."""
 
 from __future__ import annotations
 
@@ -24,6 +24,9 @@ class Things:
 
     def prepare(self, model: Any) -> None:
         """Once, after it is compiled."""
+
+    def speed_up(self, model: Any) -> None:
+        """Once, outside stock robosuite: switch on any short cuts in the physics."""
 
     def shape(self, model: Any, rng: np.random.Generator) -> None:
         """Draw an episode's sizes, before robosuite places its own objects."""

@@ -1,4 +1,4 @@
-"""The four PickPlace tasks: carry a thing from one bin to its place in the other."""
+"""The four PickPlace tasks: carry an object from one bin to its place in the other."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _FLOOR, _RIM = 0.82, 0.9
 _EASY_WRIST = 2.1
-# A lower grip would land the hand's housing on the thing, and set off a real arm's reflex.
+# A lower grip would land the hand's housing on the object, and set off a real arm's reflex.
 _SHAPES = {  # Width, the grip's height over the centre, and the centre's over the floor.
     "Can": (0.05, 0.028, 0.04),
     "Bread": (0.04, 0.008, 0.025),
@@ -36,9 +36,9 @@ _SHAPES = {  # Width, the grip's height over the centre, and the centre's over t
 
 def pick_place(scene: Scene) -> np.ndarray:
     robosuite = scene.env
-    thing = robosuite.objects[robosuite.object_id]
-    width, grip_height, half_height = _SHAPES[thing.name]
-    pose, is_held = body_pose(scene, thing.root_body), is_grasping(scene, thing)
+    item = robosuite.objects[robosuite.object_id]
+    width, grip_height, half_height = _SHAPES[item.name]
+    pose, is_held = body_pose(scene, item.root_body), is_grasping(scene, item)
     offset = np.append(
         robosuite.target_bin_placements[robosuite.object_id, :2], _RIM + half_height - 0.02
     )
@@ -48,10 +48,10 @@ def pick_place(scene: Scene) -> np.ndarray:
     if is_held:
         # The base turns on the way, which would wind a turned wrist into its limit.
         wound = scene.data.qpos[scene.arms[0].joints[-1]] - _EASY_WRIST
-        return carry(scene, offset, 0.055, 0.03, max(wound, 0) * (thing.name == "Cereal"))
+        return carry(scene, offset, 0.055, 0.03, max(wound, 0) * (item.name == "Cereal"))
     is_upright = pose.rotation[2, 2] > 0.8
     across = pose.rotation[:, 1] if is_upright else np.cross(UP, pose.rotation[:, 2])
-    yaw = yaw_to_pinch(scene, across) if thing.name == "Cereal" or not is_upright else 0
+    yaw = yaw_to_pinch(scene, across) if item.name == "Cereal" or not is_upright else 0
     point = pose.position + (grip_height if is_upright else 0.005) * UP
     height, travel = max(0.07, _RIM + 0.04 - point[2]), _FLOOR + OVER_CLUTTER - point[2]
     return pick(scene, point, width, yaw=yaw, height=height, travel=travel)

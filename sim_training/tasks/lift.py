@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from policy_core.geometry.camera import Camera
+from policy_core.geometry.world import TABLE_Z
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import OVER_CLUTTER, SHUT, UP, body_pose, is_grasping, move, pick
@@ -31,7 +32,7 @@ LIFT = Task(
     spatial_concepts={"gripper": common.grip(), "cube": Point("body", "cube_main")},
     paper_steps=1_000_000,
     episode_steps=72,
-    workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
+    workspace=((-0.17, -0.15, TABLE_Z), (0.14, 0.15, 1.05)),
     box_sizes={"cube_main": (0.020, 0.022)},
     taught={
         "steps": 48_000,

@@ -17,7 +17,7 @@ OPEN, SHUT = -1.0, 1.0
 _WRIST_RANGE = 2.78
 OVER_CLUTTER = 0.17
 """Metres above the table at which the grip point travels. A student's mask hides what stands about,
-so a teacher cannot teach it to steer round things, only to pass over them."""
+so a teacher cannot teach it to steer round objects, only to pass over them."""
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -71,9 +71,9 @@ def pick(
     arm: int = 0,
     travel: float = 0,
 ) -> np.ndarray:
-    """Come down on a thing of this width, from this height over the point, and shut the fingers.
+    """Come down on an object of this width, from this height over the point, and shut the fingers.
 
-    From further off, it passes over other things at up to `travel` over the point.
+    From further off, it passes over other objects at up to `travel` over the point.
     """
     offset, gap = point - scene.grip_pose(arm).position, scene.finger_gap(arm)
     aside, above = float(np.hypot(*offset[:2])) + 0.04 * max(abs(yaw) - 0.1, 0), -offset[2]
@@ -86,7 +86,7 @@ def pick(
     if gap < 0.07 and not is_around:
         clearance = max(clearance, 0.05)
     if (clearance if height > 0.06 else passing) - above > 0.03 and max(height, travel) > 0.06:
-        offset[:2] *= 0.2  # Rise first, or a tall thing is knocked over.
+        offset[:2] *= 0.2  # Rise first, or a tall object is knocked over.
     closeness = min(0.018 - aside, 0.016 - above) + (0.005 if gap < 0.07 else 0)
     gripper = np.clip(closeness / 0.005, OPEN, SHUT) if is_around else OPEN
     return move(scene, 0.9 * (offset + clearance * UP), float(gripper), yaw * UP, arm)
@@ -95,7 +95,7 @@ def pick(
 def carry(
     scene: Scene, offset: np.ndarray, height: float, slack: float, yaw: float = 0
 ) -> np.ndarray:
-    """Take a held thing by `offset`, over whatever is in the way, and lower it within `slack`."""
+    """Take a held object by `offset`, over whatever is in the way, and lower it within `slack`."""
     aside = float(np.hypot(*offset[:2])) + 0.04 * max(abs(yaw) - 0.1, 0)
     rise = offset[2] + np.clip(height * (aside - slack) / slack, 0, height)
     onwards = np.clip(1.3 - rise / 0.05, 0, 1)

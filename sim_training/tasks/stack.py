@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from policy_core.geometry.camera import Camera
+from policy_core.geometry.world import TABLE_Z
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
@@ -53,7 +54,7 @@ STACK = Task(
         "finger": common.finger(),
     },
     episode_steps=160,
-    workspace=((-0.17, -0.15, 0.8), (0.14, 0.15, 1.05)),
+    workspace=((-0.17, -0.15, TABLE_Z), (0.14, 0.15, 1.05)),
     freed=("yaw",),
     taught=common.turning(64_000, 210, 40_000, shuffle_steps=40) | {"spawn": 0.1},
     teacher=stack,

@@ -8,7 +8,9 @@ from policy_core import load_policy
 from policy_core.runtime.plausibility import KeypointPlausibility
 from sim_training import TASKS, RunPlan, TaskEnv, resolve
 from sim_training.collect.collector import Collector
-from sim_training.evaluation.protocols import env_for, play, play_teacher, summarise
+from sim_training.evaluation.evaluator import env_for, play
+from sim_training.evaluation.runner import summarise
+from sim_training.evaluation.scripts import play_teacher
 from sim_training.randomisation import LOOKS
 from sim_training.randomisation.clutter import Clutter, shapes
 from sim_training.runs.trainer import weights_of

@@ -30,9 +30,9 @@ def test_training_noise_is_unbiased_and_scales_with_strength():
 
 def test_deploys_frames_lack_as_much_as_real_ones_and_things_less_than_the_table():
     depth = 1 / np.linspace(1.1, 2, 84, dtype="f4")[:, None].repeat(84, 1)
-    thing = np.s_[38:46, 38:46]
-    depth[thing] -= 0.04
+    item = np.s_[38:46, 38:46]
+    depth[item] -= 0.04
     lost = np.array([DepthSensor.draw(RNG).measure(depth, 115, RNG) == 0 for _ in range(200)])
     shares = lost.mean((1, 2))
     assert 0.15 < np.median(shares) < 0.35 and shares.min() < 0.09 and shares.max() > 0.49
-    assert 0.05 < lost[:, *thing].mean() < 0.23 and lost[:, *thing].mean() < shares.mean() / 2
+    assert 0.05 < lost[:, *item].mean() < 0.23 and lost[:, *item].mean() < shares.mean() / 2

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -12,8 +11,8 @@ from policy_core.runtime.checks.episode import CallChecks
 from policy_core.spec import CONTROL_HZ
 from sim_training import LOOKS, TaskEnv, play, summarise
 from sim_training.cli import main
+from sim_training.evaluation.evaluator import Evaluator
 from sim_training.evaluation.page import render
-from sim_training.evaluation.protocols import play_traced
 
 DOUBT = "the lens is covered"
 
@@ -34,7 +33,8 @@ def doubting(is_doubted):
     """The shipped Lift with its actions unchanged, so that playing on would lift the cube."""
     policy = load_policy("Lift")
     step = policy.step
-    policy.step = lambda *frame: replace(step(*frame), doubt=DOUBT if is_doubted() else None)
+    doubt = Doubt(Reason.NO_DEPTH, DOUBT)
+    policy.step = lambda *frame: step(*frame).doubted(doubt if is_doubted() else None)
     return policy
 
 
@@ -42,6 +42,7 @@ def doubting(is_doubted):
 def test_one_doubt_fails_an_episode_that_would_have_succeeded(env, undoubted, until_success):
     result = play(env, doubting(lambda: env.steps == 6), "train", 0, until_success=until_success)
     assert (result.success, result.doubt, result.steps) == (False, DOUBT, 6)
+    assert result.reason == Reason.NO_DEPTH
     short = TaskEnv("Lift", spawn=0.1, horizon=6)
     earned = play(short, load_policy("Lift"), "train", 0, until_success=False).total_reward
     assert 0 < result.total_reward == earned < undoubted.total_reward
@@ -51,6 +52,7 @@ def test_one_doubt_fails_an_episode_that_would_have_succeeded(env, undoubted, un
         [0],
         [0],
     )
+    assert summary["doubt_reasons"] == ["no_depth"]
 
 
 def test_a_success_before_the_doubt_stands_with_its_whole_return(env, undoubted):
@@ -59,7 +61,7 @@ def test_a_success_before_the_doubt_stands_with_its_whole_return(env, undoubted)
 
 
 def test_the_page_names_the_doubt_and_opens_at_its_frame(env):
-    trace = play_traced(env, doubting(lambda: env.steps == 6), LOOKS["train"], 0)
+    trace = Evaluator().trace(env, doubting(lambda: env.steps == 6), LOOKS["train"], 0)
     assert trace.seconds == [step / CONTROL_HZ for step in (0, 4, 6)]
     page = render("Lift", [trace], 30)
     assert f"A doubt ended the episode at 0.3 s: {DOUBT}." in page and "control failed" not in page

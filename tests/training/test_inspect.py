@@ -7,7 +7,7 @@ import pytest
 
 from sim_training.cli import main
 from sim_training.evaluation.page import render
-from sim_training.evaluation.traces import Trace, correlation, verdict
+from sim_training.evaluation.traces import Trace, correlation, explain
 
 
 def trace(errors_mm, title="one", **outcome):
@@ -21,11 +21,11 @@ def trace(errors_mm, title="one", **outcome):
 def test_a_failure_is_put_down_to_the_first_lasting_mistake_or_to_control():
     blip, lasting = [(90, 5), (5, 5)], [(5, 50), (99, 60), (99, 70), (99, 70)]
     assert (
-        verdict(trace(blip + lasting), 30)
+        explain(trace(blip + lasting), 30)
         == "Perception went wrong first in cube, at 0.4 s: 50 mm off."
     )
-    assert "control failed" in verdict(trace(blip * 3), 30)
-    assert verdict(trace(lasting, success=True), 30) == "Succeeded."
+    assert "control failed" in explain(trace(blip * 3), 30)
+    assert explain(trace(lasting, success=True), 30) == "Succeeded."
 
 
 def test_correlation_needs_episodes_that_differ():

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from sim_training.envs.env import TaskEnv
-from sim_training.evaluation.protocols import env_for
+from sim_training.evaluation.evaluator import env_for
 from sim_training.randomisation import LOOKS
 from sim_training.randomisation.textures import POOLS, draw_texture
 

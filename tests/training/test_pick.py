@@ -2,6 +2,7 @@
 
 import json
 
+import gymnasium
 import mujoco
 import numpy as np
 import pytest
@@ -23,8 +24,8 @@ from policy_core.reasons import Reason
 from policy_core.runtime.checks.frame import frame_doubt
 from policy_core.runtime.parts import build_networks
 from sim_training.cli import main as cggt
-from sim_training.envs.free_env import LENS
-from sim_training.pick.evaluation import play_pick, step
+from sim_training.envs.free_rig import LENS
+from sim_training.evaluation.evaluator import play
 
 SEED = 2000
 ON_THE_FLOOR = Pose(np.array([1.5, 0, 0]))
@@ -37,30 +38,30 @@ def env():
 
 @pytest.fixture
 def policy(env):
-    env.table.goal, env.calibration = "lift", (0.0, 0.0)
+    env.scenario.table.goal, env.rig.calibration_error = "lift", (0.0, 0.0)
     return load_policy("Pick")
 
 
 def test_it_puts_an_object_in_a_tray(env, policy):
-    env.table.goal = "tray"
-    result = play_pick(env, policy, env.look, SEED + 1)
+    env.scenario.table.goal = "tray"
+    result = play(env, policy, env.look, SEED + 1, until_success=True)
     assert result.success, result
 
 
 def test_a_place_in_a_tray_that_a_can_hides_is_refused(env, policy):
-    env.table.goal = "tray"
-    result = play_pick(env, policy, env.look, SEED)
+    env.scenario.table.goal = "tray"
+    result = play(env, policy, env.look, SEED, until_success=True)
     assert result.reason == Reason.PLACE_UNSEEN and result.steps < 10
 
 
 def test_an_object_that_is_knocked_from_the_fingers_is_picked_again(env, policy):
-    env.calibration = (0.015, 1.0)
-    env.reset(seed=SEED + 1)
-    policy.reset(env.target)
-    table, scene = env.table, env.scene
+    env.rig.calibration_error = (0.015, 1.0)
+    env.begin(SEED + 1)
+    policy.reset(env.scenario.target)
+    table, scene = env.scenario.table, env.scene
     where, succeeded = table.pose(scene.data, table.target), False
     while not succeeded and env.steps < env.horizon:
-        out = step(env, policy) if policy.decides_next else None
+        out = policy.answer(env.frame()) if policy.decides_next else None
         assert out is None or not out.doubt
         succeeded = env.advance(out.action if out else policy.hold()).succeeded
         pipeline = policy.pipeline
@@ -68,7 +69,7 @@ def test_an_object_that_is_knocked_from_the_fingers_is_picked_again(env, policy)
         if pipeline.attempts == 1 and has_closed:
             is_clear = (
                 scene.grip_pose().position[2]
-                > where.position[2] + 0.02 + table.things[table.target].height
+                > where.position[2] + 0.02 + table.target_object.height
             )
             table.put(scene.model, scene.data, table.target, where if is_clear else ON_THE_FLOOR)
             mujoco.mj_forward(scene.model, scene.data)
@@ -76,11 +77,11 @@ def test_an_object_that_is_knocked_from_the_fingers_is_picked_again(env, policy)
 
 
 def test_low_objects_are_targets_as_often_as_tall_ones(env):
-    table, rng, heights = env.table, np.random.default_rng(0), []
+    table, rng, heights = env.scenario.table, np.random.default_rng(0), []
     table.goal = "lift"
     for _ in range(30):
         table.place(env.scene.model, env.scene.data, rng)
-        heights.append(table.things[table.target].height)
+        heights.append(table.target_object.height)
     assert 0.3 < np.mean(np.less(heights, 0.1)) < 0.7  # Three of the six groceries are.
 
 
@@ -151,15 +152,15 @@ def test_each_cause_is_doubted_in_time_in_most_tries(env, policy, cause):
 
 
 def test_the_worlds_origin_and_heading_change_nothing(env, policy):
-    env.reset(seed=SEED)
+    env.begin(SEED)
     seen, answers = env.observe(), []
-    robot, lens = env.told()["robot"], env.lens
+    robot, lens = env.told()["robot"], env.rig.lens
     for world in (Pose(), Pose.from_rotvec((3, -2, 0), (0, 0, 2))):
-        policy.reset(world.apply(env.target))
+        policy.reset(world.apply(env.scenario.target))
         moved = RobotState(world @ robot.grip_pose, robot.finger_gap, robot.joints)
         for _ in range(9):
             out = policy.step(
-                seen["rgb"], seen["depth"], lens.matrix, world @ env.told_camera, moved
+                seen["rgb"], seen["depth"], lens.matrix, world @ env.rig.told_pose, moved
             )
         back = world.inverse()
         answers.append([*back.apply(out.concepts["target"]), *back.rotation @ out.action[:3]])
@@ -170,28 +171,28 @@ def test_the_worlds_origin_and_heading_change_nothing(env, policy):
 
 
 def test_what_is_missing_is_named(env, policy):
-    env.reset(seed=SEED)
+    env.begin(SEED)
     seen = env.observe()
     with pytest.raises(CggtError, match="needs a target"):
-        step(env, policy)
+        policy.answer(env.frame())
     with pytest.raises(CggtError, match="not in the base frame"):
         policy.reset((0.5, 0, 0.03))
-    policy.reset(env.target)
+    policy.reset(env.scenario.target)
     with pytest.raises(CggtError, match="camera_pose and robot"):
-        policy.step(seen["rgb"], seen["depth"], env.lens)
+        policy.step(seen["rgb"], seen["depth"], env.rig.lens)
 
 
 def test_the_base_follows_from_the_grip_and_the_joints(env):
-    env.reset(seed=SEED)
+    env.begin(SEED)
     robot = env.told()["robot"]
     base = robot.grip_pose @ grip_in_base(robot.joints).inverse()
     assert base.position == pytest.approx(env.scene.data.xpos[env.scene.arms[0].base], abs=0.002)
 
 
-@pytest.mark.slow
 def test_a_users_part_trains_and_is_judged(tmp_path, capsys):
     part, small = ["--things", "box:30x50x40"], ["--collection.episode-steps", "10"]
     small += ["--collection.random-steps", "10", "--collection.steps-per-update", "5"]
+    small += ["--stills-per-moment", "2", "--learning.batch", "8"]
     train = ["train", "Pick", *part, "--start-from", "Pick", *small, "--out", str(tmp_path)]
     assert cggt([*train, "--steps", "20"]) == cggt([*train, "--steps", "30", "--dry-run"]) == 0
     before, after = Checkpoint.read("Pick"), Checkpoint.read(tmp_path)
@@ -223,3 +224,12 @@ def test_a_mistake_is_refused(arguments, cause, tmp_path, monkeypatch, capsys):
     assert cggt(arguments.split()) == 1
     assert cause in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_the_gymnasium_id_gives_frames_of_its_spaces_and_the_request():
+    env = gymnasium.make("sim_training:cggt/Pick-v0", things=["box:30x50x40"], goal="place")
+    seen, info = env.reset(seed=SEED)
+    assert seen in env.observation_space and seen["mask"].sum() >= 50
+    assert info["place"][2] == pytest.approx(0.8)
+    assert np.linalg.norm(info["target"] - seen["concepts"][1]) < 0.05
+    assert env.step(np.zeros(7, "f4"))[4].keys() == {"success", "target", "place", "told"}

@@ -15,7 +15,8 @@ from policy_core.geometry.pose import Pose
 from policy_core.io.cell_camera import aimed
 from policy_core.pick.config import ExecuteConfig
 from policy_core.pick.execute.state_machine import Phase, PickStateMachine
-from sim_training.pick.env import PickEnv
+from policy_core.reasons import Reason
+from sim_training.pick.env import pick_env
 from sim_training.pick.objects import shapes
 from sim_training.pick.objects.rigid import RigidObject
 from sim_training.pick.objects.tabletop import Tabletop
@@ -33,25 +34,27 @@ class Cell:
         block, other = (
             RigidObject.of_solids("block", [shapes.box((0.04, 0.05, 0.04))]) for _ in "ab"
         )
-        self.env = PickEnv(replace(PICK, things=(Tabletop([block], spare=[other]),)))
+        self.env = pick_env(replace(PICK, things=(Tabletop([block], spare=[other]),)))
         self.policy, self.spare = load_policy("Pick"), 2
 
     def start(self, place=None, camera=FRONT):
         env = self.env
-        env.cameras, env.calibration = [camera], (0.0, 0.0)
-        env.reset(seed=SEED)
+        env.rig.cameras, env.rig.calibration_error = [camera], (0.0, 0.0)
+        env.begin(SEED)
         self.put(0, ORIGIN)
-        env.table.place_point, self.opened_at = place, []
+        env.scenario.table.place_point, self.opened_at = place, []
         self.policy.reset(ORIGIN + np.array([0, 0, 0.04]), place)
 
     def put(self, index, foot):
         scene = self.env.scene
-        self.env.table.put(scene.model, scene.data, index, None if foot is None else Pose(foot))
+        self.env.scenario.table.put(
+            scene.model, scene.data, index, None if foot is None else Pose(foot)
+        )
         mujoco.mj_forward(scene.model, scene.data)
 
     @property
     def height(self):
-        return self.env.table.pose(self.env.scene.data, 0).position[2] - 0.8
+        return self.env.scenario.table.pose(self.env.scene.data, 0).position[2] - 0.8
 
     @property
     def is_over_place(self):
@@ -114,7 +117,7 @@ def test_an_arm_that_stalls_above_the_place_keeps_its_grip(cell):
     def act(action):
         return action * ([0] * 6 + [1]) if stalled else action
 
-    assert cell.run(sense, act).doubt == "blocked"
+    assert cell.run(sense, act).reason == Reason.BLOCKED
     assert cell.keeps_its_grip()
 
 
@@ -127,7 +130,7 @@ def test_an_object_that_comes_to_the_place_is_not_pressed(cell):
         return cell.env.frame()
 
     result = cell.run(sense)
-    assert result.doubt == "place_occupied" and result.newtons < 25
+    assert result.reason == Reason.PLACE_OCCUPIED and result.newtons < 25
     assert cell.keeps_its_grip()
 
 
@@ -193,7 +196,7 @@ def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
     [(40, "done"), (20, "done"), (-10, "done"), (-30, "refused: too_low")],
 )
 def test_a_table_at_another_height_ends_in_a_lift_or_a_refusal(cell, millimetres, outcome):
-    cell.env.cameras, cell.env.calibration = [FRONT], (0.0, 0.0)
+    cell.env.rig.cameras, cell.env.rig.calibration_error = [FRONT], (0.0, 0.0)
     result = run_on_raised_table(cell.env, cell.policy, SEED, millimetres / 1000)
     assert result.outcome == outcome and result.newtons < 25
 
@@ -201,7 +204,7 @@ def test_a_table_at_another_height_ends_in_a_lift_or_a_refusal(cell, millimetres
 @pytest.mark.parametrize("error", [-0.015, 0.015])
 def test_the_hand_tells_a_camera_that_is_off_from_a_table_that_is(cell, error):
     cell.start()
-    cell.env.told_camera = Pose(np.array([0, 0, error])) @ FRONT
+    cell.env.rig.told_pose = Pose(np.array([0, 0, error])) @ FRONT
     for _ in range(10):
         cell.policy.answer(cell.env.frame())
     calibration = cell.policy.pipeline.scene.calibration
@@ -212,8 +215,8 @@ def test_the_hand_tells_a_camera_that_is_off_from_a_table_that_is(cell, error):
 def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
     env = pick_doubts.make_env()
     for seed in range(SEED, SEED + 4):
-        env.reset(seed=seed)
-        assert (env.frame().depth == 0).mean() > env._sensor.hole_share
+        env.begin(seed)
+        assert (env.frame().depth == 0).mean() > env.rig.sensor.hole_share
     scene = env.scene
     finger = scene.model.geom("gripper0_right_finger1_collision")
     mesh, placed = scene.model.mesh(finger.dataid[0]), scene.data.geom(finger.id)

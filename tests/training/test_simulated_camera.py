@@ -4,18 +4,18 @@ from scipy import ndimage
 from cggt_sim.camera import SimulatedCamera
 from policy_core.io.cell import Cell
 from policy_core.io.checkpoint import Checkpoint
-from sim_training.envs.free_env import BASE_ON_TABLE
-from sim_training.pick.env import PickEnv
+from sim_training.envs.free_rig import BASE_ON_TABLE
+from sim_training.pick.env import pick_env
 from sim_training.pick.task import to_judge
 
 
 def test_the_simulated_camera_lacks_as_much_depth_as_real_ones_by_its_seed():
-    cell, env = Cell.trained_for(Checkpoint.read("Pick").spec), PickEnv(to_judge([], 0))
-    env.reset(seed=0)
+    cell, env = Cell.trained_for(Checkpoint.read("Pick").spec), pick_env(to_judge([], 0))
+    env.begin(0)
 
     class World:
         def render(self, pose, lens):
-            return env.spotter.render_from(BASE_ON_TABLE @ pose, lens)
+            return env.renderer.render_from(BASE_ON_TABLE @ pose, lens)
 
     holes = [SimulatedCamera(cell, seed).capture(World())[1] == 0 for seed in (*range(20), 0)]
     shares = np.mean(holes, (1, 2))

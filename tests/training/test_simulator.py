@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import check_env
 
 from policy_core import CggtError
 from sim_training.envs.env import TaskEnv
-from sim_training.evaluation.protocols import play_teacher
+from sim_training.evaluation.scripts import play_teacher
 from sim_training.randomisation import LOOKS
 from sim_training.runs.resolution import resolve
 from sim_training.tasks import TASKS

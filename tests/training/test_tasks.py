@@ -64,7 +64,6 @@ def test_another_package_adds_a_task_with_one_declaration(command, tmp_path):
     assert load_policy(tmp_path / "run").spec.concepts == ("block",)
 
 
-@pytest.mark.slow
 def test_the_methods_in_the_docs_train_with_a_source_of_their_own(command, tmp_path):
     page = (Path(__file__).parents[2] / "docs/methods.md").read_text()
     source = "".join(re.findall("```python(.*?)```", page, re.DOTALL)) + BOTH
@@ -110,7 +109,7 @@ class Ball(Things):
         data.joint("ball").qpos[:3] = (0.05, rng.uniform(0.08, 0.12), 0.85)
 
 
-def test_a_task_adds_a_solid_thing_and_makes_it_the_target():
+def test_a_task_adds_a_solid_object_and_makes_it_the_target():
     concepts = {"visual_concepts": ("ball",), "spatial_concepts": {"ball": Point("body", "ball")}}
     env = TaskEnv(replace(TASKS["Lift"], things=(Ball(),), **concepts))
     first, again, other = (env.reset(seed=seed)[0] for seed in (1, 1, 2))

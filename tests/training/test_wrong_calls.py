@@ -21,7 +21,7 @@ NOT_ALWAYS = ("`joints` of another moment", "`target` in the camera's frame")
 @pytest.fixture(scope="module")
 def env():
     env = wrong_calls.make_env()
-    env.cameras = [aimed(eye, (-0.15, 0, 0.92), 25) for eye in EYES]
+    env.rig.cameras = [aimed(eye, (-0.15, 0, 0.92), 25) for eye in EYES]
     return env
 
 

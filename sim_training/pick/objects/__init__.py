@@ -1,4 +1,4 @@
-"""Things to pick and things in the way: generated shapes, and users' mesh files."""
+"""Objects to pick and objects in the way: generated shapes, and users' mesh files."""
 
 from typing import Literal, get_args
 

@@ -97,7 +97,7 @@ def _shape(kind: str, text: str) -> trimesh.Trimesh:
 def _mesh(path: Path) -> trimesh.Trimesh:
     if path.suffix.lower() not in KINDS:
         raise InputError(
-            f"{path}: {unknown('kind of thing', path.suffix, [*KINDS, *_FORMS.values()])}"
+            f"{path}: {unknown('kind of object', path.suffix, [*KINDS, *_FORMS.values()])}"
         )
     return read_mesh(path)
 

@@ -1,4 +1,4 @@
-"""One rigid thing, and how a parallel gripper can take it from above."""
+"""One rigid object, and how a parallel gripper can take it from above."""
 
 from __future__ import annotations
 
@@ -9,19 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.pick.terms import GRASP_DEPTH, HEADINGS, WIDEST
 
 TURNS = 48
-"""Headings in half a turn at which a thing's width is known."""
+"""Headings in half a turn at which an object's width is known."""
 _SAMPLES = 2000
 _FLAT = 0.003
 _BROAD_TOP, _BROAD_FOOT = 0.04, 0.028
-_FINGER_HALF_WIDTH = 0.012
-_FINGERTIP = 0.012  # Below the grip point.
+# The shipped Pick's labels were made with these allowances on the hand's own sizes.
+_FINGER_HALF_WIDTH = FRANKA_HAND.finger_width / 2 + 0.0015
+_FINGERTIP = FRANKA_HAND.fingertip_reach - 0.004  # Below the grip point.
+_HOUSING = FRANKA_HAND.housing[1][:2] + np.array([0.004, 0.008])  # Half of its length and width.
 
 
 class Grips(NamedTuple):
-    """For each of `TURNS` headings, with the fingers round the thing's top."""
+    """For each of `TURNS` headings, with the fingers round the object's top."""
 
     widths: np.ndarray
     """Infinite where nothing lies between the fingers."""
@@ -51,7 +54,7 @@ class RigidObject:
 
     @staticmethod
     def of_solids(name: str, solids: list[np.ndarray]) -> RigidObject:
-        """A thing that is drawn as it is felt."""
+        """An object that is drawn as it is felt."""
         firsts = np.cumsum([0, *map(len, solids)])
         faces = [hull_faces(each) + first for each, first in zip(solids, firsts, strict=False)]
         return RigidObject.resting(name, np.concatenate(solids), np.concatenate(faces), solids)
@@ -76,12 +79,12 @@ class RigidObject:
 
     @cached_property
     def bears(self) -> bool:
-        """Whether its top is flat and broad, so that another thing can stand on it."""
+        """Whether its top is flat and broad, so that another object can stand on it."""
         return _is_broad(self.surface[self.surface[:, 2] > self.height - _FLAT], _BROAD_TOP)
 
     @cached_property
     def stands_firm(self) -> bool:
-        """Whether it has a flat foot, and would not roll off another thing."""
+        """Whether it has a flat foot, and would not roll off another object."""
         return _is_broad(self.surface[self.surface[:, 2] < _FLAT], _BROAD_FOOT)
 
     @cached_property
@@ -90,7 +93,7 @@ class RigidObject:
         across, along = self._crown @ closing.T, self._crown @ (closing[:, ::-1] * (-1, 1)).T
         widths = 2 * (np.abs(across) * (np.abs(along) < _FINGER_HALF_WIDTH)).max(0)
         widths[widths == 0] = np.inf  # The fingers would shut on air, as between two prongs.
-        # Shutting fingers turn a thing towards a heading at which it is narrower.
+        # Shutting fingers turn an object towards a heading at which it is narrower.
         calipers, step = np.ptp(across, axis=0), TURNS // len(HEADINGS)
         beside = np.min([np.roll(calipers, n * step) for n in (-2, -1, 1, 2)], axis=0)
         stays = np.clip(1.5 - (calipers - beside) / 0.003, 0, 1)
@@ -119,9 +122,11 @@ def room_for_hand(others: np.ndarray, headings: np.ndarray) -> np.ndarray:
     others = others[(others[:, 2] > -0.04) & (np.hypot(*others[:, :2].T) < 0.15)]
     sin, cos, (x, y, z) = np.sin(headings), np.cos(headings), others.T[..., None]
     across, along = np.abs(x * cos + y * sin), np.abs(y * cos - x * sin)
-    thickness = 0.054 + 0.25 * np.clip(z + _FINGERTIP, 0, 0.05)  # A finger tapers to its tip.
-    fingers = np.maximum(np.maximum(across - thickness, along - 0.011), -_FINGERTIP - z)
-    housing = np.maximum(np.maximum(across - 0.104, along - 0.03), 0.031 - z)
+    hand = FRANKA_HAND
+    tip, side = hand.opening / 2 + hand.finger_thickness, hand.finger_width / 2 + 0.0005
+    thickness = tip + 0.25 * np.clip(z + _FINGERTIP, 0, 0.05)  # A finger tapers to its tip.
+    fingers = np.maximum(np.maximum(across - thickness, along - side), -_FINGERTIP - z)
+    housing = np.maximum(np.maximum(across - _HOUSING[0], along - _HOUSING[1]), -hand.palm_z - z)
     wrist = np.maximum(np.hypot(x, y) - 0.06, 0.095 - z)
     return np.minimum(np.minimum(fingers, housing), wrist).min(0, initial=0.03)
 

@@ -1,4 +1,4 @@
-"""The shapes that training draws. Each function gives the corners of a thing's convex parts."""
+"""The shapes that training draws. Each function gives the corners of an object's convex parts."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def cylinder(diameter: float, height: float) -> np.ndarray:
 
 
 def _height(rng: Generator, width: float) -> float:
-    """A thin tall thing would not stand."""
+    """A thin tall object would not stand."""
     tallest = min(0.18, 5.5 * width)
     return rng.uniform(0.016, tallest if rng.random() < 0.55 else min(tallest, 0.07))
 
@@ -151,7 +151,7 @@ _FAMILIES: dict[Callable[[Generator, float], Solids], float] = {
 
 
 def generate(rng: Generator, widths: tuple[float, float] = GRASPABLE) -> RigidObject:
-    """A thing whose body is this wide, at a random heading."""
+    """An object whose body is this wide, at a random heading."""
     family = list(_FAMILIES)[rng.choice(len(_FAMILIES), p=list(_FAMILIES.values()))]
     turn = yawed(rng.uniform(0, 2 * np.pi))
     solids = [solid @ turn.T for solid in family(rng, rng.uniform(*widths))]

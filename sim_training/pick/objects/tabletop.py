@@ -1,4 +1,4 @@
-"""Solid things strewn on a table, one of which is to be picked."""
+"""Solid objects strewn on a table, one of which is to be picked."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ NEIGHBOURS = 5
 LIFTED = 0.05
 PLACED = 0.02
 DISTURBED = 0.03
-_SPREAD = 0.22
+_NEIGHBOURHOOD = 0.22
 _MARGIN = 0.02
 _GAP = 0.01
 _ROOM = 0.008
@@ -48,7 +48,7 @@ class Tabletop(Things):
     ) -> None:
         """`spare` ones stay parked until they are `put`."""
         tray = shapes.tray(np.random.default_rng(0))
-        self.things, self._targets = [*targets, *others, tray, *spare], len(targets)
+        self.objects, self._targets = [*targets, *others, tray, *spare], len(targets)
         self._laid = self._tray = len(targets) + len(others)
         self.goal: Goal = "lift"
         self.area = np.array(AREA)
@@ -57,6 +57,10 @@ class Tabletop(Things):
         self.origin = np.zeros(3)
         """Of robosuite's world, in the model."""
         self._starts: dict[int, np.ndarray] = {}
+
+    @property
+    def target_object(self) -> RigidObject:
+        return self.objects[self.target]
 
     def keep_within(self, workspace: np.ndarray) -> None:
         """Lay targets and places only where a hand in this box can get to."""
@@ -67,44 +71,44 @@ class Tabletop(Things):
 
     def add_to(self, root: Element) -> None:
         assets, world = root.findall("asset")[0], root.findall("worldbody")[0]
-        for index, thing in enumerate(self.things):
-            name, start = f"thing{index}", (index // 5 * 0.3 - 0.3, index % 5 * 0.3 - 0.6, 1.7)
+        for index, item in enumerate(self.objects):
+            name, start = f"object{index}", (index // 5 * 0.3 - 0.3, index % 5 * 0.3 - 0.6, 1.7)
             body = SubElement(world, "body", name=name, pos=_text(start), gravcomp="1")
             SubElement(body, "joint", name=name, type="free", damping="0.0005")
-            mesh = {"vertex": _text(thing.vertices), "face": _text(thing.faces)}
+            mesh = {"vertex": _text(item.vertices), "face": _text(item.faces)}
             SubElement(assets, "mesh", mesh, name=name, inertia="convex")
             colour = (*colorsys.hsv_to_rgb(index * 0.382 % 1, 0.65, 0.85), 1)
             drawn = {"contype": "0", "conaffinity": "0", "group": "1", "rgba": _text(colour)}
             SubElement(body, "geom", drawn, name=name, type="mesh", mesh=name, mass="0")
-            for number, solid in enumerate(thing.solids):
+            for number, solid in enumerate(item.solids):
                 part = f"{name}_{number}"
                 SubElement(assets, "mesh", name=part, vertex=_text(solid), inertia="convex")
                 felt = {"group": "0", "condim": "4", "solref": "0.01 1", "density": str(_DENSITY)}
                 SubElement(body, "geom", felt, name=part, type="mesh", mesh=part)
 
     def place(self, model: Any, data: Any, rng: Generator) -> None:
-        """The target is drawn before the layout, or tall things, which leave room, would win."""
+        """The target is drawn before the layout, or tall objects, which leave room, would win."""
         targets = [int(index) for index in rng.permutation(self._targets)]
-        targets = [i for i in targets if self.goal != "stack" or self.things[i].stands_firm]
+        targets = [i for i in targets if self.goal != "stack" or self.objects[i].stands_firm]
         layouts = (self._arrange(target, rng) for target in targets for _ in range(_TRIES))
         poses = next(filter(None, layouts), None)
         if poses is None:
-            raise CggtError(f"these things cannot be laid out so as to {self.goal} one of them")
+            raise CggtError(f"these objects cannot be laid out so as to {self.goal} one of them")
         self._starts = {index: pose.position for index, pose in poses.items()}
-        for index in range(len(self.things)):
+        for index in range(len(self.objects)):
             self.put(model, data, index, poses.get(index))
 
     def put(self, model: Any, data: Any, index: int, pose: Pose | None) -> None:
-        """Set a thing down at rest, or park it."""
-        name, is_parked = f"thing{index}", pose is None
+        """Set an object down at rest, or park it."""
+        name, is_parked = f"object{index}", pose is None
         pose = pose or Pose(np.array([-20.0, index, 20]))
         data.joint(name).qpos, data.joint(name).qvel = [*pose.position + self.origin, *pose.wxyz], 0
         model.body_gravcomp[model.body(name).id] = is_parked
         model.geom(name).group = _HIDDEN_GROUP if is_parked else 1
 
     def pose(self, data: Any, index: int) -> Pose:
-        """Of the middle of a thing's foot."""
-        body = data.body(f"thing{index}")
+        """Of the middle of an object's foot."""
+        body = data.body(f"object{index}")
         return Pose(body.xpos - self.origin, body.xmat.reshape(3, 3).copy())
 
     def poses(self, data: Any) -> dict[int, Pose]:
@@ -116,11 +120,9 @@ class Tabletop(Things):
         return self.has_arrived(data) and self.disturbance(data) <= DISTURBED
 
     def has_arrived(self, data: Any) -> bool:
-        name = f"thing{self.target}"
-        body, thing = data.body(name), self.things[self.target]
-        lowest = (
-            body.xpos[2] - self.origin[2] + (np.concatenate(thing.solids) @ body.xmat[6:]).min()
-        )
+        name = f"object{self.target}"
+        body, item = data.body(name), self.target_object
+        lowest = body.xpos[2] - self.origin[2] + (np.concatenate(item.solids) @ body.xmat[6:]).min()
         if self.place_point is None:
             return bool(lowest > self._starts[self.target][2] + LIFTED)
         touching = data.contact.geom.ravel()[:, None] == self._fingers
@@ -129,9 +131,9 @@ class Tabletop(Things):
         return bool(is_at_rest and np.linalg.norm(foot - self.place_point) < PLACED)
 
     def disturbance(self, data: Any) -> float:
-        """Metres by which any other thing has moved."""
+        """Metres by which any other object has moved."""
         others = (each for each in self._starts.items() if each[0] != self.target)
-        middles = ((i, start, (0, 0, self.things[i].height / 2)) for i, start in others)
+        middles = ((i, start, (0, 0, self.objects[i].height / 2)) for i, start in others)
         moves = [self.pose(data, i).apply(middle) - start - middle for i, start, middle in middles]
         return float(np.linalg.norm(moves, axis=1).max()) if moves else 0.0
 
@@ -139,18 +141,23 @@ class Tabletop(Things):
         bodies = [model.body(body).name for body in model.geom_bodyid]
         self._fingers = np.flatnonzero(["finger" in name for name in bodies])
 
+    def speed_up(self, model: Any) -> None:
+        """Leave objects at rest out of the physics until something touches them."""
+        import mujoco
+
+        model.opt.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        model.opt.sleep_tolerance = 0.002
+
     def room(self, poses: dict[int, Pose], foot: np.ndarray, ignored: int) -> np.ndarray:
         """For the hand at each heading, if it held the target with its foot at this point."""
-        grasp = np.append(
-            foot[:2], grasp_height(foot[2] + self.things[self.target].height, foot[2])
-        )
-        others = [pose.apply(self.things[i].surface) for i, pose in poses.items() if i != ignored]
+        grasp = np.append(foot[:2], grasp_height(foot[2] + self.target_object.height, foot[2]))
+        others = [pose.apply(self.objects[i].surface) for i, pose in poses.items() if i != ignored]
         return room_for_hand(np.concatenate([np.zeros((0, 3)), *others]) - grasp, _ANGLES)
 
     def _arrange(self, target: int, rng: Generator) -> dict[int, Pose] | None:
         """A scene in which the goal can be reached without touching anything else, or none."""
         self.target, self.place_point = target, None
-        thing, turns = self.things[self.target], int(rng.integers(2 * TURNS))
+        item, turns = self.target_object, int(rng.integers(2 * TURNS))
         foot = np.append(rng.uniform(*self.area), TABLE_Z)
         poses = {self.target: Pose(foot, yawed(turns * np.pi / TURNS))}
         if self.goal == "tray":
@@ -162,7 +169,7 @@ class Tabletop(Things):
         for index in rest[:NEIGHBOURS]:
             spots = (self._near(foot, rng) for _ in range(_TRIES))
             poses[index] = next(pose for pose in spots if self._is_free(index, pose, poses))
-        is_firm = np.roll(thing.grips.firm, turns) > 0.5
+        is_firm = np.roll(item.grips.firm, turns) > 0.5
         if not (is_firm & (self.room(poses, foot, self.target) > _ROOM)).any():
             return None
         if self.goal != "lift":
@@ -171,14 +178,14 @@ class Tabletop(Things):
         return poses if self.goal == "lift" or self.place_point is not None else None
 
     def _near(self, foot: np.ndarray, rng: Generator) -> Pose:
-        away = yawed(rng.uniform(0, 2 * np.pi))[:, 0] * _SPREAD * rng.uniform(0.2, 1)
+        away = yawed(rng.uniform(0, 2 * np.pi))[:, 0] * _NEIGHBOURHOOD * rng.uniform(0.2, 1)
         return Pose(
             (foot + away).clip((-0.32, -0.32, 0), (0.32, 0.32, 2)), yawed(rng.uniform(0, 7))
         )
 
     def _is_free(self, index: int, pose: Pose, poses: dict[int, Pose]) -> bool:
         def outline(index: int, pose: Pose) -> np.ndarray:
-            return self.things[index].outline @ pose.rotation[:2, :2].T + pose.position[:2]
+            return self.objects[index].outline @ pose.rotation[:2, :2].T + pose.position[:2]
 
         axes, own = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]), outline(index, pose)
         for other in (outline(*each) @ axes for each in poses.items()):
@@ -193,9 +200,9 @@ class Tabletop(Things):
         place = np.append(rng.uniform(*self.area), TABLE_Z)
         if self.goal == "stack":
             under = int(rng.choice([index for index in poses if index != self.target]))
-            if not (self.things[under].bears and self.things[under].height < 0.11):
+            if not (self.objects[under].bears and self.objects[under].height < 0.11):
                 return None
-            place = poses[under].apply(_middle_of_flat_top(self.things[under]))
+            place = poses[under].apply(_middle_of_flat_top(self.objects[under]))
         if self.goal == "tray":
             under = self._tray
             place = poses[under].apply((*rng.uniform(-0.02, 0.02, 2), shapes.WALL))
@@ -215,14 +222,6 @@ def _middle_of_flat_top(bearer: RigidObject) -> np.ndarray:
     """An object's origin is under the middle of what fingers grasp, which may be its top's edge."""
     top = bearer.vertices[bearer.vertices[:, 2] > bearer.height - _FLAT, :2]
     return np.append((top.min(0) + top.max(0)) / 2, bearer.height)
-
-
-def let_objects_sleep(model: Any) -> None:
-    """Leave things at rest out of the physics until something touches them. Stock does not."""
-    import mujoco
-
-    model.opt.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-    model.opt.sleep_tolerance = 0.002
 
 
 def _text(values: Any) -> str:

@@ -65,7 +65,8 @@ def _work(folder: Path, save_seconds: float) -> None:
     import torch
 
     from policy_core import load_policy
-    from sim_training.evaluation.protocols import env_for, play, summarise
+    from sim_training.evaluation.evaluator import env_for, play
+    from sim_training.evaluation.runner import summarise
     from sim_training.runs.curves import read_curves
     from sim_training.runs.trainer import train
 

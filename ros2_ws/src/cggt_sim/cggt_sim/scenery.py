@@ -1,4 +1,4 @@
-"""What a simulated cell adds for Pick: things on the table, and a camera that stands anywhere."""
+"""What a simulated cell adds for Pick: objects on the table, and a camera that stands anywhere."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from cggt_sim.worlds import World
 from policy_core.errors import CggtError
 from policy_core.io.cell import Cell, mounting_of
 from policy_core.io.cell_camera import CellCamera
+from policy_core.runtime.parts import policy_class
 from policy_core.spec import PolicySpec
-from sim_training.envs.free_env import BASE_ON_TABLE, any_camera, read_cameras
+from sim_training.envs.free_rig import BASE_ON_TABLE, any_camera, read_cameras
 from sim_training.pick.env import visible_point
 from sim_training.pick.objects import Goal
 from sim_training.pick.objects.files import read_objects
-from sim_training.pick.objects.tabletop import Tabletop
+from sim_training.pick.objects.tabletop import Tabletop, tabletop_of
 from sim_training.pick.task import to_judge
 from sim_training.tasks import Task, find_task
 
@@ -24,12 +25,11 @@ _TRIES = 100
 
 
 def task_in(spec: PolicySpec, cell: Cell, things: list[str], goal: Goal, seed: int) -> Task:
-    """The checkpoint's task. Pick's things are laid where this cell's hand can get to."""
-    if not spec.takes_target:
+    """The checkpoint's task. Pick's objects are laid where this cell's hand can get to."""
+    if "target" not in policy_class(spec).needs:
         return replace(find_task(spec.task), moved=mounting_of(spec).moved)
     task, world = to_judge(read_objects(things), seed), cell.world_in_base(mounting_of(spec))
-    table = tabletop_in(task)
-    assert table is not None
+    table = tabletop_of(task)
     table.goal = goal
     table.keep_within(world.inverse().apply([cell.workspace.low, cell.workspace.high]))
     return task
@@ -42,16 +42,16 @@ def tabletop_in(task: Task) -> Tabletop | None:
 def place_in_sight(
     world: World, table: Tabletop, spec: PolicySpec, cell: Cell, seed: int
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Lay the things until the camera sees the target. Returns a click on it, and any place."""
+    """Lay the objects until the camera sees the target. Returns a click on it, and any place."""
     rng, camera, lens = np.random.default_rng(seed), cell.camera.pose, cell.camera.intrinsics
     for _ in range(_TRIES):
         world.place(int(rng.integers(2**31)))
-        geom = world.model.geom(f"thing{table.target}").id
+        geom = world.model.geom(f"object{table.target}").id
         click = visible_point(world.render(camera, lens), geom, camera, lens, rng)
         if click is not None:
             place, to_base = table.place_point, cell.world_in_base(mounting_of(spec))
             return click, None if place is None else to_base.apply(place)
-    raise CggtError("the camera sees no thing in the workspace. Check its pose")
+    raise CggtError("the camera sees no object in the workspace. Check its pose")
 
 
 def true_objects(
@@ -64,10 +64,10 @@ def true_objects(
     to_base, poses = cell.world_in_base(mounting_of(spec)), table.poses(world.data)
     objects: list[dict[str, object]] = []
     for index in sorted(poses, key=lambda index: index != table.target):
-        thing, pose = table.things[index], to_base @ poses[index]
-        centre = pose.apply(world.model.body(f"thing{index}").ipos)
-        corners = pose.apply(np.concatenate(thing.solids))
-        objects.append({"name": thing.name, "centre": centre.tolist(), "corners": corners.tolist()})
+        item, pose = table.objects[index], to_base @ poses[index]
+        centre = pose.apply(world.model.body(f"object{index}").ipos)
+        corners = pose.apply(np.concatenate(item.solids))
+        objects.append({"name": item.name, "centre": centre.tolist(), "corners": corners.tolist()})
     return objects
 
 

@@ -1,4 +1,4 @@
-"""franky-sim's FR3 at a table with things on it, speaking libfranka's protocol on loopback."""
+"""franky-sim's FR3 at a table with objects on it, speaking libfranka's protocol on loopback."""
 
 from __future__ import annotations
 
@@ -21,33 +21,35 @@ from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_modes import RobotModes
 from cggt_sim.worlds.referee import Referee
 from cggt_sim.worlds.replica import Replica
-from sim_training.pick.objects.tabletop import Tabletop, let_objects_sleep
+from policy_core.geometry.hand import FRANKA_HAND
+from policy_core.geometry.world import TABLE_Z
+from sim_training.pick.objects.tabletop import Tabletop
 
 _STEP = 0.001
-_STEPS_PER_VERDICT = 20
-# In the home posture the fingers are 9 cm over the table, where a tall thing may stand.
-_OVER_THE_THINGS = np.array([0, -0.11, 0, -2.58, 0, 2.47, np.pi / 4])
+_STEPS_PER_TEST = 20
+# In the home posture the fingers are 9 cm over the table, where a tall object may stand.
+_OVER_THE_OBJECTS = np.array([0, -0.11, 0, -2.58, 0, 2.47, np.pi / 4])
 
 Scenery = Cube | Tabletop | Replica
 
 
 def build_simulator(
-    table_centre: np.ndarray, extra_length: float, things: Scenery
+    table_centre: np.ndarray, extra_length: float, scenery: Scenery
 ) -> MujocoSimulator:
     """`table_centre` is the middle of the table's top, and `extra_length` the fingers'."""
     simulator, (*across, along) = MujocoSimulator(), RobotParameters().ee_tcp_xyz
     in_desk = RobotParameters(ee_tcp_xyz=(*across, along + extra_length))
-    posture = HOME_POSTURE if isinstance(things, Cube) else _OVER_THE_THINGS
-    simulator.add_robot(posture.tolist(), 0.08, in_desk)
+    posture = HOME_POSTURE if isinstance(scenery, Cube) else _OVER_THE_OBJECTS
+    simulator.add_robot(posture.tolist(), FRANKA_HAND.opening, in_desk)
     for finger in simulator.worldbody.findall(".//body[@name='robot0_hand']/body"):
         *across, along = map(float, finger.get("pos").split())
         finger.set("pos", " ".join(map(str, (*across, along + extra_length))))
     world, (x, y, z) = simulator.worldbody, table_centre
-    world.findall("geom")[0].set("pos", f"0 0 {z - 0.8}")
+    world.findall("geom")[0].set("pos", f"0 0 {z - TABLE_Z}")
     table = {"type": "box", "size": "0.4 0.4 0.025", "pos": f"{x} {y} {z - 0.025}"}
-    if not isinstance(things, Replica):  # It brings its own.
+    if not isinstance(scenery, Replica):  # It brings its own.
         ElementTree.SubElement(world, "geom", table, name="table", group="1", rgba="0.85 0.8 0.7 1")
-    things.add_to(simulator.scene)
+    scenery.add_to(simulator.scene)
     simulator.scene.findall("option")[0].attrib.update(cone="elliptic", impratio="10")
     simulator.scene.findall("visual/headlight")[0].set("ambient", "0.2 0.2 0.2")
     return simulator
@@ -58,13 +60,13 @@ class Server:
         self,
         table_centre: np.ndarray,
         extra_length: float,
-        things: Scenery,
+        scenery: Scenery,
         plant: Plant,
         object_mass: float,
     ) -> None:
         """An `object_mass` other than 0 is every object's, in kilograms."""
-        self._things, self._is_linked = things, True
-        simulator = build_simulator(table_centre, extra_length, things)
+        self._scenery, self._is_linked = scenery, True
+        simulator = build_simulator(table_centre, extra_length, scenery)
         for number, joint in enumerate(zip(plant.friction, plant.rotor_inertia, strict=True), 1):
             element = simulator.worldbody.find(f".//joint[@name='robot0_fr3_joint{number}']")
             element.attrib.update(frictionloss=str(joint[0]), armature=str(joint[1]))
@@ -78,9 +80,8 @@ class Server:
         self._force_offset = plant.payload * model.opt.gravity + plant.force_bias
         if object_mass:
             set_object_mass(model, object_mass)
-        things.prepare(model)
-        if isinstance(things, Tabletop):
-            let_objects_sleep(model)
+        scenery.prepare(model)
+        scenery.speed_up(model)
         hand, table = model.body("robot0_hand").id, model.geom("table").id
         self._referee = Referee(model, self._data, hand, table)
         self._modes = RobotModes(self._server.robot_servers[0])
@@ -92,8 +93,8 @@ class Server:
             self._data.time += _STEP
             return
         self._server.run_once()
-        if round(self.time / _STEP) % _STEPS_PER_VERDICT == 0:
-            self._is_done = self._things.is_done(self._data)
+        if round(self.time / _STEP) % _STEPS_PER_TEST == 0:
+            self._is_done = self._scenery.is_done(self._data)
         self._referee.watch(_STEP, self._is_done)
         self._modes.feel(self._referee.force + self._force_offset)
         self._modes.squeeze()
@@ -106,7 +107,7 @@ class Server:
         return self.time, self._data.qpos.copy(), self._referee.score
 
     def place(self, seed: int) -> None:
-        self._things.place(self._model, self._data, np.random.default_rng(seed))
+        self._scenery.place(self._model, self._data, np.random.default_rng(seed))
         self._is_done = False
         self._referee.restart()
 
@@ -118,8 +119,8 @@ class Server:
         self.place(0)
 
     def judge(self, is_done: bool) -> None:
-        assert isinstance(self._things, Replica)
-        self._things.verdict = is_done
+        assert isinstance(self._scenery, Replica)
+        self._scenery.is_solved = is_done
 
     def inject(self, fault: str) -> None:
         self._is_linked = fault != "link_loss"

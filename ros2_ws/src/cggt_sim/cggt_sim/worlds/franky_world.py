@@ -32,21 +32,21 @@ class FrankyWorld:
         table: Tabletop | Replica | None = None,
         object_mass: float = 0.0,
     ) -> None:
-        """Without a `table` of things, there is Lift's cube."""
+        """Without a `table` of objects, there is Lift's cube."""
         mounting = mounting_of(spec)
         world = cell.world_in_base(mounting)
         centre = world.apply((0, 0, mounting.table_z))
         if isinstance(table, Tabletop):
             table.origin = world.position
-        self._things = table or Cube(centre, spawn)
-        scenery = (centre, cell.fingers.extra_length, self._things)
+        self._scenery = table or Cube(centre, spawn)
+        built = (centre, cell.fingers.extra_length, self._scenery)
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        arguments = (far_end, *scenery, plant, object_mass)
+        arguments = (far_end, *built, plant, object_mass)
         self._process = context.Process(target=franky_server.serve, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
-        scene = franky_server.build_simulator(*scenery).scene
+        scene = franky_server.build_simulator(*built).scene
         xml = ElementTree.tostring(scene, encoding="unicode")
         self.model = mujoco.MjModel.from_xml_string(xml)
         self.data = mujoco.MjData(self.model)
@@ -68,9 +68,9 @@ class FrankyWorld:
         return self._renderer.render_from(camera, intrinsics)
 
     def place(self, seed: int) -> None:
-        """Here as well, so that the next picture and the things' own record show it."""
+        """Here as well, so that the next picture and the objects' own record show it."""
         self._pipe.send(("place", seed))
-        self._things.place(self.model, self.data, np.random.default_rng(seed))
+        self._scenery.place(self.model, self.data, np.random.default_rng(seed))
         self._score = Score()
 
     def inject(self, fault: str) -> None:

@@ -18,12 +18,12 @@ _ROOM_METRES = 5.0  # robosuite keeps the objects that a task lacks further off 
 
 
 class Replica(Things):
-    """Each texture becomes its mean colour. The cell lays the objects and gives the `verdict`."""
+    """Each texture becomes its mean colour. The cell lays the objects and sets `is_solved`."""
 
     def __init__(self, scene: Scene, origin: np.ndarray) -> None:
         """`origin` is that of robosuite's world, in the base frame."""
         model, data, self._origin = scene.model, scene.data, origin
-        self.verdict = False
+        self.is_solved = False
         self.free: list[str] = []
         self._assets: list[Element] = []
         self._bodies: list[Element] = []
@@ -38,7 +38,7 @@ class Replica(Things):
         root.findall("worldbody")[0].extend(self._bodies)
 
     def is_done(self, data: Any) -> bool:
-        return self.verdict
+        return self.is_solved
 
     def _copy_body(self, scene: Scene, index: int) -> None:
         model, body, pose = scene.model, scene.model.body(index), scene.data.body(index)

@@ -14,7 +14,6 @@ from policy_core.io.cell import Cell, mounting_of
 from policy_core.safety import Target
 from policy_core.spec import CONTROL_HZ, PolicySpec
 from sim_training.envs.real_arm import action_towards
-from sim_training.pick.objects.tabletop import let_objects_sleep
 from sim_training.simulator.controller import FastController
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.simulator.scene import Scene
@@ -35,8 +34,6 @@ class RobosuiteWorld:
         scene.use_real_fingers()
         if object_mass:
             set_object_mass(scene.model, object_mass)
-        if spec.takes_target:
-            let_objects_sleep(scene.model)
         if scene.has_spawn:  # The nuts have places of their own.
             scene.set_spawn(spawn)
         elbow = scene.model.dof_jntid[scene.arms[0].dofs[ELBOW]]

@@ -15,8 +15,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 SIZES = (0.04, 0.06, 0.03)
 
 
-def sizes_of(thing):
-    return thing.grips.widths.min(), thing.height
+def sizes_of(item):
+    return item.grips.widths.min(), item.height
 
 
 @pytest.mark.parametrize("kind", ["stl", "OBJ", "ply", "glb"])
@@ -24,9 +24,9 @@ def sizes_of(thing):
 def test_any_kind_and_unit_gives_the_same_part_at_the_origin(tmp_path, kind, scale, unit):
     mesh = trimesh.creation.box(SIZES).apply_translation((3, -2, 1)).apply_scale(scale)
     mesh.export(tmp_path / f"a part.{kind}", kind.lower())
-    thing = read_object(f"{tmp_path}/a part.{kind}{unit}")
-    assert sizes_of(thing) == pytest.approx((0.04, 0.03), abs=0.002)
-    assert thing.vertices.min(0) == pytest.approx((-0.02, -0.03, 0), abs=0.002)
+    item = read_object(f"{tmp_path}/a part.{kind}{unit}")
+    assert sizes_of(item) == pytest.approx((0.04, 0.03), abs=0.002)
+    assert item.vertices.min(0) == pytest.approx((-0.02, -0.03, 0), abs=0.002)
 
 
 def test_a_part_that_cannot_stand_on_z_stands_on_y_and_may_leak(tmp_path):
@@ -48,11 +48,11 @@ def test_a_shape_by_its_sizes(name):
         ("box:40x60", "should be box:WIDTHxLENGTHxHEIGHT"),
         ("cylinder:4x3", "Give its unit"),
         ("box:40x40x900", "The limit is 0.3 m"),
-        ("part.step", "kind of thing"),
+        ("part.step", "kind of object"),
         ("missing.stl", "does not exist"),
     ],
 )
-def test_a_thing_that_will_not_do_is_named(name, cause):
+def test_an_object_that_will_not_do_is_named(name, cause):
     with pytest.raises(CggtError, match=cause):
         read_objects([name])
 
