@@ -69,16 +69,16 @@ class PyramidMasker(nn.Module):
 
 
 def _layer(
-    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, spread: int = 1
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1
 ) -> nn.Module:
-    padding = spread * (kernel - 1) // 2
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation=spread)
+    padding = dilation * (kernel - 1) // 2
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation=dilation)
     return nn.Sequential(convolution, nn.ReLU(inplace=True))
 
 
 class ShapeMasker(nn.Module):
-    """Tells the task's things from others by their shapes. It reads depth as heights in the world,
-    where a thing's top is level and its sides are steep wherever it stands."""
+    """Tells the task's objects from others by their shapes. It reads depth as heights in the
+    world, where an object's top is level and its sides are steep wherever it stands."""
 
     rises: Tensor
     places: Tensor
@@ -100,7 +100,7 @@ class ShapeMasker(nn.Module):
         self.half_size = _layer(8, 16, 4, 2)
         self.quarter_size = nn.Sequential(_layer(16, 32, 3, 2), _layer(32, 32))
         self.eighth_size = _layer(32, 48, 3, 2)
-        self.context = nn.ModuleList(_layer(48, 48, spread=spread) for spread in (1, 2, 1))
+        self.context = nn.ModuleList(_layer(48, 48, dilation=dilation) for dilation in (1, 2, 1))
         self.to_quarter, self.to_half = nn.Conv2d(48, 32, 1), nn.Conv2d(32, 16, 1)
         self.joined = _layer(32, 32)
         self.outline = nn.Sequential(nn.ReLU(), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2))

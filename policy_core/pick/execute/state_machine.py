@@ -37,8 +37,8 @@ class PickStateMachine:
         self._config = config
         self.phase, self.is_shut, self.was_dropped = Phase.REACHING, False, False
         self._hand, self._is_descending, self._is_in_the_air = hand, False, False
-        self._gaps: deque[float] = deque(maxlen=self._config.steady_frames)
-        self._heights: deque[float] = deque(maxlen=self._config.blocked_frames)
+        self._gaps: deque[float] = deque(maxlen=config.steady_frames)
+        self._heights: deque[float] = deque(maxlen=config.blocked_frames)
         self._frames_since_command = self._unsure_frames = 0
         self._gap_before, self._grasp_height = hand.opening, 0.0
 
@@ -50,6 +50,7 @@ class PickStateMachine:
             self._gaps.clear()
 
     def update(self, robot: RobotState, is_at_place: bool) -> None:
+        config = self._config
         gap, height = robot.finger_gap, robot.grip_pose.position[2]
         if not self._is_descending:
             self._heights.clear()
@@ -59,14 +60,12 @@ class PickStateMachine:
         if self.phase == Phase.REACHING:
             self.phase, self._grasp_height = self._after_reaching(gap), height
         elif self.phase == Phase.HOLDING:
-            self._is_in_the_air |= height > self._grasp_height + self._config.off_support
+            self._is_in_the_air |= height > self._grasp_height + config.off_support
             self.phase = self._after_holding(gap, is_at_place)
             self.was_dropped = self.phase == Phase.MISSED
         elif self.phase == Phase.RELEASING:
-            has_widened = gap > self._gap_before + self._config.stroke
-            if has_widened and (
-                gap > self._hand.opening - self._config.nearly_open or self._is_steady
-            ):
+            has_widened = gap > self._gap_before + config.stroke
+            if has_widened and (gap > self._hand.opening - config.nearly_open or self._is_steady):
                 self.phase = Phase.RELEASED
             elif not (has_widened or is_at_place):
                 self.phase = Phase.HOLDING
@@ -90,26 +89,26 @@ class PickStateMachine:
         return Reason.NOT_RELEASED if self.phase == Phase.RELEASING and is_late else None
 
     def _after_reaching(self, gap: float) -> Phase:
+        config = self._config
         if not self.is_shut:
-            return Phase.MISSED if self._has_stood(self._config.blocked_frames) else Phase.REACHING
-        if gap < self._config.empty_gap or self._frames_since_command > self._config.stroke_frames:
+            return Phase.MISSED if self._has_stood(config.blocked_frames) else Phase.REACHING
+        if gap < config.empty_gap or self._frames_since_command > config.stroke_frames:
             return Phase.MISSED
         has_moved = (
-            gap < self._gap_before - self._config.stroke
-            or self._frames_since_command > self._config.hand_delay
+            gap < self._gap_before - config.stroke or self._frames_since_command > config.hand_delay
         )
         is_held = has_moved and self._is_steady and gap < self._hand.widest_object + 0.001
         return Phase.HOLDING if is_held else Phase.REACHING
 
     def _after_holding(self, gap: float, is_at_place: bool) -> Phase:
+        config = self._config
         if is_at_place and not self.is_shut:
             return Phase.RELEASING
-        is_wide = gap > self._hand.opening - self._config.stroke / 2
-        self._unsure_frames = (self._unsure_frames + 1) * (is_wide or gap < self._config.empty_gap)
+        is_wide = gap > self._hand.opening - config.stroke / 2
+        self._unsure_frames = (self._unsure_frames + 1) * (is_wide or gap < config.empty_gap)
         # A miss opens the fingers, so in the air it takes proof that they hold nothing.
         is_empty = (is_wide and not self.is_shut) or (
-            len(self._gaps) == self._config.steady_frames
-            and max(self._gaps) < self._config.touching_gap
+            len(self._gaps) == config.steady_frames and max(self._gaps) < config.touching_gap
         )
         has_missed = self._unsure_frames and (is_empty or not self._is_in_the_air)
         return Phase.MISSED if has_missed else Phase.HOLDING

@@ -102,6 +102,7 @@ class Masker(nn.Module):
     @staticmethod
     def _planes(cloud: Cloud) -> Tensor:
         heights, (x, y, z) = cloud.heights, cloud.in_hand.split(1, 1)
+        # The weights were trained on this outline of the hand, so it does not follow `Hand`.
         from_housing = torch.maximum(x.abs() - 0.1, y.abs() - 0.025).maximum(z + 0.031)
         half_gap = cloud.geometry[:, 3, None, None, None] / 2
         from_finger = torch.maximum((x.abs() - half_gap - 0.01).abs(), y.abs()).maximum(z) - 0.01

@@ -32,6 +32,7 @@ class Placement:
 
     def refusal(self, shape: ObjectShape, hang: float) -> Reason | None:
         """Why this object, held this far above its foot, cannot be set down here."""
+        config = self._config
         check, calibration, cell = self._check(shape), self._calibration, self._cell
         self.note_hidden(check.share_behind_arm)
         if check.doubt is Reason.PLACE_ON_EDGE and self.is_behind_arm:
@@ -40,24 +41,21 @@ class Placement:
             return check.doubt
         assert check.support is not None
         self._support, rise = check.support, check.support - self._table
-        self.rise = 0.0 if -self._config.snap < rise < 0 else rise  # A dip in the table is noise.
+        self.rise = 0.0 if -config.snap < rise < 0 else rise  # A dip in the table is noise.
         self._room = check.room_for(cell.hand, hang).astype(float)
         grip = calibration.table + self.rise + hang
-        is_within = (
-            cell.floor - self._config.most_fall <= grip <= cell.ceiling - self._config.headroom
-        )
+        is_within = cell.floor - config.most_fall <= grip <= cell.ceiling - config.headroom
         return None if is_within else Reason.PLACE_BEYOND_LIMITS
 
     def intrusion(self, shape: ObjectShape) -> Reason | None:
         """Whether something has come to an accepted place. Call it once for each frame."""
+        config = self._config
         points = self._check(shape).obstacles(
-            self._support + self._config.intruder_margin, -self._config.intruder_margin
+            self._support + config.intruder_margin, -config.intruder_margin
         )
-        is_taken = points >= self._config.intruder_points
+        is_taken = points >= config.intruder_points
         self._intruded_frames = (self._intruded_frames + 1) * is_taken
-        return (
-            Reason.PLACE_OCCUPIED if self._intruded_frames >= self._config.intruder_frames else None
-        )
+        return Reason.PLACE_OCCUPIED if self._intruded_frames >= config.intruder_frames else None
 
     def note_hidden(self, share: float) -> None:
         """Hear how much of the object, if it stood at the place, the arm would hide."""
@@ -73,18 +71,13 @@ class Placement:
         return self.place + self._calibration.offset
 
     def _check(self, shape: ObjectShape) -> PlaceCheck:
+        config = self._config
         fused, level = self.fusion.fused(), self._calibration.level
-        local = fused.camera.table_level(fused.depth, level, self._config.table_tilt)
-        self._table = (
-            level if local is None or abs(local - level) > self._config.table_tilt else local
-        )
+        local = fused.camera.table_level(fused.depth, level, config.table_tilt)
+        self._table = level if local is None or abs(local - level) > config.table_tilt else local
         # A clicked place has the height that the camera sees, and a typed one the arm's.
         low, high = sorted((self.place[2], self._landing[2]))
-        snap = (
-            self._config.snap
-            if self._calibration.has_found_hand
-            else self._config.snap_uncalibrated
-        )
+        snap = config.snap if self._calibration.has_found_hand else config.snap_uncalibrated
         return PlaceCheck(
             fused, self._landing, (low - snap, high + snap), self._table, shape, self._config
         )

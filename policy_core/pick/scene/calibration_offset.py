@@ -19,7 +19,7 @@ class CalibrationOffset:
         self._config = config
         self._stated, self._knows_table, self._fits = table, False, 0
         self._level, self._fitted = Estimate(table), Estimate(np.zeros(3))
-        self._sideways = Estimate(np.zeros(2), self._config.prior_std)
+        self._sideways = Estimate(np.zeros(2), config.prior_std)
         self._has_sighted_hand = False
         self.table_strays = 0
         """Frames in a row in which the table was not at the height that it had."""
@@ -54,16 +54,13 @@ class CalibrationOffset:
 
     def see_table(self, pictures: list[tuple[VirtualCamera, np.ndarray]]) -> None:
         """Once found it is followed, whatever else shows. A knocked camera makes it stray."""
+        config = self._config
         level = self._find_table(
-            pictures, self._config.table_drift if self._knows_table else self._config.table_search
+            pictures, config.table_drift if self._knows_table else config.table_search
         )
         if self._knows_table:
-            found = (
-                self._find_table(pictures, self._config.far_table_search)
-                if level is None
-                else level
-            )
-            has_strayed = found is not None and abs(found - self.level) > self._config.table_drift
+            found = self._find_table(pictures, config.far_table_search) if level is None else level
+            has_strayed = found is not None and abs(found - self.level) > config.table_drift
             self.table_strays = (self.table_strays + 1) * has_strayed
         if level is not None and not self.table_strays:
             self._level.add(level, 1.0)
@@ -71,11 +68,12 @@ class CalibrationOffset:
 
     def see_fit(self, offset: np.ndarray, stds: np.ndarray, travel: np.ndarray) -> None:
         """Take what `fit_hand` found. The networks measure sideways better, once they see it."""
-        if stds.max() < self._config.fit_std:
-            self._fitted.add(offset, np.hypot(stds, self._config.skew * travel))
+        config = self._config
+        if stds.max() < config.fit_std:
+            self._fitted.add(offset, np.hypot(stds, config.skew * travel))
             self._fits += 1
             if not self._has_sighted_hand:
-                self._sideways = Estimate(self._fitted.value[:2], self._config.prior_std)
+                self._sideways = Estimate(self._fitted.value[:2], config.prior_std)
 
     def see_hand(self, offset: np.ndarray, std: float, travel: np.ndarray) -> None:
         """Take what the networks found. From above, the wrist can pass for the hand."""
