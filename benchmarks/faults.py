@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reporting import main
+from cggt_robot.status.codes import Mode
 from cggt_sim.episodes import Operator, operate
-from cggt_sim.fault_injection import SABOTAGES, clear_fault, inject_fault
+from cggt_sim.fault_injection import EXPECTED_CODES, clear_fault, inject_fault
 from cggt_sim.graph import sim_graph
 
 
@@ -19,8 +20,8 @@ def _hold_seconds(operator: Operator, name: str, lead: float) -> tuple[float, st
     operator.start()
     time.sleep(lead)
     began = inject_fault(operator, name)
-    client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 10)
-    result = float(client.arm["since"]) - began, client.arm["cause"]
+    client.wait_for("the hold", lambda: client.arm.mode == Mode.FAULT, 10)
+    result = client.arm.since - began, client.arm.cause.sentence
     clear_fault(operator)
     return result
 
@@ -28,7 +29,7 @@ def _hold_seconds(operator: Operator, name: str, lead: float) -> tuple[float, st
 def measure(tries: int) -> dict[str, Any]:
     rng, report = np.random.default_rng(0), {}
     with tempfile.TemporaryDirectory() as logs, operate(sim_graph(), Path(logs)) as operator:
-        for name in SABOTAGES:
+        for name in EXPECTED_CODES:
             seconds, causes = zip(
                 *(_hold_seconds(operator, name, rng.uniform(0.2, 0.6)) for _ in range(tries)),
                 strict=True,

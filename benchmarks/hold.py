@@ -14,7 +14,8 @@ from benchmarks.reporting import main
 from cggt_robot.arm.franka import Franka
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.supervisor import Supervisor
-from cggt_robot.status.codes import Mode
+from cggt_robot.status.codes import FaultError, Mode
+from cggt_robot.status.records import WatchdogStatus
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import PLANTS, Plant, find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
@@ -29,11 +30,11 @@ def _run(world: FrankyWorld, arm: Supervisor, seconds: float, action: np.ndarray
     states = []
     for _ in range(round(seconds / _STEP)):
         world.advance(_STEP, None)
-        arm.on_watchdog(None)
+        arm.on_watchdog(WatchdogStatus())
         arm.on_action(action, 0.0)
         states.append(arm.state)
     if arm.mode == Mode.FAULT:
-        raise RuntimeError(arm.cause)
+        raise FaultError(*arm.cause)
     return states
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.reporting import main
 from benchmarks.simulated_cells import simulated_cell
+from cggt_robot.status.codes import Mode
 from cggt_sim import names as sim_names
 from cggt_sim.episodes import Operator
 from policy_core.errors import CggtError
@@ -35,7 +36,7 @@ def _foot(body: dict[str, Any]) -> np.ndarray:
 
 
 def _place(kind: str, operator: Operator, rng: np.random.Generator) -> np.ndarray | None:
-    good, others = np.array(json.loads(operator.cell["place"])), _objects(operator)[1:]
+    good, others = np.array(operator.cell.place), _objects(operator)[1:]
     other = min(others, key=lambda body: float(np.linalg.norm(_foot(body) - good)))
     corners = np.array(other["corners"])
     top = corners[corners[:, 2] > corners[:, 2].max() - 0.003]
@@ -56,18 +57,18 @@ def _request(kind: str, operator: Operator, rng: np.random.Generator) -> dict[st
     operator.prepare()
     operator.wait_seconds(0.3)
     place, before = _place(kind, operator, rng), _foot(_objects(operator)[0])
-    words = [f"{each:.4f}" for each in json.loads(operator.cell["target"])]
+    words = [f"{each:.4f}" for each in operator.cell.target or ()]
     words += [] if place is None else ["--place", *(f"{each:.4f}" for each in place)]
     program = Path(sys.executable).with_name("cggt-robot")
     done = subprocess.run([program, "pick", *words], capture_output=True, text=True, check=False)
     operator.wait_seconds(1.0)
     foot, client = _foot(_objects(operator)[0]), operator.client
-    is_holding, has_moved = client.arm["holding"] == "True", client.arm["mode"] != "ready"
+    is_holding, has_moved = client.arm.holding, client.arm.mode != Mode.READY
     if place is None:
         is_true = foot[2] > before[2] + LIFTED
     else:
         is_true = not is_holding and np.linalg.norm(foot - place) < PLACED
-    put_back = None
+    put_back: str | None = None
     if is_holding:
         try:
             put_back = client.put_back().mode
@@ -75,14 +76,14 @@ def _request(kind: str, operator: Operator, rng: np.random.Generator) -> dict[st
             put_back = str(error)
     result = {
         "kind": kind,
-        "object": operator.cell["thing"],
+        "object": operator.cell.object_name,
         "exit": done.returncode,
         "said": (done.stdout + done.stderr).strip(),
         "is_true": bool(is_true),
         "has_moved": has_moved,
         "put_back": put_back,
-        "peak_force": round(float(operator.cell["peak_contact_force"]), 1),
-        "peak_fall_speed": round(float(operator.cell["peak_fall_speed"]), 2),
+        "peak_force": round(operator.cell.peak_contact_force, 1),
+        "peak_fall_speed": round(operator.cell.peak_fall_speed, 2),
     }
     print(result, file=sys.stderr)
     return result

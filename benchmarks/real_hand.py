@@ -20,13 +20,13 @@ _FRANKY: dict[str, Any] = {"arm": "franky", "plant": "random"}
 
 def _episode(operator: Operator) -> dict[str, Any]:
     result, client = dataclasses.asdict(operator.run_episode()), operator.client
-    if client.arm["holding"] == "True" and not result["fault"]:
+    if client.arm.holding and not result["fault"]:
         try:
             result["put_back"] = client.put_back().mode
         except CggtError as error:
             result["put_back"] = str(error)
         for name in ("peak_contact_force", "peak_fall_speed"):
-            result[f"{name}_with_put_back"] = round(float(operator.cell[name]), 2)
+            result[f"{name}_with_put_back"] = round(getattr(operator.cell, name), 2)
     print(result, file=sys.stderr)
     return result
 

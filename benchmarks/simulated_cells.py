@@ -15,6 +15,7 @@ from cggt_sim.scenery import cell_with_any_camera
 from policy_core.errors import InputError
 from policy_core.io.cell import Cell, Dynamics
 from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.parts import policy_class
 
 
 def public_data() -> Path:
@@ -38,7 +39,7 @@ def simulated_cell(
     """
     spec = Checkpoint.read(checkpoint).spec
     cell = Cell.trained_for(spec)
-    if spec.takes_target:
+    if "target" in policy_class(spec).needs:
         cell = cell_with_any_camera(spec, seed, public_data() / "cameras.json")
         scans = sorted(map(str, public_data().glob("meshes/*.stl")))
         options.setdefault("things", shlex.join([*scans, "robosuite"]))

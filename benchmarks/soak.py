@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reporting import main
+from cggt_robot.watchdog.checks import ALARMS
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 
@@ -32,7 +33,7 @@ def measure(minutes: int, seed: int) -> dict[str, Any]:
     return {
         "episodes": len(results),
         "successes": sum(result.success for result in results),
-        "watchdog_stops": sum("watchdog:" in (result.fault or "") for result in results),
+        "watchdog_stops": sum(result.code in ALARMS for result in results),
         "faults": dict(Counter(result.fault for result in results if result.fault)),
         "megabytes_by_quarter": dict(zip(processes, quarters.T.tolist(), strict=True)),
     }

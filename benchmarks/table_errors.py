@@ -16,8 +16,8 @@ def _episode(operator: Operator) -> dict[str, Any]:
     operator.prepare()
     operator.wait_seconds(0.5)
     try:
-        if doubt := operator.point():
-            raise RefusedError(doubt)
+        if doubt := operator.select():
+            raise RefusedError(*doubt)
         operator.start()
     except RefusedError as error:
         return {"outcome": "refused", "cause": str(error), "peak_force": 0.0}

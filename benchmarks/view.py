@@ -26,6 +26,7 @@ from benchmarks.reporting import main, milliseconds
 from cggt_robot import names
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.launching.graph import recorder_node, view_node
+from cggt_robot.status.records import ViewHealth
 from cggt_robot.viz.live.scene import FIELD_OF_VIEW, viewpoint
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
@@ -94,9 +95,7 @@ def measure(turns: int) -> dict[str, Any]:
                 names.ACTION,
                 lambda m: arrivals.append((time.time_ns() - nanoseconds(m)) / 1e9),
             )
-            address = client.wait_for("the view", lambda: client.status.get("cggt_view"), 60)[
-                "address"
-            ]
+            address = client.report(ViewHealth, 60).address
             for state in list(seconds) * turns:
                 with _reading(address, sizes) if state == "open" else contextlib.nullcontext():
                     time.sleep(1)

@@ -11,8 +11,10 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
 from benchmarks.reporting import main
-from cggt_robot import messages, names
+from cggt_robot import names
 from cggt_robot.camera.images import nanoseconds
+from cggt_robot.status.records import WatchdogStatus
+from cggt_robot.watchdog.checks import ALARMS
 from cggt_sim.episodes import Operator, operate
 from cggt_sim.graph import sim_graph
 
@@ -26,11 +28,9 @@ def _delay(operator: Operator, fault: str, lead: float, alarms: list[int]) -> fl
     operator.wait_seconds(lead)
     alarms.clear()
     operator.inject(fault)
-    began = int(operator.cell["fault_stamp"])
+    began = operator.cell.fault_stamp
     operator.wait_seconds(_IN_TIME + 0.1)
-    caught = (
-        bool(alarms) and alarms[0] > began and operator.client.arm["cause"].startswith("watchdog")
-    )
+    caught = bool(alarms) and alarms[0] > began and operator.client.arm.cause.code in ALARMS
     operator.client.call(names.STOP)
     operator.inject("none")
     return round((alarms[0] - began) / 1e9, 3) if caught else None
@@ -40,9 +40,9 @@ def measure(tries: int, seed: int) -> dict[str, Any]:
     rng, report = np.random.default_rng(seed), {}
     alarms: list[int] = []
 
-    def note(verdict: DiagnosticArray) -> None:
-        if verdict.status[0].level != messages.OK:
-            alarms.append(nanoseconds(verdict))
+    def note(message: DiagnosticArray) -> None:
+        if WatchdogStatus.read(message).alarm:
+            alarms.append(nanoseconds(message))
 
     nodes = sim_graph(lockstep=True, seed=seed)
     with tempfile.TemporaryDirectory() as logs, operate(nodes, Path(logs)) as operator:

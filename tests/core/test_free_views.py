@@ -194,4 +194,4 @@ def test_the_watchdog_holds_any_camera_to_the_table(cell, rise):
     for frame in range(5):
         watchdog.see_pose(frame, Pose(np.array([0, 0, 3])))
         watchdog.see_depth(frame, depth + frame * 1e-4, LENS)
-    assert "camera has moved" in watchdog.alarm if rise else watchdog.alarm is None
+    assert "camera has moved" in watchdog.alarm.sentence if rise else not watchdog.alarm

@@ -14,6 +14,8 @@ from cggt_robot.camera.images import to_metres
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.commands.checks import check_watchdog
 from cggt_robot.launching.graph import NodeSpec
+from cggt_robot.status.codes import Code
+from cggt_robot.status.records import PolicyHealth, WatchdogHealth
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import RunningGraph, private_domain
@@ -41,6 +43,7 @@ def test_the_demo_lifts_writes_a_video_and_leaves_no_process(command, tmp_path):
     done = command("cggt-demo", "--episodes", 1, "--json", "--out", out)
     report = json.loads(done.stdout)
     assert (report["episodes"], report["successes"]) == (1, 1)
+    assert report["results"][0]["code"] == Code.STOP_REQUESTED
     assert imageio_ffmpeg.count_frames_and_secs(report["video"])[0] > 30
     assert not processes_naming(str(out))
 
@@ -53,7 +56,7 @@ def test_a_baseline_drives_the_arm_and_the_watchdog_says_that_it_is_off(spec, tm
     Checkpoint(bare, weights_of(PolicyNetworks(bare)), {}).write(file)
     nodes = sim_graph(checkpoint=str(file), lockstep=True, stale_seconds=2.5)
     with operate(nodes, tmp_path / "logs") as operator:
-        client, status = operator.client, operator.client.status
+        client = operator.client
         client.watch(PoseStamped, names.EE_POSE)
         operator.prepare()
         home = messages.to_pose(client.latest[names.EE_POSE])
@@ -63,10 +66,9 @@ def test_a_baseline_drives_the_arm_and_the_watchdog_says_that_it_is_off(spec, tm
             lambda: messages.to_pose(client.latest[names.EE_POSE]).distance_to(home)[0] > 0.01,
             120,
         )
-        client.wait_for("the watchdog's report", lambda: "cggt_watchdog" in status, 30)
-        assert status["cggt_watchdog"]["message"].startswith("off: ")
-        assert check_watchdog(status["cggt_watchdog"]["message"]).passed is None
-        assert status["cggt_policy"]["lacks"] == "mask, concepts"
+        assert check_watchdog(client.report(WatchdogHealth, 30)).passed is None
+        assert client.status.nodes["cggt_watchdog"].message.startswith("off: ")
+        assert client.report(PolicyHealth).lacks == "mask, concepts"
 
 
 def test_the_demo_refuses_a_bad_checkpoint_before_it_starts_anything(command, tmp_path):

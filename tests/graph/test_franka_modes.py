@@ -11,7 +11,8 @@ from cggt_robot.cli import main as cggt_robot
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.commands import checks
 from cggt_robot.launching.graph import NodeSpec
-from cggt_robot.status.codes import RefusedError
+from cggt_robot.status.codes import Code, Mode, RefusedError
+from cggt_robot.status.records import ArmStatus
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import find_plant
 from cggt_sim.processes import RunningGraph, private_domain
@@ -48,15 +49,15 @@ def arm_node(logs, **parameters):
         client.check = graph.check
         client.watch(PoseStamped, names.EE_POSE)
         client.watch(JointState, names.JOINT_STATES)
-        client.wait_for("the arm node", lambda: client.arm, 60)
+        client.report(ArmStatus, 60)
         yield client
     assert graph.processes["cggt_arm"].returncode == 0
 
 
-def says(client, mode, advice):
+def says(client, mode, advice="", code=Code.NONE):
     def is_said():
-        waiting = client.arm["waiting"]
-        return client.arm["mode"] == mode and (advice in waiting if advice else not waiting)
+        arm = client.arm
+        return (arm.mode, arm.waiting.code) == (mode, code) and advice in arm.waiting.sentence
 
     client.wait_for(f"{mode}: {advice}", is_said, 30)
 
@@ -77,32 +78,34 @@ def test_the_calibrating_arm_waits_out_every_mode_and_moves_only_its_fingers(
         True,
     )
     with arm_node(tmp_path, calibrating=True) as client:
-        says(client, "disarmed", "press the user stop and release it")
+        says(client, "disarmed", "press the user stop and release it", Code.LINK_LOST)
         press("user_stop")
         press("none")
-        says(client, "disarmed", "")
+        says(client, "disarmed")
         for button, advice in (("user_stop", "Release it"), ("guiding", "Let go")):
             press(button)
-            says(client, "disarmed", advice)
+            says(client, "disarmed", advice, Code(button))
             fresh(client, names.EE_POSE)
         press("link_loss")
-        says(client, "disarmed", "link")
+        says(client, "disarmed", "link", Code.LINK_LOST)
         press("none")
-        says(client, "disarmed", "")
+        says(client, "disarmed")
         fresh(client, names.EE_POSE)
 
         press("unhomed_hand", 1)  # The node polls the Hand, and must have read this.
-        with pytest.raises(RefusedError, match=r"30\.0 mm .* fingers\.extra_length"):
+        with pytest.raises(RefusedError, match=r"30\.0 mm .* fingers\.extra_length") as refusal:
             client.call(names.HOME)
+        assert refusal.value.code == Code.WRONG_END_EFFECTOR
         monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
-        with pytest.raises(CggtError, match="not homed"):
+        with pytest.raises(CggtError, match="not homed") as failure:
             client.move_fingers(closed=True)
+        assert failure.value.code == Code.HAND_FAILED
         assert (cggt_robot(["release"]), cggt_robot(["grip"]), cggt_robot(["grip"])) == (0, 0, 0)
         assert fresh(client, names.JOINT_STATES).position[-1] < 0.002
         press("hand_refuses")
         with pytest.raises(CggtError, match=r"did not open: .*Command failed"):
             client.move_fingers(closed=False)
-        assert client.arm["mode"] == "fault"
+        assert (client.arm.mode, client.arm.cause.code) == (Mode.FAULT, Code.HAND_FAILED)
         press("none")
         client.move_fingers(closed=False)
 
@@ -112,21 +115,21 @@ def test_a_holding_arm_that_is_stopped_never_resumes_by_itself(press, longer, tm
     with arm_node(tmp_path, cell=str(tmp_path / "cell.yaml")) as client:
         client.home()
         press("user_stop")
-        says(client, "fault", "Release it")
+        says(client, "fault", "Release it", Code.USER_STOP)
         with pytest.raises(RefusedError, match="user stop is pressed"):
             client.call(names.RECOVER)
         press("none")
-        says(client, "fault", "")
+        says(client, "fault")
         client.request(names.RECOVER)
         client.home()
         press("reflex")
-        says(client, "fault", "cggt-robot recover")
+        says(client, "fault", "cggt-robot recover", Code.REFLEX)
         client.request(names.RECOVER)
-        says(client, "stopped", "")
+        says(client, "stopped")
         client.home()
 
         assert client.call(names.DISARM) == "disarmed"
         press("guiding")  # With a motion running, this would be a fault.
-        says(client, "disarmed", "Let go")
+        says(client, "disarmed", "Let go", Code.GUIDING)
         with pytest.raises(RefusedError, match="being guided"):
             client.call(names.HOME)

@@ -11,6 +11,7 @@ from geometry_msgs.msg import PoseStamped
 from cggt_robot import messages, names
 from cggt_robot.arm.realtime import may_use_realtime_priority
 from cggt_robot.commands import checks
+from cggt_robot.status.codes import Code, Mode
 from cggt_sim.episodes import operate
 from cggt_sim.graph import FRANKY_SIM_ADDRESS, sim_graph
 
@@ -40,19 +41,24 @@ def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
-    [("push", "external force"), ("link_loss", "link"), ("singularity", "singularity")],
+    ("fault", "cause", "code"),
+    [
+        ("push", "external force", Code.TOO_MUCH_FORCE),
+        ("link_loss", "link", Code.LINK_LOST),
+        ("singularity", "singularity", Code.NO_FORCE_ESTIMATE),
+    ],
 )
-def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause):
+def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause, code):
     client = operator.client
     operator.prepare()
     operator.start()
     operator.inject(fault)
-    client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
-    assert cause in client.arm["cause"]
+    client.wait_for("the hold", lambda: client.arm.mode == Mode.FAULT, 60)
+    assert client.arm.cause.code == code, client.arm.cause
+    assert cause in client.arm.cause.sentence
     operator.inject("none")
     operator.wait_seconds(0.3)
-    assert client.arm["mode"] == "fault"
+    assert client.arm.mode == Mode.FAULT
     operator.retry(client.recover)
     client.home()
 
@@ -72,7 +78,7 @@ def test_sigterm_stops_the_arm_and_then_the_doctor_can_read_it(operator, cell):
     operator.graph.processes["cggt_arm"].send_signal(signal.SIGTERM)
     assert operator.graph.processes["cggt_arm"].wait(30) == 0
     operator.client.wait_for(
-        "its last word", lambda: "shutting down" in operator.client.arm["cause"], 5
+        "its last word", lambda: "shutting down" in operator.client.arm.cause.sentence, 5
     )
     findings = list(checks.check_robot(FRANKY_SIM_ADDRESS, cell))
     assert [(each.name, each.passed) for each in findings] == [

@@ -9,7 +9,8 @@ import pytest
 from cggt_robot.arm.franka import Franka
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.supervisor import Supervisor
-from cggt_robot.status.codes import Mode
+from cggt_robot.status.codes import Code, Mode
+from cggt_robot.status.records import WatchdogStatus
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
@@ -34,7 +35,7 @@ def test_a_cube_is_lifted_and_put_back_or_found_too_heavy(spec, cell, kilograms,
         def run(seconds, goal=None, fingers=0):
             for _ in range(round(seconds / 0.02)):
                 world.advance(0.02, None)
-                arm.on_watchdog(None, True)
+                arm.on_watchdog(WatchdogStatus(room_below=True))
                 move = np.zeros(3) if goal is None else 30 * (goal - arm.state.grip.position)
                 arm.on_action(np.r_[move.clip(-1, 1), 0, 0, 0, fingers], 0)
 
@@ -55,7 +56,7 @@ def test_a_cube_is_lifted_and_put_back_or_found_too_heavy(spec, cell, kilograms,
         run(1.2, grasp, 1)
         run(2, grasp + np.array([0, 0, 0.1]), 1)
         if kilograms > 2:
-            assert (arm.mode, "too heavy" in arm.cause) == (Mode.STOPPED, True), arm.cause
+            assert (arm.mode, arm.cause.code) == (Mode.STOPPED, Code.TOO_HEAVY), arm.cause
         else:
             assert (arm.mode, cube[2] > 0.1) == (Mode.RUNNING, True), arm.cause
             assert arm.force.payload == pytest.approx(kilograms * 9.81, abs=1)

@@ -86,5 +86,5 @@ def test_the_arms_page_can_be_followed(follow, tmp_path):
     domain = private_domain()
     with operate(sim_graph(arm="franky"), tmp_path / "logs", domain) as operator:
         follow("docs/deploy.md", ROS_DOMAIN_ID=str(domain))
-        operator.client.wait_for("the stop", lambda: operator.client.arm["mode"] == "stopped", 10)
+        operator.client.wait_for("the stop", lambda: operator.client.arm.mode == "stopped", 10)
     assert (tmp_path / "cggt_policy.yaml").exists()

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 from cggt_robot import messages, names
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.recording.recorder import Recorder
-from cggt_robot.status.codes import RefusedError
+from cggt_robot.status.codes import NO_CAUSE, Code, RefusedError
 from cggt_sim import names as sim_names
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
@@ -19,6 +19,7 @@ from cggt_sim.processes import private_domain
 from policy_core.io.cell import Cell
 from policy_core.io.cell_camera import CellCamera, aimed
 from policy_core.io.checkpoint import Checkpoint
+from policy_core.reasons import Reason
 from sim_training.evaluation.trial import read_trial
 
 DOMAIN, SPEC = private_domain(), Checkpoint.read("Pick").spec
@@ -46,19 +47,20 @@ def test_nothing_starts_without_a_good_point_and_a_click_only_selects(operator):
     with pytest.raises(RefusedError, match="nothing is selected"):
         client.call(names.START)
     client.watch(Image, names.MASK)
-    assert operator.point() is None
+    assert operator.select() == NO_CAUSE
     assert max(client.latest[names.MASK].data) > 200
-    assert "outside the cell's workspace" in operator.selector.select(
-        json.loads(operator.cell["target"]), (0.3, 0.4, 0), 60
-    )
+    doubt = operator.selector.select(operator.cell.target, (0.3, 0.4, 0), 60)
+    assert "outside the cell's workspace" in doubt.sentence
+    assert doubt.reason == Reason.PLACE_OUTSIDE_WORKSPACE
     elsewhere = messages.point_stamped((0.5, 0, 0), messages.header(1, "map"))
     operator.publisher(PointStamped, names.CLICKED_POINT).publish(elsewhere)
     client.wait_for(
         "its refusal", lambda: "'map'" in client.latest[names.POLICY_STATUS].status[0].message, 60
     )
     operator.wait_seconds(0.1)
-    with pytest.raises(RefusedError, match="fixed frame"):
+    with pytest.raises(RefusedError, match="fixed frame") as refusal:
         client.call(names.START)
+    assert (refusal.value.code, refusal.value.reason) == (Code.DOUBT, Reason.WRONG_POINT)
     assert home.distance_to(messages.to_pose(client.latest[names.EE_POSE]))[0] < 0.005
 
 
@@ -69,10 +71,10 @@ def centre_of_target(operator):
 @pytest.mark.parametrize("height", [0.8, 0.2, -0.05], ids=["another frame", "air", "under"])
 def test_a_target_and_a_bad_place_are_refused_as_one_request(operator, height, monkeypatch, capsys):
     monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
-    target, since = json.loads(operator.cell["target"]), operator.client.arm["since"]
+    target, since = operator.cell.target, operator.client.arm.since
     assert cggt_robot(["pick", *map(str, target), "--place", "0.52", "0.2", str(height)]) == 1
     out, error = capsys.readouterr()
-    assert (out, "place" in error, operator.client.arm["since"]) == ("", True, since)
+    assert (out, "place" in error, operator.client.arm.since) == ("", True, since)
     with pytest.raises(RefusedError, match="nothing is selected"):
         operator.retry(lambda: operator.client.call(names.START))
 
@@ -81,10 +83,10 @@ def test_a_script_picks_and_the_recording_replays(
     operator, cell_file, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
-    target, bag = json.loads(operator.cell["target"]), tmp_path / "bag"
+    target, bag = operator.cell.target, tmp_path / "bag"
     stood = centre_of_target(operator)
     assert cggt_robot(["pick", "0.3", "0.35", "0"]) == 1
-    assert operator.point() is None
+    assert operator.select() == NO_CAUSE
     with Recorder(operator.client.node).recording(bag):
         assert cggt_robot(["pick", *map(str, target)]) == 0
     assert capsys.readouterr().out == "lifted\n"
@@ -96,7 +98,7 @@ def test_a_script_picks_and_the_recording_replays(
     assert "still holds an object" in capsys.readouterr().out
     assert cggt_robot(["put-back"]) == 0
     assert np.linalg.norm(centre_of_target(operator) - stood) < 0.01
-    assert float(operator.cell["peak_fall_speed"]) < 0.3
+    assert operator.cell.peak_fall_speed < 0.3
 
     replay = ["replay", str(bag), "--checkpoint", "Pick", "--out", str(tmp_path / "replay")]
     assert cggt_robot([*replay, "--cell", cell_file]) == 0

@@ -17,18 +17,18 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, Joy, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.arm.exclusive_control import rival
+from cggt_robot.arm.exclusive_control import conflict
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.commands.trials import run_trials
 from cggt_robot.messages import LATCHED
 from cggt_robot.recording.trial_log import TrialLog
-from cggt_robot.status.codes import RefusedError
+from cggt_robot.status.codes import NO_CAUSE, Code, Mode, RefusedError
 from cggt_robot.viz import markers
 from cggt_robot.viz.cloud import to_cloud
 from cggt_sim import wire
 from cggt_sim.episodes import operate
-from cggt_sim.fault_injection import SABOTAGES, clear_fault, inject_fault
+from cggt_sim.fault_injection import EXPECTED_CODES, clear_fault, inject_fault
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 from policy_core import CggtError
@@ -149,20 +149,20 @@ def test_the_commands_reach_the_services(operator, command):
 
 
 def test_a_second_graph_on_the_domain_is_refused_before_it_starts_anything(operator, tmp_path):
-    since = operator.client.arm["since"]
+    since = operator.client.arm.since
     with (
         pytest.raises(CggtError, match="another graph"),
         operate(sim_graph(), tmp_path / "logs", DOMAIN, "left"),
     ):
         pass
     assert not (tmp_path / "logs").exists()
-    assert operator.client.arm["since"] == since
+    assert operator.client.arm.since == since
 
 
 def test_a_real_arm_would_see_that_this_graph_is_simulated(operator):
     count = operator.client.node.count_publishers
-    assert "simulated graph" in rival(count, on_hardware=True)
-    assert rival(count, on_hardware=False) is None
+    assert "simulated graph" in conflict(count, on_hardware=True).sentence
+    assert conflict(count, on_hardware=False) == NO_CAUSE
     marks = operator.client.node.get_publishers_info_by_topic(f"/left/{names.SIMULATED}")
     assert {mark.node_name for mark in marks} > {"cggt_cell", "cggt_arm"}  # And the operator.
 
@@ -171,7 +171,7 @@ def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):
     def ask(question):
         if not question.startswith("Running"):
             return ""
-        operator.client.wait_for("the lift", lambda: operator.cell["success"] == "True", 120)
+        operator.client.wait_for("the lift", lambda: operator.cell.success, 120)
         return "y"
 
     operator.prepare()
@@ -227,17 +227,32 @@ def test_a_trials_fault_is_told_at_once_kept_after_recover_and_opens_its_page(
     )
 
 
-@pytest.mark.parametrize("name", SABOTAGES)
+WORDS = {
+    "dead_camera": "stale",
+    "frozen_camera": "frozen",
+    "covered_lens": "covered",
+    "push": "external force",
+    "link_loss": "link",
+    "second_policy": "2 policies",
+    "kill_depth": "stale",
+    "kill_watchdog": "watchdog",
+    "kill_policy": "policy",
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED_CODES)
 def test_a_fault_holds_the_arm_names_its_cause_and_lasts(operator, name):
     client = operator.client
     operator.prepare()
     operator.start()
     inject_fault(operator, name)
-    client.wait_for("the hold", lambda: client.arm["mode"] == "fault", 60)
-    with pytest.raises(CggtError, match=SABOTAGES[name]):
+    client.wait_for("the hold", lambda: client.arm.mode == Mode.FAULT, 60)
+    with pytest.raises(CggtError, match=WORDS[name]) as refusal:
         client.recover()
+    assert refusal.value.code == EXPECTED_CODES[name]
     clear_fault(operator)
-    assert SABOTAGES[name] in client.arm["cause"]
+    assert client.arm.cause.code == EXPECTED_CODES[name]
+    assert WORDS[name] in client.arm.cause.sentence
     held = [
         messages.to_pose(each).position for each in receive(operator, PoseStamped, names.TARGET, 8)
     ]
@@ -254,15 +269,15 @@ def test_the_arm_stops_when_the_command_that_moves_it_is_ended(operator, ending)
     operator.wait_seconds(1.5)
     client.request(names.STOP)
     with start_command("home") as home:
-        client.wait_for("homing", lambda: client.arm["mode"] == "homing", 60)
+        client.wait_for("homing", lambda: client.arm.mode == Mode.HOMING, 60)
         home.send_signal(ending)
-    client.wait_for("the stop", lambda: client.arm["mode"] != "homing", 60)
-    assert (client.arm["mode"], "has gone" in client.arm["cause"]) == ("stopped", True)
+    client.wait_for("the stop", lambda: client.arm.mode != Mode.HOMING, 60)
+    assert (client.arm.mode, client.arm.cause.code) == (Mode.STOPPED, Code.REQUESTER_GONE)
 
 
 def test_a_command_ends_with_an_error_when_the_arm_node_dies(operator):
     with start_command("home") as home:
-        operator.client.wait_for("homing", lambda: operator.client.arm["mode"] == "homing", 60)
+        operator.client.wait_for("homing", lambda: operator.client.arm.mode == Mode.HOMING, 60)
         inject_fault(operator, "kill_arm")
         assert "arm node is silent" in home.communicate(timeout=60)[1]
     assert home.returncode == 1
@@ -276,7 +291,7 @@ def test_a_killed_arm_node_leaves_the_arm_in_the_box_and_returns_disarmed(operat
     inject_fault(operator, "kill_arm")
     operator.graph.processes["cggt_arm"].wait()
     clear_fault(operator)
-    assert operator.client.arm["mode"] == "disarmed"
+    assert operator.client.arm.mode == Mode.DISARMED
     last = [
         wire.to_state(each).grip.position
         for each in receive(operator, JointState, "cggt/sim/state", 30)
@@ -289,7 +304,7 @@ def test_a_killed_cell_is_a_fault_and_ctrl_c_ends_every_node_cleanly(operator):
     operator.prepare()
     operator.start()
     inject_fault(operator, "kill_cell")
-    operator.client.wait_for("the hold", lambda: operator.client.arm["mode"] == "fault", 60)
+    operator.client.wait_for("the hold", lambda: operator.client.arm.mode == Mode.FAULT, 60)
     others = [process for name, process in operator.graph.processes.items() if name != "cggt_cell"]
     for process in others:
         process.send_signal(signal.SIGINT)

@@ -23,7 +23,9 @@ from cggt_robot import messages, names
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.messages import LATCHED
+from cggt_robot.status.codes import Mode
 from cggt_sim.processes import private_domain
+from cggt_sim.status import CellStatus
 from policy_core.io.cell import Cell
 from sim_training.cli import main as cggt
 
@@ -80,7 +82,7 @@ def page(browser, address):
 
 
 def cell_says(client):
-    return client.status.get("cggt_cell", {})
+    return client.report(CellStatus, 30)
 
 
 def press(page, name):
@@ -89,12 +91,12 @@ def press(page, name):
 
 def select_the_target(page, client):
     cell = Cell.from_json(client.latest[names.CELL].data, "the graph")
-    click_on(page, cell, json.loads(cell_says(client)["target"]))
+    click_on(page, cell, cell_says(client).target)
 
 
 def height_after(client, seconds):
-    until = int(cell_says(client)["stamp"]) + seconds * 1e9
-    client.wait_for("the clock", lambda: int(cell_says(client)["stamp"]) > until, PATIENCE)
+    until = cell_says(client).stamp + seconds * 1e9
+    client.wait_for("the clock", lambda: cell_says(client).stamp > until, PATIENCE)
     return messages.to_pose(client.latest[names.EE_POSE]).position[2]
 
 
@@ -130,7 +132,7 @@ def test_another_site_can_neither_read_nor_command(browser, address, client, tmp
         )
         assert outcomes == ["refused", "refused"]
         assert not page.frames[1].locator("#stop").count()
-    assert client.arm["mode"] == "ready"
+    assert client.arm.mode == Mode.READY
 
 
 def test_a_view_without_control_moves_nothing_and_still_stops(browser, page, client):
@@ -140,9 +142,9 @@ def test_a_view_without_control_moves_nothing_and_still_stops(browser, page, cli
             expect(watcher.get_by_role("button", name=name)).to_be_disabled()
         watcher.mouse.click(150, 200)
         expect(watcher.locator("#note")).to_contain_text("--control")
-        assert client.arm["mode"] == "ready"
+        assert client.arm.mode == Mode.READY
         press(page, "Start")
-        client.wait_for("the start", lambda: client.arm["mode"] == "running", PATIENCE)
+        client.wait_for("the start", lambda: client.arm.mode == Mode.RUNNING, PATIENCE)
         press(watcher, "Stop")
         expect(page.locator("#cause")).to_contain_text("Stopped on request")
     assert height_after(client, 0.3) == pytest.approx(height_after(client, 0.3), abs=0.001)
@@ -174,7 +176,7 @@ def test_start_lifts_the_object_that_was_clicked(page, client):
     press(page, "Start")
     expect(page.locator("#mode")).to_have_text("running")
     page.close()
-    client.wait_for("the lift", lambda: cell_says(client)["success"] == "True", 5 * PATIENCE)
+    client.wait_for("the lift", lambda: cell_says(client).success, 5 * PATIENCE)
 
 
 def test_record_takes_what_comes_or_what_has_been(client, tmp_path, monkeypatch, capsys):
@@ -188,10 +190,10 @@ def test_record_takes_what_comes_or_what_has_been(client, tmp_path, monkeypatch,
 @pytest.mark.slow
 def test_the_objects_are_shuffled_the_camera_moved_and_a_dead_one_shown(browser, address, client):
     with open_view(browser, address, 900, 400) as page:
-        target, cell = cell_says(client)["target"], client.latest[names.CELL]
+        target, cell = cell_says(client).target, client.latest[names.CELL]
         press(page, "Home")
         press(page, "Shuffle the objects")
-        client.wait_for("new places", lambda: cell_says(client)["target"] != target, PATIENCE)
+        client.wait_for("new places", lambda: cell_says(client).target != target, PATIENCE)
         press(page, "Move the camera")
         expect(page.locator("#mode")).to_have_text("no graph")
         expect(page.locator("#mode")).to_have_text("ready")

@@ -3,16 +3,18 @@
 import franky
 import numpy as np
 import pytest
-from toy_arm import Toy
+from toy_arm import Toy, doubting
 
 from cggt_robot import names
 from cggt_robot.arm import link
 from cggt_robot.arm.exclusive_control import is_hardware
-from cggt_robot.status.codes import Mode, RefusedError
+from cggt_robot.status.codes import Cause, Code, Mode, RefusedError
+from cggt_robot.status.records import PolicyStatus
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import find_plant
 from policy_core import CggtError
 from policy_core.io.cell import Dynamics
+from policy_core.reasons import Reason
 from policy_core.safety import Limits
 
 
@@ -25,7 +27,7 @@ def test_a_clock_that_steps_back_while_homing_is_a_hold(spec, cell):
     toy.arm.home()
     toy.step()
     toy.step(seconds=-5)
-    assert "stepped back by 5 s" in toy.arm.cause
+    assert "stepped back by 5 s" in toy.arm.cause.sentence
     assert toy.sent[-1][0] == "hold"
     assert toy.target.pose.distance_to(toy.state.grip)[0] < 1e-9
 
@@ -56,7 +58,7 @@ def test_a_second_commander_is_a_refusal_and_during_an_episode_a_fault(spec, cel
     toy.publishers[topic] = 2
     toy.step(np.ones(7))
     assert (toy.arm.mode, toy.sent[-1][0]) == (Mode.FAULT, "hold")
-    assert cause in toy.arm.cause
+    assert cause in toy.arm.cause.sentence
 
 
 def test_only_this_machines_address_passes_for_a_simulator():
@@ -75,7 +77,8 @@ def test_a_swing_is_a_fault_that_ends_the_motion(spec, cell, angle, swings):
     for step in range(220):
         toy.set(joints=np.array([1, 0, -1, 0, 0, 0, 0]) * angle(step * 0.06))
         toy.step(seconds=0.06)
-    assert ("swings, joint 1" in toy.arm.cause, toy.target is None) == (swings, swings)
+    assert ("swings, joint 1" in toy.arm.cause.sentence, toy.target is None) == (swings, swings)
+    assert (toy.arm.cause.code == Code.OSCILLATION) == swings
 
 
 def test_only_the_calibrating_dry_run_moves_the_fingers(spec, cell):
@@ -101,24 +104,25 @@ def test_plants_are_drawn_by_seed_and_only_for_the_franky_arm():
         sim_graph(plant="panda")
 
 
+NOT_DONE = "the policy says that it is done, but the hand has neither lifted nor placed"
+
+
 @pytest.mark.parametrize(
-    ("verdict", "cause"),
+    ("status", "cause"),
     [
-        (("lost", False), "doubt: lost"),
-        (("lost", True), "doubt: lost"),
-        (
-            (None, True),
-            "the policy says that it is done, but the hand has neither lifted nor placed",
-        ),
+        (doubting("lost"), Cause("doubt: lost", Code.DOUBT, Reason.LOST)),
+        (doubting("lost", done=True), Cause("doubt: lost", Code.DOUBT, Reason.LOST)),
+        (PolicyStatus(done=True), Cause(NOT_DONE, Code.UNCONFIRMED)),
     ],
 )
-def test_the_policys_doubt_or_end_is_a_hold_and_no_fault(spec, cell, verdict, cause):
+def test_the_policys_doubt_or_end_is_a_hold_and_no_fault(spec, cell, status, cause):
     toy = Toy(spec, cell)
     toy.go_home()
-    toy.arm.on_verdict("too wide", False)
-    with pytest.raises(CggtError, match="too wide"):
+    toy.arm.on_policy(doubting("too wide", Reason.TOO_WIDE))
+    with pytest.raises(RefusedError, match="too wide") as refusal:
         toy.start()
-    toy.arm.on_verdict(None, False)
+    assert (refusal.value.code, refusal.value.reason) == (Code.DOUBT, Reason.TOO_WIDE)
+    toy.arm.on_policy(PolicyStatus())
     toy.start()
-    toy.arm.on_verdict(*verdict)
+    toy.arm.on_policy(status)
     assert (toy.arm.mode, toy.arm.cause, toy.sent[-1][0]) == (Mode.STOPPED, cause, "hold")

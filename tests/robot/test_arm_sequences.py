@@ -5,12 +5,12 @@ import itertools
 from collections import Counter
 
 import numpy as np
-from toy_arm import STEP, Toy
+from toy_arm import STEP, Toy, doubting
 
 from cggt_robot import names
 from cggt_robot.arm.driver import ArmError, HandError, LinkError, RobotMode
-from cggt_robot.arm.requests import Progress
-from cggt_robot.status.codes import Mode
+from cggt_robot.status.codes import Cause, Code, Mode
+from cggt_robot.status.records import PolicyStatus, Progress, WatchdogStatus
 from policy_core import CggtError
 from policy_core.geometry.pose import Pose
 from policy_core.safety import SPEED_PER_OFFSET, Limits
@@ -19,7 +19,7 @@ LIKELY = {"disarmed": "home", "stopped": "home", "ready": "start", "fault": "rec
 
 
 def mishap(toy, rng):
-    """One thing that goes wrong in a cell, or the end of them all."""
+    """One mishap in a cell, or the end of them all."""
     pushed = toy.state.grip.position + rng.normal(0, 0.03, 3)
     pushed[2] = max(pushed[2], toy.rests_at if toy.is_held else -1)
 
@@ -37,7 +37,7 @@ def mishap(toy, rng):
         lambda: toy.set(force_is_known=False),
         lambda: setattr(toy, "error", rng.choice([ArmError, HandError, LinkError])("broken")),
         lambda: toy.publishers.update([rng.choice([names.ACTION, names.SIMULATED])] * 2),
-        lambda: toy.arm.on_watchdog("alarm"),
+        lambda: toy.arm.on_watchdog(WatchdogStatus(alarm=Cause("alarm"))),
         lambda: toy.arm.on_action(np.full(7, rng.choice([np.nan, 9])), 0),
         lambda: toy.arm.on_action(np.ones(7), rng.choice([np.nan, -9, 0.3])),
     ]
@@ -77,12 +77,12 @@ class Sequence:
             "disarm": arm.disarm,
             "fingers": lambda: arm.move_fingers(rng.random() < 0.7),
             "mishap": lambda: mishap(toy, rng),
-            "verdict": self.give_verdict,
+            "doubt": self.toggle_doubt,
             "abandon": self.abandon,
         }
         event = rng.choice(["steps", "mishap", "any", "likely"], p=[0.3, 0.2, 0.2, 0.3])
         if event == "any":
-            event = rng.choice([*toy.motions, *others, "abandon", "verdict"])
+            event = rng.choice([*toy.motions, *others, "abandon", "doubt"])
         elif event == "likely":
             event = LIKELY.get(arm.mode, "steps")
             event = "put back" if event == "home" and toy.is_held and rng.random() < 0.6 else event
@@ -94,7 +94,8 @@ class Sequence:
             self.check(event)
         else:
             action = rng.uniform(-1, 1, 7)
-            for _ in range(rng.choice([1, 4, 12])):
+            longest = 36 if arm.mode == Mode.PUTTING_BACK else 12  # It touches down slowly.
+            for _ in range(rng.choice([1, 4, longest])):
                 self.step(action)
 
     def request(self, command):
@@ -106,10 +107,10 @@ class Sequence:
             position = toy.state.grip.position
             self.outside = np.abs(position - toy.arm.filter.inside(position)) * (command != "start")
 
-    def give_verdict(self):
+    def toggle_doubt(self):
         self.is_doubted = not self.is_doubted
         self.seen["doubts", self.toy.arm.mode] += self.is_doubted
-        self.toy.arm.on_verdict("lost" if self.is_doubted else None, False)
+        self.toy.arm.on_policy(doubting("lost") if self.is_doubted else PolicyStatus())
 
     def abandon(self):
         if self.requester and self.toy.arm.mode.is_moving:
@@ -125,7 +126,7 @@ class Sequence:
             if self.toy.arm.mode.is_moving:
                 assert self.seconds_abandoned < 0.4  # The rest of half a second is for braking.
             else:
-                self.seen["abandoned"] += "has gone" in self.toy.arm.cause
+                self.seen["abandoned"] += self.toy.arm.cause.code == Code.REQUESTER_GONE
                 self.seconds_abandoned = None
 
     def check(self, event, begins=False):
@@ -163,7 +164,7 @@ class Sequence:
         assert -speed[2] <= limits.max_descent_speed + 1e-9
         turning = np.linalg.norm(measured.turn_to(target.pose)) * SPEED_PER_OFFSET
         assert turning <= limits.max_turn_speed + 1e-9
-        if self.is_doubted and toy.arm.cause.startswith("doubt"):
+        if self.is_doubted and toy.arm.cause.code == Code.DOUBT:
             assert kind == "hold" and np.linalg.norm(speed) < 1e-9
 
 

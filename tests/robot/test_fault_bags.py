@@ -12,6 +12,7 @@ from cggt_robot import messages, names
 from cggt_robot.nodes.recorder import RecorderNode
 from cggt_robot.recording import fault_bags
 from cggt_robot.recording.fault_bags import FaultBags
+from cggt_robot.status.records import OK
 from policy_core import CggtError
 from policy_core.io.bags import Recorded, read_bag
 
@@ -106,9 +107,7 @@ def test_the_node_saves_a_fault_on_a_nearly_full_disk_and_keeps_what_was_asked_f
             data = serialize_message(String(data=text))
             node._keep(Recorded(names.CELL, 1, "std_msgs/msg/String", data))
             for mode in ("ready", "fault"):
-                node._on_diagnostics(
-                    messages.diagnostics("cggt_arm", messages.OK, "", 0, mode=mode)
-                )
+                node._on_diagnostics(messages.diagnostics("cggt_arm", OK, "", 0, mode=mode))
             node.close()
 
         fault("first")

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from toy_arm import CLOSED, OPEN, Toy
+from toy_arm import CLOSED, OPEN, Toy, doubting
 
-from cggt_robot.arm.requests import Progress
-from cggt_robot.status.codes import HOME_WITH_OBJECT, LIFTED, PLACED, Mode, RefusedError
+from cggt_robot.status.codes import HOME_WITH_OBJECT, NO_CAUSE, Cause, Code, Mode, RefusedError
+from cggt_robot.status.records import PolicyStatus, Progress, Reply, WatchdogStatus
 from policy_core import CggtError
+from policy_core.reasons import Reason
 from policy_core.safety import SPEED_PER_OFFSET
 
 DOWN, UP = np.array([0, 0, -1, 0, 0, 0, 0]), np.array([0, 0, 1, 0, 0, 0, 0])
@@ -20,8 +21,8 @@ def toy(spec, cell):
 def test_home_keeps_its_grip_and_put_back_returns_the_object(toy):
     origin = toy.object.copy()
     toy.pick_up(by=(0.1, 0.05, 0.06))
-    toy.arm.on_verdict(None, True)
-    assert toy.arm.cause == LIFTED
+    toy.arm.on_policy(PolicyStatus(done=True))
+    assert toy.arm.cause == Cause("lifted", Code.LIFTED)
     toy.go_home()
     assert (toy.arm.mode, toy.arm.cause, toy.is_held) == (Mode.STOPPED, HOME_WITH_OBJECT, True)
     assert toy.state.grip.position[2] > toy.home.position[2] + 0.02
@@ -41,7 +42,7 @@ def test_put_back_keeps_its_grip_if_the_spot_has_been_taken(toy):
     toy.rests_at += 0.03
     toy.arm.put_back()
     toy.finish()
-    assert ("now stands where" in toy.arm.cause, toy.is_held) == (True, True)
+    assert ("now stands where" in toy.arm.cause.sentence, toy.is_held) == (True, True)
 
 
 def test_an_object_that_slips_on_the_way_is_not_reported_as_put_back(toy):
@@ -51,7 +52,7 @@ def test_an_object_that_slips_on_the_way_is_not_reported_as_put_back(toy):
     toy.step()
     toy.is_held, toy.object = False, np.zeros(3)
     toy.finish()
-    assert (toy.arm.mode, "slipped" in toy.arm.cause) == (Mode.STOPPED, True)
+    assert (toy.arm.mode, "slipped" in toy.arm.cause.sentence) == (Mode.STOPPED, True)
 
 
 @pytest.mark.parametrize("by_command", [True, False], ids=["grip", "before the node started"])
@@ -79,8 +80,8 @@ def test_a_policy_that_opens_in_the_air_has_its_object_set_down(spec, cell, hand
     toy.push, toy.rests_at = np.array([0, 0, drift]), 0.1
     toy.run(10, OPEN + UP)
     assert (toy.is_held, toy.fall, toy.object[2]) == (False, 0, 0.1)
-    toy.arm.on_verdict(None, True)
-    assert toy.arm.cause == PLACED
+    toy.arm.on_policy(PolicyStatus(done=True))
+    assert toy.arm.cause == Cause("placed", Code.PLACED)
 
 
 def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):
@@ -89,7 +90,7 @@ def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):
     toy.pick_up()
     toy.rests_at = 0.02
     toy.run(8, OPEN)
-    assert ("feels nothing under" in toy.arm.cause, toy.is_held) == (True, True)
+    assert ("feels nothing under" in toy.arm.cause.sentence, toy.is_held) == (True, True)
 
 
 @pytest.mark.parametrize("bias", [-5, 5])
@@ -105,7 +106,11 @@ def test_a_bias_is_tared_and_a_payload_is_borne(toy, bias):
 def test_an_object_that_is_too_heavy_is_named_and_left_where_it_stands(toy):
     toy.weight = 4 * 9.81
     toy.pick_up()
-    assert (toy.arm.mode, "too heavy" in toy.arm.cause, toy.lift) == (Mode.STOPPED, True, 0)
+    assert (toy.arm.mode, "too heavy" in toy.arm.cause.sentence, toy.lift) == (
+        Mode.STOPPED,
+        True,
+        0,
+    )
     toy.arm.put_back()
     toy.finish()
     assert (toy.arm.mode, toy.fall) == (Mode.READY, 0)
@@ -121,7 +126,7 @@ def test_a_load_at_rest_is_not_taken_for_a_bias(toy):
 
 def test_an_objection_keeps_an_episode_from_starting(toy):
     toy.go_home()
-    toy.arm.on_watchdog(None, True, "the table is 20 mm higher")
+    toy.arm.on_watchdog(WatchdogStatus(objection=Cause("the table is 20 mm higher")))
     with pytest.raises(RefusedError, match="20 mm higher"):
         toy.start()
 
@@ -153,7 +158,7 @@ def drive_into_a_contact(toy, push):
     toy.run(0.6, DOWN + np.array([0.3, 0, 0, 0, 0, 0, 0]))
     toy.push = np.array(push, float)
     toy.step()
-    assert "external force of 27 N" in toy.arm.cause
+    assert "external force of 27 N" in toy.arm.cause.sentence
     return toy.state.grip.position
 
 
@@ -164,7 +169,7 @@ def test_recover_backs_out_of_a_contact_along_the_way_that_it_came(toy):
         toy.push[2] = 27 * (toy.state.grip.position[2] < stuck[2] + 0.005)
         toy.step()
     way_in, way_out = stuck - toy.home.position, toy.state.grip.position - stuck
-    assert (toy.arm.mode, toy.arm.cause) == (Mode.STOPPED, "recovered")
+    assert (toy.arm.mode, toy.arm.cause) == (Mode.STOPPED, Cause("recovered", Code.RECOVERED))
     assert way_in @ way_out < -0.99 * np.linalg.norm(way_in) * np.linalg.norm(way_out)
     toy.go_home()
     assert toy.arm.mode == Mode.READY
@@ -178,17 +183,17 @@ def test_recover_does_not_succeed_while_something_still_pushes(toy):
     toy.step()
     toy.arm.recover()
     toy.finish()
-    assert (toy.arm.mode, "27 N" in toy.arm.cause) == (Mode.FAULT, True)
+    assert (toy.arm.mode, "27 N" in toy.arm.cause.sentence) == (Mode.FAULT, True)
 
 
 def test_recover_is_refused_while_the_camera_is_still_frozen(toy):
     toy.go_home()
     toy.start()
-    toy.alarm = "the camera is frozen"
+    toy.alarm = Cause("the camera is frozen", Code.CAMERA_FROZEN)
     toy.step()
     with pytest.raises(RefusedError, match="frozen"):
         toy.arm.recover()
-    toy.alarm = None
+    toy.alarm = NO_CAUSE
     toy.step()
     toy.arm.recover()
     assert toy.arm.mode == Mode.STOPPED
@@ -197,12 +202,13 @@ def test_recover_is_refused_while_the_camera_is_still_frozen(toy):
 def test_a_doubt_holds_at_once_and_becomes_the_fault_that_the_watchdog_then_names(toy):
     toy.go_home()
     toy.start()
-    toy.arm.on_verdict("the depth has almost no readings", False)
+    toy.arm.on_policy(doubting("the depth has almost no readings", Reason.NO_DEPTH))
     assert toy.arm.mode == Mode.STOPPED
     toy.run(0.15)
-    toy.alarm = "the lens is covered"
+    toy.alarm = Cause("the lens is covered", Code.LENS_COVERED)
     toy.step()
-    assert (toy.arm.mode, toy.arm.cause) == (Mode.FAULT, "watchdog: the lens is covered")
+    assert toy.arm.mode == Mode.FAULT
+    assert toy.arm.cause == Cause("watchdog: the lens is covered", Code.LENS_COVERED)
 
 
 def test_a_lost_link_is_named_though_the_policys_deadline_passes_first(toy):
@@ -212,20 +218,20 @@ def test_a_lost_link_is_named_though_the_policys_deadline_passes_first(toy):
     toy.now += 0.04
     toy.set(time=toy.state.time + 0.04)
     while toy.arm.mode == Mode.RUNNING:
-        toy.arm.on_watchdog(None)
+        toy.arm.on_watchdog(WatchdogStatus())
         toy.arm.tick()
         toy.now += 0.02
-    assert "the link to the arm is lost" in toy.arm.cause
+    assert "the link to the arm is lost" in toy.arm.cause.sentence
 
 
 def test_a_request_is_carried_out_once_and_keeps_its_own_outcome(spec, cell):
     toy = Toy(spec, cell, (0.05, 0, 0))
     assert toy.requests.hear("a", "home").progress == Progress.MOVING
-    assert "is homing" in toy.requests.hear("b", "home").cause
+    assert "is homing" in toy.requests.hear("b", "home").cause.sentence
     while toy.requests.hear("a", "home").progress == Progress.MOVING:
         toy.step()
     toy.start()
     toy.run(1)
     assert toy.arm.mode == Mode.RUNNING  # Begun by a service, so it has no requester to lose.
-    assert toy.requests.hear("a", "home") == (Progress.ENDED, Mode.READY, "")
-    assert "started again" in toy.requests.hear("from before a restart", "").cause
+    assert toy.requests.hear("a", "home") == Reply(progress=Progress.ENDED, mode=Mode.READY)
+    assert "started again" in toy.requests.hear("from before a restart", "").cause.sentence

@@ -7,8 +7,9 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from cggt_robot import messages
-from cggt_robot.status.monitor import Status
+from cggt_robot import messages, names
+from cggt_robot.status.monitor import StatusMonitor
+from cggt_robot.status.records import OK, WARN
 from cggt_robot.viz import markers, outlines
 from cggt_robot.viz.cloud import cloud_of, first_hit
 from cggt_robot.viz.live import panel
@@ -18,13 +19,13 @@ from cggt_robot.viz.live.server import LiveServer
 @pytest.fixture
 def graph():
     now = [0.0]
-    status = Status(lambda: now[0])
+    status = StatusMonitor(lambda: now[0])
 
     def report(mode, cause="", waiting="", others=("depth", "policy", "watchdog"), after=0, **more):
         now[0] += after
         arm = {"mode": mode, "cause": cause, "waiting": waiting, "dry_run": False} | more
         for name, values in [("arm", arm)] * bool(mode) + [(name, {}) for name in others]:
-            status.hear(messages.diagnostics(f"cggt_{name}", messages.OK, "<b>", 0, **values))
+            status.hear(messages.diagnostics(f"cggt_{name}", OK, "<b>", 0, **values))
         return status
 
     return report
@@ -44,24 +45,28 @@ def graph():
 )
 def test_only_what_can_work_is_offered(graph, mode, possible):
     status, commands = graph(mode), ("home", "start", "recover", "disarm")
-    assert [each for each in commands if not status.why_not(each)] == possible.split()
+    assert [each for each in commands if not status.why_not(f"cggt/{each}")] == possible.split()
 
 
 def test_an_object_in_the_hand_and_a_cause_that_lasts_change_what_is_offered(graph):
-    status = graph("stopped", "lifted", holding=True)
+    status = graph("stopped", "lifted", cause_code="lifted", holding=True)
     assert status.explain().startswith("The object is lifted. The hand holds an object.")
-    assert (status.why_not("put back"), status.why_not("home")) == (None, None)
-    assert graph("stopped").why_not("put back") == "the hand holds nothing"
-    assert graph("fault", lasting_cause="frozen").why_not("recover") == "frozen"
+    assert (status.why_not(names.PUT_BACK), status.why_not(names.HOME)) == (None, None)
+    assert graph("stopped").why_not(names.PUT_BACK) == "the hand holds nothing"
+    assert graph("fault", lasting_cause="frozen").why_not(names.RECOVER) == "frozen"
 
 
 def test_causes_doubts_and_silence_are_put_in_words(graph):
     assert graph("fault", "a push").explain().startswith("A push. The arm is holding")
-    assert graph("disarmed", waiting="the user stop is pressed").why_not("home").endswith("pressed")
+    assert (
+        graph("disarmed", waiting="the user stop is pressed")
+        .why_not(names.HOME)
+        .endswith("pressed")
+    )
     status = graph("ready")
-    status.hear_verdict(messages.diagnostics("policy", messages.WARN, "too wide", 0))
+    status.hear_policy(messages.diagnostics("policy", WARN, "too wide", 0))
     assert status.explain() == "It cannot start yet: too wide."
-    assert graph("ready", others=("depth", "watchdog"), after=4).why_not("start") == (
+    assert graph("ready", others=("depth", "watchdog"), after=4).why_not(names.START) == (
         "cggt_policy is silent"
     )
     assert "<b>" not in panel.health_table(status.nodes)

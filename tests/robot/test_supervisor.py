@@ -8,13 +8,15 @@ import pytest
 from cggt_robot.arm.driver import ELBOW
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.supervisor import Supervisor
-from cggt_robot.status.codes import Mode, RefusedError
+from cggt_robot.status.codes import Cause, Code, Mode, RefusedError
+from cggt_robot.status.records import WatchdogStatus
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Workspace
 from policy_core.safety import Limits, Target
 
 STILL = np.zeros(7)
+COVERED = WatchdogStatus(alarm=Cause("the lens is covered", Code.LENS_COVERED))
 
 
 class Rig:
@@ -41,7 +43,7 @@ class Rig:
         for _ in range(round(seconds / 0.05)):
             self.now += self.world.advance(0.05, self.commands[-1] if self.commands else None)
             if watchdog:
-                self.arm.on_watchdog(None)
+                self.arm.on_watchdog(WatchdogStatus())
             if action is not None:
                 self.arm.on_action(np.array(action, float), 0.01)
             self.arm.tick()
@@ -122,7 +124,8 @@ def test_an_episode_has_a_time_limit_and_homing_rises_first_and_slowly(make_rig)
     rig.start()
     rig.run(4.2, [0.5, 0.5, -0.15, 0, 0, 0, 1])
     assert rig.arm.mode == Mode.STOPPED
-    assert "limit of 4 s" in rig.arm.cause
+    assert rig.arm.cause.code == Code.TIME_LIMIT
+    assert "limit of 4 s" in rig.arm.cause.sentence
     rig.run(0.5)
     rig.commands = rig.commands[-1:]
     rig.home()
@@ -142,7 +145,7 @@ def test_an_episode_has_a_time_limit_and_homing_rises_first_and_slowly(make_rig)
         (lambda rig: rig.arm.on_action(STILL, 0.3), "stale frame"),
         (lambda rig: rig.arm.on_action(STILL, -3600), "different clocks"),
         (lambda rig: rig.arm.on_action(STILL * np.nan, 0), "NaN"),
-        (lambda rig: rig.arm.on_watchdog("the lens is covered"), "watchdog: the lens"),
+        (lambda rig: rig.arm.on_watchdog(COVERED), "watchdog: the lens"),
     ],
 )
 def test_a_fault_holds_once_keeps_the_grip_and_never_resumes(make_rig, spoil, cause):
@@ -150,7 +153,7 @@ def test_a_fault_holds_once_keeps_the_grip_and_never_resumes(make_rig, spoil, ca
     rig.start()
     rig.run(0.5, [0.5, 0, 0, 0, 0, 0, 1])
     spoil(rig)
-    assert cause in rig.arm.cause
+    assert cause in rig.arm.cause.sentence
     sent, held = len(rig.commands), rig.commands[-1]
     assert held.gripper_closed
     rig.run(1, np.ones(7))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cggt_robot.status.codes import NO_CAUSE, Code
 from cggt_robot.watchdog.checks import Watchdog
 from cggt_robot.watchdog.table_error import TableError
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
@@ -60,7 +61,8 @@ def test_a_cell_with_a_real_ones_errors_is_let_be(world, cell, grip, table_mm, s
 @pytest.mark.parametrize("unit", [10, 1000, 0.1])
 def test_depth_in_the_wrong_unit_is_named(world, cell, unit):
     alarm = alarms(cell, world.arm_state().grip, depth_from(world, cell, (0, 0, 0)), unit=unit)[-1]
-    assert f"wrong unit: it reads {unit} times" in alarm
+    assert f"wrong unit: it reads {unit} times" in alarm.sentence
+    assert alarm.code == Code.WRONG_DEPTH_UNIT
 
 
 @pytest.mark.parametrize(
@@ -74,21 +76,23 @@ def test_another_clock_is_told_from_a_lost_link(world, cell, ahead, poses, cause
         if frame < poses:
             watchdog.see_pose(frame, world.arm_state().grip)
         watchdog.see_depth(frame + ahead * 10**9, SENSOR.measure(depth, lens.fx, RNG), lens)
-    assert cause in watchdog.alarm
+    assert cause in watchdog.alarm.sentence
+    assert watchdog.alarm.code == (Code.ARM_SILENT if poses == 1 else Code.CLOCK_MISMATCH)
 
 
 def test_with_longer_fingers_the_hand_is_sought_further_back(world, cell, grip):
     longer = cell.model_copy(update={"fingers": Fingers(extra_length=0.08)})
     tips, depth = grip @ Pose(np.array([0, 0, 0.08])), depth_from(world, cell, (0, 0, 0))
     assert not any(alarms(longer, tips, depth))
-    assert "hand is not seen" in alarms(cell, tips, depth)[-1]
+    assert "hand is not seen" in alarms(cell, tips, depth)[-1].sentence
 
 
 @pytest.mark.parametrize("shift", [*(0.05 * np.eye(3)), *(-0.05 * np.eye(3))], ids=str)
 def test_a_bumped_camera_is_caught_after_several_frames(world, cell, grip, shift):
     *early, last = alarms(cell, grip, depth_from(world, cell, shift))
     assert not any(early)
-    assert "the camera has moved" in last
+    assert "the camera has moved" in last.sentence
+    assert last.code == Code.CAMERA_MOVED
 
 
 @pytest.mark.parametrize("yaw", [-1.5, 1.5])
@@ -100,12 +104,14 @@ def test_a_hand_seen_end_on_is_let_be_and_still_shows_a_bump(spec, cell, yaw):
         world.advance(0.05, Target(turned, False))
     grip = world.arm_state().grip
     assert not any(alarms(cell, grip, depth_from(world, cell, (0, 0, 0))))
-    assert "hand is not seen" in alarms(cell, grip, depth_from(world, cell, (0, 0.05, 0)))[-1]
+    assert (
+        "hand is not seen" in alarms(cell, grip, depth_from(world, cell, (0, 0.05, 0)))[-1].sentence
+    )
 
 
 @pytest.mark.parametrize(("metres", "cause"), [(0.05, "covered"), (0.25, "blocked")])
 def test_something_before_the_lens_is_caught(cell, metres, cause):
-    assert cause in alarms(cell, Pose(), np.full((240, 424), metres, "f4"))[-1]
+    assert cause in alarms(cell, Pose(), np.full((240, 424), metres, "f4"))[-1].sentence
 
 
 @pytest.mark.parametrize(("pole_top", "has_room"), [(0, True), (0.1, True), (0.16, False)])
@@ -137,7 +143,8 @@ def test_a_table_at_another_height_is_told_from_a_calibrations_error(
     for _ in range(9):
         check.see(DepthSensor.lacking(0.3).measure(depth, lens.fx, RNG), lens, grip)
     assert check.metres == pytest.approx(table_mm / 1000, abs=0.005)
-    assert bool(check.complaint) == bool(table_mm)
+    assert bool(check.objection) == bool(table_mm)
+    assert check.objection.code == (Code.WRONG_TABLE_HEIGHT if table_mm else Code.NONE)
 
 
 def test_the_concept_is_held_against_the_pose_at_its_own_stamp(cell):
@@ -146,7 +153,8 @@ def test_the_concept_is_held_against_the_pose_at_its_own_stamp(cell):
     watchdog.see_pose(90_000_000, Pose(np.array([0.1, 0, 0])))
     for _ in range(5):
         watchdog.see_concept(0, np.zeros(3))
-    assert watchdog.alarm is None
+    assert watchdog.alarm == NO_CAUSE
     for _ in range(5):
         watchdog.see_concept(90_000_000, np.zeros(3))
-    assert "100 mm from where the arm has it" in watchdog.alarm
+    assert "100 mm from where the arm has it" in watchdog.alarm.sentence
+    assert watchdog.alarm.code == Code.CONCEPT_MISMATCH

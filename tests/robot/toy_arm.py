@@ -7,15 +7,21 @@ from collections import Counter, deque
 import numpy as np
 
 from cggt_robot.arm.driver import ArmState, LinkError, RobotMode
-from cggt_robot.arm.exclusive_control import rival
+from cggt_robot.arm.exclusive_control import conflict
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.requests import Requests
 from cggt_robot.arm.supervisor import Supervisor
-from cggt_robot.status.codes import Mode
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
+from cggt_robot.status.records import PolicyStatus, WatchdogStatus
 from policy_core.geometry.pose import Pose
+from policy_core.reasons import Reason
 
 STEP, WIDTH, STIFFNESS = 0.05, 0.04, 1250
 OPEN, CLOSED = np.array([0, 0, 0, 0, 0, 0, -1.0]), np.array([0, 0, 0, 0, 0, 0, 1.0])
+
+
+def doubting(sentence, reason=Reason.LOST, done=False):
+    return PolicyStatus(doubt=Cause(sentence, Code.DOUBT, reason), done=done)
 
 
 class Toy:
@@ -31,7 +37,7 @@ class Toy:
         """The point by which it is gripped."""
         self.rests_at, self.weight, self.is_held, self.fall = 0.14, 1.0, False, 0.0
         """That point's height on whatever is below it, newtons, and the furthest it has fallen."""
-        self.push, self.lift, self.has_room, self.alarm = np.zeros(3), 0.0, True, None
+        self.push, self.lift, self.has_room, self.alarm = np.zeros(3), 0.0, True, NO_CAUSE
         self.closed, self._late_fingers = False, deque([False] * hand_delay)
         self.publishers = Counter()
         self.arm = Supervisor(
@@ -40,7 +46,7 @@ class Toy:
             self.home,
             Timing(),
             clock=lambda: self.now,
-            rival=lambda: rival(self.publishers.__getitem__, on_hardware=True),
+            conflict=lambda: conflict(self.publishers.__getitem__, on_hardware=True),
             **options,
         )
         self.motions = {
@@ -96,7 +102,7 @@ class Toy:
         self.set(time=self.state.time + seconds)
         self._move_arm()
         self._move_fingers()
-        self.arm.on_watchdog(self.alarm, self.has_room)
+        self.arm.on_watchdog(WatchdogStatus(alarm=self.alarm, room_below=self.has_room))
         self.arm.on_action(np.zeros(7) if action is None else action, 0.01)
         self.requests.tick()
 

@@ -9,7 +9,11 @@ from types import ModuleType, SimpleNamespace
 from cv_bridge import CvBridge
 
 # That Python has no pydantic, which these imports of our reader need and the test does not.
-PROVIDED = {"camera": "Intrinsics", "errors": "InputError", "preprocessing": "to_millimetres"}
+PROVIDED = {
+    "geometry.camera": "Intrinsics",
+    "errors": "InputError",
+    "runtime.preprocessing": "to_millimetres",
+}
 for name, provided in PROVIDED.items():
     sys.modules[f"policy_core.{name}"] = module = ModuleType(name)
     setattr(module, provided, ValueError)

@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from cggt_robot import names
+from cggt_robot.status.records import CriticalStatus
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 
@@ -22,7 +23,6 @@ NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 RECENT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _ENCODINGS = {("uint8", 3): "rgb8", ("uint8", 2): "mono8", ("uint16", 2): "16UC1"}
 
 
@@ -107,3 +107,9 @@ def diagnostics(
         level=level, name=name, message=text, hardware_id="cggt", values=pairs
     )
     return DiagnosticArray(header=header(stamp_ns, ""), status=[status])
+
+
+def status(record: CriticalStatus, stamp_ns: int, name: str = "") -> DiagnosticArray:
+    return diagnostics(
+        name or record.name, record.level, record.message, stamp_ns, **record.values()
+    )

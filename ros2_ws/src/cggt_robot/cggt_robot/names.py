@@ -39,9 +39,6 @@ SAVE_RECENT = "cggt/save_recent"
 
 VIEW_PORT = 8080
 
-LOOKING = "it is still looking at the thing"
-"""The verdict for half a second after a click."""
-
 BASE_FRAME = "base"
 OPTICAL_FRAME = "camera_color_optical_frame"
 JOINTS = (*(f"joint{number}" for number in range(1, 8)), "finger_joint1", "finger_joint2")

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from cggt_robot.launching.graph import NodeSpec, recorder_node, view_node
 from cggt_robot.names import VIEW_PORT
+from cggt_robot.status.codes import Mode
 from cggt_sim.graph import sim_graph
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.arguments import within
@@ -22,6 +23,7 @@ from policy_core.errors import InputError, run_command
 from policy_core.intervals import describe_rate
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.io.files import locked_folder
+from policy_core.runtime.parts import policy_class
 from sim_training.pick.objects import GOALS
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         help="ROS domain. Default: a random one, away from real arms",
     )
     add = parser.add_argument_group("Pick").add_argument
-    add("--things", nargs="+", default=[], metavar="THING", help="as `cggt evaluate` takes them")
+    add("--things", nargs="+", default=[], metavar="OBJECT", help="as `cggt evaluate` takes them")
     add("--goal", type=str.lower, choices=GOALS, default="lift")
     add("--cameras", type=Path, metavar="FILE", help="the seed chooses one. Default: it draws one")
     return parser
@@ -72,16 +74,17 @@ def _parser() -> argparse.ArgumentParser:
 
 def _cell_file(options: argparse.Namespace) -> str:
     """A checkpoint whose camera may stand anywhere gets a cell with a new one."""
-    spec = Checkpoint.read(options.checkpoint).spec
-    if options.cameras and (options.cell or not spec.is_free):
+    needs = policy_class(Checkpoint.read(options.checkpoint).spec).needs
+    draws_camera = "camera_pose" in needs and not options.cell
+    if options.cameras and not draws_camera:
         raise InputError("--cameras is for a checkpoint with a free view, and without --cell")
-    if options.cell or not spec.is_free:
+    if not draws_camera:
         return options.cell
     with locked_folder(options.out, "cggt-demo"):
-        return _stand_camera(options, options.seed)
+        return _draw_camera(options, options.seed)
 
 
-def _stand_camera(options: argparse.Namespace, seed: int) -> str:
+def _draw_camera(options: argparse.Namespace, seed: int) -> str:
     from cggt_sim.scenery import cell_with_any_camera
 
     file, spec = options.out.absolute() / "demo-cell.yaml", Checkpoint.read(options.checkpoint).spec
@@ -94,7 +97,7 @@ def _idle(options: argparse.Namespace, nodes: list[NodeSpec], has_own_camera: bo
     from cggt_sim.idle import idle
 
     seeds, faults = itertools.count(options.seed + 1), str(options.out.absolute() / "faults")
-    move_camera = (lambda: _stand_camera(options, next(seeds))) if has_own_camera else None
+    move_camera = (lambda: _draw_camera(options, next(seeds))) if has_own_camera else None
     nodes = [*nodes, recorder_node(faults), view_node("cggt_sim", options.port, control=True)]
     with (
         contextlib.suppress(KeyboardInterrupt),
@@ -114,7 +117,7 @@ def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult
     results: list[EpisodeResult] = []
 
     def record(overlay: Image) -> None:
-        if client.arm["mode"] == "running" and names.MASKED in client.latest:
+        if client.arm.mode == Mode.RUNNING and names.MASKED in client.latest:
             video.add(
                 to_rgb(overlay), to_rgb(client.latest[names.MASKED]), f"episode {len(results) + 1}"
             )

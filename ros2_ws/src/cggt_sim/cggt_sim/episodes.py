@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import json
+import functools
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -19,11 +19,14 @@ from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.client.selector import Selector
 from cggt_robot.launching.graph import NodeSpec, network_environment
-from cggt_robot.status.codes import LIFTED, PLACED, Mode, RefusedError
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode, RefusedError
+from cggt_robot.status.records import ArmStatus, PolicyHealth
 from cggt_sim import names as sim_names
 from cggt_sim import wire
 from cggt_sim.processes import RunningGraph, private_domain
+from cggt_sim.status import CellStatus
 from policy_core.errors import CggtError
+from policy_core.reasons import Reason
 
 _START_SECONDS = 300.0  # A first run compiles the simulator.
 _EPISODE_SECONDS = 600.0
@@ -37,6 +40,8 @@ class EpisodeResult:
     peak_table_force: float
     ended_by: str = ""
     """Why the arm stopped, or did not start."""
+    code: Code = Code.NONE
+    reason: Reason | None = None
 
 
 class Operator:
@@ -49,25 +54,22 @@ class Operator:
         client.watch(DiagnosticArray, names.WATCHDOG)
 
     @property
-    def cell(self) -> dict[str, str]:
-        return self.client.status.get("cggt_cell", {})
+    def cell(self) -> CellStatus:
+        return self.client.report(CellStatus)
 
     def wait_until_up(self) -> None:
         client = self.client
         client.latest.pop(names.WATCHDOG, None)
-        signs_of_life: dict[str, Callable[[], object]] = {
-            "cell": lambda: self.cell,
-            "policy": lambda: client.status.get("cggt_policy", {}).get("message") == "stepping",
-            "arm": lambda: client.arm,
-            "watchdog": lambda: names.WATCHDOG in client.latest,
-        }
-        for node, is_up in signs_of_life.items():
-            client.wait_for(f"the {node} node to start", is_up, _START_SECONDS)
+        client.report(CellStatus, _START_SECONDS)
+        policy = functools.partial(client.report, PolicyHealth, _START_SECONDS)
+        client.wait_for("the policy node to step", lambda: policy().rate, _START_SECONDS)
+        client.report(ArmStatus, _START_SECONDS)
+        client.wait_for("the watchdog", lambda: names.WATCHDOG in client.latest, _START_SECONDS)
 
     def wait_seconds(self, seconds: float) -> None:
         """Let simulated time pass."""
-        until = int(self.cell["stamp"]) + seconds * 1e9
-        self.client.wait_for("the cell", lambda: int(self.cell["stamp"]) >= until, _EPISODE_SECONDS)
+        until = self.cell.stamp + seconds * 1e9
+        self.client.wait_for("the cell", lambda: self.cell.stamp >= until, _EPISODE_SECONDS)
 
     def publisher(self, kind: type, topic: str) -> Publisher:
         """A publisher that has found its reader, so that its first message is not lost."""
@@ -86,22 +88,22 @@ class Operator:
 
     def inject(self, fault: str) -> None:
         self.publisher(String, sim_names.FAULT).publish(String(data=fault))
-        self.client.wait_for(f"the fault {fault}", lambda: self.cell["fault"] == fault, 10)
+        self.client.wait_for(f"the fault {fault}", lambda: self.cell.fault == fault, 10)
 
     def prepare(self) -> None:
         """Empty the hand, home the arm, and place the objects anew."""
         client = self.client
-        if client.arm["mode"] == Mode.FAULT:
+        if client.arm.mode == Mode.FAULT:
             try:
                 self.retry(client.recover)
             except CggtError:  # Some causes last until the arm has left its pose.
                 client.request(names.DISARM)
-        if client.arm["holding"] == "True":  # An operator would take the object from the fingers.
+        if client.arm.holding:  # An operator would take the object from the fingers.
             client.move_fingers(closed=False)
         while client.home().mode != Mode.READY:  # The fingers were still closing on it.
             client.move_fingers(closed=False)
-        placements = client.call(sim_names.PLACE)
-        client.wait_for("the objects", lambda: self.cell["placements"] == placements, 30)
+        placements = int(client.call(sim_names.PLACE))
+        client.wait_for("the objects", lambda: self.cell.placements == placements, 30)
 
     def retry(self, ask: Callable[[], object]) -> None:
         """A refusal is waited out for a moment, since the last fault may still be clearing."""
@@ -119,31 +121,28 @@ class Operator:
         client = self.client
 
         def is_over() -> bool:
-            return self.cell["success"] == "True" or client.arm["mode"] != Mode.RUNNING
+            return self.cell.success or client.arm.mode != Mode.RUNNING
 
         client.wait_for("the episode's end", is_over, _EPISODE_SECONDS)
         client.call(names.STOP)
-        client.wait_for("the arm to stop", lambda: client.arm["mode"] != Mode.RUNNING, 10)
+        client.wait_for("the arm to stop", lambda: client.arm.mode != Mode.RUNNING, 10)
         # The cell's last report may be from before the end, and Pick's success must hold a while.
-        self.wait_seconds(0.7 if client.arm["cause"] in (LIFTED, PLACED) else 0.15)
-        fault = client.arm["cause"] if client.arm["mode"] == Mode.FAULT else None
-        contact, table = (
-            round(float(self.cell[f"peak_{k}_force"]), 1) for k in ("contact", "table")
-        )
-        is_success = self.cell["success"] == "True" and not fault
-        return EpisodeResult(is_success, fault, contact, table, client.arm["cause"])
+        self.wait_seconds(0.7 if client.arm.cause.code in (Code.LIFTED, Code.PLACED) else 0.15)
+        arm, cell = client.arm, self.cell
+        fault = arm.cause.sentence if arm.mode == Mode.FAULT else None
+        contact, table = round(cell.peak_contact_force, 1), round(cell.peak_table_force, 1)
+        return EpisodeResult(cell.success and not fault, fault, contact, table, *arm.cause)
 
-    def point(self) -> str | None:
-        """For Pick, click on the thing and the place that the cell has drawn. Returns any doubt."""
-        if "target" not in self.cell:
-            return None
-        target, place = (json.loads(self.cell[name]) for name in ("target", "place"))
-        return self.selector.select(target, place, _EPISODE_SECONDS)
+    def select(self) -> Cause:
+        """Click on any target and place that the cell has drawn. Returns the policy's doubt."""
+        if (cell := self.cell).target is None:
+            return NO_CAUSE
+        return self.selector.select(cell.target, cell.place, _EPISODE_SECONDS)
 
     def run_episode(self) -> EpisodeResult:
         self.prepare()
-        if doubt := self.point():
-            return EpisodeResult(False, None, 0.0, 0.0, f"doubt: {doubt}")
+        if doubt := self.select():
+            return EpisodeResult(False, None, 0.0, 0.0, *doubt.prefixed("doubt"))
         self.start()
         return self.finish()
 

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import time
 
 from sensor_msgs.msg import Joy
 
 from cggt_robot import names
+from cggt_robot.status.codes import Code
 from cggt_sim.episodes import Operator
 
-SABOTAGES = {
-    "dead_camera": "stale",
-    "frozen_camera": "frozen",
-    "covered_lens": "covered",
-    "push": "external force",
-    "link_loss": "link",
-    "second_policy": "2 policies",
-    "kill_depth": "stale",
-    "kill_watchdog": "watchdog",
-    "kill_policy": "policy",
+EXPECTED_CODES = {
+    "dead_camera": Code.NODE_SILENT,
+    "frozen_camera": Code.CAMERA_FROZEN,
+    "covered_lens": Code.LENS_COVERED,
+    "push": Code.TOO_MUCH_FORCE,
+    "link_loss": Code.ARM_SILENT,
+    "second_policy": Code.NOT_EXCLUSIVE,
+    "kill_depth": Code.NODE_SILENT,
+    "kill_watchdog": Code.NODE_SILENT,
+    "kill_policy": Code.NODE_SILENT,
 }
-"""Each with a word that the arm's diagnostics should then hold."""
+"""Each fault that can be injected beside robosuite's arm, and the code that the arm then gives."""
 
 
 def inject_fault(operator: Operator, name: str) -> float:
@@ -34,7 +36,7 @@ def inject_fault(operator: Operator, name: str) -> float:
         operator.publisher(Joy, names.ACTION)
     else:
         operator.inject(name)
-        began = float(operator.cell["fault_since"])
+        began = operator.cell.fault_since
     return began
 
 
@@ -44,8 +46,8 @@ def clear_fault(operator: Operator) -> None:
     for name, process in graph.processes.items():
         if process.poll() is not None:
             graph.start(name)
-            client.status.pop(name, None)
-            client.wait_for(name, lambda name=name: name in client.status, 120)  # type: ignore[misc]
+            client.status.heard.pop(name, None)
+            client.wait_for(name, functools.partial(client.status.heard.get, name), 120)
     client.check = graph.check
     for topic in (names.ACTION, names.WATCHDOG):
         operator.withdraw(topic)

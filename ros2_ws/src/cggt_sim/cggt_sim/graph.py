@@ -8,13 +8,16 @@ from typing import Any
 from cggt_robot.launching.graph import NodeSpec, load_cell, perception_nodes
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
+from policy_core.runtime.parts import policy_class
 from sim_training.pick.objects import GOALS
 
 ARMS = ("sim", "franky")
-_FRANKY_TASKS = (
-    *("Lift", "Pick", "Stack", "NutAssemblyRound", "NutAssemblySquare"),
+REPLICATED_TASKS = (
+    *("Stack", "NutAssemblyRound", "NutAssemblySquare"),
     *(f"PickPlace{item}" for item in ("Can", "Bread", "Cereal", "Milk")),
 )
+"""franky-sim gets a replica of robosuite's scene for these, and has its own for the rest."""
+_FRANKY_TASKS = ("Lift", "Pick", *REPLICATED_TASKS)
 FRANKY_SIM_ADDRESS = "127.0.0.1"
 # Only a cell in real time keeps to the wall clock. The others wait for a slow machine.
 _LONG_STALE_SECONDS = 5.0
@@ -34,7 +37,7 @@ def sim_graph(
     goal: str = "lift",
     paced: bool = False,
 ) -> list[NodeSpec]:
-    """`things` are Pick's, as words of a command line."""
+    """`things` are Pick's objects, as words of a command line."""
     arm, plant = choose("arm", arm, ARMS), choose("plant", plant, PLANTS)
     spec, layout = load_cell(checkpoint, cell)
     if arm != "franky" and plant != DEFAULT_PLANT:
@@ -44,24 +47,24 @@ def sim_graph(
     if arm == "franky" and spec.task not in _FRANKY_TASKS:
         raise InputError(f"franky-sim's cell holds only cggt's own tasks, and this is {spec.task}")
     objects = {"things": things, "goal": choose("goal", goal, GOALS)}
-    if not spec.takes_target and (things or objects["goal"] != "lift"):
+    if "target" not in policy_class(spec).needs and (things or objects["goal"] != "lift"):
         raise InputError(f"things and a goal are for Pick, and the checkpoint is for {spec.task}")
     if things:
-        _check_things(things)
+        _check_objects(things)
     shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}
     timed = shared | {"use_sim_time": lockstep or arm == "franky"}
     if stale_seconds is None and timed["use_sim_time"]:
         stale_seconds = _LONG_STALE_SECONDS
-    patience = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
+    timing = {} if stale_seconds is None else {"stale_seconds": stale_seconds}
     world = {"arm": arm, "lockstep": lockstep, "spawn": float(spawn), "seed": seed, "paced": paced}
     return [
         NodeSpec("cggt_sim", "cell", "cggt_cell", shared | world | objects | {"plant": plant}),
         *perception_nodes(timed),
-        NodeSpec("cggt_sim", "arm", "cggt_arm", timed | patience | {"arm": arm}),
+        NodeSpec("cggt_sim", "arm", "cggt_arm", timed | timing | {"arm": arm}),
     ]
 
 
-def _check_things(words: str) -> None:
+def _check_objects(words: str) -> None:
     from sim_training.pick.objects.files import read_objects
 
     try:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from std_srvs.srv import Trigger
 
+from cggt_robot.status.records import ViewHealth
 from cggt_sim import names as sim_names
 from cggt_sim.episodes import Operator
 
@@ -26,8 +27,8 @@ def idle(operator: Operator, move_camera: Callable[[], object] | None) -> None:
     if move_camera is not None:
         client.node.create_service(Trigger, sim_names.MOVE_CAMERA, ask)
     operator.prepare()
-    view = client.wait_for("the view", lambda: client.status.get("cggt_view"), 120)
-    print(f"Open {view['address']}. Ctrl-C ends the cell.", flush=True)
+    view = client.report(ViewHealth, 120)
+    print(f"Open {view.address}. Ctrl-C ends the cell.", flush=True)
     while client.wait_for("Ctrl-C", is_asked.is_set, math.inf) and move_camera is not None:
         operator.graph.end(_READ_THE_CELL)
         move_camera()

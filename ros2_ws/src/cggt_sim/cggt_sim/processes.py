@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from cggt_robot.launching.graph import NodeSpec, network_environment
-from cggt_robot.status.monitor import ARM
+from cggt_robot.status.records import ArmStatus
 from policy_core.errors import CggtError
 
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -57,8 +57,8 @@ class RunningGraph:
 
     def end(self, names: Collection[str]) -> None:
         """The arm ends first, while its robot is still there to be stopped."""
-        arm = [self.processes[name] for name in names if name == ARM]
-        for group in (arm, [self.processes[name] for name in names if name != ARM]):
+        for is_arm in (True, False):
+            group = [self.processes[name] for name in names if (name == ArmStatus.name) == is_arm]
             for process in group:
                 process.terminate()
             deadline = time.monotonic() + _GRACE_SECONDS

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from policy_core.errors import CggtError
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code, FaultError
 from policy_core.geometry.pose import Pose
 from policy_core.safety import Target
 
@@ -17,27 +17,41 @@ STRAIGHTEST_ELBOW = -0.55
 """Radians. The arm is longest at -0.467. Past that, pulling the hand in locks the elbow."""
 
 
-class ArmError(CggtError):
+class ArmError(FaultError):
     """The arm has stopped by itself or cannot be reached."""
+
+    code = Code.ROBOT_ERROR
 
 
 class LinkError(ArmError):
     """There is no link to the arm. The driver keeps trying to make one."""
 
+    code = Code.LINK_LOST
+
 
 class HandError(ArmError):
     """The Hand did not do as it was told."""
+
+    code = Code.HAND_FAILED
 
 
 class RobotMode(enum.Enum):
     """The robot's own mode. The value says what keeps it from moving, and what to press."""
 
-    READY = ""
-    REFLEX = "the robot is in a reflex. Free the arm, then run `cggt-robot recover`"
-    USER_STOP = "the user stop is pressed. Release it; on an FR3, also choose Execution in Desk"
-    GUIDING = "the arm is being guided. Let go of the guiding buttons"
-    RECOVERING = "the robot is clearing an error. Wait for it"
-    LOCKED = "the robot is not ready. Unlock the joints in Desk, and confirm any message there"
+    READY = NO_CAUSE
+    REFLEX = Cause(
+        "the robot is in a reflex. Free the arm, then run `cggt-robot recover`", Code.REFLEX
+    )
+    USER_STOP = Cause(
+        "the user stop is pressed. Release it; on an FR3, also choose Execution in Desk",
+        Code.USER_STOP,
+    )
+    GUIDING = Cause("the arm is being guided. Let go of the guiding buttons", Code.GUIDING)
+    RECOVERING = Cause("the robot is clearing an error. Wait for it", Code.RECOVERING)
+    LOCKED = Cause(
+        "the robot is not ready. Unlock the joints in Desk, and confirm any message there",
+        Code.LOCKED,
+    )
 
 
 @dataclass(frozen=True)

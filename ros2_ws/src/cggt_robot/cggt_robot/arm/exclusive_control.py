@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from cggt_robot import names
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code
 
 DISCOVERY_SECONDS = 1.5
 """Ample for a new node to learn of the others on this machine."""
@@ -23,10 +24,11 @@ def is_hardware(address: str) -> bool:
     return not re.fullmatch(r"localhost|127(\.\d+){3}", address)
 
 
-def rival(count_publishers: Callable[[str], int], *, on_hardware: bool) -> str | None:
+def conflict(count_publishers: Callable[[str], int], *, on_hardware: bool) -> Cause:
     if on_hardware and count_publishers(names.SIMULATED):
-        return f"a simulated graph shares this real arm's ROS names. {_REMEDY}"
+        sentence = f"a simulated graph shares this real arm's ROS names. {_REMEDY}"
+        return Cause(sentence, Code.NOT_EXCLUSIVE)
     for topic, kind in _ONE_EACH.items():
         if (count := count_publishers(topic)) > 1:
-            return f"{count} {kind} publish {topic}. {_REMEDY}"
-    return None
+            return Cause(f"{count} {kind} publish {topic}. {_REMEDY}", Code.NOT_EXCLUSIVE)
+    return NO_CAUSE

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code
 from policy_core.errors import InputError
-from policy_core.safety import UnsafeError
 
 HEARTBEAT_SECONDS = 0.05
 """How often a requester says that it is still there."""
@@ -28,14 +28,16 @@ class Timing:
             if not 0 < seconds <= 3600:
                 raise InputError(f"{name} must lie between 0 and 3600 seconds, not {seconds}")
 
-    def check_frame_age(self, seconds: float) -> None:
+    def lateness(self, seconds: float) -> Cause:
+        """Of an action that answers a frame of this age."""
         if abs(seconds) > _OTHER_CLOCK_SECONDS + self.max_frame_age:
-            raise UnsafeError(
+            return Cause(
                 f"the action's frame is stamped {-seconds:+.1f} s from the arm's time: it is "
-                "stale, or the camera and the arm are on different clocks"
+                "stale, or the camera and the arm are on different clocks",
+                Code.CLOCK_MISMATCH,
             )
-        if not abs(seconds) <= self.max_frame_age:
-            raise UnsafeError(f"the action answers a stale frame, {seconds * 1000:.0f} ms old")
+        sentence = f"the action answers a stale frame, {seconds * 1000:.0f} ms old"
+        return NO_CAUSE if abs(seconds) <= self.max_frame_age else Cause(sentence, Code.STALE_FRAME)
 
 
 class Liveness:
@@ -48,8 +50,8 @@ class Liveness:
     def hear(self, source: str) -> None:
         self._heard[source] = self._clock()
 
-    def silence(self, *sources: str) -> str | None:
-        """A complaint, once one of these sources is past its deadline.
+    def silence(self, *sources: str) -> Cause:
+        """A cause, once one of these sources is past its deadline.
 
         A source that stops silences those downstream of it, and the deadlines pass in any order.
         So every source that is half-way to its deadline counts, and the first in the chain is
@@ -57,12 +59,13 @@ class Liveness:
         """
         ages = {name: (self._clock() - self._heard[name]) / self._stale_seconds for name in sources}
         if max(ages.values()) <= 1:
-            return None
+            return NO_CAUSE
         silent = [name for name, age in ages.items() if age > 0.5]
         if "arm" in silent:
-            return "the link to the arm is lost: its state has stopped"
+            return Cause("the link to the arm is lost: its state has stopped", Code.ARM_SILENT)
         who = " or the ".join(silent)
-        return f"stale: nothing from the {who}. A node has died, or the camera has stopped"
+        sentence = f"stale: nothing from the {who}. A node has died, or the camera has stopped"
+        return Cause(sentence, Code.NODE_SILENT)
 
 
 class Lease:

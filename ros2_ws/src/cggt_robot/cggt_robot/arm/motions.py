@@ -11,13 +11,22 @@ import numpy as np
 from cggt_robot.arm.driver import ArmState
 from cggt_robot.arm.grasp import GraspTracker
 from cggt_robot.arm.path import SlowPath
-from cggt_robot.status.codes import HOME_WITH_OBJECT, Mode, RefusedError, StopError
+from cggt_robot.status.codes import (
+    HOME_WITH_OBJECT,
+    NO_CAUSE,
+    RECOVERED,
+    Cause,
+    FaultError,
+    Mode,
+    RefusedError,
+    StopError,
+)
 from policy_core.force import ForceEstimator
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
-from policy_core.safety import SPEED_PER_OFFSET, SafetyFilter, Target, UnsafeError
+from policy_core.safety import SPEED_PER_OFFSET, SafetyFilter, Target
 
-Motion = Generator[Target, None, tuple[Mode, str]]
+Motion = Generator[Target, None, tuple[Mode, Cause]]
 """It returns the mode in which it ends, and the cause."""
 
 # Metres and degrees.
@@ -107,7 +116,7 @@ class Motions:
             return Mode.STOPPED, HOME_WITH_OBJECT
         yield from self._move_to(self._home, self._grasp.is_closed)
         yield from self._stay(Target(self._home, False), lambda: self.is_home, "opened")
-        return Mode.READY, ""
+        return Mode.READY, NO_CAUSE
 
     def put_back(self) -> Motion:
         yield from self._let_fingers_settle()
@@ -139,7 +148,7 @@ class Motions:
             if self._force.newtons < _FREE_FORCE:
                 break
         self._safety.check_force(self._force.contact)
-        return Mode.STOPPED, "recovered"
+        return Mode.STOPPED, RECOVERED
 
     @property
     def _carrying_height(self) -> float:
@@ -160,7 +169,7 @@ class Motions:
         while not (path.has_arrived and self._is_at(goal)):
             state = self._state()
             if state.time - began > path.allowed_seconds:
-                raise UnsafeError(f"the arm has not arrived after {path.allowed_seconds:g} s")
+                raise FaultError(f"the arm has not arrived after {path.allowed_seconds:g} s")
             seconds, before = min(state.time - before, _LONGEST_TICK), state.time
             yield Target(
                 path.advance(seconds, path.target if self._dry_run else state.grip), closed
@@ -181,7 +190,7 @@ class Motions:
         yield target
         while not is_over():
             if self._state().time - began > _LONGEST_WAIT:
-                raise UnsafeError(f"the fingers have not {verb} after {_LONGEST_WAIT:g} s")
+                raise FaultError(f"the fingers have not {verb} after {_LONGEST_WAIT:g} s")
             yield target
 
     def _let_fingers_settle(self) -> Iterator[Target]:

@@ -7,6 +7,7 @@ from collections import deque
 import numpy as np
 
 from cggt_robot.arm.driver import ArmState
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code
 from policy_core.geometry.pose import Pose
 
 _SAMPLE_SECONDS = 0.05
@@ -26,12 +27,12 @@ class OscillationCheck:
     def reset(self) -> None:
         self._samples.clear()
 
-    def see(self, state: ArmState, target: Pose) -> str | None:
-        """A complaint, if a joint has swept to and fro by more than the target explains."""
+    def see(self, state: ArmState, target: Pose) -> Cause:
+        """A cause, if a joint has swept to and fro by more than the target explains."""
         if not self._samples:
             self._first = target
         elif abs(state.time - self._time) < _SAMPLE_SECONDS:
-            return None
+            return NO_CAUSE
         self._time = state.time
         self._samples.append(np.r_[target.position, self._first.turn_to(target), state.joints])
         positions, turns, joints = np.split(np.array(self._samples), (3, 6), axis=1)
@@ -41,9 +42,10 @@ class OscillationCheck:
             off_middle = angles - np.median(angles)
             sides = off_middle[np.abs(off_middle) > allowed / 2] > 0
             if np.count_nonzero(np.diff(sides)) >= _SWEEPS:
-                return (
+                return Cause(
                     f"the arm swings, joint {number} by {np.degrees(np.ptp(angles)):.0f} degrees, "
                     "so its motion was ended. Set dynamics.friction to zeros in the cell file, "
-                    "and check the load in Desk"
+                    "and check the load in Desk",
+                    Code.OSCILLATION,
                 )
-        return None
+        return NO_CAUSE

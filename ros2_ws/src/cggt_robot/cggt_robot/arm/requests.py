@@ -2,32 +2,18 @@
 
 from __future__ import annotations
 
-import enum
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from cggt_robot.arm.liveness import Lease
 from cggt_robot.arm.supervisor import Supervisor
+from cggt_robot.status.codes import Cause, Code, RefusedError, cause_of
+from cggt_robot.status.records import Progress, Reply
 from policy_core.errors import CggtError, unknown
 
 _REMEMBERED = 64
-_REQUESTER_GONE = "the program that asked for the motion has gone"
-
-
-class Progress(enum.StrEnum):
-    REFUSED = "refused"
-    MOVING = "moving"
-    ENDED = "ended"
-
-
-class Reply(NamedTuple):
-    progress: Progress
-    mode: str = ""
-    """The one in which the motion ended."""
-    cause: str = ""
-    """Of that mode, or of the refusal."""
+_REQUESTER_GONE = Cause("the program that asked for the motion has gone", Code.REQUESTER_GONE)
 
 
 class Requests:
@@ -64,17 +50,18 @@ class Requests:
         if lease.has_lapsed():
             arm.stop(_REQUESTER_GONE)
         if not arm.mode.is_moving:
-            self._replies[lease.requester] = Reply(Progress.ENDED, arm.mode, arm.cause)
-            self._lease = None
+            end = Reply(progress=Progress.ENDED, mode=arm.mode, cause=arm.cause)
+            self._replies[lease.requester], self._lease = end, None
 
     def _carry_out(self, requester: str, command: str) -> Reply:
-        if not command:
-            return Reply(Progress.REFUSED, cause="the arm node has started again meanwhile")
-        if command not in self._commands:
-            return Reply(Progress.REFUSED, cause=unknown("command", command, self._commands))
         try:
+            if not command:
+                raise RefusedError("the arm node has started again meanwhile", Code.UNKNOWN_REQUEST)
+            if command not in self._commands:
+                sentence = unknown("command", command, self._commands)
+                raise RefusedError(sentence, Code.UNKNOWN_REQUEST)
             self._commands[command]()
         except CggtError as error:
-            return Reply(Progress.REFUSED, cause=str(error))
+            return Reply(progress=Progress.REFUSED, cause=cause_of(error))
         self._lease = Lease(requester, self._clock)
-        return Reply(Progress.MOVING)
+        return Reply(progress=Progress.MOVING)

@@ -16,6 +16,7 @@ from policy_core.errors import CggtError, InputError
 from policy_core.geometry.camera import D435I_COLOUR, Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell, CellCamera, Workspace
+from policy_core.runtime.parts import policy_class
 from policy_core.spec import PolicySpec
 
 _MOVES = (("right", "left"), ("down", "up"), ("forward", "back"))
@@ -152,7 +153,7 @@ class Procedure:
 
     def _guide(self, hand_eye: HandEye, cell: Cell) -> bool:
         """Returns whether the camera was moved."""
-        if self.spec.is_free:
+        if "camera_pose" in policy_class(self.spec).needs:  # Then it may stand anywhere.
             return False
         wanted, camera = Cell.trained_for(self.spec, cell.table_height).camera.pose, hand_eye.camera
         allowed = np.array([self.spec.tolerance.camera_metres, self.spec.tolerance.camera_degrees])

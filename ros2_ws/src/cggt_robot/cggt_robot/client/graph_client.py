@@ -18,12 +18,12 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from cggt_robot import names
-from cggt_robot.arm.requests import Progress, Reply
 from cggt_robot.client.requester import MotionRequest, Requester
 from cggt_robot.launching.graph import network_environment
 from cggt_robot.messages import RECENT
-from cggt_robot.status.codes import HOME_WITH_OBJECT, Mode, RefusedError
-from cggt_robot.status.monitor import values_of
+from cggt_robot.status.codes import Code, FaultError, Mode, RefusedError, StopError
+from cggt_robot.status.monitor import Kind, StatusMonitor
+from cggt_robot.status.records import ArmStatus, FingerState, Progress, Reply, read_refusal
 from policy_core.errors import CggtError
 
 Found = TypeVar("Found")
@@ -43,14 +43,13 @@ class GraphClient:
         )
         self.latest: dict[str, Any] = {}
         """The newest message of each watched topic."""
-        self.status: dict[str, dict[str, str]] = {}
-        """Each node's newest diagnostic values, and its `message`."""
+        self.status = StatusMonitor()
         self.check: Callable[[], None] = lambda: None
         """Called while waiting. It may raise."""
         self._services: dict[str, Any] = {}
         self._requester: Requester | None = None
         self._failure: Exception | None = None
-        self.node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, 50)
+        self.node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self.status.hear, 50)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._closing = threading.Event()
@@ -68,8 +67,13 @@ class GraphClient:
         self._context.try_shutdown()
 
     @property
-    def arm(self) -> dict[str, str]:
-        return self.status.get("cggt_arm", {})
+    def arm(self) -> ArmStatus:
+        return self.report(ArmStatus)
+
+    def report(self, kind: type[Kind], seconds: float = 10) -> Kind:
+        """A node's last report, however old. The first is waited for."""
+        what = f"the {kind.name.removeprefix('cggt_')} node (is the graph running?)"
+        return self.wait_for(what, lambda: self.status.latest(kind), seconds)
 
     def watch(
         self,
@@ -107,28 +111,27 @@ class GraphClient:
         future = client.call_async(Trigger.Request())
         response = self.wait_for(f"an answer from {client.service_name}", future.result, seconds)
         if not response.success:
-            raise RefusedError(response.message)
+            raise RefusedError(*read_refusal(response.message))
         return response.message
 
     def request(self, service: str, seconds: float = 10) -> None:
         """Call a service that changes the arm's mode, and wait until `arm` shows the change."""
-        self.wait_for("the arm node (is the graph running?)", lambda: self.arm, seconds)
-        before = self.arm["since"]
+        before = self.report(ArmStatus, seconds).since
         self.call(service, seconds)
-        self.wait_for("the arm's new mode", lambda: self.arm["since"] != before, seconds)
+        self.wait_for("the arm's new mode", lambda: self.arm.since != before, seconds)
 
     @contextlib.contextmanager
     def motion(self, service: str, seconds: float = 10) -> Iterator[MotionRequest]:
         """Begin what this service begins. The arm stops when the block is left, however that
         happens, or when this process dies or hangs."""
-        self.wait_for("the arm node (is the graph running?)", lambda: self.arm, seconds)
+        self.report(ArmStatus, seconds)
         if self._requester is None:
             self._requester = Requester(self.node)
         with self._requester.asking(service) as request:
             try:
                 reply = self.wait_for("the arm's answer", lambda: request.reply, seconds)
                 if reply.progress == Progress.REFUSED:
-                    raise RefusedError(reply.cause)
+                    raise RefusedError(*reply.cause)
                 yield request
             finally:
                 if request.is_under_way:
@@ -141,38 +144,34 @@ class GraphClient:
             end = self.wait_for("the motion's end", request.end, math.inf)
         # Callers go on to read `arm`, whose reports come on another topic.
         with contextlib.suppress(CggtError):
-            self.wait_for("the arm's report", lambda: self.arm["mode"] == end.mode, 1)
+            self.wait_for("the arm's report", lambda: self.arm.mode == end.mode, 1)
         return end
 
     def home(self) -> Reply:
         """An object that is held stays in the fingers."""
         end = self.run(names.HOME)
-        if end.mode != Mode.READY and end.cause != HOME_WITH_OBJECT:
-            raise CggtError(f"homing ended early: {end.cause}")
+        if end.mode != Mode.READY and end.cause.code != Code.HOME_WITH_OBJECT:
+            raise StopError(*end.cause.prefixed("homing ended early"))
         return end
 
     def put_back(self) -> Reply:
         end = self.run(names.PUT_BACK)
         if end.mode != Mode.READY:
-            raise CggtError(f"putting back ended early: {end.cause}")
+            raise StopError(*end.cause.prefixed("putting back ended early"))
         return end
 
     def recover(self) -> Reply:
         end = self.run(names.RECOVER)
         if end.mode == Mode.FAULT:
-            raise CggtError(f"the arm has not recovered: {end.cause}")
+            raise FaultError(*end.cause.prefixed("the arm has not recovered"))
         return end
 
     def move_fingers(self, closed: bool, seconds: float = 30) -> None:
         """Returns once the fingers are still. If the Hand refuses, that is raised."""
         self.request(names.GRIP if closed else names.RELEASE)
-        self.wait_for("the fingers", lambda: self.arm["fingers"] != "moving", seconds)
-        if self.arm["fingers"] == "failed":
-            raise CggtError(self.arm["cause"])
-
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            self.status[status.name] = values_of(status) | {"message": status.message}
+        self.wait_for("the fingers", lambda: self.arm.fingers != FingerState.MOVING, seconds)
+        if self.arm.fingers == FingerState.FAILED:
+            raise FaultError(*self.arm.cause)
 
     def _spin(self) -> None:
         while not self._closing.is_set():

@@ -13,6 +13,7 @@ from cggt_robot import messages, names
 from cggt_robot.calibration.procedure import Sample
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.client.graph_client import GraphClient
+from cggt_robot.status.records import ArmStatus
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
@@ -73,7 +74,8 @@ class Observer:
         except CggtError:
             if self._on_pause is None:
                 raise
-            cause = self._client.arm.get("waiting") or _SILENT
+            arm = self._client.status.latest(ArmStatus)
+            cause = arm.waiting if arm and arm.waiting else _SILENT
             self._on_pause(f"Waiting for the arm's pose, so leave it where it is: {cause}.")
             self._wait_for(names.EE_POSE, _LONGEST_PAUSE_SECONDS)
         return messages.to_pose(self._client.latest[names.EE_POSE])

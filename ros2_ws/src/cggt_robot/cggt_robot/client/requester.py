@@ -14,10 +14,10 @@ from rclpy.node import Node
 
 from cggt_robot import names
 from cggt_robot.arm.liveness import HEARTBEAT_SECONDS
-from cggt_robot.arm.requests import Progress, Reply
 from cggt_robot.messages import RECENT
-from cggt_robot.status.monitor import NO_GRAPH, SILENCE, values_of
-from policy_core.errors import CggtError
+from cggt_robot.status.codes import Cause, Code, FaultError
+from cggt_robot.status.monitor import NO_GRAPH, SILENCE
+from cggt_robot.status.records import Progress, Reply
 
 
 class MotionRequest:
@@ -41,7 +41,7 @@ class MotionRequest:
             return None
         assert self.reply is not None
         if self.reply.progress != Progress.ENDED:
-            raise CggtError(self.reply.cause or NO_GRAPH)
+            raise FaultError(*(self.reply.cause or Cause(NO_GRAPH, Code.NODE_SILENT)))
         return self.reply
 
 
@@ -76,5 +76,4 @@ class Requester:
     def _on_reply(self, message: DiagnosticArray) -> None:
         for status in message.status:
             if request := self._requests.get(status.name):
-                values = values_of(status)
-                request.hear(Reply(Progress(values["progress"]), values["mode"], values["cause"]))
+                request.hear(Reply.read(message))

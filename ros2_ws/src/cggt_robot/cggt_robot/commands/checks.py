@@ -10,6 +10,8 @@ import numpy as np
 from cggt_robot.arm import realtime
 from cggt_robot.arm.driver import ArmError
 from cggt_robot.calibration.table import check_height, fit_table
+from cggt_robot.status.codes import Code
+from cggt_robot.status.records import WatchdogHealth
 from policy_core.errors import InputError
 from policy_core.force import MOST_BIAS
 from policy_core.geometry.camera import Intrinsics
@@ -78,14 +80,15 @@ def check_table(cell: Cell, depth: np.ndarray, lens: Intrinsics) -> Finding:
     return Finding("table", True, f"{rise:+.0f} mm from the cell file's height")
 
 
-def check_watchdog(message: str) -> Finding:
-    """Under a policy without a gripper concept it is off, which nothing in the cell can remedy."""
-    if message.startswith("off"):
-        return Finding("watchdog", None, message)
+def check_watchdog(health: WatchdogHealth) -> Finding:
+    """Under a policy without a gripper concept it is off, which nothing in the cell can mend."""
+    if not health.alarm:
+        return Finding(
+            "watchdog", None if health.gripper_error_mm is None else True, health.message
+        )
     remedy = "Uncover the camera. If it has moved, run `cggt-robot calibrate`"
-    if "camera has moved" not in message and "covered" not in message:
-        remedy = ""  # The other alarms say what to do.
-    return Finding("watchdog", message == "watching", message, remedy)
+    needs_it = health.alarm.code in (Code.CAMERA_MOVED, Code.LENS_COVERED)  # The rest have one.
+    return Finding("watchdog", False, health.message, remedy if needs_it else "")
 
 
 def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
@@ -112,7 +115,8 @@ def check_robot(address: str, cell: Cell) -> Iterator[Finding]:
     yield Finding("link", True, f"{address} answers")
     yield Finding("firmware", True, "matches franky's libfranka")
     mode = robot_mode(state)
-    yield Finding("robot mode", not mode.value, mode.name.lower().replace("_", " "), mode.value)
+    found = mode.name.lower().replace("_", " ")
+    yield Finding("robot mode", not mode.value, found, mode.value.sentence)
     force = float(np.linalg.norm(state.O_F_ext_hat_K[:3]))
     balanced = abs(state.m_total - _HAND_KG) < 0.5 and force < MOST_BIAS
     found = f"{state.m_total:.2f} kg declared, {force:.1f} N unexplained"

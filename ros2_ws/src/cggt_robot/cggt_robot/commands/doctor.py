@@ -14,6 +14,8 @@ from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.client.observer import Observer
 from cggt_robot.commands import checks
 from cggt_robot.commands.checks import Finding
+from cggt_robot.status.codes import Mode
+from cggt_robot.status.records import OK, ArmStatus, WatchdogHealth
 from policy_core.errors import CggtError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
@@ -37,12 +39,10 @@ def run(options: argparse.Namespace) -> int:
 def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Finding]:
     yield from checks.check_realtime()
     with contextlib.suppress(CggtError):
-        client.wait_for("a graph", lambda: client.arm, _DISCOVERY_SECONDS)
-    lens = None
+        client.report(ArmStatus, _DISCOVERY_SECONDS)
+    lens, arm = None, client.status.latest(ArmStatus)
     try:
-        lens, rate, depth = (
-            _camera_by_topic(client) if client.arm else _camera_by_usb(options.serial)
-        )
+        lens, rate, depth = _camera_by_topic(client) if arm else _camera_by_usb(options.serial)
         yield Finding("camera", True, f"{lens.width}x{lens.height}")
         yield checks.check_rate(rate)
     except CggtError as error:
@@ -73,16 +73,13 @@ def _examine(options: argparse.Namespace, client: GraphClient) -> Iterator[Findi
 
 
 def _examine_arm(address: str | None, cell: Cell, client: GraphClient) -> Iterator[Finding]:
-    if client.arm:
-        is_fault, waiting = client.arm["mode"] == "fault", client.arm.get("waiting")
-        remedy = "Run `cggt-robot recover`" if is_fault else ""
-        yield Finding("arm", not (is_fault or waiting), client.arm["message"], remedy)
+    if arm := client.status.latest(ArmStatus):
+        remedy = "Run `cggt-robot recover`" if arm.mode == Mode.FAULT else ""
+        yield Finding("arm", arm.level == OK, arm.message, remedy)
         with contextlib.suppress(CggtError):  # A graph that is calibrating has none.
-            client.wait_for("it", lambda: "cggt_watchdog" in client.status, _DISCOVERY_SECONDS)
-        if watchdog := client.status.get("cggt_watchdog"):
-            yield checks.check_watchdog(watchdog["message"])
-    if client.arm or not address:
-        why = "a robot takes one client: stop the launch" if client.arm else "give --robot-ip"
+            yield checks.check_watchdog(client.report(WatchdogHealth, _DISCOVERY_SECONDS))
+    if arm or not address:
+        why = "a robot takes one client: stop the launch" if arm else "give --robot-ip"
         yield Finding(", ".join(checks.ROBOT_CHECKS), None, why)
     else:
         yield from checks.check_robot(address, cell)

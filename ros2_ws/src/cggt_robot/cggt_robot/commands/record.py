@@ -10,6 +10,7 @@ from pathlib import Path
 from cggt_robot import names
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.recording.recorder import Recorder, check_room
+from cggt_robot.status.records import ArmStatus
 from policy_core.errors import InputError
 
 
@@ -20,7 +21,7 @@ def run(options: argparse.Namespace) -> None:
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out")
     with GraphClient(options.namespace) as client:
-        client.wait_for("the arm node (is the graph running?)", lambda: client.arm, 10)
+        client.report(ArmStatus)
         if options.last:
             print(client.call(names.SAVE_RECENT, 60))
             return

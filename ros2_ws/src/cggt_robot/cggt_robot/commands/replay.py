@@ -21,7 +21,7 @@ from cggt_robot.camera.images import nanoseconds, to_depth_mm, to_intrinsics, to
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.launching.graph import load_cell
 from cggt_robot.policy.arm_history import ArmHistory
-from cggt_robot.policy.steppers import Stepper, TargetStepper, stepper_for
+from cggt_robot.policy.steppers import TargetStepper, stepper_for
 from cggt_robot.viz.overlay import draw_answer
 from policy_core import load_policy
 from policy_core.errors import InputError
@@ -31,7 +31,6 @@ from policy_core.io.cell import Cell
 from policy_core.io.files import write_atomically
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
-from policy_core.spec import PolicySpec
 
 _STEPS_PER_PICTURE = 10
 _WARMING_FRAMES = 8  # As many as librealsense's temporal filter remembers.
@@ -48,9 +47,7 @@ def _warm_filter(bag: Path, lens: Intrinsics) -> DepthFilter:
     return depth_filter
 
 
-def frames(
-    bag: Path, filtered: bool = True
-) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]]:
+def frames(bag: Path, filtered: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]]:
     """Stamp, colour, depth and intrinsics, as the policy node would get them."""
     pairer, depth_filter = Pairer(), None
     for record in read_camera(bag):
@@ -76,41 +73,36 @@ def _recorded_points(bag: Path) -> tuple[np.ndarray, np.ndarray | None]:
     raise InputError(f"the bag {bag} has no target. Give one with --target X Y Z")
 
 
-def _with_arm(bag: Path, stepper: Stepper, target: list[float] | None) -> Iterator[Answered]:
-    if isinstance(stepper, TargetStepper):
-        stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
-    stepper.start()
-    topics, history = (names.EE_POSE, names.JOINT_STATES), ArmHistory()
-    states = read_bag(bag, topics, topics)
-    for stamp, rgb, depth, lens in frames(bag, filtered=False):
-        while not history.covers(stamp) and (state := next(states, None)):
-            add = history.add_pose if state.topic == names.EE_POSE else history.add_joints
-            add(state.message())
-        if (robot := history.at(stamp)) is not None:
-            yield stamp, rgb, lens, stepper.step(rgb, depth, lens, robot)
-
-
 def _answers(
     bag: Path, policy: Policy, cell: Cell | None, target: list[float] | None
 ) -> Iterator[Answered]:
-    """Concepts are in the cell's base frame or, without one, in robosuite's world."""
+    """Concepts are in the cell's base frame. Two arms have no cell, and answer in their scene's."""
     stepper = policy if cell is None else stepper_for(policy, cell)
-    if isinstance(stepper, Stepper) and policy.spec.is_free:
-        return _with_arm(bag, stepper, target)
-    return ((t, rgb, lens, stepper.step(rgb, depth, lens)) for t, rgb, depth, lens in frames(bag))
+    if isinstance(stepper, TargetStepper):
+        stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
+        stepper.start()
+    needs_robot, history = "robot" in policy.needs, ArmHistory()
+    topics = (names.EE_POSE, names.JOINT_STATES)
+    states = read_bag(bag, topics, topics) if needs_robot else iter(())
+    for stamp, rgb, depth, lens in frames(bag, policy.needs_filled_depth):
+        while not history.covers(stamp) and (state := next(states, None)):
+            add = history.add_pose if state.topic == names.EE_POSE else history.add_joints
+            add(state.message())
+        if (robot := history.at(stamp)) is not None or not needs_robot:
+            yield stamp, rgb, lens, stepper.step(rgb, depth, lens, robot=robot)
 
 
-def _cell(options: argparse.Namespace, spec: PolicySpec) -> Cell | None:
+def _cell(options: argparse.Namespace, policy: Policy) -> Cell | None:
     """The one that is given, or recorded, or trained for. Two arms have none, and no one base."""
     if options.cell:
         return load_cell(options.checkpoint, options.cell)[1]
-    if spec.mounting is None:
+    if policy.spec.mounting is None:
         return None
     for record in read_bag(options.bag, [names.CELL]):
         return Cell.from_json(record.message().data, options.bag)
-    if spec.is_free:
+    if "camera_pose" in policy.needs:
         raise InputError(f"{options.bag} does not say where the camera stood. Give --cell FILE")
-    return Cell.trained_for(spec)
+    return Cell.trained_for(policy.spec)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -118,9 +110,9 @@ def run(options: argparse.Namespace) -> None:
         raise InputError(f"{options.out} is not empty. Choose another --out")
     policy = load_policy(options.checkpoint)
     spec, rows = policy.spec, []
-    if options.target and not spec.takes_target:
+    if options.target and "target" not in policy.needs:
         raise InputError(f"--target is for Pick, and this checkpoint is for {spec.task}")
-    cell = _cell(options, spec)
+    cell = _cell(options, policy)
     camera = cell.camera.pose if cell else spec.camera.optical_pose
     answers = _answers(options.bag, policy, cell, options.target)
     for number, (stamp, rgb, lens, out) in enumerate(answers):

@@ -4,7 +4,7 @@ import argparse
 
 from cggt_robot import names
 from cggt_robot.client.graph_client import GraphClient
-from cggt_robot.status.codes import HOME_WITH_OBJECT, WHILE_HOLDING
+from cggt_robot.status.codes import WHILE_HOLDING, Code
 
 _SERVICES = {"start": names.START, "stop": names.STOP, "disarm": names.DISARM}
 _MOTIONS = {
@@ -18,7 +18,8 @@ def run(options: argparse.Namespace) -> None:
     with GraphClient(options.namespace) as client:
         if options.command in _MOTIONS:
             end = _MOTIONS[options.command](client)
-            print(f"{end.cause}. {WHILE_HOLDING}" if end.cause == HOME_WITH_OBJECT else end.mode)
+            is_holding = end.cause.code == Code.HOME_WITH_OBJECT
+            print(f"{end.cause}. {WHILE_HOLDING}" if is_holding else end.mode)
         elif options.command in ("grip", "release"):
             client.move_fingers(closed=options.command == "grip")
             print("closed" if options.command == "grip" else "open")

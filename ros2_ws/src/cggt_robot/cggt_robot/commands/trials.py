@@ -13,7 +13,7 @@ from cggt_robot.commands.terminal import ask
 from cggt_robot.recording.recorder import Recorder
 from cggt_robot.recording.trial_log import TrialLog
 from cggt_robot.status.codes import Mode, RefusedError
-from cggt_robot.status.monitor import arm_values
+from cggt_robot.status.records import ArmStatus, PolicyHealth
 from policy_core.io.trials import Trial
 
 
@@ -31,7 +31,6 @@ def run_trials(
 ) -> None:
     """The arm moves only after the operator has pressed Enter."""
     recorder, faults = Recorder(client.node), _Faults(client)
-    client.wait_for("the arm node (is the graph running?)", lambda: client.arm, 10)
     for scenario in scenarios:
         while (done := log.count(scenario, _policy(client)["weights"])) < trials:
             _make_ready(client, ask)
@@ -44,7 +43,7 @@ def run_trials(
                         "Running. Type y for a success or n for a failure; either stops the arm: "
                     )
                     fault = "".join(faults.causes[:1])
-                    ended_by = fault or client.arm["cause"] or "the operator"
+                    ended_by = fault or client.arm.cause.sentence or "the operator"
                     client.call(names.STOP)
             except RefusedError as error:
                 print(f"Refused: {error}")
@@ -61,10 +60,10 @@ def _make_ready(client: GraphClient, ask: Callable[[str], str]) -> None:
     """Until the arm is home with empty fingers. What goes wrong on the way is asked about."""
     while True:
         try:
-            if client.arm["mode"] == Mode.FAULT:
-                ask(f"Fault: {client.arm['cause']}. Mend it, then Enter to recover: ")
+            if client.arm.mode == Mode.FAULT:
+                ask(f"Fault: {client.arm.cause}. Mend it, then Enter to recover: ")
                 client.recover()
-            if client.arm["holding"] == "True":
+            if client.arm.holding:
                 ask("Stand clear. Enter puts the object back, and sends the arm home: ")
                 end = client.put_back()
             else:
@@ -79,10 +78,7 @@ def _make_ready(client: GraphClient, ask: Callable[[str], str]) -> None:
 
 def _policy(client: GraphClient) -> dict[str, str]:
     """Which checkpoint the graph runs."""
-    client.wait_for(
-        "the policy node", lambda: "weights" in client.status.get("cggt_policy", {}), 30
-    )
-    return {name: client.status["cggt_policy"][name] for name in ("checkpoint", "weights")}
+    return client.report(PolicyHealth, 30).model_dump(include={"checkpoint", "weights"})
 
 
 class _Faults:
@@ -90,12 +86,12 @@ class _Faults:
 
     def __init__(self, client: GraphClient) -> None:
         self.causes: list[str] = []
-        self._is_in_fault = client.arm.get("mode") == Mode.FAULT
+        self._is_in_fault = client.arm.mode == Mode.FAULT
         client.watch(DiagnosticArray, names.DIAGNOSTICS, self._hear, 50)
 
     def _hear(self, message: DiagnosticArray) -> None:
-        if arm := arm_values(message):
-            if arm["mode"] == Mode.FAULT and not self._is_in_fault:
-                self.causes.append(arm["cause"])
-                print(f"\nFault: {arm['cause']}. The arm is holding.", flush=True)
-            self._is_in_fault = arm["mode"] == Mode.FAULT
+        if arm := ArmStatus.find(message):
+            if arm.mode == Mode.FAULT and not self._is_in_fault:
+                self.causes.append(arm.cause.sentence)
+                print(f"\nFault: {arm.cause}. The arm is holding.", flush=True)
+            self._is_in_fault = arm.mode == Mode.FAULT

@@ -16,15 +16,15 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.arm.driver import ArmState, Driver
-from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS, is_hardware, rival
+from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS, conflict, is_hardware
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.requests import Requests
 from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.camera.images import nanoseconds
-from cggt_robot.messages import LATCHED, NEWEST, RECENT
+from cggt_robot.messages import LATCHED, RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
-from cggt_robot.status.codes import Mode
-from cggt_robot.status.monitor import values_of
+from cggt_robot.status.codes import cause_of
+from cggt_robot.status.records import ArmStatus, PolicyStatus, WatchdogStatus, refusal_text
 from cggt_robot.viz import markers
 from policy_core.errors import CggtError, InputError
 from policy_core.io.cell import Cell, mounting_of
@@ -42,7 +42,7 @@ class ArmNode(CggtNode):
         timing = Timing(
             **{name: self.parameter(name, value) for name, value in vars(Timing()).items()}
         )
-        self._calibrating = calibrating = self.parameter("calibrating", False)
+        calibrating = self.parameter("calibrating", False)
         dry_run = self.parameter("dry_run", False)
         if any(cell.dynamics.rotor_inertia):
             self.get_logger().warning("dynamics.rotor_inertia has no effect. Remove it")
@@ -55,9 +55,9 @@ class ArmNode(CggtNode):
             timing,
             dry_run=dry_run,
             calibrating=calibrating,
-            rival=lambda: rival(self._count_publishers, on_hardware=self._on_hardware),
+            conflict=lambda: conflict(self._count_publishers, on_hardware=self._on_hardware),
         )
-        self._reported: tuple[dict[str, object], float] = ({}, -np.inf)
+        self._reported: tuple[ArmStatus | None, float] = (None, -np.inf)
         self._published_time = -np.inf
         self._pose = self.create_publisher(PoseStamped, names.EE_POSE, 5)
         self._target = self.create_publisher(PoseStamped, names.TARGET, 5)
@@ -72,8 +72,8 @@ class ArmNode(CggtNode):
         self._mode = self.create_publisher(MarkerArray, names.MODE, 1)
         self._reset_policy = self.create_client(Trigger, names.RESET_POLICY)
         self.listen(Joy, names.ACTION, self.on_action, RECENT)
-        self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog, NEWEST)
-        self.listen(DiagnosticArray, names.POLICY_STATUS, self._on_verdict, RECENT)
+        self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog)
+        self.listen(DiagnosticArray, names.POLICY_STATUS, self._on_policy, RECENT)
         motions = {
             names.START: self._start,
             names.HOME: supervisor.home,
@@ -140,29 +140,16 @@ class ArmNode(CggtNode):
         return self.count_publishers(self.resolve_topic_name(topic))
 
     def _on_watchdog(self, message: DiagnosticArray) -> None:
-        alarms = [
-            status.message or "alarm" for status in message.status if status.level != messages.OK
-        ]
-        values = {k: v for status in message.status for k, v in values_of(status).items()}
-        self.supervisor.on_watchdog(
-            alarms[0] if alarms else None,
-            values.get("room_below") == "True",
-            values.get("objection", ""),
-        )
+        self.supervisor.on_watchdog(WatchdogStatus.read(message))
+
+    def _on_policy(self, message: DiagnosticArray) -> None:
+        self.supervisor.on_policy(PolicyStatus.read(message))
 
     def _on_request(self, message: KeyValue) -> None:
         """The key names the requester, and the value is a service's name or, later, empty."""
         reply = self._requests.hear(message.key, message.value)
         self._report()
-        values = reply._asdict()
-        self._reply.publish(
-            messages.diagnostics(message.key, messages.OK, reply.cause, self.now_ns(), **values)
-        )
-
-    def _on_verdict(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            is_done = values_of(status).get("done") == "True"
-            self.supervisor.on_verdict(status.message or None, is_done)
+        self._reply.publish(messages.status(reply, self.now_ns(), message.key))
 
     def _start(self) -> None:
         self.supervisor.start()
@@ -176,34 +163,20 @@ class ArmNode(CggtNode):
                 act()
                 response.success, response.message = True, str(self.supervisor.mode)
             except CggtError as error:
-                response.success, response.message = False, str(error)
+                response.success, response.message = False, refusal_text(cause_of(error))
             self._report()
             return response
 
         self.create_service(Trigger, name, serve)
 
     def _report(self) -> None:
-        arm, (reported, reported_at) = self.supervisor, self._reported
-        values: dict[str, object] = {
-            "mode": arm.mode,
-            "cause": arm.cause,
-            "lasting_cause": arm.lasting_cause,
-            "waiting": arm.waiting,
-            "fingers": arm.fingers,
-            "holding": arm.is_holding,
-            "since": arm.changed_at,
-            "dry_run": arm.dry_run,
-            "calibrating": self._calibrating,
-        }
-        if values == reported and time.monotonic() - reported_at < _REPORT_SECONDS:
+        status, (reported, reported_at) = self.supervisor.status(), self._reported
+        if status == reported and time.monotonic() - reported_at < _REPORT_SECONDS:
             return
-        self._reported = (values, time.monotonic())
-        level = messages.WARN if arm.waiting else messages.OK
-        why = "; ".join(filter(None, (arm.cause, "" if arm.waiting in arm.cause else arm.waiting)))
-        text = f"{arm.mode}: {why}" if why else str(arm.mode)
-        self.report(messages.ERROR if arm.mode == Mode.FAULT else level, text, **values)
+        self._reported = (status, time.monotonic())
+        self.report(status.level, status.message, **status.values())
         if self._mode.get_subscription_count():
-            self._mode.publish(markers.mode_markers(arm.mode, text))
+            self._mode.publish(markers.mode_markers(status))
 
 
 def main() -> int:

@@ -24,6 +24,7 @@ from rclpy.signals import SignalHandlerOptions
 from cggt_robot import messages, names
 from cggt_robot.launching.graph import load_cell, network_environment
 from cggt_robot.messages import NEWEST
+from cggt_robot.status.records import ERROR, OK
 from policy_core.errors import InputError, run_command, unknown
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
@@ -84,7 +85,7 @@ class CggtNode(Node):
             try:
                 callback(message)
             except InputError as error:
-                self.report(messages.ERROR, f"{topic}: {error}")
+                self.report(ERROR, f"{topic}: {error}")
 
         self.create_subscription(kind, topic, guarded, qos)
 
@@ -93,7 +94,7 @@ class CggtNode(Node):
         self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def report(self, level: bytes, text: str, **values: object) -> None:
-        if level != messages.OK and (level, text) != self._last_report:
+        if level != OK and (level, text) != self._last_report:
             self.get_logger().warning(text)
         self._last_report = (level, text)
         self._diagnostics.publish(

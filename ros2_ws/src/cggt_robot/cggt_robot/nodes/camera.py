@@ -7,9 +7,9 @@ import time
 
 from rclpy.executors import SingleThreadedExecutor
 
-from cggt_robot import messages
 from cggt_robot.camera.realsense import CameraLostError, RealSense
 from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
+from cggt_robot.status.records import ERROR, OK
 
 
 class CameraNode(CggtNode):
@@ -23,14 +23,14 @@ class CameraNode(CggtNode):
         try:
             frame = self._camera.read()
         except CameraLostError as error:
-            self.report(messages.ERROR, str(error))
+            self.report(ERROR, str(error))
             executor.spin_once(1.0)
             return
         stamp = self.now_ns() - int(frame.age * 1e9)
         self._publisher.publish(frame.rgb, frame.depth_mm, frame.intrinsics, stamp)
         if time.monotonic() - self._reported_at > 1:
             self._reported_at = time.monotonic()
-            self.report(messages.OK, "streaming")
+            self.report(OK, "streaming")
         executor.spin_once(0)
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from cggt_robot import messages, names
 from cggt_robot.camera.filters import FILTERS, DepthFilter
 from cggt_robot.camera.images import to_depth_mm, to_intrinsics
 from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.status.records import OK, WARN
 from policy_core.geometry.camera import Intrinsics
 
 
@@ -50,11 +51,9 @@ class DepthNode(CggtNode):
             request = GetParameters.Request(names=[f"{name}_filter.enable" for name in FILTERS])
             self._camera.call_async(request).add_done_callback(self._on_camera_parameters)
         if self._frames and self._filter is not None:
-            self.report(
-                messages.OK, "filtering", rate=self._frames, filters=",".join(self._filter.filters)
-            )
+            self.report(OK, "filtering", rate=self._frames, filters=",".join(self._filter.filters))
         else:
-            self.report(messages.WARN, f"waiting for {names.RAW_DEPTH} and its camera info")
+            self.report(WARN, f"waiting for {names.RAW_DEPTH} and its camera info")
         self._frames = 0
 
     def _on_camera_parameters(self, future: Future) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -24,6 +23,8 @@ from cggt_robot.nodes.selection import Selection
 from cggt_robot.nodes.visualiser import Visualiser
 from cggt_robot.policy.arm_history import ArmHistory
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code
+from cggt_robot.status.records import OK, WARN, PolicyHealth, PolicyStatus
 from cggt_robot.viz import markers
 from policy_core import load_policy
 from policy_core.geometry.camera import Intrinsics
@@ -36,7 +37,6 @@ class PolicyNode(CggtNode):
         super().__init__("cggt_policy")
         cv2.setNumThreads(1)
         spec, cell = self.load_cell()
-        self._spec = spec
         policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
         if torch := sys.modules.get("torch"):  # An exported checkpoint runs without it.
             torch.set_num_threads(1)
@@ -48,10 +48,11 @@ class PolicyNode(CggtNode):
         self._unanswered: tuple[Image, Image] | None = None
         self._step_seconds: list[float] = []
         self._action = self.create_publisher(Joy, names.ACTION, 5)
-        self._verdict = self.create_publisher(DiagnosticArray, names.POLICY_STATUS, 5)
+        self._status = self.create_publisher(DiagnosticArray, names.POLICY_STATUS, 5)
         self._concepts = self.create_publisher(MarkerArray, names.CONCEPTS, 5)
         self._visualiser = Visualiser(self, spec, cell)
-        self._identity = {"checkpoint": self.checkpoint, "weights": fingerprint(self.checkpoint)}
+        weights, lacks = fingerprint(self.checkpoint), ", ".join(spec.lacks)
+        self._health = PolicyHealth(checkpoint=self.checkpoint, weights=weights, lacks=lacks)
         self._selection = Selection(self, stepper) if isinstance(stepper, TargetStepper) else None
         if "robot" in policy.needs:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
@@ -97,31 +98,26 @@ class PolicyNode(CggtNode):
         began, rgb, stamp = time.perf_counter(), to_rgb(colour), nanoseconds(colour)
         metres = to_metres(depth)
         out = self._stepper.step(rgb, metres, lens, robot)
-        values: dict[str, object] = {"done": out.is_done}
+        stamps: dict[str, Any] = {}
         if self._selection is not None:
-            out = replace(out, doubt=self._selection.refusal or out.doubt)
-            values |= self._selection.heard
-        level = messages.WARN if out.doubt else messages.OK
-        self._verdict.publish(
-            messages.diagnostics("policy", level, out.doubt or "", stamp, **values)
-        )
+            out, stamps = out.doubted(self._selection.refusal), self._selection.stamps
+        doubt = Cause(out.doubt, Code.DOUBT, out.reason) if out.doubt else NO_CAUSE
+        status = PolicyStatus(doubt=doubt, done=out.is_done, **stamps)
+        self._status.publish(messages.status(status, stamp))
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
         self._step_seconds.append(time.perf_counter() - began)
         self._concepts.publish(markers.concept_markers(out.concepts, stamp))
         self._visualiser.show(rgb, metres, lens, out, colour.header)
 
     def _every_second(self) -> None:
-        values: dict[str, object] = {**self._identity, "lacks": ", ".join(self._spec.lacks)}
-        if self._step_seconds:
-            slowest = f"{max(self._step_seconds) * 1000:.1f}"
-            values |= {"rate": len(self._step_seconds), "slowest_step_ms": slowest}
-            self.report(messages.OK, "stepping", **values)
+        health, level = self._health, WARN
+        text = "waiting for colour and depth with matching stamps"
+        if steps := self._step_seconds:
+            timing = {"rate": len(steps), "slowest_step_ms": round(max(steps) * 1000, 1)}
+            health, level, text = health.model_copy(update=timing), OK, "stepping"
         elif self._unanswered is not None and self._intrinsics is not None:
-            self.report(messages.WARN, "waiting for the arm's state at a frame's stamp", **values)
-        else:
-            self.report(
-                messages.WARN, "waiting for colour and depth with matching stamps", **values
-            )
+            text = "waiting for the arm's state at a frame's stamp"
+        self.report(level, text, **health.values())
         self._step_seconds.clear()
 
 

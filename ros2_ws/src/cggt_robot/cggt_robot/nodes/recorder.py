@@ -15,12 +15,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
-from cggt_robot import messages, names
+from cggt_robot import names
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.recording.fault_bags import FaultBags
 from cggt_robot.recording.recorder import TopicListener, check_room
 from cggt_robot.status.codes import Mode
-from cggt_robot.status.monitor import arm_values
+from cggt_robot.status.records import ERROR, OK, ArmStatus
 from policy_core.errors import CggtError, InputError
 from policy_core.io.bags import Recorded
 
@@ -41,7 +41,7 @@ class RecorderNode(CggtNode):
         self._recent: deque[Recorded] = deque()
         self._bytes, self._is_in_fault = 0, False
         self._save_at, self._report_at = math.inf, 0.0
-        self._news = (messages.OK, f"keeping the last {_KEPT_SECONDS} s")
+        self._news = (OK, f"keeping the last {_KEPT_SECONDS} s")
         self._listener = TopicListener(self, self._keep)
         self.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
         self.create_service(Trigger, names.SAVE_RECENT, self._on_request)
@@ -68,10 +68,10 @@ class RecorderNode(CggtNode):
             self._bytes -= len(self._recent.popleft().data)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        if arm := arm_values(message):
-            if arm["mode"] == Mode.FAULT and not self._is_in_fault:
+        if arm := ArmStatus.find(message):
+            if arm.mode == Mode.FAULT and not self._is_in_fault:
                 self._save_at = min(self._save_at, time.monotonic() + _AFTERMATH_SECONDS)
-            self._is_in_fault = arm["mode"] == Mode.FAULT
+            self._is_in_fault = arm.mode == Mode.FAULT
 
     def _on_request(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         path = self._save(is_fault=False)
@@ -98,9 +98,9 @@ class RecorderNode(CggtNode):
             if is_fault:
                 self._fault_bags.add(path)
         except (CggtError, OSError) as error:
-            self._news = (messages.ERROR, f"{path.name} was not saved: {error}")
+            self._news = (ERROR, f"{path.name} was not saved: {error}")
             return None
-        self._news = (messages.OK, f"saved {path}")
+        self._news = (OK, f"saved {path}")
         self.get_logger().info(self._news[1])
         return path
 

@@ -1,4 +1,4 @@
-"""Carries the operator's clicks to Pick."""
+"""Carries the operator's clicks to a policy that needs a target."""
 
 from __future__ import annotations
 
@@ -13,24 +13,25 @@ from cggt_robot import messages, names
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.policy.steppers import TargetStepper
 from cggt_robot.status.codes import Mode
-from cggt_robot.status.monitor import arm_values
+from cggt_robot.status.records import ArmStatus
 from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
+from policy_core.reasons import Doubt, Reason
 
 
 class Selection:
     def __init__(self, node: CggtNode, stepper: TargetStepper) -> None:
         self._node, self._stepper = node, stepper
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
-        self._refusals: dict[str, str] = {}
-        self.heard: dict[str, str] = {}
-        """Each topic's last stamp, by which a script knows that a verdict is on its points."""
+        self._refusals: dict[str, Doubt] = {}
+        self.stamps: dict[str, str] = {}
+        """Of each topic's last point."""
         self._listen(names.CLICKED_POINT, lambda point: stepper.select(point, stepper.place))
         self._listen(names.PLACE_POINT, lambda point: stepper.select(stepper.target, point))
         node.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
 
     @property
-    def refusal(self) -> str | None:
+    def refusal(self) -> Doubt | None:
         """Why a point was not taken. It stands until that topic's next point, so that a target
         is never picked without the place that was meant for it."""
         return next(iter(self._refusals.values()), None)
@@ -40,13 +41,13 @@ class Selection:
             if self._stepper.is_running:
                 self._node.get_logger().warning(f"{topic} is ignored while the arm is running")
                 return
-            self.heard[topic] = messages.stamp_text(message.header)
+            self.stamps[topic] = messages.stamp_text(message.header)
             self._refusals.pop(topic, None)
             try:
                 select(self._in_base(message))
             except InputError as error:
                 self._stepper.select(None, None)
-                self._refusals[topic] = f"{topic}: {error}"
+                self._refusals[topic] = Doubt(Reason.WRONG_POINT, f"{topic}: {error}")
 
         self._node.listen(PointStamped, topic, receive, QoSProfile(depth=5))
 
@@ -59,12 +60,11 @@ class Selection:
             known = " or ".join(self._frames)
             raise InputError(f"the frame '{frame}' is not {known}. Set RViz's fixed frame to base")
         point = self._frames[frame].apply(point)
-        above = point[2] - self._stepper.cell.table_height
-        if not (-0.1 < above < 0.5 and np.abs(point).max() < 2):
+        if not np.abs(point).max() < 2:  # The policy checks its height.
             raise InputError(f"{point.round(3).tolist()} is not on the table. Give metres")
         return point
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         # A report of `ready` may be from just before the start.
-        if (arm := arm_values(message)) and arm["mode"] not in (Mode.READY, Mode.RUNNING):
+        if (arm := ArmStatus.find(message)) and arm.mode not in (Mode.READY, Mode.RUNNING):
             self._stepper.end()

@@ -27,7 +27,8 @@ from cggt_robot.camera.images import to_rgb
 from cggt_robot.messages import LATCHED, NEWEST
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.status.codes import Mode
-from cggt_robot.status.monitor import Status
+from cggt_robot.status.monitor import StatusMonitor
+from cggt_robot.status.records import OK, ViewHealth, read_refusal
 from cggt_robot.viz import markers
 from cggt_robot.viz.cloud import to_cloud
 from cggt_robot.viz.live import panel
@@ -39,11 +40,11 @@ from policy_core.io.cell import Cell
 
 WATCH_ONLY = "This view only watches and stops. Start it with --control to do more."
 _COMMANDS = {
-    "home": names.HOME,
-    "start": names.START,
-    "put back": names.PUT_BACK,
-    "recover": names.RECOVER,
-    "disarm": names.DISARM,
+    "Home": names.HOME,
+    "Start": names.START,
+    "Put back": names.PUT_BACK,
+    "Recover": names.RECOVER,
+    "Disarm": names.DISARM,
 }
 _SHOWN = {
     names.OVERLAY: Image,
@@ -67,7 +68,7 @@ class ViewNode(CggtNode):
         port, self._has_control = self.parameter("port", port), self.parameter("control", control)
         if not 0 <= port < 2**16:
             raise InputError(f"the view's port must be from 0 to 65535, not {port}")
-        self.status = Status()
+        self.status = StatusMonitor()
         self._cell: Cell | None = None
         self.buttons: list[panel.Button] = []
         self._fresh: dict[str, Any] = {}
@@ -79,7 +80,7 @@ class ViewNode(CggtNode):
         self._scene = CellScene(self.server)
         self.add_controls(self.server.gui)
         self.listen(DiagnosticArray, names.DIAGNOSTICS, self.status.hear, QoSProfile(depth=20))
-        self.listen(DiagnosticArray, names.POLICY_STATUS, self.status.hear_verdict)
+        self.listen(DiagnosticArray, names.POLICY_STATUS, self.status.hear_policy)
         self.listen(String, names.CELL, self._on_cell, LATCHED)
         may = "commands the arm" if self._has_control else "only watches and stops"
         print(f"the view is at {self.server.address}, and {may}", flush=True)
@@ -102,9 +103,9 @@ class ViewNode(CggtNode):
         self._forget = gui.add_button("Forget the place", visible=False, color="gray")
         self._forget.on_click(lambda _: self.point(names.PLACE_POINT, None))
         self.server.scene.on_click()(self._on_click)
-        for command, service in _COMMANDS.items():
-            why_not = functools.partial(self.status.why_not, command)
-            self.add_button(command.capitalize(), functools.partial(self.call, service), why_not)
+        for label, service in _COMMANDS.items():
+            why_not = functools.partial(self.status.why_not, service)
+            self.add_button(label, functools.partial(self.call, service), why_not)
         with gui.add_folder("Nodes", order=1000):
             self._health = gui.add_html("")
 
@@ -120,7 +121,7 @@ class ViewNode(CggtNode):
     def call(self, service: str) -> None:
         def answered(future: Any) -> None:
             response = future.result()
-            self.say("" if response.success else f"Refused: {response.message}")
+            self.say("" if response.success else f"Refused: {read_refusal(response.message)}")
 
         if self.callers[service].service_is_ready():
             self.callers[service].call_async(Trigger.Request()).add_done_callback(answered)
@@ -144,8 +145,9 @@ class ViewNode(CggtNode):
         if self._watching:
             self.refresh()
         if time.monotonic() > self._report_at:
-            self._report_at, address = time.monotonic() + 1, self.server.address
-            self.report(messages.OK, f"at {address}", address=address, control=self._has_control)
+            self._report_at = time.monotonic() + 1
+            health = ViewHealth(address=self.server.address, control=self._has_control)
+            self.report(OK, f"at {health.address}", **health.values())
 
     def refresh(self) -> None:
         fresh, self._fresh = self._fresh, {}
@@ -170,7 +172,7 @@ class ViewNode(CggtNode):
         self._chosen.visible = self._takes_points
         self._health.content = panel.health_table(self.status.nodes)
         for button in self.buttons:
-            button.refresh(WATCH_ONLY)
+            button.refresh(says_why=self._has_control)
 
     def close(self) -> None:
         self.server.stop()

@@ -11,7 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.nodes.base import CggtNode
-from cggt_robot.status.monitor import Status
+from cggt_robot.status.monitor import StatusMonitor
 from cggt_robot.viz import markers, overlay
 from cggt_robot.viz.cloud import cloud_of
 from policy_core.geometry.camera import Intrinsics
@@ -24,7 +24,8 @@ _STEPS_PER_CLOUD = 4
 
 class Visualiser:
     def __init__(self, node: CggtNode, spec: PolicySpec, cell: Cell) -> None:
-        self._spec, self._camera, self._status, self._steps = spec, cell.camera.pose, Status(), 0
+        self._spec, self._camera = spec, cell.camera.pose
+        self._status, self._steps = StatusMonitor(), 0
         pictures = (names.VIEW, names.MASK, names.MASKED, names.OVERLAY)
         self._pictures = {topic: node.create_publisher(Image, topic, 5) for topic in pictures}
         self._cloud = node.create_publisher(PointCloud2, names.CLOUD, 1)

@@ -1,4 +1,4 @@
-"""Gives a verdict on every depth frame. The arm holds on a bad one, and on none."""
+"""Gives a status for every depth frame. The arm holds on a bad one, and on none."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
 from cggt_robot.messages import RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.status.codes import NO_CAUSE, Cause
+from cggt_robot.status.records import OK, WARN, WatchdogHealth, WatchdogStatus
 from cggt_robot.viz import markers
 from cggt_robot.watchdog.checks import Watchdog
 from cggt_robot.watchdog.table_error import TableError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.runtime.parts import policy_class
-
-_OFF = "off: this policy does not say where it sees the gripper, so only the camera is checked"
 
 
 class WatchdogNode(CggtNode):
@@ -28,11 +28,12 @@ class WatchdogNode(CggtNode):
         super().__init__("cggt_watchdog")
         os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
         spec, cell = self.load_cell()
-        self._watchdog = Watchdog(cell, sees_hand=not spec.is_free)
-        self._table = None if policy_class(spec).measures_table else TableError(cell)
+        policy = policy_class(spec)
+        self._watchdog = Watchdog(cell, sees_hand="camera_pose" not in policy.needs)
+        self._table = None if policy.measures_table else TableError(cell)
         self._checks_policy = "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
-        self._verdict = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
+        self._status = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
         self.listen(PoseStamped, names.EE_POSE, self._on_pose, RECENT)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(MarkerArray, names.CONCEPTS, self._on_concepts)
@@ -51,9 +52,8 @@ class WatchdogNode(CggtNode):
             self._watchdog.see_concept(nanoseconds(message.markers[0]), gripper)
 
     @property
-    def _objection(self) -> str:
-        """It keeps an episode from starting, and does not end one."""
-        return (self._table and self._table.complaint) or ""
+    def _objection(self) -> Cause:
+        return self._table.objection if self._table else NO_CAUSE
 
     def _on_depth(self, message: Image) -> None:
         if self._intrinsics is None:
@@ -62,20 +62,19 @@ class WatchdogNode(CggtNode):
         watchdog.see_depth(stamp, depth, self._intrinsics)
         if self._table is not None and (grip := watchdog.pose_at(stamp)):
             self._table.see(depth, self._intrinsics, grip)
-        level = messages.ERROR if watchdog.alarm else messages.OK
-        values = {"room_below": watchdog.has_room_below, "objection": self._objection}
-        self._verdict.publish(
-            messages.diagnostics("watchdog", level, watchdog.alarm or "", stamp, **values)
+        status = WatchdogStatus(
+            alarm=watchdog.alarm, objection=self._objection, room_below=watchdog.has_room_below
         )
+        self._status.publish(messages.status(status, stamp))
 
     def _every_second(self) -> None:
-        alarm = self._watchdog.alarm or self._objection
-        if self._checks_policy:
-            level = messages.WARN if alarm else messages.OK
-            error = round(self._watchdog.concept_error * 1000)
-            self.report(level, alarm or "watching", gripper_error_mm=error, alarm=alarm)
-        else:
-            self.report(messages.WARN, alarm or _OFF, alarm=alarm)
+        error = round(self._watchdog.concept_error * 1000) if self._checks_policy else None
+        health = WatchdogHealth(
+            alarm=self._watchdog.alarm or self._objection, gripper_error_mm=error
+        )
+        self.report(
+            WARN if health.alarm or error is None else OK, health.message, **health.values()
+        )
 
 
 def main() -> int:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from cggt_robot.names import LOOKING
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
 from policy_core.reasons import Doubt, Reason
@@ -15,7 +14,8 @@ from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 from policy_core.runtime.preprocessing import Frame
 
-NO_TARGET = "nothing is selected: click on a thing, or run `cggt-robot pick`"
+_NO_TARGET = "nothing is selected: click on an object, or run `cggt-robot pick`"
+_SELECTING = Doubt(Reason.SELECTING, "it is still looking at the object")
 _SELECTING_STEPS = 10
 _OPEN_AND_STILL = np.array([0, 0, 0, 0, 0, 0, -1], "f4")
 
@@ -38,7 +38,7 @@ class Stepper:
 
 
 class TargetStepper(Stepper):
-    """Holds the operator's points, in the base frame. Until `start` it only looks."""
+    """Holds the operator's points, in the base frame. Until `start` it only selects."""
 
     def __init__(self, policy: Policy, cell: Cell) -> None:
         super().__init__(policy, cell)
@@ -56,7 +56,7 @@ class TargetStepper(Stepper):
         self.is_running, self._has_gripped = True, False
 
     def end(self) -> None:
-        """The points stay for another try, unless the thing may have been moved."""
+        """The points stay for another try, unless the object may have been moved."""
         if self.is_running:
             self.is_running = False
             self.select(*((None, None) if self._has_gripped else (self.target, self.place)))
@@ -72,7 +72,7 @@ class TargetStepper(Stepper):
             self._has_gripped |= bool(out.action[-1] > 0)
             return out
         self.policy.overrule(_OPEN_AND_STILL)
-        doubt = Doubt(Reason.SELECTING, LOOKING) if self._steps < _SELECTING_STEPS else None
+        doubt = _SELECTING if self._steps < _SELECTING_STEPS else None
         return replace(out, action=_OPEN_AND_STILL).doubted(doubt)
 
     def _idle(self, shape: tuple[int, ...]) -> PolicyOutput:
@@ -80,9 +80,9 @@ class TargetStepper(Stepper):
         frame = Frame(np.zeros((*side, 3), np.uint8), np.zeros(side, np.uint16))
         mask, nowhere = np.zeros(side, "f4"), np.zeros(shape, "f4")
         return PolicyOutput(
-            _OPEN_AND_STILL, mask, {}, frame, NO_TARGET, Reason.NO_TARGET, paint=lambda _: nowhere
+            _OPEN_AND_STILL, mask, {}, frame, _NO_TARGET, Reason.NO_TARGET, paint=lambda _: nowhere
         )
 
 
 def stepper_for(policy: Policy, cell: Cell) -> Stepper:
-    return (TargetStepper if policy.spec.takes_target else Stepper)(policy, cell)
+    return (TargetStepper if "target" in policy.needs else Stepper)(policy, cell)

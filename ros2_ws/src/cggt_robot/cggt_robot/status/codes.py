@@ -1,20 +1,16 @@
-"""The arm's modes, and the causes of a stop that callers act on."""
+"""The arm's modes, and the code of each outcome, stop, fault and refusal. See docs/ros.md."""
 
 from __future__ import annotations
 
-import enum
+from enum import StrEnum, auto
+from typing import NamedTuple
 
 from policy_core.errors import CggtError
-
-LIFTED = "lifted"
-"""The policy is done, and the fingers hold an object that they have raised."""
-PLACED = "placed"
-"""The policy is done, and the fingers have let go of an object on a support."""
-HOME_WITH_OBJECT = "the hand is above home, and still holds an object"
-WHILE_HOLDING = "Run `cggt-robot put-back`, or take the object and run `cggt-robot release`"
+from policy_core.reasons import Reason
+from policy_core.safety import UnsafeError
 
 
-class Mode(enum.StrEnum):
+class Mode(StrEnum):
     DISARMED = "disarmed"
     HOMING = "homing"
     READY = "ready"
@@ -29,9 +25,120 @@ class Mode(enum.StrEnum):
         return self in (Mode.HOMING, Mode.RUNNING, Mode.PUTTING_BACK, Mode.BACKING_OUT)
 
 
-class RefusedError(CggtError):
+class Code(StrEnum):
+    """Its value is its name in lower case."""
+
+    NONE = auto()
+    OTHER = auto()
+    # Outcomes.
+    LIFTED = auto()
+    PLACED = auto()
+    UNCONFIRMED = auto()
+    HOME_WITH_OBJECT = auto()
+    RECOVERED = auto()
+    # Stops, with nothing wrong in the cell.
+    STOP_REQUESTED = auto()
+    REQUESTER_GONE = auto()
+    SHUTTING_DOWN = auto()
+    TIME_LIMIT = auto()
+    DOUBT = auto()
+    TOO_HEAVY = auto()
+    SLIPPED = auto()
+    ORIGIN_OCCUPIED = auto()
+    NO_SUPPORT = auto()
+    # The robot.
+    TOO_MUCH_FORCE = auto()
+    NO_FORCE_ESTIMATE = auto()
+    OSCILLATION = auto()
+    MOTION_TIMEOUT = auto()
+    HAND_FAILED = auto()
+    WRONG_END_EFFECTOR = auto()
+    LINK_LOST = auto()
+    ARM_SILENT = auto()
+    BAD_ARM_STATE = auto()
+    ROBOT_ERROR = auto()
+    REFLEX = auto()
+    USER_STOP = auto()
+    GUIDING = auto()
+    RECOVERING = auto()
+    LOCKED = auto()
+    # The other nodes.
+    NOT_EXCLUSIVE = auto()
+    NODE_SILENT = auto()
+    STALE_FRAME = auto()
+    CLOCK_MISMATCH = auto()
+    BAD_ACTION = auto()
+    MALFORMED_STATUS = auto()
+    # The watchdog.
+    CAMERA_FROZEN = auto()
+    LENS_COVERED = auto()
+    CAMERA_MOVED = auto()
+    WRONG_DEPTH_UNIT = auto()
+    WORKSPACE_UNSEEN = auto()
+    CONCEPT_MISMATCH = auto()
+    WRONG_TABLE_HEIGHT = auto()
+    # Refusals. Any cause that lasts is one too.
+    BUSY = auto()
+    IN_FAULT = auto()
+    NO_FAULT = auto()
+    NOT_HOME = auto()
+    TOO_FAR_FROM_HOME = auto()
+    HOLDING = auto()
+    NOT_HOLDING = auto()
+    ORIGIN_UNKNOWN = auto()
+    DRY_RUN = auto()
+    UNKNOWN_REQUEST = auto()
+
+
+class Cause(NamedTuple):
+    """A sentence for people, and a code for programs."""
+
+    sentence: str
+    code: Code = Code.OTHER
+    reason: Reason | None = None
+    """With `Code.DOUBT`, the policy's own code."""
+
+    def __bool__(self) -> bool:
+        return self.code != Code.NONE
+
+    def __str__(self) -> str:
+        return self.sentence
+
+    def prefixed(self, words: str) -> Cause:
+        return self._replace(sentence=f"{words}: {self}")
+
+
+NO_CAUSE = Cause("", Code.NONE)
+RECOVERED = Cause("recovered", Code.RECOVERED)
+HOME_WITH_OBJECT = Cause("the hand is above home, and still holds an object", Code.HOME_WITH_OBJECT)
+WHILE_HOLDING = "Run `cggt-robot put-back`, or take the object and run `cggt-robot release`"
+
+
+class CodedError(CggtError):
+    code = Code.OTHER
+    """Of an error that is raised without one."""
+
+    def __init__(
+        self, sentence: str, code: Code | None = None, reason: Reason | None = None
+    ) -> None:
+        super().__init__(sentence)
+        self.code, self.reason = code or self.code, reason
+
+
+class RefusedError(CodedError):
     """A request that the arm's state does not allow."""
 
 
-class StopError(CggtError):
+class StopError(CodedError):
     """The motion cannot go on, though nothing is wrong with the cell. The arm holds."""
+
+
+class FaultError(CodedError):
+    """Something is wrong with the cell. The arm holds until it is told to recover."""
+
+
+def cause_of(error: CggtError) -> Cause:
+    if isinstance(error, CodedError):
+        return Cause(str(error), error.code, error.reason)
+    # Once an action has been checked, the safety filter objects only to a force.
+    return Cause(str(error), Code.TOO_MUCH_FORCE if isinstance(error, UnsafeError) else Code.OTHER)

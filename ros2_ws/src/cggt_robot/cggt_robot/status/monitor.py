@@ -1,17 +1,20 @@
-"""How a graph stands, in plain words, from what its nodes report."""
+"""How a graph stands, from what its nodes report: as records, and in plain words."""
 
 from __future__ import annotations
 
 import math
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from enum import StrEnum, auto
+from typing import Any, NamedTuple, TypeVar
 
-from cggt_robot.status.codes import LIFTED, PLACED, Mode
+from cggt_robot import names
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
+from cggt_robot.status.records import ArmStatus, PolicyStatus, Status, WatchdogHealth, values_of
 
-ARM = "cggt_arm"
+Kind = TypeVar("Kind", bound=Status)
+
 _PERCEPTION = ("cggt_depth", "cggt_policy", "cggt_watchdog")
-_LEVELS = ("ok", "warning", "error", "silent")
 SILENCE = 3.0
 """Seconds. Each node reports at least once a second."""
 NO_GRAPH = "the arm node is silent: the graph is not running, or it has died"
@@ -26,117 +29,115 @@ _MEANINGS = {
     Mode.FAULT: "The arm is holding still. Mend the cause, then recover.",
 }
 _HOLDING = "The hand holds an object. Put it back, or take it and release the fingers."
-_OUTCOMES = {LIFTED: "the object is lifted", PLACED: "the object is placed"}
+_OUTCOMES = {Code.LIFTED: "the object is lifted", Code.PLACED: "the object is placed"}
+
+
+class Level(StrEnum):
+    """In the order of DiagnosticStatus's."""
+
+    OK = auto()
+    WARNING = auto()
+    ERROR = auto()
+    SILENT = auto()
 
 
 class NodeHealth(NamedTuple):
-    level: str
-    """ok, warning, error or silent."""
+    level: Level
     message: str
     values: dict[str, str]
 
 
-def values_of(status: Any) -> dict[str, str]:
-    """Of a DiagnosticStatus."""
-    return {pair.key: pair.value for pair in status.values}
-
-
-def arm_values(diagnostics: Any) -> dict[str, str] | None:
-    """The arm's, if this DiagnosticArray is its report."""
-    found = (values_of(status) for status in diagnostics.status if status.name == ARM)
-    return next((values for values in found if "mode" in values), None)
-
-
-class Status:
+class StatusMonitor:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._heard: dict[str, tuple[float, NodeHealth]] = {}
-        self._arm: tuple[float, dict[str, str]] = (-math.inf, {})
-        self._verdict = (-math.inf, "")
+        self.heard: dict[str, tuple[float, NodeHealth]] = {}
+        """Each node's last report, and when it came."""
+        self._policy = (-math.inf, PolicyStatus())
 
     def hear(self, diagnostics: Any) -> None:
         for status in diagnostics.status:
-            level = _LEVELS[min(ord(status.level), len(_LEVELS) - 1)]
+            level = list(Level)[min(ord(status.level), len(Level) - 1)]
             health = NodeHealth(level, status.message, values_of(status))
-            self._heard[status.name] = (self._clock(), health)
-        if values := arm_values(diagnostics):
-            self._arm = (self._clock(), values)
+            self.heard[status.name] = (self._clock(), health)
 
-    def hear_verdict(self, verdict: Any) -> None:
-        for status in verdict.status:
-            self._verdict = (self._clock(), status.message)
+    def hear_policy(self, message: Any) -> None:
+        self._policy = (self._clock(), PolicyStatus.read(message))
+
+    def clear(self) -> None:
+        self.heard.clear()
+
+    def latest(self, kind: type[Kind], seconds: float = math.inf) -> Kind | None:
+        """A node's last report, unless it is malformed or older than this."""
+        heard, health = self.heard.get(kind.name, (0.0, None))
+        is_fresh = self._clock() - heard < seconds
+        return kind.from_values(health.values) if health and is_fresh else None
 
     @property
-    def arm(self) -> dict[str, str]:
-        """Empty once it is silent."""
-        return self._arm[1] if self._clock() - self._arm[0] < SILENCE else {}
+    def arm(self) -> ArmStatus | None:
+        return self.latest(ArmStatus, SILENCE)
 
     @property
     def mode(self) -> Mode | None:
-        return Mode(self.arm["mode"]) if self.arm else None
+        return arm.mode if (arm := self.arm) else None
 
     @property
-    def doubt(self) -> str:
-        return self._verdict[1] if self._clock() - self._verdict[0] < SILENCE else ""
+    def doubt(self) -> Cause:
+        return self._policy[1].doubt if self._clock() - self._policy[0] < SILENCE else NO_CAUSE
 
     @property
     def nodes(self) -> dict[str, NodeHealth]:
         """Those that have reported, and those that should have."""
-        expected = () if self.arm.get("calibrating") == "True" else _PERCEPTION
-        nodes = {name: NodeHealth("silent", "not heard from", {}) for name in (ARM, *expected)}
-        for name, (heard, health) in list(self._heard.items()):
+        arm, silent = self.arm, Level.SILENT
+        expected = (ArmStatus.name, *(() if arm and arm.calibrating else _PERCEPTION))
+        nodes = {name: NodeHealth(silent, "not heard from", {}) for name in expected}
+        for name, (heard, health) in list(self.heard.items()):
             age = self._clock() - heard
-            nodes[name] = NodeHealth("silent", f"for {age:.0f} s", {}) if age > SILENCE else health
+            nodes[name] = NodeHealth(silent, f"for {age:.0f} s", {}) if age > SILENCE else health
         return dict(sorted(nodes.items()))
-
-    @property
-    def _is_holding(self) -> bool:
-        return self.arm.get("holding") == "True"
 
     def explain(self) -> str:
         """The mode's cause, and what comes next."""
-        arm, mode = self.arm, self.mode
-        if mode is None:
+        if (arm := self.arm) is None:
             return _sentence(NO_GRAPH)
-        cause = _OUTCOMES.get(arm["cause"], arm["cause"])
-        waiting = "" if arm["waiting"] in cause else arm["waiting"]
-        hindrance = self.why_not("start") if mode == Mode.READY and not waiting else None
-        parts = [cause, waiting, f"it cannot start yet: {hindrance}" if hindrance else ""]
-        is_holding = mode == Mode.STOPPED and self._is_holding
-        meaning = [] if hindrance or waiting else [_HOLDING if is_holding else _MEANINGS[mode]]
-        dry = ["This is a dry run, which moves nothing."] * (arm["dry_run"] == "True")
-        return " ".join([*(_sentence(part) for part in parts if part), *meaning, *dry])
+        parts = [_sentence(_OUTCOMES.get(each.code, each.sentence)) for each in arm.causes]
+        if arm.waiting.code in (Code.NONE, arm.cause.code):
+            if arm.mode == Mode.READY and (hindrance := self.why_not(names.START)):
+                parts.append(f"It cannot start yet: {hindrance}.")
+            else:
+                is_holding = arm.mode == Mode.STOPPED and arm.holding
+                parts.append(_HOLDING if is_holding else _MEANINGS[arm.mode])
+        return " ".join(parts + ["This is a dry run, which moves nothing."] * arm.dry_run)
 
-    def why_not(self, command: str) -> str | None:
-        """What the arm would answer to one of its commands, as far as is known."""
-        mode = self.mode
-        if mode is None:
+    def why_not(self, service: str) -> str | None:
+        """What the arm would answer to one of its services, as far as is known."""
+        if (arm := self.arm) is None:
             return "the graph is not running"
-        if command == "disarm":
-            return "it is disarmed already" if mode == Mode.DISARMED else None
-        if command == "recover":
-            if lasting := self.arm.get("lasting_cause"):
-                return lasting
-            return None if mode == Mode.FAULT or self.arm["waiting"] else "there is no fault"
-        if mode.is_moving:
-            return f"the arm is {mode}"
-        if mode == Mode.FAULT:
+        if service == names.DISARM:
+            return "it is disarmed already" if arm.mode == Mode.DISARMED else None
+        if service == names.RECOVER:
+            if arm.lasting_cause:
+                return arm.lasting_cause.sentence
+            return None if arm.mode == Mode.FAULT or arm.waiting else "there is no fault"
+        if arm.mode.is_moving:
+            return f"the arm is {arm.mode}"
+        if arm.mode == Mode.FAULT:
             return "recover from the fault first"
-        if self.arm["waiting"] and self.arm["dry_run"] != "True":
-            return self.arm["waiting"]
-        if command == "home":
+        if arm.waiting and not arm.dry_run:
+            return arm.waiting.sentence
+        if service == names.HOME:
             return None
-        if command == "put back":
-            return None if self._is_holding else "the hand holds nothing"
-        if self._is_holding:
+        if service == names.PUT_BACK:
+            return None if arm.holding else "the hand holds nothing"
+        if arm.holding:
             return "the hand holds an object"
-        if mode != Mode.READY:
+        if arm.mode != Mode.READY:
             return "go home first"
         nodes = self.nodes
         for name in _PERCEPTION:
-            if name not in nodes or nodes[name].level == "silent":
+            if name not in nodes or nodes[name].level == Level.SILENT:
                 return f"{name} is silent"
-        return nodes["cggt_watchdog"].values.get("alarm") or self.doubt or None
+        watchdog = self.latest(WatchdogHealth) or WatchdogHealth()
+        return (watchdog.alarm or self.doubt).sentence or None
 
 
 def _sentence(text: str) -> str:

@@ -12,6 +12,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from cggt_robot import messages
+from cggt_robot.status.records import ArmStatus
 from cggt_robot.viz import outlines
 from policy_core.io.cell import Cell
 
@@ -31,14 +32,14 @@ def grasp_markers(concepts: dict[str, np.ndarray]) -> MarkerArray:
     return MarkerArray(markers=[marker])
 
 
-def mode_markers(mode: str, text: str) -> MarkerArray:
+def mode_markers(arm: ArmStatus) -> MarkerArray:
     """It goes with a dead arm node. RViz takes the width of a space from the scale's x."""
-    red, green, blue = (min(1.0, each / 128) for each in outlines.MODE_COLOURS[mode])
+    red, green, blue = (min(1.0, each / 128) for each in outlines.MODE_COLOURS[arm.mode])
     marker = Marker(
         header=messages.header(0),
         ns="mode",
         type=Marker.TEXT_VIEW_FACING,
-        text=textwrap.fill(text, 45),
+        text=textwrap.fill(arm.message, 45),
         scale=Vector3(x=0.015, z=0.045),
         color=ColorRGBA(r=red, g=green, b=blue, a=1.0),
         lifetime=Duration(sec=2),

@@ -7,19 +7,20 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cggt_robot.status.codes import Mode
 from policy_core.io.cell_camera import CellCamera
 
 WORKSPACE_COLOUR, CAMERA_COLOUR, GRASP_COLOUR = (51, 204, 102), (120, 130, 150), (230, 60, 200)
 CONCEPT_COLOURS = ((255, 170, 0), (0, 140, 255), (230, 60, 200), (250, 250, 80))
 MODE_COLOURS = {
-    "disarmed": (85, 92, 104),
-    "homing": (150, 95, 0),
-    "ready": (20, 115, 60),
-    "running": (20, 85, 170),
-    "putting back": (150, 95, 0),
-    "backing out": (150, 95, 0),
-    "stopped": (85, 92, 104),
-    "fault": (150, 20, 20),
+    Mode.DISARMED: (85, 92, 104),
+    Mode.HOMING: (150, 95, 0),
+    Mode.READY: (20, 115, 60),
+    Mode.RUNNING: (20, 85, 170),
+    Mode.PUTTING_BACK: (150, 95, 0),
+    Mode.BACKING_OUT: (150, 95, 0),
+    Mode.STOPPED: (85, 92, 104),
+    Mode.FAULT: (150, 20, 20),
 }
 """Each is dark enough for white letters."""
 _FRUSTUM_DEPTH = 0.15

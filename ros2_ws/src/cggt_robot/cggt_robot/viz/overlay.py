@@ -7,10 +7,13 @@ import textwrap
 import cv2
 import numpy as np
 
+from cggt_robot.status.codes import Mode
+from cggt_robot.status.records import ArmStatus
 from cggt_robot.viz.outlines import CONCEPT_COLOURS, MODE_COLOURS
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.runtime.output import PolicyOutput
+from policy_core.runtime.parts import policy_class
 from policy_core.spec import PolicySpec
 
 _MASK_COLOUR = np.array([0, 220, 110], np.uint8)
@@ -23,23 +26,20 @@ def draw_answer(
     spec: PolicySpec,
     camera: Pose,
     live: Intrinsics,
-    arm: dict[str, str] | None = None,
+    arm: ArmStatus | None = None,
 ) -> np.ndarray:
     """The mask, the concepts, and the arm's mode with its cause or else any doubt.
 
-    `camera` is in the concepts' frame, and `arm` holds the values of the arm's diagnostic.
+    `camera` is in the concepts' frame.
     """
-    if spec.is_free:
+    if "camera_pose" in policy_class(spec).needs:  # Its view is no crop of this picture.
         picture = tinted(rgb, out.camera_mask)
     else:
         picture = draw_mask(rgb, out.mask, live, spec.camera.intrinsics(spec.image_size))
     draw_concepts(picture, out.concepts, camera, live)
-    text, colour = out.doubt or "", MODE_COLOURS["fault"]
+    text, colour = out.doubt or "", MODE_COLOURS[arm.mode if arm else Mode.FAULT]
     if arm:
-        text = ": ".join(
-            filter(None, (arm["mode"].upper(), arm["cause"] or arm["waiting"] or text))
-        )
-        colour = MODE_COLOURS[arm["mode"]]
+        text = ": ".join(filter(None, (arm.mode.upper(), str(arm.cause or arm.waiting or text))))
     for number, line in enumerate(
         textwrap.wrap(text, live.width // _LETTER_PIXELS, break_on_hyphens=False)[::-1]
     ):

@@ -7,6 +7,7 @@ from collections import Counter, deque
 
 import numpy as np
 
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose
@@ -38,20 +39,25 @@ _FRAMES_TO_ALARM = {"frozen": 2, "depth": 5, "concept": 5}
 _POSE_REACH_NS = 100_000_000
 _MOST_LAG_NS = 500_000_000
 _FRAMES_A_POSE_IS_NEW = 3
+ALARMS = (
+    *(Code.CAMERA_FROZEN, Code.LENS_COVERED, Code.CAMERA_MOVED, Code.WRONG_DEPTH_UNIT),
+    *(Code.WORKSPACE_UNSEEN, Code.CONCEPT_MISMATCH, Code.CLOCK_MISMATCH, Code.ARM_SILENT),
+)
+_FROZEN = Cause("the camera is frozen: it repeats one image", Code.CAMERA_FROZEN)
 
 
 class Watchdog:
-    """Poses are in the base frame. `alarm` is the complaint that has lasted several frames."""
+    """Poses are in the base frame. `alarm` is the cause that has lasted several frames."""
 
     def __init__(self, cell: Cell, sees_hand: bool = True) -> None:
-        """Without `sees_hand`, the arm or a thing may stand between the camera and the hand."""
+        """Without `sees_hand`, the arm or an object may stand between the camera and the hand."""
         self._sees_hand, self._hand = sees_hand, cell.fingers.hand
         self._cell, self._camera = cell, cell.camera.pose
         self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
         self._frames_since_pose = np.inf
         self._last_depth = np.empty(0)
         self._streaks: Counter[str] = Counter()
-        self._complaints: dict[str, str] = {}
+        self._causes: dict[str, Cause] = {}
         self.concept_error = 0.0
         self.has_room_below = False
         """Whether the last frame showed free space under the hand, down to the landing height."""
@@ -60,11 +66,11 @@ class Watchdog:
         self._table = np.array(list(itertools.product(xs, ys, [cell.table_height])))
 
     @property
-    def alarm(self) -> str | None:
+    def alarm(self) -> Cause:
         lasting = (
             check for check, frames in _FRAMES_TO_ALARM.items() if self._streaks[check] >= frames
         )
-        return next((self._complaints[check] for check in lasting), None)
+        return next((self._causes[check] for check in lasting), NO_CAUSE)
 
     def see_pose(self, stamp_ns: int, grip: Pose) -> None:
         self._poses.append((stamp_ns, grip))
@@ -77,7 +83,7 @@ class Watchdog:
             sample, self._last_depth, equal_nan=True
         )
         self._last_depth = sample.copy()
-        self._note("frozen", "the camera is frozen: it repeats one image" if frozen else None)
+        self._note("frozen", _FROZEN if frozen else NO_CAUSE)
         self._frames_since_pose += 1
         self._note(
             "depth",
@@ -91,15 +97,16 @@ class Watchdog:
         grip = self.pose_at(stamp_ns)
         if grip is not None:
             self.concept_error = float(np.linalg.norm(predicted_grip - grip.position))
-            complaint = (
+            cause = Cause(
                 f"the policy sees the gripper {self.concept_error * 1000:.0f} mm "
-                "from where the arm has it"
+                "from where the arm has it",
+                Code.CONCEPT_MISMATCH,
             )
-            self._note("concept", None if self.concept_error <= _CONCEPT_TOLERANCE else complaint)
+            self._note("concept", NO_CAUSE if self.concept_error <= _CONCEPT_TOLERANCE else cause)
 
-    def _note(self, check: str, complaint: str | None) -> None:
-        self._streaks[check] = self._streaks[check] + 1 if complaint else 0
-        self._complaints[check] = complaint or ""
+    def _note(self, check: str, cause: Cause) -> None:
+        self._streaks[check] = self._streaks[check] + 1 if cause else 0
+        self._causes[check] = cause
 
     def pose_at(self, stamp_ns: int) -> Pose | None:
         nearest = min(self._poses, key=lambda pose: abs(pose[0] - stamp_ns), default=None)
@@ -130,48 +137,52 @@ class Watchdog:
         is_seen = is_free.sum() >= _LEAST_SHARE_READ * len(layer)
         return bool(is_seen and is_blocked.sum() <= _STRAY_READINGS)
 
-    def _check_clocks(self, stamp_ns: int) -> str | None:
+    def _check_clocks(self, stamp_ns: int) -> Cause:
         """Poses that keep coming, but with stamps far from the frames', are not a lost link."""
         if self._frames_since_pose > _FRAMES_A_POSE_IS_NEW:
-            return None
+            return NO_CAUSE
         ahead = stamp_ns - self._poses[-1][0]
         if -_MOST_LAG_NS <= ahead <= _POSE_REACH_NS:
-            return None
-        return (
+            return NO_CAUSE
+        return Cause(
             f"the camera and the arm are on different clocks: its stamps are {ahead / 1e9:+.1f} s "
-            "from the arm's. Synchronise the machines, and give all nodes the same use_sim_time"
+            "from the arm's. Synchronise the machines, and give all nodes the same use_sim_time",
+            Code.CLOCK_MISMATCH,
         )
 
-    def _check_table(self, depth: np.ndarray, lens: Intrinsics) -> str | None:
+    def _check_table(self, depth: np.ndarray, lens: Intrinsics) -> Cause:
         seen, read = self._read(self._table, depth, lens)
         if len(read) < len(self._table) / 4:
-            return "the calibrated camera does not see the workspace"
+            return Cause("the calibrated camera does not see the workspace", Code.WORKSPACE_UNSEEN)
         if np.mean(read > 0) < _LEAST_TABLE_READ:
-            return f"the lens is covered: only {np.mean(read > 0):.0%} of the table gives depth"
+            sentence = f"the lens is covered: only {np.mean(read > 0):.0%} of the table gives depth"
+            return Cause(sentence, Code.LENS_COVERED)
         rays, read = seen[read > 0] / seen[read > 0, 2:], read[read > 0]
         height = self._table_height(rays * read[:, None])
         if abs(height) <= _TABLE_TOLERANCE:
-            return None
+            return NO_CAUSE
         scale = 10 ** np.rint(np.log10(np.median(read) / np.median(seen[:, 2])))
         if abs(self._table_height(rays * read[:, None] / scale)) <= _TABLE_TOLERANCE:
-            return (
+            return Cause(
                 f"depth is in the wrong unit: it reads {scale:g} times the table's distance. "
-                "Publish 16UC1 in millimetres or 32FC1 in metres, and check depth_units"
+                "Publish 16UC1 in millimetres or 32FC1 in metres, and check depth_units",
+                Code.WRONG_DEPTH_UNIT,
             )
-        return (
+        return Cause(
             f"the table is {height * 1000:+.0f} mm from its calibrated height: "
-            "the camera has moved or is blocked"
+            "the camera has moved or is blocked",
+            Code.CAMERA_MOVED,
         )
 
     def _table_height(self, seen: np.ndarray) -> float:
         """The arm and the objects only ever stand above the table, so the lowest part is it."""
         return float(np.quantile(self._camera.apply(seen)[:, 2], 0.2)) - self._cell.table_height
 
-    def _check_hand(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> str | None:
+    def _check_hand(self, stamp_ns: int, depth: np.ndarray, lens: Intrinsics) -> Cause:
         """A camera that slides along the table sees the same table, but not the same hand."""
         grip = self.pose_at(stamp_ns)
         if grip is None:
-            return "the arm reports no pose: its node or its link is down"
+            return Cause("the arm reports no pose: its node or its link is down", Code.ARM_SILENT)
         grip = self._hand.stock_grip(grip)
         camera = grip.inverse() @ self._camera
         facing = camera.position[0] / (np.hypot(*camera.position[:2]) + 1e-12)
@@ -184,8 +195,9 @@ class Watchdog:
             errors = (read - ((faces - camera.position) / rays).max(1))[read > 0]
             errors = np.abs(errors) if self._sees_hand else errors
             if len(errors) >= len(end) * _LEAST_SHARE_READ and np.median(errors) > _HAND_TOLERANCE:
-                return (
+                return Cause(
                     "the hand is not seen where the arm has it: "
-                    "the camera has moved, or the calibration is wrong"
+                    "the camera has moved, or the calibration is wrong",
+                    Code.CAMERA_MOVED,
                 )
-        return None
+        return NO_CAUSE

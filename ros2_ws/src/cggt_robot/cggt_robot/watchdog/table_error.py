@@ -10,6 +10,7 @@ from collections import deque
 
 import numpy as np
 
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.hand_fit import camera_at_hand, fit_hand
 from policy_core.geometry.pose import Pose
@@ -45,12 +46,13 @@ class TableError:
         return float(seen - (np.median(self._hand_offsets) if self._hand_offsets else unseen))
 
     @property
-    def complaint(self) -> str | None:
+    def objection(self) -> Cause:
         if abs(error := self.metres) <= _MOST_ERROR:
-            return None
-        return (
+            return NO_CAUSE
+        return Cause(
             f"the table is {abs(error) * 1000:.0f} mm {'higher' if error > 0 else 'lower'} than "
-            "the cell file says. Measure it with any mat on it, and correct table_height"
+            "the cell file says. Measure it with any mat on it, and correct table_height",
+            Code.WRONG_TABLE_HEIGHT,
         )
 
     def see(self, depth: np.ndarray, lens: Intrinsics, grip: Pose) -> None:

@@ -12,7 +12,7 @@ import os
 import shlex
 import sys
 import time
-from typing import cast
+from typing import Any, cast
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
@@ -26,11 +26,13 @@ from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.camera.pairing import control_slot
 from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
+from cggt_robot.status.records import OK
 from cggt_sim import names as sim_names
 from cggt_sim import scenery, wire
 from cggt_sim.camera import SimulatedCamera
-from cggt_sim.graph import ARMS
+from cggt_sim.graph import ARMS, REPLICATED_TASKS
 from cggt_sim.plants import DEFAULT_PLANT, find_plant
+from cggt_sim.status import CellStatus
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
@@ -60,7 +62,7 @@ class CellNode(CggtNode):
         )
         task = scenery.task_in(spec, cell, things, goal, self._seed)
         self._table = scenery.tabletop_in(task)
-        if is_franky and task.name not in ("Lift", "Pick"):
+        if is_franky and task.name in REPLICATED_TASKS:
             from cggt_sim.worlds.franky_task_world import FrankyTaskWorld
 
             self._world: World = FrankyTaskWorld(spec, cell, spawn, plant, task)
@@ -72,7 +74,7 @@ class CellNode(CggtNode):
             from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 
             self._world = RobosuiteWorld(spec, cell, spawn, task, mass)
-        self._points: dict[str, object] = {}
+        self._points: dict[str, Any] = {}
         if self._table is not None:
             self._place(self._seed)
         if self._in_real_time:
@@ -161,9 +163,9 @@ class CellNode(CggtNode):
             self._world, self._table, self._spec, self._cell, seed
         )
         self._points = {
-            "thing": self._table.things[self._table.target].name,
-            "target": json.dumps(target.round(4).tolist()),
-            "place": json.dumps(None if place is None else place.round(4).tolist()),
+            "object_name": self._table.target_object.name,
+            "target": target.round(4).tolist(),
+            "place": None if place is None else place.round(4).tolist(),
         }
 
     def _on_fault(self, message: String) -> None:
@@ -173,9 +175,7 @@ class CellNode(CggtNode):
         self._camera.inject(self._fault)
 
     def _report(self) -> None:
-        self.report(
-            messages.OK,
-            "simulating",
+        status = CellStatus(
             arm=self._arm,
             placements=self._placements,
             stamp=self._stamp,
@@ -185,6 +185,7 @@ class CellNode(CggtNode):
             **vars(self._world.score()),
             **self._points,
         )
+        self.report(OK, "simulating", **status.values())
 
 
 def main() -> int:

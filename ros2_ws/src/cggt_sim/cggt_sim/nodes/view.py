@@ -12,8 +12,10 @@ from cggt_robot import names
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.view import ViewNode
 from cggt_robot.status.codes import Mode
+from cggt_robot.status.monitor import SILENCE
 from cggt_sim import names as sim_names
 from cggt_sim import wire
+from cggt_sim.status import CellStatus
 
 
 class SimViewNode(ViewNode):
@@ -36,9 +38,8 @@ class SimViewNode(ViewNode):
             self.add_button("Clear it", lambda: self._inject("none"), self._why_not_clear)
 
     @property
-    def _simulator(self) -> dict[str, str]:
-        node = self.status.nodes.get("cggt_cell")
-        return node.values if node else {}
+    def _simulator(self) -> CellStatus | None:
+        return self.status.latest(CellStatus, SILENCE)
 
     def _inject(self, fault: str) -> None:
         self._faults.publish(String(data=fault))
@@ -60,13 +61,13 @@ class SimViewNode(ViewNode):
         return "only `cggt-demo --idle` can, for a free view and without --cell"
 
     def _why_no_fault(self) -> str | None:
-        if not self._simulator:
+        if (cell := self._simulator) is None:
             return "the simulator is silent"
         needs_franky = self._fault.value in sim_names.FRANKY_FAULTS
-        return "it needs --arm franky" if needs_franky and self._simulator["arm"] == "sim" else None
+        return "it needs --arm franky" if needs_franky and cell.arm == "sim" else None
 
     def _why_not_clear(self) -> str | None:
-        return "none is injected" if self._simulator.get("fault", "none") == "none" else None
+        return None if (cell := self._simulator) and cell.fault != "none" else "none is injected"
 
 
 def main() -> int:

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import viser
 
-from cggt_robot.status.monitor import NodeHealth
+from cggt_robot.status.monitor import Level, NodeHealth
 from cggt_robot.viz.overlay import draw_text
 
 WARNING = "#ffd43b"
-_LEVEL_COLOURS = {"ok": "#69db7c", "warning": WARNING, "error": "#ff8787", "silent": "#ff8787"}
+_LEVEL_COLOURS = dict(zip(Level, ("#69db7c", WARNING, "#ff8787", "#ff8787"), strict=True))
 _SMALL = "font-size: 12px; line-height: 1.3; padding: 0 10px 6px; overflow-wrap: anywhere"
 
 
@@ -35,10 +35,10 @@ class Button:
         self._button, self._reason = gui.add_button(label, disabled=True), gui.add_html("")
         self._button.on_click(lambda _: None if why_not() else act())
 
-    def refresh(self, said_elsewhere: str = "") -> None:
+    def refresh(self, says_why: bool) -> None:
         reason = self._why_not() or ""
         self._button.disabled = bool(reason)
-        self._reason.content = small("" if reason == said_elsewhere else reason)
+        self._reason.content = small(reason if says_why else "")
 
 
 class Pictures:
