@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import torch
 
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.parts import build_networks, build_policy
@@ -28,6 +28,23 @@ from sim_training.runs.task_checks import check_task
 from sim_training.tasks.pruning import pruned
 
 _SETTLING_STEPS = 4  # robosuite drops its objects from a little way up.
+
+
+def spec_for(plan: RunPlan, env: TaskEnv, **differences: Any) -> PolicySpec:
+    """Of the policy that this run trains in this environment."""
+    method = find_method(plan.settings.method)
+    return PolicySpec(
+        task=plan.task.name,
+        camera=env.camera,
+        depth_range=plan.depth_range,
+        concepts=(),
+        action_size=env.scene.action_size,
+        free_actions=env.scene.free_actions(plan.settings.frozen),
+        architecture=plan.settings.architecture,
+        mounting=env.scene.mounting,
+        view=method.view,
+        networks=method.networks,
+    ).model_copy(update=differences)
 
 
 class Collector:
@@ -72,24 +89,13 @@ class Collector:
         return FixedRig()
 
     def make_spec(self, concepts: tuple[str, ...]) -> PolicySpec:
-        scene, look, method = self.env.scene, self._look, find_method(self.settings.method)
-        return PolicySpec(
-            task=self.plan.task.name,
-            camera=self.env.camera,
-            depth_range=self.plan.depth_range,
-            concepts=concepts,
-            action_size=scene.action_size,
-            free_actions=scene.free_actions(self.settings.frozen),
-            architecture=self.settings.architecture,
-            mounting=scene.mounting,
-            tolerance=Tolerance(
-                camera_metres=look.camera_metres,
-                camera_degrees=look.camera_degrees,
-                base_above_table=self._base if look.real_arm else Tolerance().base_above_table,
-            ),
-            view=method.view,
-            networks=method.networks,
+        look = self._look
+        tolerance = Tolerance(
+            camera_metres=look.camera_metres,
+            camera_degrees=look.camera_degrees,
+            base_above_table=self._base if look.real_arm else Tolerance().base_above_table,
         )
+        return spec_for(self.plan, self.env, concepts=concepts, tolerance=tolerance)
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
         return self.collect_some(
@@ -100,7 +106,7 @@ class Collector:
         self, number: int, weights: dict[str, np.ndarray], indices: Iterable[int]
     ) -> list[Episode]:
         """Each episode seeds itself, so any process may play it."""
-        self.policy.networks.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        self.policy.networks.load_arrays(weights)
         self.steps_done, episodes = number * self.plan.steps_per_round, []
         for index in indices:
             self.rng = np.random.default_rng([self.settings.seed, number, index, 0])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
 from policy_core.io.checkpoint import Checkpoint
 from sim_training.collect.state import teachers_state
@@ -22,7 +21,7 @@ def labeller(plan: RunPlan, scene: Scene) -> Labeller | None:
     if plan.learned_teacher is not None:
         stored = Checkpoint.read(plan.learned_teacher)
         actor = teacher.StateActor(stored.spec)
-        actor.load_state_dict({k: torch.from_numpy(v) for k, v in stored.weights.items()})
+        actor.load_arrays(stored.weights)
         frozen = plan.settings.frozen
         return lambda state: actor.act(teachers_state(state, scene, plan.task, frozen))
     if plan.settings.teacher == "scripted" and script is not None:

@@ -11,9 +11,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from policy_core.spec import PolicySpec
+from sim_training.collect.collector import spec_for
 from sim_training.collect.demo_episodes import demo_episode
 from sim_training.collect.exploration import HeldActions
 from sim_training.collect.rollout import Decision, roll_out, training_seed
@@ -62,26 +61,15 @@ class TeacherSource:
         self._no_past = np.zeros((settings.architecture.action_history, len(self._free)), "f4")
         self._unshown = np.full(len(self._free), np.nan, "f4")
         self._demos = replayable(read_recording(settings.demos), env) if settings.demos else []
-        self.spec = PolicySpec(
-            task=plan.task.name,
-            camera=env.camera,
-            depth_range=plan.depth_range,
-            concepts=(),
-            action_size=env.scene.action_size,
-            free_actions=tuple(self._free),
-            architecture=settings.architecture.model_copy(update={"bottleneck": self.state_size()}),
-            view="state",
-            networks="state",
-        )
+        sizes = settings.architecture.model_copy(update={"bottleneck": self.state_size()})
+        self.spec = spec_for(plan, env, architecture=sizes, mounting=None, view="state")
         self.actor = StateActor(self.spec)
 
     def state_size(self) -> int:
         return len(self._state(self._no_past, 0.0))
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
-        self.actor.load_state_dict(
-            {k: torch.from_numpy(weights[k]) for k in self.actor.state_dict()}
-        )
+        self.actor.load_arrays({name: weights[name] for name in self.actor.state_dict()})
         self._rng = rng = np.random.default_rng([self._settings.seed, number])
         self._steps_done = number * self._plan.steps_per_round
         episodes = [self._from_the_start(explores=False) for _ in range(_TRIALS_A_ROUND)]

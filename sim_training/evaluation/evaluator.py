@@ -100,10 +100,8 @@ class Evaluator:
                 return policy.hold()
             scored = self.scores_mask(policy) and env.steps % _MASK_EVERY == 0
             seen = env.observe(mask=scored)
-            out, true = (
-                policy.step(seen["rgb"], seen["depth"], **env.told()),
-                seen["concepts"][rows],
-            )
+            out = policy.step(seen["rgb"], seen["depth"], **env.told())
+            true = seen["concepts"][rows]
             predicted = np.reshape([out.concepts[name] for name in names], (-1, 3))
             errors.append(np.linalg.norm(predicted - true, axis=1))
             if trace is not None:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
-import torch
 
 from policy_core.pick.terms import CONCEPTS, ActorInput
 from policy_core.runtime.parts import build_networks, build_policy
-from policy_core.spec import PolicySpec, Tolerance
+from policy_core.spec import Tolerance
+from sim_training.collect.collector import spec_for
 from sim_training.collect.rollout import Decision, roll_out, training_seed
 from sim_training.envs.env import Outcome
 from sim_training.envs.free_rig import any_calibration_error
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
 from sim_training.learning.episodes import Episode
-from sim_training.methods import find_method
 from sim_training.pick.dataset import ObjectPool, draw_sample
 from sim_training.pick.env import pick_env
 from sim_training.pick.method import PickSettings
@@ -36,29 +35,18 @@ class PickCollector:
         assert isinstance(plan.settings, PickSettings)
         self._plan, self._settings = plan, plan.settings
         self._own = read_objects(self._settings.things)
-        rng, method = np.random.default_rng(plan.settings.seed), find_method(plan.settings.method)
+        rng = np.random.default_rng(plan.settings.seed)
         targets = self._own or [generate(rng) for _ in range(_SOLID_OBJECTS)]
         self._env = pick_env(among(targets, rng), look=plan.settings.look)
-        self.spec = PolicySpec(
-            task=plan.task.name,
-            camera=plan.task.camera,
-            depth_range=plan.task.depth_range,
-            concepts=CONCEPTS,
-            action_size=self._env.scene.action_size,
-            free_actions=self._env.scene.free_actions(()),
-            architecture=plan.settings.architecture,
-            mounting=self._env.scene.mounting,
-            tolerance=Tolerance(base_above_table=BASE_ABOVE_TABLE),
-            view=method.view,
-            networks=method.networks,
-        )
+        tolerance = Tolerance(base_above_table=BASE_ABOVE_TABLE)
+        self.spec = spec_for(plan, self._env, concepts=CONCEPTS, tolerance=tolerance)
         self._policy = build_policy(build_networks(self.spec).eval())
 
     def state_size(self) -> int:
         return len(ActorInput._fields)
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
-        self._policy.networks.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        self._policy.networks.load_arrays(weights)
         self._steps_done = number * self._plan.steps_per_round
         self._rng = np.random.default_rng([self._settings.seed, number, 0, 0])
         self._pool = ObjectPool.generate(self._rng, _SHAPES_A_ROUND, self._own)

@@ -90,18 +90,9 @@ class PickEvaluator(FreeViewEvaluator):
         """Its mask is in the virtual camera, of which the simulator knows nothing."""
         return False
 
-    def play(
-        self,
-        env: PickEnv,
-        policy: Policy,
-        look: str | Look,
-        seed: int,
-        *,
-        until_success: bool,
-        trace: Trace | None = None,
-    ) -> PickResult:
+    def play(self, env: PickEnv, *episode: Any, **options: Any) -> PickResult:
         """Pick is judged by its success alone, so that always ends the episode."""
-        result = super().play(env, policy, look, seed, until_success=True, trace=trace)
+        result = super().play(env, *episode, **options | {"until_success": True})
         table = env.scenario.table
         moved = round(1000 * table.disturbance(env.scene.data), 1)
         return PickResult(**vars(result), thing=table.target_object.name, disturbance_mm=moved)

@@ -62,7 +62,7 @@ class Cell:
 
     @property
     def phase(self):
-        return self.policy.pipeline.phase
+        return self.policy.pipeline and self.policy.pipeline.phase
 
     def run(self, sense=None, act=np.copy):
         def recorded(action):
@@ -152,7 +152,7 @@ def test_fingers_that_jam_as_if_on_the_object_are_not_taken_for_a_lift(cell):
     def sense():
         return (
             cell.with_gap(0.04)
-            if cell.policy.pipeline.executor.machine.is_shut
+            if cell.policy.pipeline and cell.policy.pipeline.executor.machine.is_shut
             else cell.env.frame()
         )
 
@@ -184,7 +184,7 @@ def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
     cell.policy.reset(origin + np.array([0, 0, 0.04]), place)
 
     def sense():
-        sidesteps.append(cell.policy.pipeline.sidestep is not None)
+        sidesteps.append(bool(cell.policy.pipeline) and cell.policy.pipeline.sidestep is not None)
         return cell.env.frame()
 
     assert cell.run(sense).outcome == "done"
