@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -10,44 +11,55 @@ import pytest
 from policy_core import CggtError, load_policy
 from policy_core.io.checkpoint import SHIPPED, Checkpoint
 from policy_core.io.onnx_tensors import float_tensors
+from sim_training import env_for
 from sim_training.cli import main as cggt
 
-QUICK = "Pick"
+QUICK = ("Lift", "Pick")
 RELEASED = Path(__file__).parents[1] / "fixtures/door-export-1.onnx"
 TASKS = [
-    pytest.param(file.stem, marks=[] if file.stem == QUICK else [pytest.mark.slow])
+    pytest.param(file.stem, marks=[] if file.stem in QUICK else [pytest.mark.slow])
     for file in sorted(SHIPPED.glob("*.safetensors"))
 ]
 WITHOUT_TORCH = """
 import sys
-sys.modules["torch"] = None
 import cggt_robot.nodes.policy
 print(cggt_robot.nodes.policy.load_policy(sys.argv[1]).spec.task)
+assert "torch" not in sys.modules
 """
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_an_export_acts_as_its_source_does(task, tmp_path):
-    file = tmp_path / "policy.ONNX"
-    assert cggt(["export", task, "--out", str(file)]) == 0
-    source, exported = load_policy(task), load_policy(file)
+def check_export(checkpoint, env, file):
+    assert cggt(["export", str(checkpoint), "--out", str(file)]) == 0
+    source, exported = load_policy(checkpoint), load_policy(file)
     assert Checkpoint.read(file).spec == source.spec and b"site-packages" not in file.read_bytes()
-    env = gymnasium.make(f"sim_training:cggt/{task}-v0", render_mode="rgb_array")
     seen, info = env.reset(seed=0)
     for policy in (source, exported):
         policy.reset(info.get("target"))
     for _ in range(12):
-        ours, theirs = (
-            policy.step(seen["rgb"], seen["depth"], **info.get("told", {}))
-            for policy in (source, exported)
-        )
+        told = info.get("told") or env.unwrapped.told()
+        ours, theirs = (p.step(seen["rgb"], seen["depth"], **told) for p in (source, exported))
         assert np.abs(ours.action - theirs.action).max() < 1e-4 and ours.doubt is None
         assert np.allclose([*ours.concepts.values()], [*theirs.concepts.values()], atol=1e-4)
         seen, _, _, _, info = env.step(ours.action)
-    assert ours.action[:3].any() and env.render().std() > 10
-    if task == QUICK:
+    assert ours.action[:3].any()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_export_acts_as_its_source_does(task, tmp_path):
+    env = gymnasium.make(f"sim_training:cggt/{task}-v0", render_mode="rgb_array")
+    check_export(task, env, file := tmp_path / "policy.ONNX")
+    assert env.render().std() > 10
+    if task in QUICK:
         command = [sys.executable, "-c", WITHOUT_TORCH, file]
         assert subprocess.check_output(command, text=True) == f"{task}\n"
+
+
+def test_a_free_views_export_acts_as_its_source_does(tmp_path):
+    """None is shipped, so Lift's weights stand in, without their plausibility thresholds."""
+    lift, file = Checkpoint.read("Lift"), tmp_path / "free.safetensors"
+    spec = lift.spec.model_copy(update={"view": "free"})
+    replace(lift, spec=spec, training={}).write(file)
+    check_export(file, env_for(spec), tmp_path / "free.onnx")
 
 
 def test_an_exports_weights_are_read_as_onnx_reads_them():

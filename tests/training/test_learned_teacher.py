@@ -97,7 +97,7 @@ def test_a_restart_carries_on_from_a_state_in_replay(task):
     assert all(np.abs(known - each["state"][0]).max(1).min() < 0.1 for each in restarted)
 
 
-def test_the_things_that_a_bin_lacks_stay_unfelt_after_a_restart():
+def test_the_objects_that_a_bin_lacks_stay_unfelt_after_a_restart():
     env = TaskEnv("PickPlaceCan")
     env.begin(0, None)
     env.repeat([], [], 60)

@@ -1,6 +1,7 @@
 """What sets each method apart, and that each trains and loads."""
 
 import copy
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -12,15 +13,16 @@ from policy_core.models.encoders import SpatialTransformer
 from policy_core.models.networks import PolicyNetworks
 from sim_training import Cggt, Settings
 from sim_training.collect.collector import Collector
-from sim_training.evaluation.protocols import env_for, play
+from sim_training.evaluation.evaluator import env_for, play
 from sim_training.learning.augment import without_ring
 from sim_training.learning.batches import Sampler
-from sim_training.methods import METHODS
-from sim_training.methods.sgqn import guided
+from sim_training.methods import METHODS, all_methods
+from sim_training.methods.sgqn import SgqnUpdate, guided
 from sim_training.runs.plan import RunPlan
 from sim_training.runs.resolution import resolve
 from sim_training.runs.trainer import weights_of
 from sim_training.runs.warm_start import start_from
+from sim_training.settings import Idle, overrides
 from sim_training.studies.sweeps.sweep_file import read_sweep
 from sim_training.tasks import TASKS
 from sim_training.tasks.pruning import pruned
@@ -275,6 +277,28 @@ def test_a_run_starts_from_the_weights_that_fit(build, tmp_path):
 def test_a_variant_keeps_its_parents_losses():
     with pytest.raises(CggtError, match="must extend Cggt"):
         METHODS["cggt"].variant("mine", "", learner=METHODS["svea"].learner)
+
+
+def test_a_record_changes_only_the_settings_that_it_is_given():
+    laid = overrides({"learning": {"rate": 1, "batch": 9}}, SgqnUpdate(rate=1e-4), steps=5)
+    assert laid == {"learning": {"rate": 1e-4, "batch": 9}, "steps": 5}
+
+
+def test_every_ignored_setting_exists():
+    assert {name for each in all_methods().values() for name in each.ignores} < {*Settings.names()}
+
+
+def test_a_variant_with_code_of_its_own_may_read_what_its_parent_ignores():
+    svea = METHODS["svea"]
+    assert "learning.temperature" in svea.variant("mine", "").ignores
+    assert not svea.variant("mine", "", learner=Cggt).ignores
+
+
+def test_a_method_declares_when_its_own_setting_is_idle():
+    class Own(Settings):
+        flavour: Annotated[int, Idle("with seed 0", lambda settings: settings.seed == 0)] = 0
+
+    assert [Own(steps=1, seed=seed).why_idle("flavour") for seed in (0, 1)] == ["with seed 0", None]
 
 
 def test_a_sweep_gives_a_setting_to_the_methods_that_have_it(tmp_path, monkeypatch):

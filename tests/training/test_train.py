@@ -21,6 +21,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import sim_training
 from policy_core import CggtError, load_policy
+from policy_core.free_view.policy import FreeViewPolicy
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import CellCamera, Workspace
 from policy_core.io.checkpoint import Checkpoint, read_tensors, write_tensors
@@ -30,6 +31,7 @@ from policy_core.safety import Limits
 from sim_training import TASKS, RunPlan, resolve
 from sim_training.cli import main
 from sim_training.commands.episodes import prepare
+from sim_training.evaluation.evaluator import evaluator_class
 from sim_training.hardware import describe_hardware
 from sim_training.learning.muon import Muon
 from sim_training.runs.optimiser_state import optimiser_arrays, restore_optimiser
@@ -80,7 +82,6 @@ def test_a_run_logs_and_keeps_only_the_replay_that_it_needs(finished):
     )
 
 
-@pytest.mark.slow
 def test_ctrl_c_sigkill_and_a_full_disk_change_nothing(train, finished, command, tmp_path):
     arguments = [*train, "--out", str(tmp_path)]
     for number, rounds, status in ((signal.SIGINT, 4, 130), (signal.SIGKILL, 10, -9)):
@@ -107,7 +108,7 @@ def test_ctrl_c_sigkill_and_a_full_disk_change_nothing(train, finished, command,
     assert "cannot write" in full.stderr
     assert load_policy(tmp_path).training["steps"] == saved
 
-    assert command("cggt", *arguments).returncode == 0
+    assert main(arguments) == 0
     ours, unbroken = Checkpoint.read(tmp_path).weights, Checkpoint.read(finished).weights
     assert all(np.array_equal(ours[name], unbroken[name]) for name in unbroken)
     assert steps_logged(tmp_path) == steps_logged(finished)
@@ -177,24 +178,21 @@ def test_the_paper_recipe_trains_two_arms_and_evaluates(command, tmp_path, capsy
     assert (result["successes"], result["mean_steps"]) == (0, 500)
 
 
-@pytest.mark.slow
-def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, command, tmp_path):
+def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, tmp_path):
     elsewhere = CellCamera.at(cell.camera.pose @ Pose.from_rotvec((0.1, 0, -0.1), (0, -0.12, 0)))
     changes = {"camera": elsewhere, "table_height": -0.02, "workspace": NEAR}
     lab = cell.model_copy(update=changes | {"limits": Limits(max_speed=0.05)})
     lab.write(tmp_path / "cell.yaml")
-    done = command(
-        "cggt", *train, "--steps", 32, "--cell", tmp_path / "cell.yaml", "--out", tmp_path / "run"
-    )
-    assert done.returncode == 0, done.stderr
+    flags = ["--steps", "32", "--cell", str(tmp_path / "cell.yaml"), "--out", str(tmp_path / "run")]
+    assert main([*train, *flags]) == 0
     trained = Checkpoint.read(tmp_path / "run").spec
     check_fits(lab, trained)
     assert trained.tolerance.base_above_table == (0.015, 0.025)
     world = lab.world_in_base(trained.mounting)
     assert np.allclose(world.apply(trained.mounting.workspace), [NEAR.low, NEAR.high])
 
-    asked = {"checkpoint": tmp_path / "run", "simulator": "fast", "spawn": 0.1, "textures": None}
-    _, env = prepare(argparse.Namespace(**asked))
+    asked = argparse.Namespace(checkpoint=tmp_path / "run", textures=None)
+    _, env = prepare(asked, evaluator_class(TASKS["Lift"], trained.view)("fast", 0.1))
     cubes = [world.apply(env.reset(seed=seed)[0]["concepts"][1])[0] for seed in range(20)]
     assert 0.32 <= min(cubes) < 0.36 and 0.44 < max(cubes) <= 0.48
     for look in ("train", "deploy"):
@@ -204,6 +202,28 @@ def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, comman
     for _ in range(20):
         env.advance([0, 1, 0, 0, 0, 0, 0])
     assert 0.02 < env.scene.grip_pose().position[1] - start[1] < 0.08  # In a second.
+
+
+def test_a_free_view_trains_and_is_evaluated(train, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main([*train, "--view", "free", "--steps", "32"]) == 0
+    policy = load_policy(run := "runs/Lift-free-fast-seed0")
+    assert isinstance(policy, FreeViewPolicy)
+    assert policy.training["updates"] > 0
+    assert policy.training["settings"]["collection"]["clutter_share"] == 0
+    capsys.readouterr()
+    flags = ["--looks", "deploy", "--episodes", "1", "--calibration-error", "5", "--json"]
+    assert main(["evaluate", run, *flags]) == 0
+    result = json.loads(capsys.readouterr().out)["looks"]["deploy"]
+    assert result["mean_steps"] > 0
+    assert result["concept_error_mm"].keys() == {"gripper", "cube"}
+
+
+@pytest.mark.parametrize(("task", "flags"), [("Lift", ["--view", "free"]), ("Pick", [])])
+def test_a_free_view_takes_no_cell(cell, task, flags, tmp_path, capsys):
+    cell.write(file := tmp_path / "cell.yaml")
+    assert main(["train", task, *flags, "--cell", str(file), "--dry-run"]) == 1
+    assert "takes no --cell" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -306,6 +326,10 @@ def test_the_shipped_checkpoint_lifts_in_stock_robosuite(capsys):
             "has no effect without architecture.keypoints",
         ),
         ("--collection.spin-steps 5", "in Lift, which has no loose body"),
+        ("--teaching.rate 0.1", "teaching.rate has no effect without --teacher learned"),
+        ("--method no-contrastive --learning.temperature 1", "has no effect without InfoNCE"),
+        ("--method maniwhere --learning.temperature 1", None),
+        ("--teacher none --architecture.hidden 8", None),
         ("--method sgqn --learning.saliency-quantile 0.5 --learning.auxiliary-rate 0.1", None),
         ("--learning.critic-input image --learning.clean-weight 1", None),
     ],
