@@ -92,8 +92,8 @@ class PickEvaluator(FreeViewEvaluator):
 
     def play(self, env: PickEnv, *episode: Any, **options: Any) -> PickResult:
         """Pick is judged by its success alone, so that always ends the episode."""
-        result = super().play(env, *episode, **options | {"until_success": True})
-        table = env.scenario.table
+        options["until_success"] = True
+        result, table = super().play(env, *episode, **options), env.scenario.table
         moved = round(1000 * table.disturbance(env.scene.data), 1)
         return PickResult(**vars(result), thing=table.target_object.name, disturbance_mm=moved)
 
