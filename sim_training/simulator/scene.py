@@ -235,7 +235,11 @@ class Scene:
         mujoco.mj_forward(self.model, self.data)
 
     def stand_in_cell(self, base_above_table: float) -> None:
+        # While sleep is enabled, MuJoCo does not notice that a fixed body has moved.
+        flags = self.model.opt.enableflags
+        self.model.opt.enableflags = flags & ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         self.set_base_height(base_above_table)
+        self.model.opt.enableflags = flags
         self.move_fixtures()
         self.open_gripper()
 
