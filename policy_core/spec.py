@@ -157,16 +157,6 @@ class PolicySpec(Record):
     """Names from `policy_core.runtime.parts`."""
 
     @property
-    def is_free(self) -> bool:
-        """Whether its camera may stand anywhere. `camera` is then only one such place."""
-        return self.view != "fixed"
-
-    @property
-    def takes_target(self) -> bool:
-        """Whether the operator points at what it is to pick."""
-        return self.view == "gaze"
-
-    @property
     def image_size(self) -> int:
         return self.architecture.image_size
 
