@@ -41,20 +41,20 @@ def test_it_lifts_the_cube_gently_and_holds_it_under_an_unmodelled_load(operator
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause", "code"),
+    ("fault", "cause", "codes"),
     [
-        ("push", "external force", Code.TOO_MUCH_FORCE),
-        ("link_loss", "link", Code.LINK_LOST),
-        ("singularity", "singularity", Code.NO_FORCE_ESTIMATE),
+        ("push", "external force", [Code.TOO_MUCH_FORCE]),
+        ("link_loss", "link", [Code.LINK_LOST, Code.ARM_SILENT]),  # Whichever notices first.
+        ("singularity", "singularity", [Code.NO_FORCE_ESTIMATE]),
     ],
 )
-def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause, code):
+def test_a_fault_of_the_robot_is_named_and_recovered_from(operator, fault, cause, codes):
     client = operator.client
     operator.prepare()
     operator.start()
     operator.inject(fault)
     client.wait_for("the hold", lambda: client.arm.mode == Mode.FAULT, 60)
-    assert client.arm.cause.code == code, client.arm.cause
+    assert client.arm.cause.code in codes, client.arm.cause
     assert cause in client.arm.cause.sentence
     operator.inject("none")
     operator.wait_seconds(0.3)

@@ -10,7 +10,7 @@ from policy_core.io.cell import Cell, mounting_of
 from policy_core.io.checkpoint import Checkpoint
 
 
-def test_no_thing_is_laid_inside_the_hand_where_it_starts():
+def test_no_object_is_laid_inside_the_hand_where_it_starts():
     spec = Checkpoint.read("Pick").spec
     cell, mounting = scenery.cell_with_any_camera(spec, 0, None), mounting_of(spec)
     table = scenery.tabletop_in(scenery.task_in(spec, cell, ["robosuite"], "lift", 0))
@@ -27,14 +27,14 @@ def test_no_thing_is_laid_inside_the_hand_where_it_starts():
 
 
 @pytest.mark.parametrize(
-    ("task", "thing", "goal", "rise"),
+    ("task", "body", "goal", "rise"),
     [
         ("Stack", "cubeA_main", "cubeB_main", 0.047),
         ("NutAssemblySquare", "SquareNut_main", "peg1", 0.0),
         ("PickPlaceCan", "Can_main", "VisualCan_main", 0.015),
     ],
 )
-def test_robosuite_judges_a_task_in_franky_sims_scene(task, thing, goal, rise):
+def test_robosuite_judges_a_task_in_franky_sims_scene(task, body, goal, rise):
     spec = Checkpoint.read(task).spec
     cell = Cell.trained_for(spec)
     own = scenery.task_in(spec, cell, [], "lift", 0)
@@ -50,7 +50,7 @@ def test_robosuite_judges_a_task_in_franky_sims_scene(task, thing, goal, rise):
         assert not succeeds()
         world.render(cell.camera.pose, cell.camera.intrinsics)
         there = world.data.body(goal).xpos + np.array([0, 0, rise])
-        world._pipe.send(("lay", {thing: np.array([*there, 1, 0, 0, 0])}))
+        world._pipe.send(("lay", {body: np.array([*there, 1, 0, 0, 0])}))
         assert succeeds()
     finally:
         world.close()

@@ -80,6 +80,15 @@ def test_another_clock_is_told_from_a_lost_link(world, cell, ahead, poses, cause
     assert watchdog.alarm.code == (Code.ARM_SILENT if poses == 1 else Code.CLOCK_MISMATCH)
 
 
+def test_poses_that_were_queued_when_the_link_was_lost_are_not_another_clock(world, cell):
+    watchdog, lens = Watchdog(cell), cell.camera.intrinsics
+    depth = depth_from(world, cell, (0, 0, 0))
+    for frame in range(6):
+        watchdog.see_pose(frame * 20_000_000, world.arm_state().grip)
+        watchdog.see_depth(frame * 200_000_000, SENSOR.measure(depth, lens.fx, RNG), lens)
+    assert watchdog.alarm.code == Code.ARM_SILENT
+
+
 def test_with_longer_fingers_the_hand_is_sought_further_back(world, cell, grip):
     longer = cell.model_copy(update={"fingers": Fingers(extra_length=0.08)})
     tips, depth = grip @ Pose(np.array([0, 0, 0.08])), depth_from(world, cell, (0, 0, 0))

@@ -39,6 +39,7 @@ _FRAMES_TO_ALARM = {"frozen": 2, "depth": 5, "concept": 5}
 _POSE_REACH_NS = 100_000_000
 _MOST_LAG_NS = 500_000_000
 _FRAMES_A_POSE_IS_NEW = 3
+_QUEUED_POSES = 5  # On a busy computer, this many may still come after the link is lost.
 ALARMS = (
     *(Code.CAMERA_FROZEN, Code.LENS_COVERED, Code.CAMERA_MOVED, Code.WRONG_DEPTH_UNIT),
     *(Code.WORKSPACE_UNSEEN, Code.CONCEPT_MISMATCH, Code.CLOCK_MISMATCH, Code.ARM_SILENT),
@@ -54,7 +55,7 @@ class Watchdog:
         self._sees_hand, self._hand = sees_hand, cell.fingers.hand
         self._cell, self._camera = cell, cell.camera.pose
         self._poses: deque[tuple[int, Pose]] = deque(maxlen=200)
-        self._frames_since_pose = np.inf
+        self._frames_since_pose, self._unmatched_poses = np.inf, 0
         self._last_depth = np.empty(0)
         self._streaks: Counter[str] = Counter()
         self._causes: dict[str, Cause] = {}
@@ -74,7 +75,7 @@ class Watchdog:
 
     def see_pose(self, stamp_ns: int, grip: Pose) -> None:
         self._poses.append((stamp_ns, grip))
-        self._frames_since_pose = 0
+        self._frames_since_pose, self._unmatched_poses = 0, self._unmatched_poses + 1
 
     def see_depth(self, stamp_ns: int, depth: np.ndarray, intrinsics: Intrinsics) -> None:
         """`depth` is unfiltered, since hole filling would paint over a covered lens."""
@@ -143,6 +144,8 @@ class Watchdog:
             return NO_CAUSE
         ahead = stamp_ns - self._poses[-1][0]
         if -_MOST_LAG_NS <= ahead <= _POSE_REACH_NS:
+            self._unmatched_poses = 0
+        if self._unmatched_poses <= _QUEUED_POSES:
             return NO_CAUSE
         return Cause(
             f"the camera and the arm are on different clocks: its stamps are {ahead / 1e9:+.1f} s "
