@@ -20,7 +20,6 @@ from sim_training.free_view import evaluator as free_view
 from sim_training.pick import options as pick
 from sim_training.randomisation import BENCHMARK, Look, find_look
 from sim_training.runs.completion import why_unfinished
-from sim_training.tasks import Task, all_tasks
 
 if TYPE_CHECKING:
     from policy_core.runtime.policy import Policy
@@ -48,14 +47,14 @@ def add_evaluators_arguments(parser: argparse.ArgumentParser) -> None:
     free_view.add_arguments(parser)
 
 
-def make_evaluator(options: argparse.Namespace, task: Task, view: str | None = None) -> Evaluator:
+def make_evaluator(options: argparse.Namespace, task: str, view: str | None = None) -> Evaluator:
     """It is given the flags that it has fields for. Another evaluator's flag is refused."""
     kind = evaluator_class(task, view)
     given = {name: value for name, value in vars(options).items() if value is not None}
     fields = {field.name for field in dataclasses.fields(kind)}
     for name, whom in FLAGS.items():
         if name in given and name not in fields:
-            raise InputError(f"--{name.replace('_', '-')} is for {whom}, and this is {task.name}")
+            raise InputError(f"--{name.replace('_', '-')} is for {whom}, and this is {task}")
     return kind(**{name: given[name] for name in fields & given.keys()})
 
 
@@ -63,6 +62,8 @@ def read_spec(checkpoint: str) -> PolicySpec:
     try:
         locate(checkpoint)
     except CheckpointError:
+        from sim_training.tasks import all_tasks
+
         for name in all_tasks():
             if name.lower() == checkpoint.lower():
                 raise CheckpointError(

@@ -13,7 +13,6 @@ from policy_core.errors import InputError
 from sim_training.commands import episodes
 from sim_training.evaluation.evaluator import Evaluator
 from sim_training.randomisation import BENCHMARK, SCENES, Look
-from sim_training.tasks import find_task
 
 if TYPE_CHECKING:
     from policy_core.runtime.policy import Policy
@@ -47,7 +46,7 @@ def run(arguments: list[str]) -> None:
     count, default_looks = _PROTOCOLS[options.protocol]
     options.episodes = options.episodes or count
     spec = episodes.read_spec(options.checkpoint)
-    evaluator = episodes.make_evaluator(options, find_task(spec.task), spec.view)
+    evaluator = episodes.make_evaluator(options, spec.task, spec.view)
     looks = episodes.chosen_looks(options, evaluator, default_looks)
     if options.blind and spec.task != "Lift":
         raise InputError(f"the blind script lifts a cube, and this checkpoint is for {spec.task}")

@@ -12,7 +12,6 @@ from policy_core.io.files import write_atomically
 from policy_core.spec import PolicySpec
 from sim_training.commands import episodes
 from sim_training.evaluation.traces import Trace
-from sim_training.tasks import find_task
 
 _LOOKS = ("train", "hard", "clutter")
 _FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes", *episodes.FLAGS)
@@ -79,7 +78,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _simulate(options: argparse.Namespace, spec: PolicySpec) -> list[Trace]:
-    evaluator = episodes.make_evaluator(options, find_task(spec.task), spec.view)
+    evaluator = episodes.make_evaluator(options, spec.task, spec.view)
     looks = episodes.chosen_looks(options, evaluator, _LOOKS)
     policy, env = episodes.prepare(options, evaluator)
     return [

@@ -40,7 +40,7 @@ def run(arguments: list[str]) -> None:
         raise InputError(f"--out must name a .png file in a folder that exists, not {options.out}")
     cell = options.cell and Cell.read(options.cell)
     task = find_task(options.task)
-    evaluator = episodes.make_evaluator(options, task)
+    evaluator = episodes.make_evaluator(options, task.name)
     from sim_training.evaluation.scripts import play_teacher
     from sim_training.runs.plan import RunPlan
     from sim_training.runs.resolution import default_look_note, resolve

@@ -21,7 +21,6 @@ from sim_training.evaluation.table import print_table
 from sim_training.evaluation.traces import Trace
 from sim_training.plugins import load
 from sim_training.randomisation import Look
-from sim_training.tasks import Task, find_task
 
 if TYPE_CHECKING:
     from policy_core.io.cell import Cell
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from sim_training.envs.env import TaskEnv
     from sim_training.envs.rig import CameraRig
     from sim_training.runs.plan import RunPlan
+    from sim_training.tasks import Task
 
     AnyEnv = TaskEnv[Any, Any]
 
@@ -60,6 +60,7 @@ class Evaluator:
         """A checkpoint's task, with its camera, concepts, workspace and base."""
         from sim_training.envs.env import TaskEnv
         from sim_training.envs.real_arm import BASE_ABOVE_TABLE
+        from sim_training.tasks import find_task
 
         task, base = find_task(spec.task).as_trained(spec), spec.tolerance.base_above_table
         if base == Tolerance().base_above_table:  # Training never moved it, and `deploy` does.
@@ -152,8 +153,10 @@ def _known_concepts(env: AnyEnv, policy: Policy) -> tuple[str, ...]:
     return tuple(name for name in policy.spec.concepts if name in env.scenario.concept_names)
 
 
-def evaluator_class(task: Task, view: str | None = None) -> type[Evaluator]:
-    name = task.evaluator or EVALUATORS.get(view or "")
+def evaluator_class(task: str | Task, view: str | None = None) -> type[Evaluator]:
+    from sim_training.tasks import find_task
+
+    name = (find_task(task) if isinstance(task, str) else task).evaluator or EVALUATORS.get(view or "")
     return load("evaluator", name) if name else Evaluator
 
 
@@ -164,7 +167,7 @@ def env_for(
     limits: Limits | None = None,
 ) -> TaskEnv:
     """A checkpoint's task, with its camera, concepts, workspace and base, and a cell's `limits`."""
-    return evaluator_class(find_task(spec.task), spec.view)(simulator, spawn).make_env(spec, limits)
+    return evaluator_class(spec.task, spec.view)(simulator, spawn).make_env(spec, limits)
 
 
 def play(

@@ -7,7 +7,11 @@ import pytest
 
 WITHOUT = """
 import importlib, sys
-sys.modules.update(dict.fromkeys(sys.argv[1].split()))
+class Absent:
+    def find_spec(name, path, target=None):
+        if name in sys.argv[1].split():
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+sys.meta_path.insert(0, Absent)
 sys.exit(importlib.import_module(sys.argv[2]).main(sys.argv[3:]))
 """
 HEAVY = "torch robosuite mujoco numba rclpy cv2 scipy.spatial matplotlib ray"
