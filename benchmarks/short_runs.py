@@ -60,7 +60,7 @@ def outputs(task: str) -> Arrays:
     rows = []
     for _ in range(_STEPS):
         out = policy.step(seen["rgb"], seen["depth"], **info.get("told", {}))
-        concepts, flags = [*out.concepts.values()], [bool(out.doubt), out.is_done]
+        concepts, flags = np.array([*out.concepts.values()], "f4"), [bool(out.doubt), out.is_done]
         rows.append({"action": out.action, "mask": out.mask, "concepts": concepts, "flags": flags})
         seen, _, _, _, info = env.step(out.action)
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

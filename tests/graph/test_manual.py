@@ -18,7 +18,6 @@ from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
 
-pytestmark = pytest.mark.slow
 ROOT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
 WRAPPERS = {
     "activate": "",

@@ -45,11 +45,14 @@ def test_put_back_keeps_its_grip_if_the_spot_has_been_taken(toy):
     assert ("now stands where" in toy.arm.cause.sentence, toy.is_held) == (True, True)
 
 
-def test_an_object_that_slips_on_the_way_is_not_reported_as_put_back(toy):
+@pytest.mark.parametrize("clearance", [1, 0.05, 0.035, 0.02])
+def test_an_object_that_slips_on_the_way_is_not_reported_as_put_back(toy, clearance):
     toy.pick_up(by=(0.1, 0, 0.06))
     toy.arm.stop()
     toy.arm.put_back()
     toy.step()
+    while toy.clearance > clearance:
+        toy.step()
     toy.is_held, toy.object = False, np.zeros(3)
     toy.finish()
     assert (toy.arm.mode, "slipped" in toy.arm.cause.sentence) == (Mode.STOPPED, True)

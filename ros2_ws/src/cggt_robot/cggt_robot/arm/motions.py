@@ -16,6 +16,7 @@ from cggt_robot.status.codes import (
     NO_CAUSE,
     RECOVERED,
     Cause,
+    Code,
     FaultError,
     Mode,
     RefusedError,
@@ -106,7 +107,8 @@ class Motions:
         if is_too_far or degrees > most_degrees or tilt > most_tilt:
             raise RefusedError(
                 f"the gripper is {metres:.2f} m and {degrees:.0f} degrees from home. "
-                "Guide it by hand to above the table, pointing down"
+                "Guide it by hand to above the table, pointing down",
+                Code.TOO_FAR_FROM_HOME,
             )
 
     def home(self) -> Motion:
@@ -122,21 +124,27 @@ class Motions:
         yield from self._let_fingers_settle()
         origin, here = self._grasp.origin, self._state().grip.position
         if origin is None or not self._grasp.is_loaded:
-            raise StopError("the fingers have closed on nothing")
+            raise StopError("the fingers have closed on nothing", Code.NOT_HOLDING)
         if self._grasp.is_airborne:
             is_over_it = math.dist(here[:2], origin.position[:2]) < _ARRIVED[0]
             height = here[2] if is_over_it else max(here[2], self._carrying_height)
             yield from self._carry_to(self._above(origin, height))
             yield from self._approach(origin)
             yield from self._lower(origin)
+            self._check_grasp()
             if self._grasp.rise > _ABOVE_ORIGIN:
-                raise StopError("something now stands where the object was picked up")
+                raise StopError(
+                    "something now stands where the object was picked up", Code.ORIGIN_OCCUPIED
+                )
         yield from self._let_go()
         return (yield from self.home())
 
     def set_down(self) -> Iterator[Target]:
         """Open the fingers, once the object stands on whatever is straight below it."""
+        was_held = self._grasp.is_settled  # Otherwise the fingers may be closing on nothing.
         yield from self._lower(self._state().grip)
+        if was_held:
+            self._check_grasp()
         yield from self._let_go()
 
     def back_out(self) -> Motion:
@@ -169,7 +177,9 @@ class Motions:
         while not (path.has_arrived and self._is_at(goal)):
             state = self._state()
             if state.time - began > path.allowed_seconds:
-                raise FaultError(f"the arm has not arrived after {path.allowed_seconds:g} s")
+                raise FaultError(
+                    f"the arm has not arrived after {path.allowed_seconds:g} s", Code.MOTION_TIMEOUT
+                )
             seconds, before = min(state.time - before, _LONGEST_TICK), state.time
             yield Target(
                 path.advance(seconds, path.target if self._dry_run else state.grip), closed
@@ -182,7 +192,7 @@ class Motions:
 
     def _check_grasp(self) -> None:
         if not self._grasp.is_loaded:
-            raise StopError("the object has slipped out of the fingers")
+            raise StopError("the object has slipped out of the fingers", Code.SLIPPED)
 
     def _stay(self, target: Target, is_over: Callable[[], bool], verb: str) -> Iterator[Target]:
         """Hold one target, for at least a tick, while the fingers move."""
@@ -190,7 +200,9 @@ class Motions:
         yield target
         while not is_over():
             if self._state().time - began > _LONGEST_WAIT:
-                raise FaultError(f"the fingers have not {verb} after {_LONGEST_WAIT:g} s")
+                raise FaultError(
+                    f"the fingers have not {verb} after {_LONGEST_WAIT:g} s", Code.HAND_FAILED
+                )
             yield target
 
     def _let_fingers_settle(self) -> Iterator[Target]:
@@ -216,7 +228,7 @@ class Motions:
         limits = self._cell.limits
         most_lead = limits.landing_speed / SPEED_PER_OFFSET
         before = last_free = self._state()
-        goal, was_held = before.grip.position[2], self._grasp.is_settled
+        goal = before.grip.position[2]
         while self._grasp.is_airborne:
             state = self._state()
             height, seconds = state.grip.position[2], min(state.time - before.time, _LONGEST_TICK)
@@ -230,11 +242,11 @@ class Motions:
             if state.time - last_free.time > _STALL_SECONDS and is_borne:
                 self._grasp.found_support()
             elif state.time - last_free.time > _LONGEST_STALL:
-                raise StopError("the hand can go no lower, and feels nothing under the object")
+                raise StopError(
+                    "the hand can go no lower, and feels nothing under the object", Code.NO_SUPPORT
+                )
             else:
                 yield Target(self._above(over, goal), True)
-        if was_held:
-            self._check_grasp()
 
     def _let_go(self) -> Iterator[Target]:
         """The Hand answers late, and until it has, any motion would take the object along."""
