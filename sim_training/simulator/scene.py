@@ -235,11 +235,7 @@ class Scene:
         mujoco.mj_forward(self.model, self.data)
 
     def stand_in_cell(self, base_above_table: float) -> None:
-        # While sleep is enabled, MuJoCo does not notice that a fixed body has moved.
-        flags = self.model.opt.enableflags
-        self.model.opt.enableflags = flags & ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         self.set_base_height(base_above_table)
-        self.model.opt.enableflags = flags
         self.move_fixtures()
         self.open_gripper()
 
@@ -264,12 +260,16 @@ class Scene:
             *self.mounting.base_xy,
             self.mounting.table_z + above_table,
         )
+        # While sleep is enabled, MuJoCo does not notice that a fixed body has moved.
+        flags = self.model.opt.enableflags
+        self.model.opt.enableflags = flags & ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         for _ in range(8):
             mujoco.mj_fwdPosition(self.model, self.data)
             pose = self.grip_pose()
             error = np.concatenate([wanted.position - pose.position, pose.turn_to(wanted)])
             self.data.qpos[arm.joints] += np.linalg.pinv(self.grip_jacobian()) @ error
         mujoco.mj_forward(self.model, self.data)
+        self.model.opt.enableflags = flags
         arm.controller_owner.part_controllers["right"].update_initial_joints(
             self.data.qpos[arm.joints]
         )

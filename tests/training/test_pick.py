@@ -233,3 +233,13 @@ def test_the_gymnasium_id_gives_frames_of_its_spaces_and_the_request():
     assert info["place"][2] == pytest.approx(0.8)
     assert np.linalg.norm(info["target"] - seen["concepts"][1]) < 0.05
     assert env.step(np.zeros(7, "f4"))[4].keys() == {"success", "target", "place", "told"}
+
+
+def test_the_base_stands_at_each_episodes_own_height(env):
+    heights = []
+    for seed in range(SEED, SEED + 4):
+        env.reset(seed=seed)
+        base = env.scene.arms[0].base
+        heights.append(env.scene.data.xpos[base, 2])
+        assert heights[-1] == pytest.approx(env.scene.model.body_pos[base, 2])
+    assert np.ptp(heights) > 0.01
