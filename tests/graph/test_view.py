@@ -167,7 +167,7 @@ def test_a_fault_is_shown_saved_explained_and_recovered(page, client, out):
         errors = []
         explained.on("pageerror", errors.append)
         explained.goto((out / "fault.html").as_uri())
-        expect(explained.locator(".verdict")).to_contain_text("frozen")
+        expect(explained.locator(".explanation")).to_contain_text("frozen")
         assert explained.locator(".actions polyline").count() == 7 and not errors
         assert explained.locator(".forces polyline, .modes rect").count() >= 3
 
