@@ -7,6 +7,9 @@
         <transport_id>images</transport_id>
         <type>SHM</type>
         <segment_size>33554432</segment_size>
+        <!-- Opening another node's port can block every send for a third of this. At the default
+             of 1000, that outlasts the 300 ms for which the arm waits for a heartbeat. -->
+        <healthy_check_timeout_ms>150</healthy_check_timeout_ms>
       </transport_descriptor>
       <transport_descriptor>
         <transport_id>loopback</transport_id>
