@@ -156,7 +156,9 @@ def _known_concepts(env: AnyEnv, policy: Policy) -> tuple[str, ...]:
 def evaluator_class(task: str | Task, view: str | None = None) -> type[Evaluator]:
     from sim_training.tasks import find_task
 
-    name = (find_task(task) if isinstance(task, str) else task).evaluator or EVALUATORS.get(view or "")
+    name = (find_task(task) if isinstance(task, str) else task).evaluator or EVALUATORS.get(
+        view or ""
+    )
     return load("evaluator", name) if name else Evaluator
 
 

@@ -276,6 +276,10 @@ def test_the_arm_stops_when_the_command_that_moves_it_is_ended(operator, ending)
 
 
 def test_a_command_ends_with_an_error_when_the_arm_node_dies(operator):
+    operator.prepare()
+    operator.start()
+    operator.wait_seconds(1.0)  # So that homing has some way to go.
+    operator.client.call(names.STOP)
     with start_command("home") as home:
         operator.client.wait_for("homing", lambda: operator.client.arm.mode == Mode.HOMING, 60)
         inject_fault(operator, "kill_arm")

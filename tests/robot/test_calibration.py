@@ -62,8 +62,8 @@ def test_the_dialogue_guides_the_camera_into_place_and_measures_it(spec):
     assert metres < 0.003
     assert degrees < 0.5
     assert cell.table_height == -0.03
-    (seen,) = {round(float(line.split()[4])) for line in said if "The table is at" in line}
-    assert seen == pytest.approx(-30, abs=2)
+    seen = [float(line.split()[4]) for line in said if "The table is at" in line]
+    assert seen == pytest.approx([-30, -30], abs=2)
     assert cell.camera.intrinsics.matrix == pytest.approx(
         Cell.trained_for(spec).camera.intrinsics.matrix, abs=0.01
     )

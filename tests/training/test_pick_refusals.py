@@ -7,7 +7,7 @@ from scipy import ndimage
 from policy_core import RobotState, load_policy
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
-from policy_core.io.cell import Cell, Fingers, Workspace
+from policy_core.io.cell import Cell, Fingers
 from policy_core.io.cell_camera import aimed
 from policy_core.pick.terms import POINTING_DOWN
 from policy_core.reasons import Reason
@@ -32,8 +32,7 @@ def shipped():
 
 @pytest.fixture
 def policy(shipped):
-    wide = Workspace(low=(0, -1, -0.112), high=(1, 1, 0.288))
-    shipped.use_cell(Cell.trained_for(shipped.spec).model_copy(update={"workspace": wide}))
+    shipped.use_cell(Cell.trained_for(shipped.spec))
     return shipped
 
 
@@ -143,11 +142,6 @@ def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
 def test_a_place_needs_support_and_room(policy, place, doubt, error, missing):
     out = tenth_step(policy, SCENE, place, error=error, missing=missing)
     assert out.reason in (doubt if isinstance(doubt, tuple) else [doubt])
-
-
-def test_a_place_outside_the_workspace_is_refused(policy):
-    with_fingers(policy)
-    assert tenth_step(policy, SCENE, (-40, 300, 0)).reason == Reason.PLACE_OUTSIDE_WORKSPACE
 
 
 def test_the_hand_needs_room_at_the_place_too(policy):

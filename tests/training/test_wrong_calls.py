@@ -111,3 +111,19 @@ def test_the_page_shows_the_committed_results():
     report = json.loads(wrong_calls.RESULTS.read_text())
     assert report["wrong_calls"].keys() == MISTAKES.keys()
     assert wrong_calls.table(report) in (DOCS / "python.md").read_text()
+
+
+def test_a_camera_that_sees_mostly_walls_is_vouched_for_by_the_robot(policy, env, monkeypatch):
+    """It finds no table, and a tall object stands just under the hand."""
+    monkeypatch.setattr(env.rig, "cameras", [aimed((-0.8, 0.6, 1.45), (-0.12, 0, 1.22))])
+    scene = wrong_calls.scene_of(env, 2000)
+    camera, depth = scene.camera, scene.depth.copy()
+    depth[camera.apply(env.rig.lens.rays() * depth[..., None])[..., 2] < 0.9] = 0
+    top = camera.inverse().apply(env.scene.grip_pose().position - (0, 0, 0.07))
+    column, row = env.rig.lens.project(top).astype(int)
+    depth[row - 10 : row + 10, column - 15 : column + 15] = top[2]
+    assert not is_accused(policy, replace(scene, depth=depth), [])
+
+
+def test_a_cells_workspace_follows_a_world_with_another_origin(policy, scenes):
+    assert first_doubt(policy, list(CALLERS.values())[1](scenes[0]), []) is None

@@ -72,11 +72,12 @@ class Planner:
 
     def outside_workspace(self, grasp: np.ndarray) -> Reason | None:
         """The safety filter would keep the hand from getting there."""
-        if (box := self._config.workspace) is None:
+        if (box := self._config.workspace) is None or self._base is None:
             return None
         reasons = (Reason.OUTSIDE_WORKSPACE, Reason.PLACE_OUTSIDE_WORKSPACE)
         for reason, point in zip(reasons, self._ends(grasp), strict=False):
-            outside = np.abs(point - np.clip(point, box.low, box.high))[:2].max()
+            in_base = self._base.inverse().apply(point)
+            outside = np.abs(in_base - np.clip(in_base, box.low, box.high))[:2].max()
             if outside > self._config.plan.workspace_slack:
                 return reason
         return None

@@ -60,7 +60,8 @@ def mistake_in_camera(call: Call, target: np.ndarray | None) -> Doubt | None:
     level = [each for each in corrections if table_tilt(each.call) < LEVEL]
     # A glossy or a crowded table may give no plane. Then the robot can vouch for the camera, and
     # so can a target that lies on the depth above a level floor.
-    is_confirmed = is_shown(robot) and not is_contradicted(call)
+    # Points in the air by the hand may be other objects, so they count only beside a table.
+    is_confirmed = is_shown(robot) and (tilt > _STEEPEST_TABLE or not is_contradicted(call))
     if target is not None and any(each.tilt < LEVEL for each in call.surfaces):
         is_confirmed |= is_on_depth(call, call.camera.inverse().apply(target))
     if tilt < LEVEL or (is_confirmed and tilt > _STEEPEST_TABLE):
