@@ -12,7 +12,6 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
-from cggt_robot.messages import RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.status.codes import NO_CAUSE, Cause
 from cggt_robot.status.records import OK, WARN, WatchdogHealth, WatchdogStatus
@@ -34,7 +33,8 @@ class WatchdogNode(CggtNode):
         self._checks_policy = "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
         self._status = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
-        self.listen(PoseStamped, names.EE_POSE, self._on_pose, RECENT)
+        # Only the newest: on a busy computer, a queue of poses would always lag the frames.
+        self.listen(PoseStamped, names.EE_POSE, self._on_pose)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(MarkerArray, names.CONCEPTS, self._on_concepts)
         self.listen(Image, names.RAW_DEPTH, self._on_depth)
