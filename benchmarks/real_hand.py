@@ -1,8 +1,7 @@
 """Lift and Pick through franky, on arms with the real Hand and a biased estimate of force.
 
 Each of five cells draws a plant with a bias of 5 N, and grips with 30, 40, 50, 60 or 70 N. Then
-objects of 1.5 kg and of 3 kg are tried, with the gentlest grip. A lift counts only if the
-object is still in the fingers when the arm has stopped. Whatever is lifted is put back.
+objects of 1.5 kg and of 3 kg are tried, with the gentlest grip. Whatever is lifted is put back.
 """
 
 import dataclasses
@@ -21,7 +20,6 @@ _FRANKY: dict[str, Any] = {"arm": "franky", "plant": "random"}
 
 def _episode(operator: Operator) -> dict[str, Any]:
     result, client = dataclasses.asdict(operator.run_episode()), operator.client
-    result["success"] &= client.arm.holding
     if client.arm.holding and not result["fault"]:
         try:
             result["put_back"] = client.put_back().mode

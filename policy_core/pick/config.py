@@ -175,6 +175,8 @@ class VerifyConfig:
     frames_to_confirm: Frames = 3  # In a row.
     frames_to_doubt: Frames = 8  # The hand is still rising out of the picture in the first.
     placed: Metres = 0.015  # The 2 cm that count as placed, less the search's error.
+    link: Metres = 0.009  # Between points of one object. A pixel spans 5 mm, or more on a slope.
+    elongation: float = 3.0  # Length over width, beyond which a mask may miss an end.
     shift_cost: float = 4.0  # Share of the points per metre, so a long object does not slide.
     least_seen: Share = 0.25  # Of the object's points. The hand hides many.
     most_seen_through: Share = 0.5  # Of those that are seen.

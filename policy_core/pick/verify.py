@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from policy_core.pick.config import PickConfig
 from policy_core.pick.plan.placement import Placement
 from policy_core.pick.scene.model import Scene
+from policy_core.pick.scene.object_shape import ObjectShape
 from policy_core.reasons import Reason
 from policy_core.runtime.observation import CalibratedFrame
 
@@ -72,9 +75,29 @@ class Verifier:
             seen[best] >= config.least_seen
             and through[best] <= config.most_seen_through * seen[best]
         ):
-            return None if distances[best] <= config.placed else Reason.NOT_PLACED
+            error = max(distances[best], self._error_of_whole(fused.points - foot, shape))
+            return None if error <= config.placed else Reason.NOT_PLACED
         is_gone = through[distances.argmin()] >= config.least_seen
         return Reason.NOT_PLACED if is_gone else Reason.PLACING_UNSEEN
+
+    def _error_of_whole(self, points: np.ndarray, shape: ObjectShape) -> float:
+        """How far the middle of a long object lies from the place, which is the points' origin.
+
+        The mask may have held only a part of it, and a part matches anywhere along its length. So
+        this takes all the points that are joined to that part.
+        """
+        heights, above = points[:, 2], shape.config.above_support
+        points = points[(heights > max(above, shape.height / 2)) & (heights < shape.height + above)]
+        if not (is_own := shape.outside(points) < 0).any():
+            return 0.0
+        tree = KDTree(points)
+        labels = connected_components(tree.sparse_distance_matrix(tree, self._config.link))[1]
+        whole = points[np.isin(labels, labels[is_own]), :2]
+        sizes, axes = np.linalg.svd(whole - whole.mean(0), full_matrices=False)[1:]
+        if len(sizes) < 2 or sizes[0] < self._config.elongation * sizes[1]:
+            return 0.0
+        along = whole @ axes[0]
+        return float(np.hypot((along.min() + along.max()) / 2, np.mean(whole @ axes[1])))
 
     def _note(self, reason: Reason | None) -> None:
         self._latest = reason

@@ -30,12 +30,10 @@ FRONT, ABOVE = aimed((0.65, 0, 1.35), (0, 0, 0.85)), aimed((-0.05, 0.01, 1.8), (
 class Cell:
     """One block on a bare table, and a record of the heights at which it was told to open."""
 
-    def __init__(self):
-        block, other = (
-            RigidObject.of_solids("block", [shapes.box((0.04, 0.05, 0.04))]) for _ in "ab"
-        )
+    def __init__(self, size=(0.04, 0.05, 0.04)):
+        block, other = (RigidObject.of_solids("block", [shapes.box(size)]) for _ in "ab")
         self.env = pick_env(replace(PICK, things=(Tabletop([block], spare=[other]),)))
-        self.policy, self.spare = load_policy("Pick"), 2
+        self.policy, self.spare, self.top = load_policy("Pick"), 2, size[2]
 
     def start(self, place=None, camera=FRONT):
         env = self.env
@@ -43,7 +41,7 @@ class Cell:
         env.begin(SEED)
         self.put(0, ORIGIN)
         env.scenario.table.place_point, self.opened_at = place, []
-        self.policy.reset(ORIGIN + np.array([0, 0, 0.04]), place)
+        self.policy.reset(ORIGIN + np.array([0, 0, self.top]), place)
 
     def put(self, index, foot):
         scene = self.env.scene
@@ -223,3 +221,19 @@ def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
     corners = scene.model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
     in_grip = scene.grip_pose().inverse() @ Pose(placed.xpos, placed.xmat.reshape(3, 3))
     assert in_grip.apply(corners)[:, 2].max() == pytest.approx(Hand.fingertip_reach, abs=0.001)
+
+
+@pytest.mark.parametrize(("along", "outcome"), [(0.0, "done"), (0.025, "not_placed")])
+def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcome):
+    cell = Cell((0.13, 0.03, 0.03))
+    cell.start(PLACE)
+
+    def sense():
+        if cell.phase == Phase.RELEASED and cell.env.scene.grip_pose().position[2] > 0.86:
+            scene = cell.policy.pipeline.scene
+            points = scene.shape.points
+            scene.shape = replace(scene.shape, points=points[np.abs(points[:, 0]) < 0.025])
+            cell.put(0, PLACE + np.array([along, 0, 0]))
+        return cell.env.frame()
+
+    assert cell.run(sense).outcome.endswith(outcome)
