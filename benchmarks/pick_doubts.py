@@ -29,7 +29,7 @@ from sim_training.pick.task import PICK
 LATE = "late, within 3 s"
 _STEPS = 10
 _WIDE = ((0.09, 0.09, 0.05), (0.1, 0.14, 0.08), (0.09, 0.04), (0.12, 0.1))
-_WALLS = 4
+_WALLS, _WALL = 4, (0.04, 0.14, 0.085)
 
 Sensor = Callable[[], Observation]
 """A cause arranges the env and returns what the policy is shown, or None to skip the seed."""
@@ -73,6 +73,8 @@ def nothing(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
 def too_little_depth(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
     """As a D435 sees a clear bottle: 30 to 80% holes, and elsewhere what lies behind it."""
     glass, share = env.observe()["mask"] > 0, rng.uniform(0.3, 0.8)
+    if glass.sum() < 50:
+        return None
     policy.reset(env.scenario.target)
     _put(env, env.scenario.table.target, None)
 
@@ -92,18 +94,33 @@ def too_wide(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
 
 
 def no_room(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
-    """Four blocks stand round the target, 5 mm off, so that every heading meets one."""
+    """Four walls stand round a target that is no taller, 5 mm off and closed at the corners."""
     table, pose = env.scenario.table, _clear_table(env)
-    _put(env, table.target, pose)
-    outline, poses = table.target_object.outline, {}
-    for side in range(_WALLS):
-        turn, index = yawed(side * np.pi / 2), len(table.objects) - 1 - side
-        reach = (outline @ turn[:2, 0]).max() + 0.005 + 0.02
-        poses[index] = pose @ Pose(turn[:, 0] * reach, turn)
-        _put(env, index, poses[index])
-    if table.room(poses, pose.position, table.target).max() > -0.003:
+    thickness, length, height = _WALL
+    if table.target_object.height > height:
         return None
+    _put(env, table.target, pose)
+    turns = [yawed(side * np.pi / 2) for side in range(_WALLS)]
+    reaches = [(table.target_object.outline @ turn[:2, 0]).max() + 0.005 for turn in turns]
+    for side, turn in enumerate(turns):
+        at = (reaches[side] + thickness / 2, length / 2 - reaches[side - 1] + 0.001, 0)
+        _put(env, len(table.objects) - 1 - side, pose @ Pose(turn @ at, turn))
     return _click(env, policy, table.target, rng)
+
+
+def covered(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """The target stands on a block."""
+    table, pose = env.scenario.table, _clear_table(env)
+    under = len(table.objects) - 1
+    if not table.target_object.stands_firm:
+        return None
+    _put(env, under, pose)
+    _put(
+        env,
+        table.target,
+        pose @ Pose(np.array([0, 0, table.objects[under].height]), yawed(rng.uniform(0, 7))),
+    )
+    return _click(env, policy, under, rng)
 
 
 def out_of_reach(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
@@ -114,6 +131,12 @@ def out_of_reach(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
         env.scenario.table.target,
         Pose(BASE_ON_TABLE.position + away, _clear_table(env).rotation),
     )
+    return _click(env, policy, env.scenario.table.target, rng)
+
+
+def none(env: PickEnv, policy: Policy, rng: Generator) -> Sensor | None:
+    """The target alone, so that any doubt is false."""
+    _put(env, env.scenario.table.target, _clear_table(env))
     return _click(env, policy, env.scenario.table.target, rng)
 
 
@@ -152,12 +175,22 @@ def _first_doubt(env: PickEnv, policy: Policy, sensor: Sensor) -> Reason | None:
 def make_env() -> PickEnv:
     """robosuite's groceries, and after them the wide objects and the walls."""
     wide = [shapes.box(sizes) if len(sizes) == 3 else shapes.cylinder(*sizes) for sizes in _WIDE]
-    blocks = [*wide, *[shapes.box((0.04, 0.05, 0.08))] * _WALLS]
+    blocks = [*wide, *[shapes.box(_WALL)] * _WALLS]
     props = [RigidObject.of_solids("block", [block]) for block in blocks]
     return pick_env(replace(PICK, things=(Tabletop(read_objects(["robosuite"]), spare=props),)))
 
 
-CAUSES = (nothing, too_little_depth, too_wide, no_room, out_of_reach, lost, disagreement)
+CAUSES = {
+    nothing: Reason.NO_OBJECT,
+    too_little_depth: Reason.TOO_LITTLE_DEPTH,
+    too_wide: Reason.TOO_WIDE,
+    no_room: Reason.NO_ROOM,
+    covered: Reason.COVERED,
+    out_of_reach: Reason.OUT_OF_REACH,
+    lost: Reason.LOST,
+    disagreement: Reason.MISCALIBRATED,
+}
+"""Each one's right name."""
 
 
 def name_of(reason: Reason | None) -> str:
@@ -181,9 +214,8 @@ def doubts_at(
 def measure(tries: int, seed: int) -> dict[str, Any]:
     torch.set_num_threads(1)
     env, policy = make_env(), load_policy("Pick")
-    return {
-        each.__name__: dict(Counter(doubts_at(each, env, policy, tries, seed))) for each in CAUSES
-    }
+    causes = {each.__name__: each for each in (*CAUSES, none)}
+    return {k: dict(Counter(doubts_at(v, env, policy, tries, seed))) for k, v in causes.items()}
 
 
 if __name__ == "__main__":

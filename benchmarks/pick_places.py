@@ -17,6 +17,7 @@ from benchmarks.pick_doubts import name_of
 from benchmarks.reporting import main
 from policy_core import load_policy
 from policy_core.geometry.pose import yawed
+from policy_core.pick.terms import Phase
 from policy_core.runtime.observation import Observation
 from policy_core.runtime.policy import Policy
 from sim_training.pick.env import PickEnv, pick_env
@@ -149,7 +150,13 @@ def answer(policy: Policy, target: np.ndarray, place: np.ndarray, frames: list[O
     if last.doubt:
         return name_of(last.reason)
     pipeline = policy.pipeline  # type: ignore[attr-defined]
-    return STEPS_ASIDE if pipeline.sidestep else ACCEPTED if last.action[:6].any() else "waits"
+    return (
+        "waits"
+        if not last.action[:6].any()
+        else ACCEPTED
+        if pipeline.phase is Phase.REACHING
+        else STEPS_ASIDE
+    )
 
 
 def answers(env: PickEnv, policy: Policy, kind: str, tries: int, seed: int) -> Counter[str]:

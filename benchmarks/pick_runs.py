@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 from policy_core.reasons import Reason
 from policy_core.runtime.observation import Observation, RobotState
 from policy_core.runtime.output import PolicyOutput
@@ -83,5 +84,6 @@ def run_on_raised_table(env: PickEnv, policy: Policy, seed: int, metres: float) 
         )
         return replace(frame, camera_pose=to_cell @ env.rig.told_pose, robot=robot)
 
+    policy.use_cell(Cell.trained_for(policy.spec))
     policy.reset(to_cell.apply(env.scenario.target))
     return run(env, policy, sense)

@@ -6,7 +6,7 @@ from policy_core import Controller
 arm = SimulatedFranka(goal="place")
 controller = Controller("Pick", cell=arm.cell)  # On a real arm: cell="cell.yaml"
 controller.reset(target=arm.target, place=arm.place)
-for _ in range(500):  # 25 s at 20 Hz
+for _ in range(1200):  # A minute at 20 Hz
     (rgb, depth, K), state = arm.frame(), arm.state()
     command = controller.step(
         rgb,
@@ -17,7 +17,7 @@ for _ in range(500):  # 25 s at 20 Hz
         finger_gap=state.width,
         force=state.O_F_ext_hat_K,
     )
-    arm.move(command.target, command.close_fingers, command.payload)
+    arm.move(command.target, command.close_fingers, command.payload, command.opening)
     if command.is_done or command.doubt:
         break
 print("placed" if command.is_done else command.doubt or "out of time")

@@ -26,13 +26,18 @@ class Reason(enum.StrEnum):
     UNSEEN = enum.auto()
     TOO_LITTLE_DEPTH = enum.auto()
     LOST = enum.auto()
+    TABLE_EMPTY = enum.auto()
+    FIXTURE = enum.auto()
+    COVERED = enum.auto()
     # The grasp.
     TOO_WIDE = enum.auto()
     TOO_TALL = enum.auto()
     TOO_LOW = enum.auto()
     NO_HEADROOM = enum.auto()
     NO_ROOM = enum.auto()
+    NO_GRASP = enum.auto()
     # The plan.
+    NO_PATH = enum.auto()
     OUT_OF_REACH = enum.auto()
     OUTSIDE_WORKSPACE = enum.auto()
     PLACE_OUT_OF_REACH = enum.auto()
@@ -47,12 +52,15 @@ class Reason(enum.StrEnum):
     # The motion.
     GAVE_UP = enum.auto()
     SLIPPED = enum.auto()
+    PATH_BLOCKED = enum.auto()
     BLOCKED = enum.auto()
     NOT_RELEASED = enum.auto()
     TOO_MUCH_FORCE = enum.auto()
     TOO_HEAVY = enum.auto()
     # The result.
     NOT_LIFTED = enum.auto()
+    WRONG_OBJECT = enum.auto()
+    LIFT_UNSEEN = enum.auto()
     NOT_PLACED = enum.auto()
     PLACING_UNSEEN = enum.auto()
 

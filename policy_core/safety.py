@@ -52,6 +52,8 @@ class Limits(Record):
 class Target:
     pose: Pose
     gripper_closed: bool
+    opening: float | None = None
+    """The gap between the fingers while they are not closed, if that is to change."""
 
 
 def checked_action(action: np.ndarray) -> np.ndarray:

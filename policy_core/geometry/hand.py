@@ -25,13 +25,17 @@ _SHELL = np.array(
         ((-0.093, -0.021, -0.103), (0.093, 0.021, -0.085)),
     ]
 )
-_WRIST = np.array(
+# The housing's thick end, its back plate, the last link's buttons, and the Hand's plug.
+_FITTINGS = np.array(
     [
-        ((-0.05, -0.05, -0.3), (0.05, 0.05, -0.1)),
-        ((-0.092, -0.04, -0.145), (0, 0.04, -0.105)),
-        ((0, -0.006, -0.125), (0.105, 0.006, -0.1)),
+        ((-0.097, -0.023, -0.098), (-0.079, 0.023, -0.058)),
+        ((-0.089, -0.027, -0.102), (-0.025, 0.027, -0.091)),
+        ((-0.086, -0.033, -0.133), (-0.025, 0.033, -0.108)),
+        ((0.02, -0.005, -0.12), (0.102, 0.005, -0.088)),
     ]
 )
+_CYLINDERS = np.array([(0.0315, -0.107, -0.089), (0.044, -0.15, -0.106)])
+_WRIST = np.array([((-0.058, -0.058, -0.3), (0.058, 0.058, -0.15))])
 _GRASP_CLEARANCE = 0.002  # Between each open finger and the widest object.
 _SLACK = 0.015  # For the depth's noise and the calibration.
 _SPACING = 0.005
@@ -107,8 +111,14 @@ class Hand:
 
     @property
     def wrist_boxes(self) -> np.ndarray:
-        """Round the wrist, its buttons and the Hand's cable, whose shapes are not modelled."""
+        """Round the wrist, whose shape turns with the last joint."""
         return _WRIST - (0, 0, self.extra_length)
+
+    @property
+    def fittings(self) -> tuple[np.ndarray, np.ndarray]:
+        """What turns with the hand behind its housing: boxes, and cylinders about z as their
+        radius and their lowest and highest z."""
+        return _FITTINGS - (0, 0, self.extra_length), _CYLINDERS - (0, *[self.extra_length] * 2)
 
     def stock_grip(self, grip: Pose) -> Pose:
         """Where the grip site would be with Franka's fingers. Networks were trained on that."""

@@ -1,7 +1,4 @@
-"""Finds the hand in the depth by matching its model, which measures the calibration's error.
-
-The networks do that only once the hand is near the object. This works from home, before it moves.
-"""
+"""Finds the hand in the depth by matching its model, which measures the calibration's error."""
 
 from __future__ import annotations
 
@@ -22,7 +19,7 @@ _UNREAD_COST = 0.15  # Of a mismatch, so that the model gains nothing by hiding 
 _COST_SCALE = 4.0  # Mismatched pixels that make a shift e times less likely.
 _FEWEST_PIXELS = 30
 _MOST_MISMATCH = 0.5  # Of the pixels that match.
-_LEAST_ERROR = 0.004  # Metres, from the boxes' crudeness and the pixels' size.
+_LEAST_ERROR = 0.003  # Metres, from the boxes' crudeness and the pixels' size.
 
 
 def camera_at_hand(eye: np.ndarray, grip: Pose, hand: Hand) -> VirtualCamera:
@@ -35,7 +32,10 @@ def fit_hand(
     """From where the arm has the hand to where the camera sees it, and that offset's standard
     deviation along each axis. None if too little of the hand shows."""
     eye, rays = grip.inverse().apply(camera.eye), (camera.rays @ grip.rotation).astype("f4")
-    model, wrist = (_cast(eye, rays, boxes) for boxes in (hand.boxes(finger_gap), hand.wrist_boxes))
+    fittings, cylinders = hand.fittings
+    model = _cast(eye, rays, np.concatenate([hand.boxes(finger_gap), fittings]))
+    model = np.minimum(model, _cast_at_cylinders(eye, rays, cylinders))
+    wrist = _cast(eye, rays, hand.wrist_boxes)
     is_hand = model < wrist
     nearby = ndimage.minimum_filter(model, 2 * _BORDER + 1)
     is_border = np.isfinite(nearby) & np.isinf(model) & np.isinf(wrist)
@@ -64,8 +64,14 @@ def fit_hand(
         return None
     offsets = np.column_stack([_SHIFTS[:, ::-1] * FIELD / SIDE, beyond]) @ camera.optical.rotation.T
     weights = np.exp((costs[best] - costs) / _COST_SCALE)
-    offset = np.average(offsets, 0, weights)
-    return offset, np.sqrt(np.average(np.square(offsets - offset), 0, weights) + _LEAST_ERROR**2)
+    variance = np.average(np.square(offsets - offsets[best]), 0, weights)
+    # The cost of an outline rises in a V from its true place, which lies between two pixels.
+    offset = offsets[best].copy()
+    for step in (1, 2 * _SEARCH + 1):
+        before, after = costs[[best - step, best + step]] - costs[best]
+        share = (before - after) / (2 * max(before, after, 1e-6))
+        offset += abs(share) * (offsets[best + step * int(np.sign(share))] - offsets[best])
+    return offset, np.sqrt(variance + _LEAST_ERROR**2)
 
 
 def _cast(eye: np.ndarray, rays: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -74,3 +80,15 @@ def _cast(eye: np.ndarray, rays: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     low, high = np.moveaxis((boxes - eye).astype("f4")[..., None, None] * slowness, 1, 0)
     enters, leaves = np.minimum(low, high).max(1), np.maximum(low, high).min(1)
     return np.where(enters < leaves, enters, np.inf).min(0)
+
+
+def _cast_at_cylinders(eye: np.ndarray, rays: np.ndarray, cylinders: np.ndarray) -> np.ndarray:
+    """Likewise, for cylinders about z."""
+    radii, low, high = cylinders.T[..., None, None]
+    square, inwards = np.square(rays[..., :2]).sum(2) + 1e-9, -rays[..., :2] @ eye[:2]
+    reach = inwards**2 - square * (eye[:2] @ eye[:2] - radii**2)
+    half = np.sqrt(np.maximum(reach, 0))
+    ends = (np.stack([low, high]) - eye[2]) / (rays[..., 2] + 1e-9)
+    enters = np.maximum((inwards - half) / square, ends.min(0))
+    leaves = np.minimum((inwards + half) / square, ends.max(0))
+    return np.where(enters < leaves, enters, np.inf).min(0).astype("f4")

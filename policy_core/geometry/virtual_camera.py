@@ -17,16 +17,10 @@ from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose, heading, yawed
 
 SIDE = 64
-"""Pixels."""
+"""Pixels, unless a camera says otherwise."""
 FIELD = 0.3
-"""Metres that the picture spans at the point."""
-STEPS = ((np.arange(SIDE) - (SIDE - 1) / 2) * FIELD / SIDE).astype(np.float32)
-"""Metres from the point to each row or column."""
+"""Metres that such a picture spans at the point."""
 
-_MIDDLE, _INNER, _VERY_MIDDLE = (
-    np.ix_(*[np.abs(STEPS) < metres] * 2) for metres in (0.05, 0.025, 0.01)
-)
-_OVERHEAD = 0.09
 _TABLE_SEARCH = 0.035
 _TABLE_THICKNESS = 0.008
 _LEAST_TABLE_SHARE = 0.08
@@ -40,6 +34,18 @@ class VirtualCamera:
 
     eye: np.ndarray
     point: np.ndarray
+    side: int = SIDE
+    pixel: float = FIELD / SIDE
+    """Metres that a pixel spans at the point."""
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """Metres from the point to each row or column."""
+        return ((np.arange(self.side) - self._centre) * self.pixel).astype(np.float32)
+
+    @property
+    def _centre(self) -> float:
+        return (self.side - 1) / 2
 
     @cached_property
     def distance(self) -> float:
@@ -63,21 +69,33 @@ class VirtualCamera:
 
     @property
     def focal(self) -> float:
-        return self.distance * SIDE / FIELD
+        return self.distance / self.pixel
+
+    @cached_property
+    def lens(self) -> Intrinsics:
+        focal, centre, side = self.focal, self._centre, self.side
+        return Intrinsics(width=side, height=side, fx=focal, fy=focal, cx=centre, cy=centre)
 
     def resample(
         self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, camera: Pose
     ) -> tuple[np.ndarray, np.ndarray]:
         """Colour and depth as the turned camera has them. Beyond the frame there is no reading."""
-        turn, slopes = camera.rotation.T @ self.optical.rotation, STEPS / self.distance
+        pixels, inside, stretch = self.sources(lens, camera)
+        read = depth[pixels]
+        read = np.where(inside & np.isfinite(read) & (read > 0), read / stretch, 0)
+        return rgb[pixels] * inside[..., None], read.astype(np.float32)
+
+    def sources(
+        self, lens: Intrinsics, camera: Pose
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
+        """For each of its pixels: the real camera's row and column, whether those are in the
+        frame, and the real camera's depth over its own."""
+        turn, slopes = camera.rotation.T @ self.optical.rotation, self.steps / self.distance
         x, y, z = (row[0] * slopes + (row[1] * slopes + row[2])[:, None] for row in turn)
         z = np.maximum(z, 1e-6)
         columns, rows = np.rint(x / z * lens.fx + lens.cx), np.rint(y / z * lens.fy + lens.cy)
         inside = (columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)
-        rows, columns = (rows * inside).astype(int), (columns * inside).astype(int)
-        read = depth[rows, columns]
-        read = np.where(inside & np.isfinite(read) & (read > 0), read / z, 0)
-        return rgb[rows, columns] * inside[..., None], read.astype(np.float32)
+        return ((rows * inside).astype(int), (columns * inside).astype(int)), inside, z
 
     def paint(self, picture: np.ndarray, lens: Intrinsics, camera: Pose) -> np.ndarray:
         """One of its pictures in the real camera's own pixels, with 0 all round it."""
@@ -88,26 +106,26 @@ class VirtualCamera:
             return painted
         (top, left), (bottom, right) = lit.min(0) - 1, lit.max(0) + 1
         corners = np.array([(x, y) for x in (left, right) for y in (top, bottom)])
-        rays = np.column_stack([(corners - (SIDE - 1) / 2) / self.focal, np.ones(4)]) @ turn
+        rays = np.column_stack([(corners - self._centre) / self.focal, np.ones(4)]) @ turn
         pixels = lens.project(np.maximum(rays, (-np.inf, -np.inf, 1e-3)))
         size = (lens.width, lens.height)
         low, high = (end.clip(0, size).astype(int) for end in (pixels.min(0), pixels.max(0) + 1))
         across = (np.arange(low[0], high[0]) - lens.cx) / lens.fx
         down = (np.arange(low[1], high[1]) - lens.cy) / lens.fy
         x, y, z = (row[0] * across + (row[1] * down + row[2])[:, None] for row in turn)
-        at = np.stack([y, x]) * (self.focal / np.maximum(z, 1e-6)) + (SIDE - 1) / 2
+        at = np.stack([y, x]) * (self.focal / np.maximum(z, 1e-6)) + self._centre
         painted[low[1] : high[1], low[0] : high[0]] = ndimage.map_coordinates(picture, at, order=1)
         return painted
 
     def heights(self, depth: np.ndarray) -> np.ndarray:
         """The z of each pixel of a resampled depth image."""
-        falls = STEPS / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
+        falls = self.steps / self.distance * math.cos(self.pitch) + math.sin(self.pitch)
         return self.eye[2] - depth * falls[:, None]
 
     @cached_property
     def rays(self) -> np.ndarray:
-        """(SIDE, SIDE, 3). From the eye, each pixel's point lies at its depth times its ray."""
-        slopes, (right, down, ahead) = STEPS / self.distance, self.optical.rotation.T
+        """(side, side, 3). From the eye, each pixel's point lies at its depth times its ray."""
+        slopes, (right, down, ahead) = self.steps / self.distance, self.optical.rotation.T
         return slopes[:, None] * right + slopes[:, None, None] * down + ahead
 
     def read(self, picture: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -115,32 +133,17 @@ class VirtualCamera:
         depths."""
         seen = self.optical.inverse().apply(points)
         depths = np.maximum(seen[..., 2], 1e-3)
-        pixels = np.rint(seen[..., :2] / depths[..., None] * self.focal + (SIDE - 1) / 2)
-        columns, rows = np.moveaxis(pixels.clip(-1, SIDE).astype(int) + 1, -1, 0)
+        pixels = np.rint(seen[..., :2] / depths[..., None] * self.focal + self._centre)
+        columns, rows = np.moveaxis(pixels.clip(-1, self.side).astype(int) + 1, -1, 0)
         return np.pad(picture, 1)[rows, columns], depths
 
     def points(self, depth: np.ndarray) -> np.ndarray:
         """(N, 3), of the pixels that have a reading."""
         rows, columns = np.nonzero(depth)
-        rays = np.column_stack([STEPS[columns], STEPS[rows], np.full(len(rows), self.distance)])
+        rays = np.column_stack(
+            [self.steps[columns], self.steps[rows], np.full(len(rows), self.distance)]
+        )
         return self.optical.apply(rays * (depth[rows, columns, None] / self.distance))
-
-    def overhung(self, depth: np.ndarray) -> float:
-        """The share of the picture's middle that something well above the point hides."""
-        is_above = self.heights(depth) > self.point[2] + _OVERHEAD
-        is_over = (is_above & (depth < self.distance - _OVERHEAD))[_MIDDLE]
-        is_read = depth[_MIDDLE] > 0
-        return float(is_over[is_read].mean()) if is_read.any() else 0.0
-
-    def beyond(self, depth: np.ndarray) -> float:
-        """How far past the point the picture's very middle reads, or NaN."""
-        read = depth[_VERY_MIDDLE][depth[_VERY_MIDDLE] > 0]
-        return float(np.median(read)) - self.distance if len(read) else math.nan
-
-    @staticmethod
-    def holes_in_middle(depth: np.ndarray) -> float:
-        """By how much the share of holes in the picture's middle exceeds that in all of it."""
-        return float((depth[_INNER] == 0).mean() - (depth == 0).mean())
 
     def table_level(
         self, depth: np.ndarray, expected: float, search: float = _TABLE_SEARCH
@@ -152,7 +155,7 @@ class VirtualCamera:
         heights = np.sort(self.heights(depth)[::2, ::2][depth[::2, ::2] > 0])
         levels = expected + np.linspace(-search, search, 1 + 2 * round(search / _LEVEL_STEP))
         ends = np.searchsorted(heights, levels + np.array([[-1], [1]]) * _TABLE_THICKNESS)
-        counts, least = ends[1] - ends[0], _LEAST_TABLE_SHARE * max(len(heights), SIDE)
+        counts, least = ends[1] - ends[0], _LEAST_TABLE_SHARE * max(len(heights), self.side)
         is_peak = counts == ndimage.maximum_filter1d(counts, _PEAK_STEPS)
         levels = levels[is_peak & (counts >= max(least, _RIVAL_SHARE * counts.max()))]
         if not len(levels):

@@ -17,6 +17,8 @@ VERSION = 1
 MAX_BYTES = 2**30
 STORED_NAMES = {"actor_input": "situation", "top_std": "top_spread", "hand_std": "hand_spread"}
 """The inputs and outputs that the format names otherwise than the networks do."""
+SMALLEST_SIDE = 16
+"""A picture whose size is free has a multiple of this on each side."""
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 

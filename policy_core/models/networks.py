@@ -96,6 +96,18 @@ class Networks(nn.Module):
         )
         return {name: batch[0].cpu().numpy() for name, batch in answer.by_name().items()}
 
+    @torch.inference_mode()
+    def call(self, part: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        given = {k: torch.from_numpy(v.astype("f4")).to(self.device) for k, v in inputs.items()}
+        answer = self.get_submodule(part)(**given)
+        return {name: each.cpu().numpy() for name, each in answer._asdict().items()}
+
+    @property
+    def part_shapes(self) -> dict[str, dict[str, tuple[int, ...]]]:
+        """For an export of networks that are used through `call`: the shapes of each part's
+        inputs, with 0 for a picture's side."""
+        return {}
+
     @property
     def frame_shapes(self) -> dict[str, tuple[int, ...]]:
         """For an export: the fields of the policy's frame that are read."""

@@ -15,28 +15,34 @@ from policy_core.safety import Limits
 
 Metres = float
 Radians = float
-Pixels = float
 Share = float
-Action = float
+Cost = float
+"""It is taken from the logarithm of a grasp's chance, so 0.1 is worth a tenth of it."""
+Logit = float
 Frames = int
 Points = int
 
 
 @dataclass(frozen=True)
 class SceneConfig:
-    fused_frames: Frames = 5  # Their median ignores noise and passing holes.
-    stereo_shadow: int = 10  # Pixels, or 5 cm: a D435's baseline, for an arm halfway to it.
-    bridged_hole: Pixels = 2.5  # Or 12 mm. A hole narrower than twice this hides no object.
-    sag: Metres = 0.025  # By which a held object may hang lower than it did.
-    held_radius: Metres = 0.17  # A held object may be 30 cm long, and may have turned.
+    fused_frames: Frames = 5  # Their mean has half the noise, and few holes.
+    frames_after_change: Frames = 3  # That are fused before another plan.
+    coarsest_pixel: Metres = 0.0035  # A finer frame is thinned, since the networks see no more.
+    jump: Metres = 0.004  # A reading that differs by more is of another surface,
+    jump_at_one_metre: Metres = 0.012  # with this for noise, which grows as the range squared.
+    holes_on_arm: int = 4  # Pairs of pixels, across which a hole beside the arm counts as the arm.
+    changed: Metres = 0.008  # By which a pixel's depth differs once something has moved there.
+    changed_pixels: int = 12  # Or 10 square centimetres, after which a refusal is thought again.
+    table_warp: Metres = 0.008  # By which a stereo camera lifts or lowers a far part of the table.
     above_support: Metres = 0.008  # A lower point of an object may be the table's.
-    fewest_shape_points: Points = 5  # Fewer have no outline.
     within_outline: Share = 0.96  # Of an object's points. The rest may be the mask's spill.
     same_surface: Metres = 0.012  # Along a ray, between a point and its later reading.
+    still_hand: Metres = 0.0005  # In a frame, by which a hand at rest seems to move.
+    fast_hand: Metres = 0.012  # Likewise. A frame and a state differ too much for such a hand.
     hand_seen_through: Metres = 0.07  # A reading this far behind the hand shows it missing.
     nearest_hand: Metres = 0.3  # A nearer hand leaves a hole, which a filter may fill.
     frames_without_hand: Frames = 3  # In a row, since one frame may lag the arm's state.
-    frames_without_table: Frames = 4  # In a row, in which the table has another height.
+    frames_without_table: Frames = 3  # In a row, in which the table has another height.
     largest_offset: Metres = 0.035  # Twice that of the worst calibration.
 
 
@@ -44,11 +50,8 @@ class SceneConfig:
 class CalibrationConfig:
     prior_std: Metres = 0.012  # Of a hand-eye calibration, before anything is seen.
     worst_height: Metres = 0.018  # The error in height that 15 mm and 1 degree give.
-    hand_std: Metres = 0.007  # Networks that are less sure than this do not see the hand.
-    fit_std: Metres = 0.01  # Likewise, for a fit of the hand's model.
-    fits: Frames = 4  # Further fits cost time, and add little.
+    fit_std: Metres = 0.01  # A fit of the hand's model that is less sure has missed it.
     skew: Share = 0.4  # Of the time between frames, by which a frame and a state differ in age.
-    most_disagreement: Metres = 0.01  # Of the hand's height with the offset's.
     table_errors: tuple[Metres, Metres] = (0.004, 0.009)  # Less is noise, and more is real.
     table_search: Metres = 0.06  # A table 40 mm off, through the worst calibration.
     table_drift: Metres = 0.018  # A known table that moves by more was knocked, or the camera.
@@ -57,42 +60,68 @@ class CalibrationConfig:
 
 @dataclass(frozen=True)
 class SegmentConfig:
-    least_standing: Metres = 0.04  # A lower object has too little side to tell if it is clear.
-    most_overhung: Share = 0.12  # Of the picture's middle, that the arm may hide in a clear view.
+    boundary_weight: float = 2.0  # Of the boundary between two fragments, against their embeddings.
+    least_evidence: Logit = 0.5  # That joins two which touch. Two objects in one mask are worse
+    least_apart: Logit = 1.5  # than one in two. This joins two which do not.
+    fixture: Share = 0.35  # The chance of a bin or a wall at which a mask is taken for one.
+    furthest: Metres = 0.55  # Beyond the view's point. The rest is the room.
+    fewest_pixels: int = 10  # About a square centimetre.
+    least_read: Share = 0.25  # Of an object's pixels, for its shape to be known.
+    lowest: Metres = 0.003  # Anything lower is print on the table.
+    on_table: Metres = 0.009  # A lower foot is on the table, and read with noise.
 
 
 @dataclass(frozen=True)
 class SelectConfig:
-    frames_to_settle: Frames = 3  # That show the object, before its position is believed.
-    frames_to_find: Frames = 4  # Without the object, before the point is refused.
-    frames_to_lose: Frames = 4  # In a row that show it gone, since a hole may pass.
-    heading_frames: Frames = 8  # Later the hand stands between the camera and the neighbours.
-    jump: Metres = 0.035  # A mask that moves further has settled on a neighbour.
-    under_top: Metres = 0.015  # Where the virtual camera aims, as it did in training.
-    on_table: Metres = 0.008  # A lower base is the table, read with noise.
-    near_miss: Metres = 0.04  # 15 mm and 1 degree of a calibration, from 1.3 m.
-    raised: Metres = 0.012  # Above the table, for a point to be an object's.
-    fewest_points: Points = 10  # Near the click, that make an object.
-    seen_past: Metres = 0.02  # A reading this far behind its surface shows the object gone.
-    most_holes: Share = 0.1  # More in the middle than elsewhere suggest a clear object.
-    most_unseen_below: Share = 0.8  # Of an object's side. With more, its top is a bottle's cap.
-    partly_seen: Share = 0.35  # The chance of an object at which more frames are awaited.
+    on_surface: Metres = 0.02  # Along its ray, from a click to the surface that it was made on.
+    on_table: Metres = 0.008  # A lower click is on the table.
+    beside: Metres = 0.012  # From such a click to the object that it has just missed.
+    near_miss: Metres = 0.04  # For a point in the air: 15 mm and 1 degree, from 1.3 m.
+    among_holes: Metres = 0.014  # Round a point, within which
+    most_holes: Share = 0.12  # this many more holes than elsewhere suggest a clear object.
+    longest: Metres = 0.36  # Anything longer is furniture.
+    same_surface: Metres = 0.006  # Between two sightings of a point.
+    furthest_move: Metres = 0.15  # Of an object that a failed grasp has pushed or dropped.
+    colour_change: float = 50.0  # Of its mean colour, out of 255, as it turns another side up.
+    size_change: float = 0.4  # Of the logarithm of its size, likewise.
+    touching: Metres = 0.015  # Between the visible points of two objects that touch.
+    raised: Metres = 0.012  # From an object's foot to that of one which stands on it.
+    apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.
 
 
 @dataclass(frozen=True)
 class GraspConfig:
-    palm_margin: Metres = 0.003  # Added to a top's height, for its error.
-    round_ratio: float = 1.15  # The most that a round object's width seems to vary by heading.
-    round_bias: Metres = 0.003  # By which a round object near the hand's limit reads too narrow.
-    width_slack: Metres = 0.008  # Once under way, when the hand hides part of the object.
-    least_room: Share = 0.35  # The chance of room for the hand at which Pick sets off.
-    least_room_under_way: Share = 0.2  # Lower, so that noise does not stop a moving arm.
-    height_slack: Metres = 0.01  # The error in a top's height.
-    fingertip_clearance: Metres = 0.003  # Above what the object stands on.
-    palm_clearance: Metres = 0.009  # Above the object's top.
-    least_overlap: Metres = 0.012  # Down from the top, that the fingertips must reach.
-    overlap_slack: Metres = 0.006  # For a low object, in which they cannot reach that far.
-    wrist_limit: Radians = 2.7  # Joint 7 stops at 2.9.
+    most_objects: int = 8  # That are searched at once, from the highest.
+    drawn: int = 4000  # Poses, among all of them,
+    scored: int = 640  # of which this many are scored.
+    refinements: tuple[tuple[int, int, float], ...] = ((12, 20, 1.0), (6, 24, 0.5))
+    """In each round: how many of the best are varied, how many times, and by how much."""
+    checked: int = 30  # Of the best, whose whole motion is tried.
+    spots_tried: int = 6  # At the place, for each.
+    alike: Metres = 0.012  # Grasps that are nearer would pass or fail together.
+    hopeless: Logit = -2.5  # A grasp with less is not worth the planner's time.
+    least_chance: Share = 0.4  # Of holding, with which Pick sets off.
+    sure_chance: Share = 0.6  # With which an object that stood alone would surely be tried.
+    fingertip_clearance: Metres = 0.001  # Above the table.
+    clean_weight: float = 0.25  # Of the chance that nothing is pushed, against that of holding.
+    margin_weight: Cost = 0.01  # For each unit of its logit, which parts grasps that all seem sure.
+    tilt_cost: Cost = (
+        0.06  # For each radian, since the arm must turn further and may not get there.
+    )
+    narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
+    unseen_cost: Cost = 0.8  # For a hand that is all in unseen space,
+    most_unseen: Share = 0.4  # of which this much at most is allowed.
+    neighbour_cost: Cost = 0.7  # For another object between the fingers.
+    covered_cost: Cost = 0.7  # For an object on which another stands.
+    hidden_cost: Cost = 0.3  # For one of which the arm may hide a part.
+    retry_cost: Cost = 1.0  # For a grasp that has just failed,
+    retry_distance: Metres = 0.025  # and down to a third of it for a parallel one this far off.
+    sameness_weight: float = 0.3  # Of the chance that the part in the fingers is the clicked one's.
+    distance_cost: Cost = 0.5  # For each metre from the click.
+    surely_reached: Radians = 0.35  # A grasp that is tilted less is only checked if it is chosen.
+    height_slack: Metres = 0.015  # The error in a top's height.
+    width_slack: Metres = 0.01  # By which an object with a hidden side reads too narrow.
+    least_overlap: Metres = 0.006  # Down from the top, that the fingertips must reach.
 
 
 @dataclass(frozen=True)
@@ -100,19 +129,37 @@ class PlanConfig:
     least_reach: Metres = 0.26  # From the base's axis. Between this and the next, the hand
     most_reach: Metres = 0.8  # can point straight down.
     workspace_slack: Metres = 0.005  # The fingers still close round a point this far outside.
+    joint_margin: Radians = 0.1  # From a joint's limit, since the arm's own elbow will differ.
+    last_joint_margin: Radians = 0.3  # That joint takes up most of the difference.
+    unreached: Metres = 0.006  # The error beyond which the joints do not get to a pose.
+    margin: Metres = 0.004  # Round the housing, and round the hand on its way.
+    most_contacts: Points = 3  # In the hand's way, which may be noise.
+    own_margin: Metres = 0.01  # Round an object's points, within which others are its own.
+    carried_margin: Metres = 0.03  # Round a held object, for its hidden side.
+    corridor: Metres = 0.13  # To each side of the grip site, that a turning hand may sweep.
+    headroom: Metres = 0.025  # Over whatever is crossed.
+    under_ceiling: Metres = 0.005  # The safety filter lets the hand come this near to it.
+    tallest_hidden: Metres = 0.3  # Unseen space that is higher holds no object.
+    lift: Metres = 0.115  # Of an object that has no place, or whose way is clear.
+    droop: float = 0.6  # More for each metre that it reaches out, since its far end may hang down.
+    above_place: Metres = 0.04  # From where the object comes straight down.
+    lined_up: Metres = 0.005  # From such a pose, within which the hand goes on.
+    exact: Metres = 0.0025  # Likewise from the grasp and the place. Friction allows no less.
+    creep: Metres = 0.009  # Before a surface, whose place may be misjudged by nearly as much.
     near_target: Metres = 0.1  # Within which a hidden target may be what occupies the place.
-    sidestep: Metres = 0.3  # Across the line of sight, which is more than the arm is wide.
-    sidestep_frames: Frames = 20  # That takes this long at the usual speed limit.
-    travel_above_goal: Metres = 0.07  # The height that the actor keeps while it travels.
+    round_target: Metres = 0.05  # That the camera must have seen, round a point
+    round_focus: Metres = 0.22  # and round the workspace's middle.
+    still_hidden: Share = 0.03  # Of what a sidestep is to uncover, at which it ends.
+    good_enough: Share = 0.85  # The chance of a grasp that is worth no sidestep for a better.
 
 
 @dataclass(frozen=True)
 class PlaceConfig:
     snap: Metres = 0.013  # Between a place and its support.
     snap_uncalibrated: Metres = 0.02  # Likewise, until the calibration offset is measured.
-    table_tilt: Metres = 0.008  # By which a degree of calibration lifts the table's far end.
+    shifts: tuple[Metres, ...] = (0.006, 0.012, 0.018)  # To a free spot, if the place is not one.
+    set_down: Metres = 0.003  # Above the support, at which the object's foot is aimed.
     most_fall: Metres = 0.006  # Where the safety filter keeps the hand from going lower.
-    headroom: Metres = 0.04  # The hand hovers this far above its goal before it comes down.
     behind_arm: Share = 0.1  # Of the footprint. With more hidden, the arm steps aside.
     intruder_margin: Metres = 0.004  # A false alarm stops a loaded arm, so an intruder must be
     intruder_points: Points = 8  # this far in, this large,
@@ -137,43 +184,65 @@ class PlaceConfig:
 
 
 @dataclass(frozen=True)
-class ExecuteConfig:
-    attempts: int = 3  # Grasps, before Pick gives up.
-    empty_gap: Metres = 0.005  # Fingers that are nearer hold nothing firmly.
-    touching_gap: Metres = 0.002  # A wider gap may still pinch the wall of a cup.
+class FollowConfig:
+    turn_ahead: Metres = 0.05  # The hand takes the orientation of a point this far along.
+    radians_per_metre: float = 10.0  # The turn that counts as much as a distance.
+    still: Metres = 0.001  # A hand that moves by less is at rest.
+    settled_frames: Frames = 4  # At rest, after which it is taken to be there
+    settled: Metres = 0.004  # from this much further away.
+    stalled_frames: Frames = 8  # At rest elsewhere, after which it is blocked.
+    no_nearer: Frames = 20  # Likewise, for a hand that moves and does not get nearer.
+    braking_frames: float = 2.0  # For which the arm may go on after it is told to stop.
+    creep: Metres = 0.0038  # The lead near a contact. In robosuite: 2 cm/s, and 25 N if blocked.
+    creeping_frames: Frames = 4  # At that pace, which show that it beats the friction.
+    creep_rise: Metres = 0.00075  # Added for each frame in which friction holds the hand.
+    moving: Metres = 0.001  # In a frame. A slower hand is held back.
+
+
+@dataclass(frozen=True)
+class FingerConfig:
+    empty_gap: Metres = 0.005  # Fingers that have come this near no longer hold a thicker object.
+    touching_gap: Metres = 0.002  # A wider gap may pinch the wall of a cup. The arm agrees.
     stroke: Metres = 0.002  # By which the gap changes once the fingers have begun to move.
-    nearly_open: Metres = 0.003  # Open fingers read within this of their opening.
-    off_support: Metres = 0.005  # That the hand rises before the object is in the air.
-    steady: Metres = 0.001  # A gap or a height that changes by less is at rest.
+    near_wanted: Metres = 0.004  # Open fingers read within this of their opening.
+    steady: Metres = 0.001  # A gap that changes by less is at rest.
     steady_frames: Frames = 4  # The Hand reports its gap ten times a second.
-    stalled_frames: Frames = 7  # Without descending, for a landing.
-    blocked_frames: Frames = 15  # Likewise, for a grasp that cannot be reached.
+    squeezed: Share = 0.75  # Of the gap at the grasp, below which a shrinking gap is a slip.
     hand_delay: Frames = 15  # A real Hand may take a second to respond.
     slipped_frames: Frames = 8  # With a gap that fits no object.
     stroke_frames: Frames = 50  # A delay and a whole stroke, twice over.
     release_frames: Frames = 100  # The arm may first feel its way down to the support.
-    landing_slack: Metres = 0.02  # Above its goal, within which a stall is a landing.
-    set_down: Metres = 0.003  # Above the support, at which the object's foot is aimed.
-    release_height: Metres = 0.005  # Above its goal, within which a moving hand may open.
-    release_stalled: Metres = 0.01  # For a stalled hand. It is the furthest an object can fall.
-    release_radius: Metres = 0.015  # Less than the 2 cm that count as placed.
-    fingers_round: tuple[Metres, Metres] = (0.02, 0.035)  # Beside and above the grasp.
-    clear_of_object: Metres = 0.075  # Above its goal, where the hand hides no object.
-    station_gain: float = 0.6  # Of the way back to the place, while the fingers open.
-    braking_frames: float = 2.5  # For which the arm may go on after it is told to stop.
-    creep_height: Metres = 0.013  # Above a surface, whose height may be misjudged by 1 cm.
-    creep: Action = 0.045  # It gives about 1.5 cm/s.
-    creep_rise: Action = 0.015  # Added for each frame in which friction holds the hand.
-    moving: Metres = 0.0007  # In a frame. Less is the noise of a stalled arm.
+
+
+@dataclass(frozen=True)
+class ExecuteConfig:
+    attempts: int = 3  # Grasps, before Pick gives up.
+    put_backs: int = 2  # Of those, that lifted the wrong thing.
+    replans: int = 5  # For a scene that keeps changing, likewise.
+    near_enough: Metres = 0.012  # From its goal, within which a stalled hand goes on.
+    release_stalled: Metres = 0.01  # Likewise at the place. It is the furthest an object can fall.
 
 
 @dataclass(frozen=True)
 class VerifyConfig:
     least_lift: Metres = 0.08  # Of the hand, so that an object that has sagged is 5 cm up.
-    clear_of_origin: Metres = 0.06  # That the hand rises before the old spot is checked.
-    left_behind: Share = 0.4  # Of the object's points, that still show where it stood.
+    sag: Metres = 0.025  # By which a held object, or a loaded hand, may hang low.
+    trial_lift: Metres = 0.038  # At which the hand pauses, for the camera to see what has risen.
+    clear_of_origin: Metres = 0.022  # That the hand rises before the old spot is checked.
+    same_surface: Metres = 0.008  # Along a ray, between a point and its later reading.
+    lowest_point: Metres = 0.003  # A lower one cannot be told from the table.
+    fewest_readings: Points = 12  # Over the last frames, that say anything of an object.
+    gone: Share = 0.35  # Of those readings. An object of which fewer still show has moved,
+    left_behind: Share = 0.65  # and one of which more do has not.
+    patch: Metres = 0.014  # Round the click. That part must come up too,
+    patch_left_behind: Share = 0.8  # though the end of a long object rises late.
+    carried: Share = 0.5  # Of an object's readings, that show it where the hand would take it.
+    all_moved: Share = 0.7  # Of the other objects. Then it is the camera that has moved.
+    near_surface: Metres = 0.05  # In front of the hand's way, within which something is in it,
+    intruded_points: Points = 5  # at this many of its points.
     frames_to_confirm: Frames = 3  # In a row.
-    frames_to_doubt: Frames = 8  # The hand is still rising out of the picture in the first.
+    frames_to_doubt: Frames = 2  # In a row, each of which counts those before it.
+    frames_to_search: Frames = 8  # For the object at its place.
     placed: Metres = 0.015  # The 2 cm that count as placed, less the search's error.
     link: Metres = 0.009  # Between points of one object. A pixel spans 5 mm, or more on a slope.
     elongation: float = 3.0  # Length over width, beyond which a mask may miss an end.
@@ -193,13 +262,16 @@ class PickConfig:
     grasp: GraspConfig = GraspConfig()
     plan: PlanConfig = PlanConfig()
     place: PlaceConfig = PlaceConfig()
+    follow: FollowConfig = FollowConfig()
+    fingers: FingerConfig = FingerConfig()
     execute: ExecuteConfig = ExecuteConfig()
     verify: VerifyConfig = VerifyConfig()
     hand: Hand = FRANKA_HAND
     table_height: Metres = 0.0
-    floor: Metres = Limits().table_clearance  # The safety filter keeps the grip site above this,
+    floor: Metres = -math.inf  # A cell's safety filter keeps the grip site above this,
     ceiling: Metres = math.inf  # and below this.
     workspace: Workspace | None = None
+    max_turn: Radians = Limits().max_turn
 
     def in_cell(self, cell: Cell) -> PickConfig:
         box, table = cell.workspace, cell.table_height
@@ -210,4 +282,5 @@ class PickConfig:
             floor=max(box.low[2], table + cell.limits.table_clearance),
             ceiling=box.high[2],
             workspace=box,
+            max_turn=cell.limits.max_turn,
         )

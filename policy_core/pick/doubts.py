@@ -11,6 +11,15 @@ _SENTENCES = {
     Reason.UNSEEN: "the camera cannot see the point: it is hidden, or outside the picture",
     Reason.TOO_LITTLE_DEPTH: "the object gives too little depth: it may be clear, shiny or black",
     Reason.LOST: "the target is lost: it is no longer where it was",
+    Reason.TABLE_EMPTY: "the camera sees no loose object within reach",
+    Reason.FIXTURE: "that is a bin, a tray or a fixture, and no object to pick",
+    Reason.COVERED: "another object lies on the target: pick that one first",
+    Reason.NO_GRASP: "no grasp of the object is likely to hold it as it lies",
+    Reason.NO_PATH: "the arm has no path to the object or the place that keeps clear of the scene "
+    "and within its joints' limits",
+    Reason.PATH_BLOCKED: "the hand was stopped on its way to the object",
+    Reason.WRONG_OBJECT: "another object came up with the fingers, and was put back",
+    Reason.LIFT_UNSEEN: "the camera cannot see whether the fingers hold the target",
     Reason.TOO_WIDE: "the object is too wide for the hand, which takes {widest:.0f} mm",
     Reason.TOO_TALL: "the object is too tall: its top must be within {tallest:.0f} cm of the table",
     Reason.TOO_LOW: "the object is too low for the fingers to hold: check the cell's table_height "
@@ -34,12 +43,21 @@ _SENTENCES = {
     Reason.GAVE_UP: "the grasp was missed or dropped {attempts} times",
     Reason.SLIPPED: "the object has slipped in the fingers, which stay shut in case they still "
     "hold it",
-    Reason.BLOCKED: "the hand was stopped above the place, and still holds the object",
+    Reason.BLOCKED: "the hand was stopped short of its goal, and still holds the object",
     Reason.NOT_RELEASED: "the fingers did not open at the place",
-    Reason.NOT_LIFTED: "the object was not lifted: the camera still sees it where it stood",
+    Reason.NOT_LIFTED: "the object was not lifted: it stayed where it stood, or began to slip",
     Reason.NOT_PLACED: "the object was released, but does not stand at the place: it has fallen "
     "or moved",
     Reason.PLACING_UNSEEN: "the object was released, but the camera cannot see it at the place",
+}
+# `Reason` is in the order of the stages. This is each one's first.
+_STAGES = {
+    Reason.NO_DEPTH: "scene",
+    Reason.SELECTING: "select",
+    Reason.TOO_WIDE: "grasp",
+    Reason.NO_PATH: "plan",
+    Reason.GAVE_UP: "execute",
+    Reason.NOT_LIFTED: "verify",
 }
 
 
@@ -51,3 +69,11 @@ def doubt_for(reason: Reason, config: PickConfig) -> Doubt:
         attempts=config.execute.attempts,
     )
     return Doubt(reason, sentence)
+
+
+def stage_of(reason: Reason) -> str:
+    """The stage that gives this doubt."""
+    order = list(Reason)
+    return [stage for first, stage in _STAGES.items() if order.index(first) <= order.index(reason)][
+        -1
+    ]

@@ -1,262 +1,329 @@
-"""One pick, and perhaps a place: the order in which the stages take each frame."""
+"""One pick, and perhaps a place, from the first look to the last check.
+
+Each method is a generator that yields once for each frame, so the order of events reads from top
+to bottom. An attempt returns None when it has succeeded, and otherwise the reason.
+"""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Generator, Sequence
 
 import numpy as np
 
-from policy_core.geometry.kinematics import grip_in_base
-from policy_core.geometry.pose import Pose, yawed
-from policy_core.geometry.virtual_camera import VirtualCamera
+from policy_core.geometry.pose import Pose
 from policy_core.pick.config import PickConfig
-from policy_core.pick.doubts import doubt_for
 from policy_core.pick.execute.executor import Executor
-from policy_core.pick.execute.state_machine import Phase
-from policy_core.pick.grasp import TopDownGrasps
-from policy_core.pick.plan.placement import Placement
-from policy_core.pick.plan.planner import Planner
-from policy_core.pick.plan.sidestep import Sidestep
-from policy_core.pick.scene.depth_fusion import DepthFusion
+from policy_core.pick.execute.fingers import Grip, Narrowing
+from policy_core.pick.plan.keyframes import LIFTING_LEAD, Keyframe
+from policy_core.pick.plan.paths import at_height, backed_off, raised
+from policy_core.pick.plan.planner import Plan
+from policy_core.pick.planning import Planning, Stages, Steps
 from policy_core.pick.scene.model import Scene
-from policy_core.pick.segment import Segmentation
-from policy_core.pick.select import TargetTracker
-from policy_core.pick.terms import PickFrame, geometry
-from policy_core.pick.verify import Verifier
+from policy_core.pick.scene.robot_body import base_of
+from policy_core.pick.select import Selection
+from policy_core.pick.terms import Phase
+from policy_core.pick.verify import LiftCheck, SceneWatch, check_place
 from policy_core.reasons import Reason
-from policy_core.runtime.observation import CalibratedFrame, RobotState
-from policy_core.runtime.output import PolicyOutput
-from policy_core.runtime.preprocessing import to_millimetres
+from policy_core.runtime.observation import CalibratedFrame
 
-Infer = Callable[[PickFrame], dict[str, np.ndarray]]
+Attempt = Generator[Reason | None, None, Reason | None]
+_USUAL_FOCUS = np.array([0.52, 0, 0])  # In the base frame.
+_MISSED = Reason.GAVE_UP  # It is told to the operator only after the last attempt.
+_PUT_BACK = (Reason.WRONG_OBJECT, Reason.NOT_LIFTED)
+_WORTH_A_RETRY = (_MISSED, Reason.PATH_BLOCKED, *_PUT_BACK)
 
 
 class PickPipeline:
-    """`target` is as the camera sees it, and `place` and `start` as the arm measures them."""
+    """`target` is as the camera sees it, and None means any object. `place` is as the arm
+    measures it."""
 
     def __init__(
-        self, target: np.ndarray, place: np.ndarray | None, start: RobotState, config: PickConfig
+        self,
+        target: np.ndarray | None,
+        place: np.ndarray | None,
+        first: CalibratedFrame,
+        stages: Stages,
+        narrowing: Narrowing,
+        config: PickConfig,
     ) -> None:
-        self._point, self._config, base = target, config, _base_of(start, config)
-        self.scene = Scene(target, config)
-        calibration = self.scene.calibration
-        self.target = TargetTracker(target, config.select)
-        self.grasps = TopDownGrasps(calibration, config, start, base)
-        self.placement = None if place is None else Placement(place, calibration, config)
-        self.planner = Planner(self.scene, self.grasps, self.placement, base, config)
-        self.executor = Executor(start, target, self.placement, calibration, config)
-        self.verifier = Verifier(self.scene, config)
-        self.sidestep: Sidestep | None = None
-        """While the arm is in the camera's way."""
-        self._is_uncovering_target = self._has_uncovered_target = self._has_uncovered_place = False
-        self.attempts, self._is_done = 1, False
-        self._failure: Reason | None = None
-        """What went wrong after the grasp. It stands for the rest of the request."""
+        self._config, self.phase, self.attempts = config, Phase.LOOKING, 1
+        self.scene = Scene(first, _focus(first, config) if target is None else target, config)
+        self.scene.add(first)
+        self.executor = Executor(self.scene.body, stages.act, narrowing, config)
+        self.planning = Planning(
+            self.scene, self.executor, Selection(target, config.select), place, stages, config
+        )
+        self.is_done, self.moved = False, np.zeros(3)
+        """How far the object has been carried."""
+        self._steps, self._first = self._run(), first
 
-    @property
-    def phase(self) -> Phase:
-        return self.executor.machine.phase
+    def step(self, frame: CalibratedFrame) -> Reason | None:
+        """This frame's doubt. `executor.action` is then what to do."""
+        if frame is not self._first:
+            self.scene.add(frame)
+        self.executor.update(self.scene.body)
+        if self.executor.is_loaded:
+            self.moved = self.executor.grip.position - self._closed_at
+        return Reason.MISCALIBRATED if self.scene.is_miscalibrated else next(self._steps)
 
-    def step(self, frame: CalibratedFrame, infer: Infer) -> PolicyOutput:
-        """The networks run once for both of their jobs, so the actor is told the concepts of the
-        frames before this one."""
-        self._follow_arm(frame.robot)
-        was_settled, detour = self.target.is_settled, self.sidestep.goal if self.sidestep else None
-        actor_input = np.array(self.executor.actor_input(self.grasps.heading, detour), "f4")
-        self._inspect(frame)
-        was_stepping_aside = self.sidestep is not None
-        camera = VirtualCamera(frame.camera_pose.position, self._aim)
-        picture = self._picture(frame, camera, actor_input)
-        answer = infer(picture)
-        if self._is_watching:
-            self._select_and_plan(frame, Segmentation.of(answer, camera, picture.depth_mm / 1000))
-        reason = self._doubt()
-        # The actor chose before this frame was seen, so a sidestep that begins or ends waits.
-        is_stale = was_stepping_aside != (self.sidestep is not None)
-        still = self.executor.still
-        return PolicyOutput(
-            still if reason or is_stale else self._allowed(answer["action"], was_settled),
-            answer["mask"],
-            self._concepts(),
-            picture,
-            is_done=self._is_done,
-            paint=functools.partial(camera.paint, lens=frame.intrinsics, camera=frame.camera_pose),
-        ).doubted(doubt_for(reason, self._config) if reason else None)
+    def _run(self) -> Steps:
+        config, frames, changes = self._config, self._config.scene.fused_frames - 1, 0
+        put_backs = 0
+        while True:
+            self.phase, self.moved = Phase.LOOKING, np.zeros(3)
+            plan = yield from self.planning.until_planned(frames)
+            reason = yield from self._reach(plan)
+            if reason is Reason.LOST and (changes := changes + 1) < config.execute.replans:
+                self.executor.stop()
+                self.executor.fingers.open()
+                frames = 1
+                continue
+            reason = reason or (yield from self._grasp(plan)) or (yield from self._lift(plan))
+            if reason is None:
+                reason = yield from (self._hold() if plan.spot is None else self._place(plan))
+            if reason in _WORTH_A_RETRY:
+                yield from self._withdraw(plan)
+            put_backs += reason in _PUT_BACK
+            is_last = (
+                self.attempts == config.execute.attempts or put_backs == config.execute.put_backs
+            )
+            if reason not in _WORTH_A_RETRY or is_last:
+                self.executor.stop()
+                self.is_done = reason is None
+                yield from itertools.repeat(reason)
+            self.planning.failed.append(plan.grasp)
+            self.attempts, frames = self.attempts + 1, config.scene.frames_after_change
 
-    def acted(self, action: np.ndarray) -> None:
-        self.executor.machine.acted(action)
-        if self.sidestep is not None:
-            self.sidestep.acted(action)
+    def _go(
+        self,
+        keyframes: Sequence[Keyframe],
+        watch: Callable[[], Reason | None] = lambda: None,
+        slack: float = 0.0,
+    ) -> Attempt:
+        """A hand that stalls within `slack` of the end has arrived."""
+        follower = self.executor.follow(keyframes)
+        while True:
+            yield None
+            if reason := watch():
+                return reason
+            if follower.has_arrived:
+                return None
+            if follower.is_stalled:
+                return None if follower.distance < slack else Reason.BLOCKED
 
-    @property
-    def _is_watching(self) -> bool:
-        """Until the fingers are round the object. From then on, the goal stays as it is."""
-        is_under_way = self.target.is_settled and self.planner.has_passed
-        return self.phase == Phase.REACHING and not (self.executor.is_round_object and is_under_way)
+    def _reach(self, plan: Plan) -> Attempt:
+        self.phase, fingers, config = Phase.REACHING, self.executor.fingers, self._config
+        assert self.planning.outcome is not None
+        watch, opening = (
+            SceneWatch(plan, self.planning.outcome.seen, config),
+            plan.grasp.openings[0],
+        )
+        for _ in range(config.fingers.release_frames):
+            if fingers.is_at(config.hand.opening) or opening == config.hand.opening:
+                break
+            yield None
+        fingers.narrow(opening)
 
-    @property
-    def _has_given_up(self) -> bool:
-        return self.phase == Phase.MISSED and self.attempts == self._config.execute.attempts
+        def see() -> Reason | None:
+            # The fingers' driver, or the table's true height, may turn out not to suit the plan.
+            floor = config.floor + self.scene.calibration.offset[2] - config.follow.settled
+            is_possible = opening in fingers.openings and plan.grasp.positions[0, 2] > floor
+            return watch.see(self.scene.memory) if is_possible else Reason.LOST
 
-    @property
-    def _aim(self) -> np.ndarray:
-        """Where the camera sees the object now."""
-        calibration = self.scene.calibration
-        if self.phase.is_holding:
-            return self.executor.grip.position + calibration.offset
-        if self.phase == Phase.RELEASED:
-            return self.executor.goal + calibration.offset
-        return self.target.aim(calibration.level)
+        reason = yield from self._go(plan.motion.reach, see, config.execute.near_enough)
+        while not (reason or fingers.is_at(opening)):
+            yield None
+            reason = Reason.NOT_RELEASED if fingers.is_jammed else see()
+        return Reason.PATH_BLOCKED if reason is Reason.BLOCKED else reason
 
-    def _follow_arm(self, robot: RobotState) -> None:
-        executor, before = self.executor, self.phase
-        executor.update(robot, self.target.base)
-        if self.phase != before:
-            self._is_done = False
-            if self.phase.is_retreating:
-                self.verifier, self._has_uncovered_place = Verifier(self.scene, self._config), False
-        if executor.is_clear_to_retry and not self._has_given_up:
-            self._retry()
-        if self._is_watching:
-            executor.goal = self.grasps.position(self.target)
-        if executor.follow_landing():
-            self._failure = self._failure or Reason.BLOCKED
+    def _grasp(self, plan: Plan) -> Attempt:
+        self.phase, self.scene.is_hand_free, fingers = Phase.GRASPING, False, self.executor.fingers
+        if (yield from self._go([plan.motion.grasp], slack=self._config.execute.near_enough)):
+            return _MISSED
+        if self.executor.follower and self.executor.follower.is_stalled:
+            self.executor.follow([plan.motion.grasp._replace(pose=self.executor.grip)])
+        fingers.close()
+        while not fingers.has_closed:
+            yield None
+        self._closed_at = self.executor.grip.position
+        return None if fingers.take_hold() else _MISSED
 
-    def _retry(self) -> None:
-        """The object may have fallen over, or out of the hand, so it is sought under the fingers
-        and its shape is measured again."""
-        low = self.executor.goal + self.scene.calibration.offset
-        low[2] = self.scene.calibration.level + self.target.base + 0.02
-        self.target = TargetTracker(low, self._config.select)
-        self.scene.origin = DepthFusion(low, self._config.scene)
-        self.executor.retry()
-        self.attempts, self._has_uncovered_target = self.attempts + 1, True
+    def _lift(self, plan: Plan) -> Attempt:
+        """It pauses a little way up, from where a wrong object is easily put back."""
+        self.phase, self.executor.is_loaded, config = Phase.LIFTING, True, self._config.verify
+        assert self.planning.outcome is not None
+        check = LiftCheck(
+            plan, self.planning.outcome.seen, self.planning.selection.point, self._config
+        )
+        origin, doubts = self.executor.grip, 0
 
-    def _inspect(self, frame: CalibratedFrame) -> None:
-        """The checks that need no networks."""
-        executor, placement, config = self.executor, self.placement, self._config
-        is_clear = executor.above_goal > config.execute.clear_of_object
-        self.scene.check_hand(frame)
-        if self._is_watching:
-            if self.scene.calibration.wants_fit and is_clear:
-                self.scene.fit_hand(frame, executor.travel)
-            self.planner.fuse(frame, self.target)
-        elif self._failure:
-            return
-        elif placement is None:
-            if self.phase == Phase.HOLDING:
-                self._failure = self.verifier.check_lift(frame, executor.lifted, executor.hang)
-                is_up = executor.lifted >= config.verify.least_lift and self.verifier.is_confirmed
-                self._is_done = is_up and executor.machine.holds_firmly
-        elif self.phase == Phase.HOLDING and not executor.is_at_place(config.execute.landing_slack):
-            assert self.scene.shape is not None
-            self.scene.fuse(placement.fusion, frame, executor.hang)
-            self._failure = placement.intrusion(self.scene.shape)
-        elif self.phase == Phase.RELEASED and is_clear and not self._is_done:
-            self._verify_place(frame, placement)
-        self._failure = executor.machine.failure or self._failure
+        def see() -> Reason | None:
+            nonlocal doubts
+            reason = (
+                check.see(self.scene.memory, self.moved)
+                if self.moved[2] > config.clear_of_origin
+                else None
+            )
+            doubts = (doubts + 1) * bool(reason)
+            return self._grip_failure() or (reason if doubts >= config.frames_to_doubt else None)
 
-    def _verify_place(self, frame: CalibratedFrame, placement: Placement) -> None:
-        is_doubted = self.verifier.check_place(frame, placement) is not None
-        self._is_done = self.verifier.is_confirmed
-        if self._is_done:
-            self.sidestep = None
-        elif is_doubted:
-            self._uncover_place(frame, placement, placement.is_behind_arm)
-            if self.sidestep is not None:
-                self.verifier.forget_failures()
-            else:
-                self._failure = self.verifier.failure
+        def wait(frames: int) -> Attempt:
+            for frame in range(frames):
+                if frame and check.is_confirmed and not doubts:
+                    break
+                yield None
+                if reason := see():
+                    return reason
+            return None
 
-    def _picture(
-        self, frame: CalibratedFrame, camera: VirtualCamera, actor_input: np.ndarray
-    ) -> PickFrame:
-        rgb, depth = frame.through(camera)
-        depth_mm = to_millimetres(depth)
-        if self._is_watching:
-            self.scene.see_table(frame, camera, depth)
-        level = self.scene.calibration.level_in(camera, depth)
-        grip = self._config.hand.stock_grip(frame.robot.grip_pose)
-        placed = geometry(camera, level, grip, frame.robot.finger_gap)
-        return PickFrame(rgb, depth_mm, placed, actor_input)
+        trial = Keyframe(
+            "trial lift", raised(origin, config.trial_lift), LIFTING_LEAD, config.trial_lift / 4
+        )
+        reason = (
+            (yield from self._go([trial], see, config.trial_lift / 2))
+            or (yield from wait(config.frames_to_confirm + 1))
+            or (Reason.NOT_LIFTED if self.executor.fingers.is_creeping else None)
+            or (yield from self._go([plan.motion.lift], see, config.sag))
+            or (yield from wait(2 * config.frames_to_confirm))
+        )
+        if reason is None and not check.is_confirmed:
+            for _ in self.planning.step_aside(plan.item.some_points(30), plan.item):
+                yield None
+                if (reason := see()) or check.is_confirmed:
+                    break
+        if reason in (Reason.WRONG_OBJECT, Reason.NOT_LIFTED, Reason.BLOCKED):
+            return (yield from self._put_back(plan, origin)) or (
+                Reason.NOT_LIFTED if reason is Reason.BLOCKED else reason
+            )
+        return reason or (None if check.is_confirmed else Reason.LIFT_UNSEEN)
 
-    def _select_and_plan(self, frame: CalibratedFrame, seen: Segmentation) -> None:
-        calibration, config, placement = self.scene.calibration, self._config, self.placement
-        is_clear, level = seen.is_clear(config.segment), calibration.level
-        unseen = seen.unseen_below(level, frame.intrinsics, frame.camera_pose, config.segment)
-        calibration.see_hand(seen.hand_offset, seen.hand_std, self.executor.travel)
-        self.target.update(seen, is_clear, unseen)
-        if self.attempts == 1:
-            self.target.search(seen.camera, seen.depth, level)
-        self._uncover_target(frame, seen.camera.point, is_clear)
-        target = None if self._is_uncovering_target else self.target
-        self.planner.judge(target, seen, self._has_uncovered_place)
-        if target and placement:
-            self._uncover_place(frame, placement, self.planner.needs_sidestep)
-        if target and target.sightings:
-            room = placement.room if placement else None
-            self.grasps.choose_heading(target, self.executor.goal, room)
+    def _hold(self) -> Attempt:
+        self.phase = Phase.HOLDING
+        while not (reason := self._grip_failure()):
+            self.is_done = (
+                self.executor.fingers.grip is Grip.FIRM and self.executor.fingers.is_steady
+            )
+            yield None
+        self.is_done = False
+        return reason
 
-    def _uncover_target(self, frame: CalibratedFrame, point: np.ndarray, is_clear: bool) -> None:
-        """Step aside once while the arm hides the target, and stop as soon as it does not."""
-        if self.sidestep is None:
-            if not (is_clear or self._has_uncovered_target or self.target.clear_sightings):
-                self.sidestep = Sidestep(frame, point, self._config.plan)
-                self._is_uncovering_target = self._has_uncovered_target = True
-        elif self._is_uncovering_target and (self.sidestep.is_over() or is_clear):
-            self._has_uncovered_target = self.sidestep.has_moved
-            if self.sidestep.has_moved:
-                self.target = TargetTracker(self._point, self._config.select)
-            self.sidestep, self._is_uncovering_target = None, False
+    def _put_back(self, plan: Plan, origin: Pose) -> Attempt:
+        here, config = self.executor.grip, self._config
+        over = Keyframe("over", at_height(origin, here.position[2]), tolerance=config.plan.lined_up)
+        down = plan.motion.grasp._replace(pose=origin, creep=config.plan.creep)
+        reason = yield from self._go(
+            [over, down], self._grip_failure, config.execute.release_stalled
+        )
+        return reason or (yield from self._release(plan))
 
-    def _uncover_place(self, frame: CalibratedFrame, placement: Placement, is_hidden: bool) -> None:
-        if self.sidestep is not None:
-            if self.sidestep.is_over() or not is_hidden:
-                self._has_uncovered_place, self.sidestep = self.sidestep.has_moved, None
-                self.planner.wait_for_depth()
-        elif is_hidden and not self._has_uncovered_place:
-            self.sidestep = Sidestep(frame, placement.place, self._config.plan)
-
-    def _doubt(self) -> Reason | None:
-        target, planner = self.target, self.planner
-        is_reaching, is_visible = self.phase == Phase.REACHING, not self._is_uncovering_target
-        is_open = is_reaching and not self.executor.machine.is_shut
-        if is_open and (reason := planner.outside_workspace(self.grasps.seen_position(target))):
-            return reason
-        if self.scene.is_hand_missing or (is_reaching and self.scene.is_miscalibrated):
-            return Reason.MISCALIBRATED
-        if not is_reaching:
-            return Reason.GAVE_UP if self._has_given_up else self._failure
-        is_known = is_visible and target.is_settled
-        return (
-            (target.doubt(was_seen_before=self.attempts > 1) if is_visible else None)
-            or planner.out_of_reach(target.top)
-            or (self.grasps.doubt(target, planner.has_passed) if is_known else None)
-            or planner.refusal
+    def _place(self, plan: Plan) -> Attempt:
+        self.phase, scene, config = Phase.CARRYING, self.scene, self._config
+        placement, spot, grasp = plan.placement, plan.spot, plan.motion.grasp.pose
+        assert placement is not None and spot is not None
+        held = grasp.inverse().apply(
+            np.vstack(
+                [
+                    plan.item.points,
+                    2 * plan.item.foot * (1, 1, 0) + plan.item.points * (-1, -1, 1),
+                    plan.item.foot,
+                ]
+            )
+        )
+        scene.carried, taken = (
+            np.array([held.min(0) - config.verify.sag, held.max(0) + config.verify.sag]),
+            0,
         )
 
-    def _allowed(self, action: np.ndarray, was_settled: bool) -> np.ndarray:
-        if self.sidestep is not None:
-            return self.sidestep.bounded(action) if self.planner.has_waited else self.executor.still
-        action = self.executor.bounded(action, self.target.base)
-        may_move = self.phase != Phase.REACHING or (self.planner.has_passed and was_settled)
-        return action if may_move else self.executor.still
+        def see() -> Reason | None:
+            nonlocal taken
+            taken = (taken + 1) * placement.is_taken(scene.local_view_at(placement.place), spot)
+            return self._grip_failure() or (
+                Reason.PLACE_OCCUPIED if taken >= config.place.intruder_frames else None
+            )
 
-    def _concepts(self) -> dict[str, np.ndarray]:
-        is_reaching, half_opening = self.phase == Phase.REACHING, self._config.hand.opening / 2
-        grasp = self.grasps.seen_position(self.target) if is_reaching else self._aim
-        return {
-            "gripper": self.executor.grip.position + self.scene.calibration.offset,
-            "target": grasp,
-            "heading": grasp + yawed(self.grasps.heading)[:, 0] * half_opening,
-            "place": grasp if self.placement is None else self.placement.place,
-        }
+        # Closing fingers draw the object to their middle, and the hand may have stopped short.
+        along, closed = grasp.rotation[:, 0], self._closed_at - grasp.position
+        drawn = (
+            along * ((plan.item.foot - grasp.position) @ along)
+            if plan.item.size[0] < config.hand.opening and self._is_across(plan)
+            else 0
+        )
+        shift = Pose(closed - along * (closed @ along) + drawn * np.array([1, 1, 0]))
+        carry, set_down, retreat = (
+            [each._replace(pose=shift @ each.pose) for each in part] for part in plan.motion[3:]
+        )
+        reason = (
+            (yield from self._go(carry, see, config.execute.near_enough))
+            or (yield from self._go(set_down, self._grip_failure, config.execute.release_stalled))
+            or (yield from self._release(plan))
+        )
+        scene.carried = None
+        if reason:
+            return reason
+        yield from self._go(retreat)
+        return (yield from self._verify_place(plan))
+
+    def _is_across(self, plan: Plan) -> bool:
+        """Whether the fingers hold the whole width of the object, about its middle."""
+        grasp, gap = plan.motion.grasp.pose, self.executor.fingers.gap
+        x = grasp.inverse().apply(np.vstack([plan.item.foot, plan.item.points]))[:, 0]
+        return bool(plan.grasp.tilts[0] < 0.2 and abs(x[0]) < gap / 4 and np.ptp(x[1:]) < 1.3 * gap)
+
+    def _release(self, plan: Plan) -> Attempt:
+        self.phase, executor = Phase.RELEASING, self.executor
+        executor.follow([plan.motion.grasp._replace(pose=executor.grip)])
+        executor.fingers.open(plan.grasp.openings[0])
+        executor.is_loaded, executor.may_only_sink = False, True
+        while not (executor.fingers.has_let_go or executor.fingers.is_jammed):
+            yield None
+        executor.may_only_sink = False
+        return None if executor.fingers.has_let_go else Reason.NOT_RELEASED
+
+    def _verify_place(self, plan: Plan) -> Attempt:
+        self.phase, scene, config = Phase.VERIFYING, self.scene, self._config.verify
+        assert plan.placement is not None and plan.spot is not None
+        shape, may_step_aside = plan.placement.shape, True
+        self.executor.fingers.open()
+        while True:
+            scene.memory.forget()
+            reasons: list[Reason | None] = []
+            while len(reasons) < config.frames_to_search:
+                yield None
+                view = scene.local_view_at(plan.spot + np.array([0, 0, shape.height / 2]))
+                reasons.append(check_place(view, shape, plan.spot, config))
+                if reasons[-config.frames_to_confirm :] == [None] * config.frames_to_confirm:
+                    return None
+            points = plan.spot + shape.points
+            if not may_step_aside or view.share_behind_arm(points) < self._config.place.behind_arm:
+                return next(filter(None, reversed(reasons)))
+            may_step_aside = False
+            yield from self.planning.step_aside(points[::6])
+
+    def _withdraw(self, plan: Plan) -> Steps:
+        """Fingers that rose before they were open would take the object along."""
+        executor = self.executor
+        if self.phase is not Phase.RELEASING and executor.fingers.command > 0:
+            yield from self._release(plan)
+        away = backed_off(executor.grip)
+        clear = at_height(away, max(away.position[2], plan.motion.lift.pose.position[2]))
+        yield from self._go(
+            [Keyframe("retreat", away, LIFTING_LEAD), Keyframe("clear", clear)], slack=np.inf
+        )
+        executor.stop()
+        executor.fingers.open()
+        self.scene.is_hand_free = True
+        self.scene.memory.forget()
+
+    def _grip_failure(self) -> Reason | None:
+        return {Grip.EMPTY: _MISSED, Grip.SLIPPED: Reason.SLIPPED}.get(self.executor.fingers.grip)
 
 
-def _base_of(robot: RobotState, config: PickConfig) -> Pose | None:
-    """Where the joints put the base. A caller of `Policy.step` may choose its own origin."""
-    if robot.joints is None:
-        return None
-    base = robot.grip_pose @ grip_in_base(robot.joints, config.hand).inverse()
-    return base if base.rotation[2, 2] > 0.98 else None
+def _focus(first: CalibratedFrame, config: PickConfig) -> np.ndarray:
+    """Where to look for objects: at the middle of the workspace, or else where the camera looks."""
+    box, camera, height = config.workspace, first.camera_pose, config.table_height
+    if (base := base_of(first.robot, config.hand)) is None:
+        ahead = camera.rotation[:, 2]
+        return camera.position + ahead * (height - camera.position[2]) / min(ahead[2], -0.1)
+    middle = _USUAL_FOCUS if box is None else np.mean([box.low, box.high], 0)
+    return np.append(base.apply(middle)[:2], height + 0.04)

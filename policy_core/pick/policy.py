@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from policy_core.errors import InputError
+from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
 from policy_core.pick.config import PickConfig
+from policy_core.pick.doubts import doubt_for
+from policy_core.pick.execute.fingers import Narrowing
+from policy_core.pick.grasp.search import LearnedGrasps
+from policy_core.pick.output import Presenter
 from policy_core.pick.pipeline import PickPipeline
+from policy_core.pick.planning import Stages, Submit, at_once
+from policy_core.pick.segment.learned import LearnedSegmenter
+from policy_core.pick.terms import ActorInput
+from policy_core.pick.top_down.stages import TopDownStages
 from policy_core.runtime.cell_fit import check_free_camera
 from policy_core.runtime.checks.episode import CallChecks, GraspingChecks
 from policy_core.runtime.observation import Observation
@@ -15,6 +28,7 @@ from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 from policy_core.spec import PolicySpec
 
+ANYTHING = "anything"
 _POINT_HEIGHTS = (-0.1, 0.5)  # Metres above the table. Any other point is in a wrong frame.
 
 
@@ -24,19 +38,50 @@ class PickPolicy(Policy):
     needs = ("target", "intrinsics", "camera_pose", "robot")
     needs_filled_depth = False  # It knows a clear object by its holes.
     measures_table = True
+    episode_seconds = 60.0  # For a second look, a second try and a place.
     answers_held_steps = False
     config = PickConfig()
-    pipeline: PickPipeline | None
+    pipeline: PickPipeline | None = None
     """From a request's first frame."""
+    _narrowing, _takes_anything = Narrowing.BY_STROKES, False
+    _submit: Submit = staticmethod(at_once)
 
     @staticmethod
     def check_cell(spec: PolicySpec, cell: Cell) -> None:
         """It goes by the table and the target, wherever the base and the workspace are."""
         check_free_camera(cell)
 
+    @staticmethod
+    def home(spec: PolicySpec, cell: Cell) -> Pose:
+        """It can start from anywhere, so a low workspace only lowers its home."""
+        home, top = (
+            Policy.home(spec, cell),
+            cell.workspace.high[2] - PickPolicy.config.plan.under_ceiling,
+        )
+        return Pose(np.minimum(home.position, (np.inf, np.inf, top)), home.rotation)
+
     def use_cell(self, cell: Cell) -> None:
-        self.config = self.config.in_cell(cell)
+        # Behind the safety filter an action only opens or shuts the fingers.
+        self.config, self._narrowing = self.config.in_cell(cell), Narrowing.BY_WIDTH
         super().use_cell(cell)
+
+    def plan_in_background(self) -> None:
+        self._submit = ThreadPoolExecutor(1, "planner").submit
+
+    def reset(self, target: ArrayLike | str | None = None, place: ArrayLike | None = None) -> None:
+        """`target` is a point on the object, or "anything"."""
+        self._takes_anything = False
+        if isinstance(target, str) and target.strip().lower() != ANYTHING:
+            raise InputError(f'target must be 3 finite numbers or "{ANYTHING}", not {target!r:.60}')
+        super().reset(None if isinstance(target, str) else target, place)
+        self._takes_anything = isinstance(target, str)
+
+    def _stages(self) -> Stages:
+        def act(told: ActorInput) -> np.ndarray:
+            return self._call("actor", inputs=told.packed()[None])["action"][0]
+
+        segment = LearnedSegmenter(self._call, self.config.segment)
+        return Stages(segment, LearnedGrasps(self._call, self.config.grasp), act)
 
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
         self.pipeline, self._target, self._place, frame = None, None, None, self._caller
@@ -52,13 +97,30 @@ class PickPolicy(Policy):
         return GraspingChecks(self.spec, self._hand, frame, told)
 
     def _respond(self, observation: Observation) -> PolicyOutput:
-        if self._target is None:
+        if self._target is None and not self._takes_anything:
             raise InputError("this checkpoint needs a target: call reset(target=(x, y, z)) first")
-        frame = observation.calibrated()
+        frame, config = observation.calibrated(), self.config
         if self.pipeline is None:
-            self.pipeline = PickPipeline(self._target, self._place, frame.robot, self.config)
-        return self.pipeline.step(frame, self._infer)
+            if config.workspace is None and self.spec.mounting is not None:
+                config = replace(config, max_turn=self.spec.mounting.max_turn)
+            stages = replace(self._stages(), submit=self._submit)
+            self.pipeline = PickPipeline(
+                self._target, self._place, frame, stages, self._narrowing, config
+            )
+            self._presenter = Presenter(self.pipeline, self._place, self.spec.image_size)
+        reason = self.pipeline.step(frame)
+        self._narrowing = self.pipeline.executor.fingers.narrowing
+        output = self._presenter.output(self.pipeline.executor.action())
+        return output.doubted(doubt_for(reason, config) if reason else None)
 
     def _acted(self, free_action: np.ndarray) -> None:
         if self.pipeline is not None:
-            self.pipeline.acted(free_action)
+            self.pipeline.executor.acted(free_action)
+
+
+class TopDownPickPolicy(PickPolicy):
+    """For the first release's checkpoints."""
+
+    def _stages(self) -> Stages:
+        parts = TopDownStages(self._run_alone, self.config)
+        return Stages(parts.segment, parts.find_grasps, parts.act)

@@ -1,133 +1,139 @@
-"""The select stage: follows the object at the operator's point from frame to frame.
-
-The hand hides it just when it matters most, so its concepts are averaged and remembered.
-"""
+"""The select stage: which object is meant, in this picture and in any later one."""
 
 from __future__ import annotations
 
-import numpy as np
-from scipy.special import expit
+from dataclasses import dataclass, replace
 
-from policy_core.geometry.pose import heading
-from policy_core.geometry.virtual_camera import VirtualCamera
+import numpy as np
+
 from policy_core.pick.config import SelectConfig
-from policy_core.pick.scene.estimate import Estimate
-from policy_core.pick.segment import Segmentation
-from policy_core.pick.terms import HEADINGS, Sight
+from policy_core.pick.segment.objects import SceneObject, Segmentation
+from policy_core.pick.terms import Kind
 from policy_core.reasons import Reason
 
-
-class TargetTracker:
-    """The object at a point, where the camera sees it."""
-
-    def __init__(self, point: np.ndarray, config: SelectConfig) -> None:
-        self._click = self._pointed_at = point
-        self._config = config
-        self._top, self._base = Estimate(point), Estimate(0.0)
-        self._headings = np.zeros((len(HEADINGS), 3))
-        self._surface, self._has_searched = -np.inf, False
-        self.frames = self.sightings = self._missing = 0
-        """All frames, those that showed the object, and those in a row that showed it gone."""
-        self.clear_sightings = 0
-        """Those in which the arm did not hang over it."""
-        self._holes = self._unseen_below = 0.0
-        self._sight = np.zeros(len(Sight))
-
-    @property
-    def is_settled(self) -> bool:
-        return self.sightings >= self._config.frames_to_settle
-
-    @property
-    def top(self) -> np.ndarray:
-        return self._top.value
-
-    @property
-    def base(self) -> float:
-        """The height of what it stands on, above the table."""
-        return float(self._base.value) if self._base.value > self._config.on_table else 0.0
-
-    def aim(self, table: float) -> np.ndarray:
-        """Where the virtual camera should point next."""
-        if not self.sightings:
-            return self._pointed_at
-        half_height = (self.top[2] - table - self.base) / 2
-        return self.top - (0, 0, np.clip(half_height, 0, self._config.under_top))
-
-    def update(self, seen: Segmentation, is_clear: bool, unseen_below: float) -> None:
-        config, camera, depth = self._config, seen.camera, seen.depth
-        self.frames += 1
-        recent = min(self.frames, config.frames_to_settle)
-        self._sight += (seen.sight - self._sight) / recent
-        self._holes += (camera.holes_in_middle(depth) - self._holes) / recent
-        shows = seen.sight[Sight.OBJECT] > 0.5
-        # With the object gone, the mask may settle on its neighbour.
-        has_jumped = np.linalg.norm(seen.top - self.top) > config.jump + 2 * seen.top_std
-        beyond, past = camera.beyond(depth), self._surface + config.seen_past
-        if shows and not (has_jumped if self.is_settled else self._is_elsewhere(seen)):
-            self._surface = np.fmax(self._surface, beyond) if self.sightings else self._surface
-            # A part of an object passes for a whole, smaller one, so clear frames are not diluted.
-            if is_clear or self.clear_sightings < config.frames_to_settle:
-                self._add(seen, unseen_below)
-            self.clear_sightings += is_clear
-            self._missing = 0
-        elif beyond > past > -np.inf or (is_clear and (shows or beyond > 0)):
-            self._missing += 1
-
-    def search(self, camera: VirtualCamera, depth: np.ndarray, table: float) -> None:
-        """A calibration's error can put a point in the air beside its object. Take the nearest.
-
-        Not so among holes, where a clear object may be the one that is meant.
-        """
-        config = self._config
-        if self.sightings or self._has_searched or self._holes > config.most_holes:
-            return
-        self._has_searched, points = True, camera.points(depth)
-        points = points[points[:, 2] > table + config.raised]
-        distances = np.linalg.norm(points - camera.point, axis=1)
-        if (distances < config.near_miss).sum() >= config.fewest_points:
-            self._pointed_at = points[np.argsort(distances)[: config.fewest_points]].mean(0)
-
-    def scores(self, headings: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """At these headings: the chances of a firm grip and of room for the hand, and the width."""
-        firm, room, width = _turned(self._headings, headings).T
-        return expit(firm), expit(room), width
-
-    def doubt(self, was_seen_before: bool) -> Reason | None:
-        """`was_seen_before` says that an earlier grasp was tried at it."""
-        config = self._config
-        if self.is_settled:
-            if self._missing >= config.frames_to_lose:
-                return Reason.LOST
-            is_clear_plastic = self._unseen_below > config.most_unseen_below
-            return Reason.TOO_LITTLE_DEPTH if is_clear_plastic else None
-        if self.frames < config.frames_to_find:
-            return None
-        if self._sight[Sight.OBJECT] > config.partly_seen:
-            return Reason.UNSEEN if self.frames >= 3 * config.frames_to_find else None
-        if was_seen_before:
-            return Reason.LOST
-        if self._holes > config.most_holes:
-            return Reason.TOO_LITTLE_DEPTH
-        causes = (Reason.NO_OBJECT, Reason.TOO_LITTLE_DEPTH, Reason.UNSEEN)
-        return causes[int(self._sight[Sight.NOTHING :].argmax())]
-
-    def _is_elsewhere(self, seen: Segmentation) -> bool:
-        """Whether the mask lies on some other object than the one under the operator's point."""
-        kept = seen.camera.points(seen.depth * (seen.mask > 0.5))
-        distances = np.hypot(*(kept - self._click)[:, :2].T)
-        return bool(len(kept)) and distances.min() > self._config.near_miss
-
-    def _add(self, seen: Segmentation, unseen_below: float) -> None:
-        self.sightings += 1
-        # The first frame is aimed wherever the click fell, and may not hold all of the object.
-        self._top.add(seen.top, seen.top_std * (2 if self.sightings == 1 else 1))
-        self._base.add(seen.base, seen.top_std)
-        if self.sightings <= self._config.heading_frames:
-            self._unseen_below += (unseen_below - self._unseen_below) / self.sightings
-            scores = _turned(seen.headings, HEADINGS - heading(seen.camera.frame.rotation[:, 0]))
-            self._headings += (scores - self._headings) * 2 / (self.sightings + 1)
+_DISC = np.mgrid[-2:3, -2:3, -2:3].reshape(3, -1).T / 2
 
 
-def _turned(scores: np.ndarray, headings: np.ndarray) -> np.ndarray:
-    """Rows for `HEADINGS`, read at other headings."""
-    return np.column_stack([np.interp(headings, HEADINGS, c, period=np.pi) for c in scores.T])
+@dataclass(frozen=True, eq=False)
+class Selection:
+    point: np.ndarray | None
+    """On the object, as the camera sees it. Without one, any object will do."""
+    config: SelectConfig
+    known: SceneObject | None = None
+    """The object, as it was last seen."""
+    bystanders: tuple[SceneObject, ...] = ()
+    """The others at that time."""
+
+    def candidates(self, seen: Segmentation) -> list[SceneObject] | Reason:
+        if self.point is None:
+            return [each for each in seen.objects if not self.is_fixture(each)]
+        found = self._found_again(seen) if self.known else self._at_point(seen, self.point)
+        return found if isinstance(found, Reason) else [found]
+
+    def is_fixture(self, item: SceneObject) -> bool:
+        return item.kind == Kind.FIXTURE or item.size[1] > self.config.longest
+
+    def following(self, item: SceneObject, seen: Segmentation) -> Selection:
+        """From now on it means this object, wherever that goes."""
+        if self.point is None:
+            return self
+        point = self.point + (item.foot - self.known.foot if self.known else 0)
+        point = item.points[np.linalg.norm(item.points - point, axis=1).argmin()]
+        others = tuple(each for each in seen.objects if each is not item)
+        return replace(self, point=point, known=item, bystanders=others)
+
+    def _at_point(self, seen: Segmentation, point: np.ndarray) -> SceneObject | Reason:
+        view, config = seen.view, self.config
+        around = point + _DISC * config.beside
+        is_on_surface = abs(view.beyond(point)) < config.on_surface
+        for item in seen.objects:
+            if view.camera.read(item.mask, point)[0] and (is_on_surface or item.kind == Kind.CLEAR):
+                return item
+        is_pictured = view.rgb.any(2) | (view.depth > 0)
+        is_unseen = view.camera.read(view.is_arm | ~is_pictured, around)[0].mean() > 0.5
+        holes = view.depth == 0 if view.holes is None else view.holes
+        nearby = view.camera.read(holes, point + _DISC * config.among_holes)[0].mean()
+        is_among_holes = nearby - holes[is_pictured & ~view.is_arm].mean() > config.most_holes
+        # A calibration's error can put a point beside its object. One on the table is meant there,
+        # and one among holes may be on a clear object.
+        is_on_table = is_on_surface and point[2] < view.table + config.on_table
+        reach = config.beside if is_on_table or is_among_holes else config.near_miss
+        distances = [float(each.distances(point)) for each in seen.objects]
+        if min(distances, default=np.inf) < reach:
+            return seen.objects[int(np.argmin(distances))]
+        if is_unseen or is_among_holes:
+            return Reason.UNSEEN if is_unseen else Reason.TOO_LITTLE_DEPTH
+        is_behind = -np.inf < np.median(view.beyond(around)) < -config.near_miss
+        return Reason.UNSEEN if is_behind else Reason.NO_OBJECT
+
+    def _found_again(self, seen: Segmentation) -> SceneObject | Reason:
+        """The one that stands where it stood, or else the one like it that has come from there."""
+        config, known = self.config, self.known
+        assert known is not None and self.point is not None
+        arrivals = []
+        for item in seen.objects:
+            # Either sighting may have been of a part.
+            overlap = max(_overlap(known, item, config), _overlap(item, known, config))
+            if overlap > 0.5 and item.distances(self.point) < config.beside:
+                return item
+            if not any(_overlap(item, other, config) > 0.7 for other in self.bystanders):
+                arrivals.append(item)
+        alike = [
+            each
+            for each in arrivals
+            if np.linalg.norm(each.foot - known.foot) < config.furthest_move
+            and np.linalg.norm(each.colour - known.colour) < config.colour_change
+            and abs(np.log(np.linalg.norm(each.size) / np.linalg.norm(known.size)))
+            < config.size_change
+        ]
+        return alike[0] if len(alike) == 1 else Reason.LOST
+
+
+def _overlap(one: SceneObject, other: SceneObject, config: SelectConfig) -> float:
+    """The share of the first's surface that is on the second's."""
+    return float((other.distances(one.some_points(100)) < config.same_surface).mean())
+
+
+def lies_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> bool:
+    """Whether one touches the other, mostly within its outline, and not from below."""
+    points = upper.some_points(150)
+    is_touching = lower.distances(points).min() < config.touching
+    is_within = (lower.outside(points) < config.same_surface).mean() > 0.4 or lower.outside(
+        upper.foot
+    ) < 0
+    return bool(
+        is_touching
+        and is_within
+        and upper.foot[2] > lower.foot[2] - config.on_table
+        and upper.kind != Kind.FIXTURE
+    )
+
+
+def is_covered(item: SceneObject, seen: Segmentation, config: SelectConfig) -> bool:
+    """Whether another object surely stands on it, and would fall."""
+    for other in seen.objects:
+        if other is item or item.outside(other.some_points(150)).min() > config.same_surface:
+            continue
+        is_over = item.outside(other.foot) < config.same_surface
+        is_on = (
+            is_over
+            and other.foot[2] > item.foot[2] + config.raised
+            and lies_on(other, item, config)
+        )
+        is_on |= (
+            other.foot[2] > item.foot[2] + config.raised
+            and abs(other.foot[2] - item.top) < config.raised
+            and item.distances(other.some_points(150)).min() < config.touching
+        )
+        if (is_on or (is_over and _is_inside(other, item, config))) and seen.togetherness(
+            item, other
+        ) < config.apart:
+            return True
+    return False
+
+
+def _is_inside(content: SceneObject, container: SceneObject, config: SelectConfig) -> bool:
+    """Whether the container's wall stands all round it."""
+    wall = container.points[container.points[:, 2] > content.foot[2] + config.raised] - content.foot
+    sides = np.unique(np.floor(np.arctan2(wall[:, 1], wall[:, 0]) / (np.pi / 4)))
+    return len(sides) >= 7 and (container.outside(content.points) < 0).mean() > 0.7

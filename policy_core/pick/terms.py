@@ -1,4 +1,4 @@
-"""What Pick's pipeline, networks and training agree on."""
+"""What Pick's pipeline, networks and training agree on. A change here needs a new training."""
 
 from __future__ import annotations
 
@@ -7,83 +7,73 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from policy_core.geometry.hand import FRANKA_HAND
-from policy_core.geometry.pose import Pose
-from policy_core.geometry.virtual_camera import VirtualCamera
-
 CONCEPTS = ("gripper", "target", "heading", "place")
-HEADINGS = np.arange(12) * np.pi / 12
-"""Directions in which the fingers may close, from the x axis of the virtual camera's frame."""
+"""`target` is the grasp, and `heading` the tip of one open finger there."""
 POINTING_DOWN = np.diag([1.0, -1, -1])
 """The grip's rotation at a heading of 0."""
-OPEN_GAP = FRANKA_HAND.opening
-WIDEST = FRANKA_HAND.widest_object
-"""Of the hand that the networks are trained with."""
-GRASP_DEPTH = 0.025
-"""From an object's top down to the grip point. The palm is 31 mm above that point."""
-LOWEST_GRASP = 0.012
-"""Above what the object stands on. A cell's `table_clearance` may keep the hand higher."""
-TALLEST = 0.18
-"""Metres above the table that the hand, and what it carries, pass over."""
-LIFT = 0.1
-"""Metres that an object is raised when there is no place for it."""
+SIDE = 192
+"""Pixels of the virtual camera in which the scene is segmented."""
+PIXEL = 0.0033
+"""Metres that each spans at the point that it is on."""
+LOWEST, TALLEST, HEAVIEST = 0.008, 0.3, 1.5
+"""Metres and kilograms, of the objects that Pick is trained for."""
+
+GRID_Z = np.array([0.028, 0.018, 0.012, 0.005, -0.003, -0.013, -0.026, -0.042], "f4")
+GRID_Y = np.array([-50, -30, -18, -10.5, -3.5, 3.5, 10.5, 18, 30, 50], "f4") / 1000
+GRID_SHAPE = (len(GRID_Z), len(GRID_Y), 20)
+"""Of the points, in the grip's frame, at which the scorer reads the depth."""
+UNREAD = -64
+"""In such a grid, in place of the millimetres from a point to the surface."""
+CONTEXT_SIZE = 13
 
 
-class Sight(enum.IntEnum):
-    """What shows at the point that the virtual camera is on."""
+class Kind(enum.IntEnum):
+    """What the segmenter says of a pixel."""
 
-    OBJECT = 0
-    NOTHING = 1
-    TOO_LITTLE_DEPTH = 2
-    HIDDEN = 3
+    SUPPORT = 0
+    OBJECT = 1
+    FIXTURE = 2
+    """A bin, a tray or a wall."""
+    CLEAR = 3
+    """An object that gives too little depth."""
 
 
-Values = Any
-"""A number, or an array with one for each of many inputs."""
+class Phase(enum.Enum):
+    """Of one attempt at a pick."""
+
+    LOOKING = enum.auto()
+    REACHING = enum.auto()
+    GRASPING = enum.auto()
+    LIFTING = enum.auto()
+    HOLDING = enum.auto()
+    CARRYING = enum.auto()
+    RELEASING = enum.auto()
+    VERIFYING = enum.auto()
 
 
 class ActorInput(NamedTuple):
-    """All that the actor is told. Lengths are metres along the base's axes."""
+    """All that the actor is told of its next keyframe. Vectors are along the base's axes."""
 
-    x: Values
-    y: Values
-    z: Values
-    """From the grip point to where it should be: at the grasp or, once holding, at the place."""
-    roll: Values
-    pitch: Values
-    yaw: Values
-    """The turn that has the hand point down, with the fingers across the object."""
-    height: Values
-    """Of the grip point above the table."""
-    hang: Values
-    """How far the object reaches below the grasp."""
-    gap: Values
-    shut: Values
-    """1 if the fingers were last told to shut."""
-    holding: Values
-    placing: Values
-    """1 if there is a place to put the object."""
-    retreating: Values
-    """1 after a miss or a release, when the hand should open and rise."""
+    direction: np.ndarray
+    """Of the straight path to the keyframe, with a length of 1."""
+    aside: np.ndarray
+    """Metres from the grip site to that path."""
+    turn: np.ndarray
+    """The rotation vector to the orientation that the hand should have."""
+    ahead: float
+    """Metres of the path that are left."""
+    travel: float
+    """Metres that the hand has moved along it since the last frame."""
+    lead: float
+    """Metres by which the spring's target may lead the hand, which sets its speed and force."""
+
+    def packed(self) -> np.ndarray:
+        return np.hstack(self, dtype="f4")
 
 
-class PickFrame(NamedTuple):
-    """What Pick's networks read."""
-
-    rgb: np.ndarray
-    """Only for people to look at."""
-    depth_mm: np.ndarray
-    geometry: np.ndarray
-    actor_input: np.ndarray
+ACTOR_INPUT_SIZE = 12
 
 
-def grasp_height(top: float, base: float) -> float:
-    return max(top - GRASP_DEPTH, base + LOWEST_GRASP)
-
-
-def geometry(camera: VirtualCamera, table: float, grip: Pose, finger_gap: float) -> np.ndarray:
-    """What places a virtual camera's pixels and the hand: pitch, distance, the point's height
-    above the table, the finger gap, and the grip's pose in that camera's frame."""
-    hand = camera.frame.inverse() @ grip
-    scalars = [camera.pitch, camera.distance, camera.point[2] - table, finger_gap]
-    return np.concatenate([scalars, hand.position, hand.rotation.ravel()], dtype="f4")
+def affinity(squared_distances: Any) -> Any:
+    """The logit that two pixels are of one object, from their embeddings. It takes tensors too."""
+    return 5 - 3 * (squared_distances + 0.05) ** 0.5

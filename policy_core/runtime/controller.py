@@ -41,6 +41,11 @@ class Command:
     """The policy's own answer, with its mask, and its concepts in the base frame."""
 
     @property
+    def opening(self) -> float | None:
+        """The gap that the policy wants between open fingers, if it has a wish."""
+        return self.output.opening
+
+    @property
     def doubt(self) -> str | None:
         """With one, `target` holds the arm where it was, and the fingers keep their command."""
         return self.output.doubt
@@ -100,7 +105,8 @@ class Controller:
         reading = -numbers("force", force, (6,) if np.size(force) == 6 else (3,))[:3]
         output = self.policy.step(rgb, depth, intrinsics, self.cell.camera.pose, robot)
         last = self._last or self._begin(robot, reading)
-        is_loaded = last.gripper_closed and self._is_part_open(robot.finger_gap)
+        # Closed fingers that are still nearly open may be round an object as wide as they go.
+        is_loaded = last.gripper_closed and robot.finger_gap > _EMPTY_GAP
         self._weigh(robot, reading, is_loaded)
         output = output.doubted(self._stop)
         if output.doubt or output.is_done:

@@ -12,6 +12,11 @@ from policy_core.spec import PolicySpec
 Sensed = dict[str, Any]
 
 
+class Call(Protocol):
+    def __call__(self, part: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """As `Engine.call`."""
+
+
 class Engine(Protocol):
     spec: PolicySpec
 
@@ -21,3 +26,6 @@ class Engine(Protocol):
     def run(self, stack: Sequence[Sensed], past_actions: np.ndarray) -> dict[str, np.ndarray]:
         """The newest frame's `mask`, the `concepts`, the `action`, and whatever else the policy
         wants to know."""
+
+    def call(self, part: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Run one of several networks that a policy uses at different times, on a batch."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from policy_core.io.onnx_file import STORED_NAMES, OnnxFile
+from policy_core.io.onnx_file import SMALLEST_SIDE, STORED_NAMES, OnnxFile
 from policy_core.runtime.engine import Sensed
 
 
@@ -32,3 +33,19 @@ class OnnxEngine:
             None, {key: given[name][None] for name, key in self._inputs.items()}
         )
         return {name: batch[0] for name, batch in zip(self._outputs, outputs, strict=True)}
+
+    def call(self, part: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """The file is one graph, so the other parts run too, on the least that they take."""
+        given = self._least | {f"{part}.{k}": each.astype("f4") for k, each in inputs.items()}
+        names = [name for name in self._outputs if name.startswith(f"{part}.")]
+        outputs = self._session.run(names, given)
+        return {name.partition(".")[2]: each for name, each in zip(names, outputs, strict=True)}
+
+    @cached_property
+    def _least(self) -> dict[str, np.ndarray]:
+        return {
+            each.name: np.ones(
+                [1, *(n if isinstance(n, int) else SMALLEST_SIDE for n in each.shape[1:])], "f4"
+            )
+            for each in self._session.get_inputs()
+        }

@@ -9,7 +9,30 @@ from typing import Any
 
 import numpy as np
 
+from policy_core.geometry.pose import Pose
 from policy_core.reasons import Doubt, Reason
+
+
+@dataclass(frozen=True, eq=False)
+class FoundObject:
+    """One of the objects that Pick saw when it last made a plan."""
+
+    id: int
+    """From 1, in that picture."""
+    position: np.ndarray
+    """Of its middle, in the caller's frame."""
+    size: np.ndarray
+    """The width, length and height of what shows, in metres."""
+    is_pickable: bool | None
+    """None if it was not considered, as when another was pointed at."""
+    reason: Reason | None
+    """Why it cannot be picked."""
+    paint: Callable[[], np.ndarray] = field(repr=False)
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """In the pixels of the frame that was passed."""
+        return self.paint() > 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +54,25 @@ class PolicyOutput:
     """The policy has done what it was told. Only one that is given a target ever says so."""
     paint: Callable[[np.ndarray], np.ndarray] = field(default=np.copy, repr=False)
     """Carries a picture of the networks' size into the pixels of the frame that was passed."""
+    grasp: Pose | None = None
+    """The grip site's pose at which Pick means to close its fingers, once it has a plan."""
+    objects: tuple[FoundObject, ...] = ()
+    """What Pick has found on the table."""
+    opening: float | None = None
+    """The gap that open fingers should have, for a driver that can give one."""
+    is_planning: bool = False
+    """Pick has neither a plan nor a refusal yet."""
+
+    def carried_by(self, frame: Pose) -> PolicyOutput:
+        """With its points and poses in the parent of `frame`."""
+        return replace(
+            self,
+            concepts={name: frame.apply(at).astype("f4") for name, at in self.concepts.items()},
+            grasp=self.grasp and frame @ self.grasp,
+            objects=tuple(
+                replace(each, position=frame.apply(each.position)) for each in self.objects
+            ),
+        )
 
     @cached_property
     def camera_mask(self) -> np.ndarray:

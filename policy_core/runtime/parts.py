@@ -21,15 +21,17 @@ from policy_core.spec import PolicySpec
 POLICIES: dict[str, str] = {
     "fixed": "policy_core.runtime.task_policy:TaskPolicy",
     "free": "policy_core.free_view.policy:FreeViewPolicy",
-    "gaze": "policy_core.pick.policy:PickPolicy",
+    "scene": "policy_core.pick.policy:PickPolicy",
+    "gaze": "policy_core.pick.policy:TopDownPickPolicy",
 }
-"""By a spec's `view`. `gaze` is how checkpoints name Pick's virtual camera."""
+"""By a spec's `view`. `gaze` is how the top-down Pick's checkpoints name its virtual camera."""
 NETWORKS = {
     "cggt": "policy_core.models.networks:PolicyNetworks",
-    "pick": "policy_core.pick.models.networks:PickNetworks",
-    "pick-no-zoom": "policy_core.pick.models.ablations:WithoutZoom",
-    "pick-no-state": "policy_core.pick.models.ablations:WithoutState",
-    "pick-no-mask": "policy_core.pick.models.ablations:WithoutMask",
+    "grasp": "policy_core.pick.models.networks:GraspNetworks",
+    "pick": "policy_core.pick.top_down.networks:PickNetworks",
+    "pick-no-zoom": "policy_core.pick.top_down.ablations:WithoutZoom",
+    "pick-no-state": "policy_core.pick.top_down.ablations:WithoutState",
+    "pick-no-mask": "policy_core.pick.top_down.ablations:WithoutMask",
 }
 
 

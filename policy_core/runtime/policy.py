@@ -44,6 +44,8 @@ class Policy(ABC):
     """Whether it was trained on depth whose holes the camera's filters had filled."""
     measures_table: ClassVar[bool] = False
     """Whether it adapts to a table that is higher or lower than the cell says."""
+    episode_seconds: ClassVar[float] = 25.0
+    """After which an arm should end its episode."""
     answers_held_steps: ClassVar[bool] = True
     """Otherwise a step that only holds an action repeats the last answer, and costs nothing."""
 
@@ -64,6 +66,11 @@ class Policy(ABC):
     def check_cell(spec: PolicySpec, cell: Cell) -> None:
         """Refuse a cell that this checkpoint was not trained for."""
 
+    @staticmethod
+    def home(spec: PolicySpec, cell: Cell) -> Pose:
+        """The grip site's pose, in the base frame, from which an episode starts."""
+        return cell.world_in_base(mounting_of(spec)) @ mounting_of(spec).home
+
     def use_cell(self, cell: Cell) -> None:
         """Take this cell's hand and limits in place of the defaults, and forget the episode."""
         self._hand = cell.fingers.hand
@@ -76,6 +83,9 @@ class Policy(ABC):
         self.use_cell(cell)
         self._caller = CallerFrame.base(cell.table_height)
         self.reset()
+
+    def plan_in_background(self) -> None:  # noqa: B027
+        """Let slow work go on beside `step`, which then no longer repeats exactly."""
 
     def reset(self, target: ArrayLike | None = None, place: ArrayLike | None = None) -> None:
         """Forget the last episode. The two points are for a checkpoint that is told its goal."""
@@ -119,10 +129,9 @@ class Policy(ABC):
         if missing := [name for name in self.needs if getattr(observation, name, 0) is None]:
             raise InputError(f"this checkpoint needs step's {' and '.join(missing)}")
         output = self._respond(observation.carried_by(self._caller.in_base))
-        to_caller = self._caller.in_base.inverse()
-        concepts = {name: to_caller.apply(at).astype("f4") for name, at in output.concepts.items()}
-        is_finite = self._is_finite and all(np.isfinite(each).all() for each in concepts.values())
-        output = replace(output, concepts=concepts).doubted(None if is_finite else _NOT_FINITE)
+        output = output.carried_by(self._caller.in_base.inverse())
+        is_finite = self._is_finite and all(np.isfinite(v).all() for v in output.concepts.values())
+        output = output.doubted(None if is_finite else _NOT_FINITE)
         action = output.action
         if not self._is_learning:
             self._checks.see(observation)
@@ -158,7 +167,7 @@ class Policy(ABC):
 
     @abstractmethod
     def _respond(self, observation: Observation) -> PolicyOutput:
-        """Answer a frame with one call of `_infer`."""
+        """Answer a frame that has all that it `needs`."""
 
     def _acted(self, free_action: np.ndarray) -> None:  # noqa: B027
         """Hear which values of the free actions were taken at a decision."""
@@ -167,13 +176,25 @@ class Policy(ABC):
         """Run the networks on the frame stack. Their `action` comes back as robosuite's."""
         seen, frames = self.networks.take_in(frame), self.spec.architecture.frames
         stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
-        answer = self.networks.run(stack, self._actions[:-1])
-        self._is_finite = all(np.isfinite(each).all() for each in answer.values())
-        if not self._is_finite:
-            answer = {k: np.nan_to_num(each, posinf=0, neginf=0) for k, each in answer.items()}
+        self._is_finite = True
+        answer = self._finite(self.networks.run(stack, self._actions[:-1]))
         if self.decides_next:
             self._stack = stack
         return answer | {"action": self._in_full(answer["action"])}
+
+    def _call(self, part: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Run one of the networks on a batch. Once it answers with NaN, the episode is doubted."""
+        return self._finite(self.networks.call(part, **inputs))
+
+    def _run_alone(self, frame: Any) -> dict[str, np.ndarray]:
+        """Likewise all of them, on a frame that is no part of the stack."""
+        return self._finite(self.networks.run([self.networks.take_in(frame)], self._actions[:-1]))
+
+    def _finite(self, answer: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if all(np.isfinite(each).all() for each in answer.values()):
+            return answer
+        self._is_finite = False
+        return {name: np.nan_to_num(each, posinf=0, neginf=0) for name, each in answer.items()}
 
     @property
     def _is_holding_still(self) -> bool:

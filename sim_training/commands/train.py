@@ -7,6 +7,7 @@ import functools
 import math
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,7 +122,7 @@ def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
 
 
 def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
-    from sim_training.runs.older_runs import as_begun
+    from sim_training.runs.older_runs import as_begun, method_for
     from sim_training.runs.plan import RunPlan
     from sim_training.runs.resolution import default_look_note, resolve
     from sim_training.runs.unused import warnings_about
@@ -145,7 +146,11 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
 
     changes = merged(from_file, flags)
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
-    task, defaults = as_begun(_folder(options, fresh), task, recipe, fresh.settings)
+    folder = _folder(options, fresh)
+    if "method" not in changes and (earlier := method_for(folder, task, changes.get("start_from"))):
+        task = replace(task, method=earlier)
+        fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
+    task, defaults = as_begun(folder, task, recipe, fresh.settings)
     plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     for warning in warnings_about(changes, [plan]):
         print(warning, file=sys.stderr)

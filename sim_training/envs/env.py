@@ -138,6 +138,8 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray], Generic[RigT, ScenarioT]):
                 self.scene.move_fixtures(arm.uniform(0, 1.25))
         self.steps, self._held, self._force = 0, 0, np.zeros(3)
         self.has_succeeded = False
+        self.opening: float | None = None
+        """The gap to which a real arm's fingers open, if not fully."""
         return self.np_random
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -152,7 +154,7 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray], Generic[RigT, ScenarioT]):
             raise InputError(f"an action is {self.scene.action_size} finite numbers, not {action}")
         robosuite = self.scene.env
         if self._real_arm is not None:
-            action = self._real_arm.command(action, self._force)
+            action = self._real_arm.command(action, self._force, self.opening)
         if self.controller is None:
             reward = robosuite.step(action)[1]
         else:

@@ -6,6 +6,7 @@ from collections import deque
 
 import numpy as np
 
+from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION, SafetyFilter
 from sim_training.simulator.scene import Scene
@@ -18,6 +19,12 @@ def action_towards(target: Pose, measured: Pose, gripper: float) -> np.ndarray:
     """The robosuite action whose spring pulls to `target`."""
     move = (target.position - measured.position) / METRES_PER_ACTION
     return np.concatenate([move, measured.turn_to(target) / RADIANS_PER_ACTION, [gripper]])
+
+
+def gripper_towards(scene: Scene, gap: float) -> float:
+    """The robosuite action that takes the fingers' own target to this gap, and keeps it there."""
+    wanted, now = 2 * gap / FRANKA_HAND.opening - 1, scene.arms[0].gripper.current_action[0]
+    return -wanted if abs(wanted) == 1 else float(np.sign(now - wanted) * (abs(now - wanted) > 0.1))
 
 
 class RealArm:
@@ -39,12 +46,13 @@ class RealArm:
         self._gain = rng.uniform(0.75, 1.25, 3)
         self._sag = rng.uniform(-0.0015, 0.0015, 3)
 
-    def command(self, action: np.ndarray, force: np.ndarray) -> np.ndarray:
+    def command(self, action: np.ndarray, force: np.ndarray, opening: float | None) -> np.ndarray:
         self._late_actions.append(np.clip(action, -1, 1))
         measured = self._scene.grip_pose()
         target = self._filter.target(self._late_actions.popleft(), measured, force)
         self._late_grips.append(target.gripper_closed)
-        grip = (1 if self._late_grips.popleft() else -1) * (self._rng.random() < self._gripper_duty)
+        gap = 0.0 if self._late_grips.popleft() else opening or FRANKA_HAND.opening
+        grip = gripper_towards(self._scene, gap) * (self._rng.random() < self._gripper_duty)
         command = action_towards(target.pose, measured, grip)
         command[:3] = command[:3] * self._gain + self._sag / METRES_PER_ACTION
         return command

@@ -69,7 +69,7 @@ def run_episode(
                 return EpisodeResult(
                     env.episode_seed, success, False, env.steps, total, is_done=True
                 )
-            answer = answer.action
+            env.opening, answer = answer.opening, answer.action
         reward, _, reflex = env.advance(actuate(answer))
         total += reward
     success = env.has_succeeded and until is not Until.DONE

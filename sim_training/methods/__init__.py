@@ -16,7 +16,7 @@ METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *abl
 
 def _built_in() -> dict[str, Method]:
     """Pick's are loaded by name, since they build on this package."""
-    return METHODS | {each.name: each for each in load("methods", "sim_training.pick.method:ALL")}
+    return METHODS | {each.name: each for each in load("methods", "sim_training.pick.methods:ALL")}
 
 
 @functools.cache

@@ -43,6 +43,8 @@ class Method:
     view: str = "fixed"
     networks: str = "cggt"
     """The policy's parts, by their names in `policy_core.runtime.parts`."""
+    task: str | None = None
+    """The one task that it trains, whose other methods must say so too."""
     source: str | None = None
     """An `EpisodeSource` as `module:Class`, in place of the simulator's usual collector."""
     continued: Changes = field(default_factory=dict)

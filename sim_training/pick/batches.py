@@ -1,112 +1,106 @@
-"""Pick's batches: synthetic samples for perception, and transitions for the actor and critic."""
+"""Pick's batches: pictures for the segmenter, tried grasps for the scorer, and transitions."""
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from policy_core.pick.models.perception import Cloud, Perception, Target
-from policy_core.pick.terms import HEADINGS, Sight
 from sim_training.learning.batches import Sampler
 from sim_training.learning.replay import Replay
 from sim_training.settings import Settings
 
-_ACROSS = np.array([-1, 1, 1], "f4")
-# The hand is mirrored across its own y too, so that its rotation stays a rotation.
-_GEOMETRY_SIGNS = np.concatenate([np.ones(4), _ACROSS, np.outer(_ACROSS, (1, -1, 1)).ravel()])
-_MIRRORED_HEADINGS = -np.arange(len(HEADINGS)) % len(HEADINGS)
+_GRASPS_A_PICTURE = 20
 
 
-class Samples(NamedTuple):
-    """The columns of a sample of the synthetic data set."""
+class Pictures(NamedTuple):
+    """The first four are `View.picture`'s."""
 
-    depth_mm: Tensor
+    rgb: Tensor
+    beyond: Tensor
+    missing: Tensor
     geometry: Tensor
     labels: Tensor
-    sight: Tensor
-    top: Tensor
-    base: Tensor
-    hand_offset: Tensor
-    headings: Tensor
+    objects: Tensor
+    """For each label: its middle, the height of its foot, and its `Kind`."""
 
 
-def mirrored(samples: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Left for right."""
-    return samples | {
-        "depth_mm": samples["depth_mm"][..., ::-1],
-        "labels": samples["labels"][..., ::-1],
-        "geometry": samples["geometry"] * _GEOMETRY_SIGNS.astype("f4"),
-        "top": samples["top"] * _ACROSS,
-        "hand_offset": samples["hand_offset"] * _ACROSS,
-        "headings": samples["headings"][:, _MIRRORED_HEADINGS],
-    }
+class TriedGrasps(NamedTuple):
+    grids: Tensor
+    context: Tensor
+    results: Tensor
 
 
-def as_samples(columns: dict[str, np.ndarray], device: torch.device) -> Samples:
-    """The first half is mirrored."""
-    half = len(columns["sight"]) // 2
-    first = mirrored({name: column[:half] for name, column in columns.items()})
-    joined = {name: np.concatenate([first[name], columns[name][half:]]) for name in Samples._fields}
-    samples = Samples(**{name: torch.from_numpy(each).to(device) for name, each in joined.items()})
-    return samples._replace(depth_mm=samples.depth_mm.float())
+class Transitions(NamedTuple):
+    state: Tensor
+    action: Tensor
+    returns: Tensor
+    discount: Tensor
+    next_state: Tensor
 
 
 class PickBatch(NamedTuple):
     rows: np.ndarray
-    samples: Samples
-    actor_input: Tensor
-    action: Tensor
-    returns: Tensor
-    discount: Tensor
-    next_actor_input: Tensor
+    pictures: Pictures
+    grasps: TriedGrasps
+    transitions: Transitions
 
 
-class PickForwardPass:
-    """A batch as perception now sees it. Each part is computed once, if a loss asks for it."""
+def carried(
+    replay: Replay, names: tuple[str, ...], count: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Some of the synthetic samples that replay's transitions carry."""
+    rows = rng.integers(replay.oldest, replay.written, count) % replay.capacity
+    which = rng.integers(replay.columns[names[0]].shape[1], size=count)
+    return {name: replay.columns[name][rows, which] for name in names}
 
-    def __init__(self, perception: Perception, batch: PickBatch) -> None:
-        samples = batch.samples
-        self.perception, self.batch, self.samples = perception, batch, samples
-        self.cloud = perception.cloud(samples.depth_mm, samples.geometry)
-        self.mask_logits, self.sight_logits = perception.masker(self.cloud)
-        self.masks = self.mask_logits.detach().sigmoid()
-        self.true_masks = torch.stack([samples.labels == 1, samples.labels == 2], 1).float()
-        shows_object = samples.sight == Sight.OBJECT
-        # A small batch may have none, and a loss needs a row.
-        self.with_object = (shows_object | ~shows_object.any()).nonzero()[:, 0]
 
-    @cached_property
-    def _object_cloud(self) -> Cloud:
-        return self.cloud.rows(self.with_object)
+def transitions_at(replay: Replay, rows: np.ndarray, device: torch.device) -> Transitions:
+    columns = [replay.columns[name][rows] for name in ("state", "action", "return", "discount")]
+    columns.append(replay.columns["state"][replay.following(rows)])
+    return Transitions(*(torch.from_numpy(each).to(device) for each in columns))
 
-    @cached_property
-    def target(self) -> Target:
-        """Of the samples that show an object, as is `headings`."""
-        return self.perception.target(self._object_cloud, self.masks[self.with_object, :1])
 
-    @cached_property
-    def headings(self) -> Tensor:
-        masks = self.masks[self.with_object]
-        return self.perception.headings(self._object_cloud, masks, self.target)
+def augment_pictures(pictures: dict[str, np.ndarray], rng: np.random.Generator) -> None:
+    """Half are mirrored, and all have their colours exchanged and tinted."""
+    count = len(pictures["rgb"])
+    for name in ("rgb", "beyond", "missing", "labels"):
+        pictures[name][::2] = pictures[name][::2, :, ::-1]
+    pictures["objects"][::2, :, 0] *= -1
+    gains = rng.uniform(0.65, 1.2, (count, 1, 1, 1)) * rng.uniform(0.9, 1.1, (count, 1, 1, 3))
+    pictures["rgb"] = (pictures["rgb"][..., rng.permutation(3)] * gains.astype("f4")).clip(0, 255)
+
+
+def mirror_grasps(grasps: dict[str, np.ndarray]) -> None:
+    """The hand is symmetric along x and along y, so a quarter takes each of the four forms."""
+    grids, context = grasps["grids"], grasps["context"]
+    along_x, along_y = slice(None, None, 2), slice(len(grids) // 2)
+    grids[along_x] = grids[along_x, :, :, ::-1]
+    grids[along_y] = grids[along_y, :, ::-1]
+    context[along_x, 0:9:3] *= -1
+    context[along_y, 1:9:3] *= -1
 
 
 class PickSampler(Sampler):
-    """Each transition in replay carries some synthetic samples, which are unrelated to it."""
-
     def __init__(self, replay: Replay, settings: Settings, device: torch.device) -> None:
         self.replay, self.settings, self.device = replay, settings, device
 
     def sample(self, rng: np.random.Generator) -> PickBatch:  # type: ignore[override]
-        replay, columns, learning = self.replay, self.replay.columns, self.settings.learning
-        carriers = rng.integers(replay.oldest, replay.written, learning.batch) % replay.capacity
-        which = rng.integers(columns["sight"].shape[1], size=learning.batch)
-        samples = {name: columns[name][carriers, which] for name in Samples._fields}
+        replay, learning = self.replay, self.settings.learning
+        pictures = carried(replay, Pictures._fields, learning.batch, rng)
+        grasps = carried(replay, TriedGrasps._fields, _GRASPS_A_PICTURE * learning.batch, rng)
+        augment_pictures(pictures, rng)
+        mirror_grasps(grasps)
+        first, second = (
+            {name: torch.from_numpy(each).to(self.device).float() for name, each in kind.items()}
+            for kind in (pictures, grasps)
+        )
         rows = replay.sample(learning.state_batch, rng)
-        transitions = [columns[name][rows] for name in ("state", "action", "return", "discount")]
-        transitions.append(columns["state"][replay.following(rows)])
-        tensors = (torch.from_numpy(each).to(self.device) for each in transitions)
-        return PickBatch(rows, as_samples(samples, self.device), *tensors)
+        return PickBatch(
+            rows,
+            Pictures(**first),
+            TriedGrasps(**second),
+            transitions_at(replay, rows, self.device),
+        )

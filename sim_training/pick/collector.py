@@ -1,90 +1,129 @@
-"""Pick's source of episodes: the student among solid objects, with the synthetic data set."""
+"""Pick's source of episodes: the actor follows keyframes to a true grasp, and each of its
+transitions carries some of the synthetic data set, which is unrelated to it."""
 
 from __future__ import annotations
 
 import numpy as np
+from numpy.random import Generator
 
-from policy_core.pick.terms import CONCEPTS, ActorInput
-from policy_core.runtime.parts import build_networks, build_policy
+from policy_core.geometry.pose import Pose
+from policy_core.pick.config import FollowConfig
+from policy_core.pick.execute.follower import Follower
+from policy_core.pick.plan.keyframes import APPROACH_LEAD, Keyframe
+from policy_core.pick.terms import ACTOR_INPUT_SIZE, CONCEPTS
+from policy_core.runtime.parts import build_networks
 from policy_core.spec import Tolerance
 from sim_training.collect.collector import spec_for
 from sim_training.collect.rollout import Decision, roll_out, training_seed
 from sim_training.envs.env import Outcome
-from sim_training.envs.free_rig import any_calibration_error
 from sim_training.envs.real_arm import BASE_ABOVE_TABLE
-from sim_training.learning.episodes import Episode
-from sim_training.pick.dataset import ObjectPool, draw_sample
+from sim_training.learning.episodes import Episode, not_judged
 from sim_training.pick.env import pick_env
-from sim_training.pick.method import PickSettings
 from sim_training.pick.objects.files import read_objects
 from sim_training.pick.objects.shapes import generate
+from sim_training.pick.settings import PickSettings
+from sim_training.pick.synthetic.prints import any_prints
+from sim_training.pick.synthetic.samples import Sample, draw_samples
 from sim_training.pick.task import among
 from sim_training.pick.teacher import script
+from sim_training.pick.top_down_teacher import true_input
 from sim_training.runs.plan import RunPlan
 
-_SOLID_OBJECTS = 9
-_SHAPES_A_ROUND = 120
-_FULL_ENOUGH = 0.8
-_PATIENCE = 5  # Doubts in a row that end an episode.
+_SOLID_OBJECTS = 6
+_GRASPS_A_PICTURE = 5
+_PRINTS = 60
+_CLOSING_FRAMES = 9
+_RANDOM_SHARE = 0.04  # Of a new run's rounds, in which grasps are tried without the scorer.
 
 
 class PickCollector:
-    """Each round has about the same number of decisions, in as many episodes as that takes."""
+    """Each round has the same number of decisions, so its last episode is cut short."""
 
     def __init__(self, plan: RunPlan) -> None:
         assert isinstance(plan.settings, PickSettings)
         self._plan, self._settings = plan, plan.settings
         self._own = read_objects(self._settings.things)
         rng = np.random.default_rng(plan.settings.seed)
-        targets = self._own or [generate(rng) for _ in range(_SOLID_OBJECTS)]
+        targets = [generate(rng) for _ in range(_SOLID_OBJECTS)]
         self._env = pick_env(among(targets, rng), look=plan.settings.look)
         tolerance = Tolerance(base_above_table=BASE_ABOVE_TABLE)
         self.spec = spec_for(plan, self._env, concepts=CONCEPTS, tolerance=tolerance)
-        self._policy = build_policy(build_networks(self.spec).eval())
+        self._networks = build_networks(self.spec).eval()
 
     def state_size(self) -> int:
-        return len(ActorInput._fields)
+        return ACTOR_INPUT_SIZE
 
     def collect(self, number: int, weights: dict[str, np.ndarray]) -> list[Episode]:
-        self._policy.networks.load_arrays(weights)
-        self._steps_done = number * self._plan.steps_per_round
-        self._rng = np.random.default_rng([self._settings.seed, number, 0, 0])
-        self._pool = ObjectPool.generate(self._rng, _SHAPES_A_ROUND, self._own)
-        decisions = self._plan.steps_per_round // 2
-        episodes: list[Episode] = []
-        while sum(len(episode["reward"]) for episode in episodes) < _FULL_ENOUGH * decisions:
-            episodes.append(self._play(max(2, decisions)))
+        self._networks.load_arrays(weights)
+        rng = np.random.default_rng([self._settings.seed, number, 0, 0])
+        left = max(2, self._plan.steps_per_round // 2)
+        is_random = number < _RANDOM_SHARE * self._plan.rounds and not self._settings.start_from
+        columns, episodes = self._samples(left, is_random, rng), list[Episode]()
+        while left >= 2:
+            episode = self._play(left, number * self._plan.steps_per_round, rng)
+            rows = slice(left - len(episode["reward"]), left)
+            episode, left = episode | {k: each[rows] for k, each in columns.items()}, rows.start
+            is_cut = not (left or episode["succeeded"][-1])
+            episodes.append(not_judged(episode) if is_cut else episode)
         return episodes
 
-    def _play(self, most: int) -> Episode:
-        env, policy, rng = self._env, self._policy, self._rng
-        env.scenario.table.goal = "place" if rng.random() < 0.4 else "lift"
-        env.rig.calibration_error = any_calibration_error(rng)
+    def _samples(self, rows: int, is_random: bool, rng: Generator) -> Sample:
+        def score(features: Sample) -> np.ndarray:
+            return self._networks.call("scorer", **features)["logits"][:, 0]
+
+        wanted, patterns = rows * self._settings.stills_per_moment, any_prints(_PRINTS, rng)
+        pictures, grasps = list[Sample](), list[Sample]()
+        while len(pictures) < wanted or len(grasps) < wanted * _GRASPS_A_PICTURE:
+            drawn = draw_samples(rng, self._own, patterns, None if is_random else score)
+            pictures, grasps = pictures + drawn[0], grasps + drawn[1]
+        return {
+            name: np.array([each[name] for each in kind[:count]]).reshape(rows, -1, *first.shape)
+            for kind, count in ((pictures, wanted), (grasps, wanted * _GRASPS_A_PICTURE))
+            for name, first in kind[0].items()
+        }
+
+    def _play(self, most: int, steps_done: int, rng: Generator) -> Episode:
+        env, scene = self._env, self._env.scene
         env.begin(training_seed(rng))
-        policy.reset(**env.scenario.request())
-        teacher_drives = rng.random() > self._plan.progress(self._steps_done)
-        decisions = doubts = 0
+        reach, lift = self._keyframes(rng)
+        follower = Follower(scene.grip_pose(), reach, FollowConfig())
+        teacher_drives = rng.random() > self._plan.progress(steps_done)
+        decisions = closing = 0
 
         def decide(past: np.ndarray, last: Outcome) -> Decision:
-            nonlocal decisions, doubts
-            out = policy.answer(env.frame())
-            decisions, doubts = decisions + 1, (doubts + 1) * bool(out.doubt)
-            taught = script(out.frame.actor_input[None])[0].astype("f4")
-            action = taught if teacher_drives and out.action[:6].any() else out.action
-            noise = rng.normal(0, self._plan.noise(self._steps_done), action.shape)
-            action = np.clip(action + noise, -1, 1).astype("f4")
-            seen = self._samples() | {"concepts": np.array(list(out.concepts.values()), "f4")}
-            is_last = last.succeeded or doubts == _PATIENCE or decisions == most
-            return Decision(seen, out.frame.actor_input, out.action, taught, action, is_last)
+            nonlocal decisions, closing, follower
+            follower.update(scene.grip_pose(), was_driven=True)
+            decisions += 1
+            closing += bool(closing or follower.has_arrived or follower.is_stalled)
+            if closing == _CLOSING_FRAMES:
+                follower = Follower(scene.grip_pose(), [lift], FollowConfig())
+            state, fingers = follower.actor_input().packed(), 1 if closing else -1
+            own = self._networks.call("actor", inputs=state[None])["action"]
+            own, taught = (
+                np.append(each, fingers).astype("f4") for each in (own, script(state[None]))
+            )
+            noise = rng.normal(0, self._plan.noise(steps_done), own.shape)
+            action = np.clip((taught if teacher_drives else own) + noise, -1, 1).astype("f4")
+            seen = {"concepts": np.tile(lift.pose.position, (len(CONCEPTS), 1)).astype("f4")}
+            return Decision(seen, state, own, taught, action, last.succeeded or decisions == most)
 
-        return roll_out(decide, self._repeat, np.zeros((0, self.spec.action_size), "f4"))
+        def repeat(action: np.ndarray) -> Outcome:
+            return env.repeat(action, list(range(len(action))), 2)
 
-    def _repeat(self, action: np.ndarray) -> Outcome:
-        self._policy.overrule(action)
-        first = self._env.advance(action)
-        return first if first.reflex else self._env.advance(self._policy.hold())
+        return roll_out(decide, repeat, np.zeros((0, self.spec.action_size), "f4"))
 
-    def _samples(self) -> dict[str, np.ndarray]:
-        count = self._settings.stills_per_moment
-        samples = [draw_sample(self._pool, self._rng) for _ in range(count)]
-        return {name: np.array([each[name] for each in samples]) for name in samples[0]}
+    def _keyframes(self, rng: Generator) -> tuple[list[Keyframe], Keyframe]:
+        """To the target's true grasp from above, by way of a tilted pose, and then up."""
+        grip, truth = self._env.scene.grip_pose(), true_input(self._env.scene)
+        turned = Pose.from_rotvec(grip.position + truth[:3], truth[3:6])
+        grasp = Pose(turned.position, turned.rotation @ grip.rotation)
+        tilted = Pose.from_rotvec((0, 0, 0), rng.normal(0, 0.25, 3)).rotation @ grasp.rotation
+        height = max(grip.position[2], grasp.position[2] + 0.1)
+        over = Pose(np.append(grasp.position[:2], height), tilted)
+        pregrasp, lifted = (Pose(np.array([0, 0, up])) @ grasp for up in (0.07, 0.12))
+        reach = [
+            Keyframe("over", over),
+            Keyframe("pregrasp", pregrasp, tolerance=0.006),
+            Keyframe("grasp", grasp, APPROACH_LEAD, 0.002, creep=0.01),
+        ]
+        return reach, Keyframe("lift", lifted)

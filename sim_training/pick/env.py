@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from policy_core.errors import CggtError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.geometry.world import TABLE_Z
 from policy_core.io.cell import Cell
-from policy_core.pick.terms import grasp_height
+from policy_core.pick.top_down.terms import grasp_height
 from sim_training.envs.env import TaskEnv
 from sim_training.envs.free_rig import BASE_ON_TABLE, FreeRig
 from sim_training.envs.scenario import Lay, Scenario
@@ -30,7 +29,6 @@ from sim_training.tasks import Task
 
 _MOST_HOLES = 0.3
 _FEWEST_PIXELS = 50
-_TRIES = 100
 
 
 def visible_point(
@@ -56,17 +54,12 @@ class PickScenario(Scenario):
         self.table, self.concept_names = tabletop_of(scene.task), ("gripper", "target")
 
     def begin(self, lay: Lay, look: Look, seed: int | None, rng: Generator) -> None:
-        """Scenes are drawn until the camera sees some of the target."""
         seed = int(rng.integers(2**31)) if seed is None else seed
         rng, rig = np.random.default_rng(seed), self.rig
-        for _ in range(_TRIES):
-            rig.stand(seed, rng)
-            lay(int(rng.integers(2**62)), dataclasses.replace(look, props=False, clutter=False))
-            if (point := self.point_at(self.table.target, rng)) is not None:
-                break
-        else:
-            raise CggtError("the camera sees no object in the workspace. Check its pose")
-        self.target, self.place = point, self.table.place_point
+        rig.stand(seed, rng)
+        lay(int(rng.integers(2**62)), dataclasses.replace(look, props=False, clutter=False))
+        self.target = self.table.point_at_target(lambda index: self.point_at(index, rng))
+        self.place = self.table.place_point
         self.is_masked = np.arange(len(self.is_masked)) == self._geom(self.table.target)
         rig.miscalibrate(rng)
         if rig.sensor is not None:

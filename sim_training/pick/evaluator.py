@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 from policy_core.errors import InputError
 from policy_core.intervals import describe_rate
+from policy_core.io.cell import Cell
+from policy_core.pick.doubts import stage_of
 from policy_core.runtime.parts import load_policy
 from sim_training.evaluation.preview import Glimpse
 from sim_training.evaluation.runner import EpisodeResult, count_outcomes
 from sim_training.free_view.evaluator import FreeViewEvaluator
-from sim_training.pick.objects import Goal
+from sim_training.pick.objects import Goal, SceneKind
 from sim_training.pick.objects.files import read_objects
-from sim_training.pick.task import PICK, to_judge
+from sim_training.pick.task import PICK, to_judge, usual_scene
 
 if TYPE_CHECKING:
-    from policy_core.io.cell import Cell
     from policy_core.runtime.policy import Policy
     from policy_core.safety import Limits
     from policy_core.spec import PolicySpec
@@ -29,8 +30,18 @@ if TYPE_CHECKING:
     from sim_training.randomisation import Look
     from sim_training.runs.plan import RunPlan
 
-_PREVIEW_STEPS = 6
-_OF_A_FAILURE = ("seed", "thing", "success", "steps", "doubt", "reason", "reflex", "disturbance_mm")
+_PREVIEW_STEPS = 10
+_OF_A_FAILURE = (
+    "seed",
+    "thing",
+    "success",
+    "steps",
+    "doubt",
+    "reason",
+    "stage",
+    "reflex",
+    "disturbance_mm",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +50,24 @@ class PickResult(EpisodeResult):
     """The target's name, as `--things` gave it."""
     disturbance_mm: float
     """How far any other object was moved."""
+    stage: str | None
+    """The stage that failed."""
 
 
 @dataclass
 class PickEvaluator(FreeViewEvaluator):
     things: Sequence[str] = ()
     goal: Goal = "lift"
+    scene: SceneKind | None = None
 
     def __post_init__(self) -> None:
         if self.spawn is not None:
             raise InputError("--spawn is not for Pick, whose target lies anywhere in the workspace")
+        self._scene = self.scene or usual_scene(bool(self.things), self.goal)
+        if self.goal != "lift" and self._scene != "spaced":
+            raise InputError(
+                f"--goal {self.goal} needs --scene spaced, which leaves room for a place"
+            )
         self._objects = read_objects(self.things)  # A bad one is refused before robosuite loads.
 
     def default_looks(self, usual: Sequence[str]) -> Sequence[str]:
@@ -79,7 +98,7 @@ class PickEvaluator(FreeViewEvaluator):
         from sim_training.envs.free_rig import FreeRig
         from sim_training.pick.env import in_cell, pick_env
 
-        task, rig = to_judge(self._objects, self.seed), FreeRig(**self.rig_options())
+        task, rig = to_judge(self._objects, self.seed, self._scene), FreeRig(**self.rig_options())
         options: dict[str, Any] = {"goal": self.goal, "simulator": self.simulator}
         return in_cell(task, rig, cell, **options) if cell else pick_env(task, rig, **options)
 
@@ -90,14 +109,25 @@ class PickEvaluator(FreeViewEvaluator):
         """Its mask is in the virtual camera, of which the simulator knows nothing."""
         return False
 
-    def play(self, env: PickEnv, *episode: Any, **options: Any) -> PickResult:
+    def play(self, env: PickEnv, policy: Policy, *episode: Any, **options: Any) -> PickResult:
         """Pick is judged by its success alone, so that always ends the episode."""
         options["until_success"] = True
-        result, table = super().play(env, *episode, **options), env.scenario.table
+        policy.use_cell(Cell.trained_for(policy.spec))  # The arm is behind its safety filter.
+        result, table = super().play(env, policy, *episode, **options), env.scenario.table
         moved = round(1000 * table.disturbance(env.scene.data), 1)
-        return PickResult(**vars(result), thing=table.target_object.name, disturbance_mm=moved)
+        # Without a doubt, a wrong object was verify's to notice, and the rest was the motion's.
+        stage = "verify" if table.has_lifted_another(env.scene.data) else "execute"
+        stage = stage_of(result.reason) if result.reason else stage
+        name = table.target_object.name
+        return PickResult(
+            **vars(result),
+            thing=name,
+            disturbance_mm=moved,
+            stage=None if result.success else stage,
+        )
 
     def trace(self, env: PickEnv, policy: Policy, look: Look, seed: int) -> Trace:
+        policy.use_cell(Cell.trained_for(policy.spec))
         trace = super().trace(env, policy, look, seed)
         trace.title += f", {env.scenario.table.target_object.name}"
         trace.total_reward = None
@@ -107,21 +137,27 @@ class PickEvaluator(FreeViewEvaluator):
         results = list(results)
         tries = Counter(result.thing for result in results)
         wins = Counter(result.thing for result in results if result.success)
-        failures = (result for result in results if not result.success)
+        failures = [result for result in results if not result.success]
         return count_outcomes(results) | {
             "doubts": sum(result.doubt is not None for result in results),
+            "failures_by_stage": dict(Counter(result.stage for result in failures)),
             "by_thing": {name: [wins[name], tries[name]] for name in sorted(tries)},
             "failures": [{key: getattr(each, key) for key in _OF_A_FAILURE} for each in failures],
         }
 
     def describe(self) -> dict[str, Any]:
         names = [Path(each).name for each in self.things or ["generated"]]
-        return super().describe() | {"things": names, "goal": self.goal}
+        return super().describe() | {"things": names, "goal": self.goal, "scene": self._scene}
 
     def print_report(self, report: dict[str, Any]) -> None:
-        print(f"{report['policy']}, to {self.goal}, in the {self.simulator} simulator")
+        print(
+            f"{report['policy']}, to {self.goal} in {self._scene} scenes, "
+            f"in the {self.simulator} simulator"
+        )
         for look, result in report["looks"].items():
             print(f"{look}: {describe_rate(result['successes'], result['episodes'])}")
+            if stages := result["failures_by_stage"]:
+                print("  failures by stage:", ", ".join(f"{k} {n}" for k, n in stages.items()))
             for each in result["failures"]:
                 print(f"  seed {each['seed']}, {each['thing']}: {_cause(each)}")
 

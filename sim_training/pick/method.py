@@ -1,227 +1,158 @@
-"""CGGT for Pick: the same losses, through a calibrated view and with the robot's state.
+"""CGGT for Pick: the paper's losses, for a mask of every object and a grasp pose as the concept.
 
-A synthetic data set teaches the masker and the concepts. Episodes teach the actor and its critic.
+A synthetic data set teaches the segmenter and the scorer. Episodes teach the actor and its critic.
 """
 
 from __future__ import annotations
 
-import copy
-from pathlib import Path
-from typing import ClassVar
-
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.functional import binary_cross_entropy_with_logits as entropy
 
-from policy_core.geometry.virtual_camera import SIDE
-from policy_core.pick.models.networks import Actor, PickNetworks
-from policy_core.pick.terms import OPEN_GAP, ActorInput
+from policy_core.pick.models.actor import Actor
+from policy_core.pick.models.networks import GraspNetworks
+from policy_core.pick.terms import SIDE, UNREAD, Kind, affinity
 from policy_core.spec import Architecture
-from sim_training.learning.critic import TwinCritic
-from sim_training.learning.descent import Learner, Step, polyak_update
-from sim_training.learning.muon import Muon
+from sim_training.learning.descent import Step
 from sim_training.methods.method import Method
-from sim_training.pick.batches import PickBatch, PickForwardPass, PickSampler
-from sim_training.pick.teacher import script
-from sim_training.settings import Collection, Settings, Update, overrides
+from sim_training.pick.batches import PickBatch, PickSampler
+from sim_training.pick.learner import OPTIMISERS, PickLearner, robust
+from sim_training.pick.settings import IGNORED
+from sim_training.pick.teacher import any_inputs, script
+from sim_training.settings import Collection, Update, overrides
 
-_WARM_UP_UPDATES = 50
-_DECAY_SHARE = 0.6
-_CRITIC_RATE = 1e-3
-_RANDOM_INPUTS = 512
-_HAND_PIXELS = 50
-_READS = """method seed teacher look view steps start_from architecture.bottleneck
-    architecture.hidden architecture.layer_norm learning.batch learning.augmented
-    learning.state_batch learning.rate learning.contrastive_rate learning.temperature
-    learning.discount learning.return_steps learning.target_rate learning.spatial_weight
-    learning.value_weight learning.averaging collection.episode_steps collection.episodes_per_round
-    collection.steps_per_update collection.random_steps collection.first_noise
-    collection.last_noise collection.noise_steps collection.replay_gigabytes"""
+_RANDOM_INPUTS = 384
+_PAIRED_PIXELS = 96
+_BOUNDARY_WEIGHT = 3.0  # Pixels between two objects are few, and one that is missed joins them.
 
 
-class PickSettings(Settings):
-    paths: ClassVar[tuple[str, ...]] = (*Settings.paths, "things")
+class PickForwardPass:
+    """A batch as the segmenter and the scorer now see it."""
 
-    things: tuple[str, ...] = ()
-    """Your own parts: STL, OBJ, PLY or GLB files, box:WxLxH or cylinder:DxH."""
-    stills_per_moment: int = Field(16, ge=1, le=64)  # Stored runs have it under this name.
-    """Synthetic samples drawn for each transition of an episode."""
+    def __init__(self, networks: GraspNetworks, batch: PickBatch) -> None:
+        self.batch, pictures, device = batch, batch.pictures, networks.device.type
+        is_native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        with torch.autocast(device, torch.bfloat16, enabled=is_native):
+            self.pixels = networks.segmenter(*pictures[:4])
+            self.scores = networks.scorer(*batch.grasps[:2])
+        self.labels, self.is_shown = pictures.labels.long(), pictures.missing < 2
+        self.kinds = (
+            pictures.objects[..., 4].long().gather(1, self.labels.flatten(1)).view_as(self.labels)
+        )
+        # Pixels are drawn so that a small object counts nearly as much as a large one.
+        labels = (self.labels * self.is_shown)[:, ::2, ::2].flatten(1)
+        ones = torch.ones_like(labels)
+        areas = labels.new_zeros(pictures.objects.shape[:2]).scatter_add_(1, labels, ones)
+        chances = (labels > 0) * (areas.gather(1, labels) + 8.0) ** -0.7 + 1e-9
+        self.drawn = torch.multinomial(chances, _PAIRED_PIXELS, replacement=True)
+        self.drawn_labels = labels.gather(1, self.drawn)
 
-    def label(self) -> str:
-        return "".join(f"-{Path(first).stem.replace(':', '')}" for first in self.things[:1])
-
-    def check_files(self) -> None:
-        from sim_training.pick.objects.files import read_objects  # trimesh is slow to load.
-
-        read_objects(self.things)
+    def at_drawn(self, maps: Tensor) -> Tensor:
+        """(B, drawn pixel, channel)."""
+        return maps.flatten(2).gather(2, self.drawn[:, None].expand(-1, maps.shape[1], -1)).mT
 
 
-class PickCggt(Learner):
-    """Lines 18 to 25 of Algorithm 1, as one step."""
-
-    record = PickSettings
+class GraspCggt(PickLearner):
     sampler = PickSampler
-    networks: PickNetworks
-    updates: Tensor
-
-    def __init__(self, networks: PickNetworks, settings: Settings, state_size: int) -> None:
-        super().__init__(networks, settings, state_size)
-        self._total_steps = settings.steps
-        self.register_buffer("updates", torch.zeros((), dtype=torch.long))
-        features = Actor.features(torch.zeros(1, state_size)).shape[1]
-        self.critic = TwinCritic(networks.spec, features + 3).to(networks.device)
-        self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        matrices = {w for w in networks.parameters() if Muon.suits(w)}
-        rate, weights = self.settings.rate, list(networks.parameters())
-        self.optimisers["main"] = torch.optim.Adam([w for w in weights if w not in matrices], rate)
-        self.optimisers["matrices"] = Muon([w for w in weights if w in matrices], rate)
-        self.optimise("critic", _CRITIC_RATE, self.critic)
+    networks: GraspNetworks
 
     def steps(self) -> list[Step]:
-        alignment = [self.mask_loss, self.spatial_loss, self.heading_loss, self.hand_loss]
-        losses = [self.actor_loss, self.critic_loss, *alignment, self.contrastive_loss]
-        return [Step(losses, ("main", "matrices", "critic"))]
+        masks = [self.mask_loss, self.boundary_loss, self.instance_loss]
+        concepts = [self.spatial_loss, self.grasp_loss, self.contrastive_loss]
+        return [Step([self.actor_loss, self.critic_loss, *masks, *concepts], OPTIMISERS)]
 
     def update(self, batch: PickBatch) -> Tensor:  # type: ignore[override]
-        self.updates += 1
-        decay = (1.01 - self.steps_done / self._total_steps) / _DECAY_SHARE
-        share = min(1.0, float(self.updates) / _WARM_UP_UPDATES, max(decay, 0.01))
-        for name in ("main", "matrices"):
-            self.optimisers[name].param_groups[0]["lr"] = share * self.settings.rate
-        for steps in self.grouped_steps():
-            self.descend(PickForwardPass(self.networks.perception, batch), steps)
-        polyak_update(self.target_critic, self.critic, self.settings.target_rate)
-        with torch.no_grad():
-            return self.networks.actor(batch.actor_input)
+        return self.learn_from(PickForwardPass(self.networks, batch), batch.transitions.state)
+
+    def critic_input(self, state: Tensor) -> Tensor:
+        return torch.cat([Actor.features(state), state[:, :3], (state[:, 3:6] * 30).tanh()], 1)
+
+    def act(self, state: Tensor) -> Tensor:
+        return functional.pad(self.networks.actor(state).action, (0, 1))
 
     def actor_loss(self, seen: PickForwardPass) -> Tensor:
         """Equation 2, beside the teacher's actions on the batch's inputs and on random ones."""
-        stored = seen.batch.actor_input
-        inputs = torch.cat([stored, _random_inputs(_RANDOM_INPUTS).to(stored.device)])
+        stored, rng = (
+            seen.batch.transitions.state,
+            np.random.default_rng(int(torch.randint(2**62, ()))),
+        )
+        inputs = torch.cat([stored, torch.from_numpy(any_inputs(_RANDOM_INPUTS, rng)).to(stored)])
         taught = torch.from_numpy(script(inputs.cpu().numpy())).to(stored)
-        actions = self.networks.actor(inputs)
-        self.critic.requires_grad_(False)
-        value = self.critic(_state(stored), actions[: len(stored)]).amin(0).mean()
-        self.critic.requires_grad_(True)
-        errors = actions - taught.clamp(-0.95, 0.95)  # tanh never gets to 1.
-        errors = errors * errors.new_tensor((2, 2, 2, 1, 1, 1, 0.3))
-        return 4 * _robust(errors, 0.03) - self.settings.value_weight * value
+        actions = self.act(inputs)
+        return 10 * robust(actions[:, :6] - taught, 0.005) - self.value(
+            stored, actions[: len(stored)]
+        )
 
     def critic_loss(self, seen: PickForwardPass) -> Tensor:
-        """Equation 1, on the actor's input."""
-        batch = seen.batch
-        with torch.no_grad():
-            later = batch.next_actor_input
-            value = self.target_critic(_state(later), self.networks.actor(later)).amin(0)
-        values = self.critic(_state(batch.actor_input), batch.action)
-        return (values - batch.returns - batch.discount * value).square().sum(0).mean()
+        return self.temporal_difference(seen.batch.transitions)
 
     def mask_loss(self, seen: PickForwardPass) -> Tensor:
-        """Binary cross-entropy, a Dice term so that small objects count, and what is in sight."""
-        entropy = functional.binary_cross_entropy_with_logits
-        target, hand = (entropy(seen.mask_logits[:, n], seen.true_masks[:, n]) for n in (0, 1))
-        kept, true = seen.mask_logits[:, 0].sigmoid(), seen.true_masks[:, 0]
-        dice = (2 * (kept * true).sum((1, 2)) + 4) / ((kept + true).sum((1, 2)) + 4)
-        sight = functional.cross_entropy(seen.sight_logits, seen.samples.sight)
-        return 20 * target + 8 * hand + (1 - dice.mean()) + 0.5 * sight
+        """Equation 5's cross-entropy, for each `Kind` of pixel."""
+        losses = functional.cross_entropy(seen.pixels.kinds, seen.kinds, reduction="none")
+        return 5 * (losses * seen.is_shown).mean()
+
+    def boundary_loss(self, seen: PickForwardPass) -> Tensor:
+        """Whether neighbouring pixels are of one object. An outline on the table counts less."""
+        labels, total = seen.labels, torch.zeros(())
+        for channel, axis in enumerate((2, 1)):
+            size = labels.shape[axis] - 1
+            first, second = labels.narrow(axis, 0, size), labels.narrow(axis, 1, size)
+            is_same, is_inner = first == second, (first > 0) & (second > 0)
+            weights = torch.where(is_same, 1, torch.where(is_inner, _BOUNDARY_WEIGHT, 0.3))
+            weights = weights * ((first + second) > 0) * seen.is_shown.narrow(axis, 0, size)
+            logits = seen.pixels.joins[:, channel].narrow(axis, 0, size)
+            total = total + entropy(logits, is_same.float(), weights)
+        return 12 * total
+
+    def instance_loss(self, seen: PickForwardPass) -> Tensor:
+        """Whether two pixels anywhere are of one object."""
+        labels, embeddings = seen.drawn_labels, seen.at_drawn(seen.pixels.embeddings)
+        squares = embeddings.square().sum(2)
+        distances = squares[:, None] + squares[..., None] - 2 * embeddings @ embeddings.mT
+        logits = affinity(distances.clamp(min=0))
+        is_pair = (labels[:, None] > 0) & (labels[..., None] > 0)
+        return 4 * entropy(logits, (labels[:, None] == labels[..., None]).float(), is_pair.float())
 
     def spatial_loss(self, seen: PickForwardPass) -> Tensor:
-        """Equation 9b for the target, in centimetres. It is linear beyond 2 mm."""
-        target, samples, rows = seen.target, seen.samples, seen.with_object
-        errors = target.top - samples.top[rows]
-        base_errors = target.base - samples.base[rows]
-        loss = _robust(100 * errors, 0.2) + 0.3 * _robust(100 * base_errors, 0.1)
-        return self.settings.spatial_weight * loss + _laplace_nll(errors, target.log_std)
+        """Equation 9b for each object's middle and foot, in centimetres."""
+        truth = seen.batch.pictures.objects.gather(
+            1, seen.drawn_labels[..., None].expand(-1, -1, 5)
+        )
+        found = seen.at_drawn(torch.cat([seen.pixels.centres, seen.pixels.feet[:, None]], 1))
+        errors = (found - truth[..., :4]) * (truth[..., 4:] == Kind.OBJECT)
+        return self.settings.spatial_weight * 0.4 * robust(100 * errors, 0.2)
 
-    def heading_loss(self, seen: PickForwardPass) -> Tensor:
-        """Scores, since a cube has two right headings and a can has all."""
-        firm, room, width = seen.samples.headings[seen.with_object].unbind(2)
-        wanted = torch.stack([firm, ((room - 0.003) / 0.004).sigmoid()], 2)
-        scores = functional.binary_cross_entropy_with_logits(seen.headings[..., :2], wanted)
-        errors = seen.headings[..., 2] - width.clamp(max=0.11)
-        return 2 * scores + 0.3 * _robust(100 * errors, 0.2)
-
-    def hand_loss(self, seen: PickForwardPass) -> Tensor:
-        """Equation 9b for the hand. Few samples without one are needed to learn to say so."""
-        pixels = seen.true_masks[:, 1].sum((1, 2))
-        chances = pixels / _HAND_PIXELS + 1.1 * torch.rand_like(pixels)
-        rows = (chances >= chances.max().clamp(max=1)).nonzero()[:, 0]
-        offset, log_std = seen.perception.hand(seen.cloud.rows(rows), seen.masks[rows, 1:])
-        errors = offset - seen.samples.hand_offset[rows]
-        loss = self.settings.spatial_weight * _robust(100 * errors, 0.2)
-        return loss + _laplace_nll(errors, log_std)
+    def grasp_loss(self, seen: PickForwardPass) -> Tensor:
+        """What came of each grasp in physics."""
+        return 2 * entropy(seen.scores.logits, seen.batch.grasps.results)
 
     def contrastive_loss(self, seen: PickForwardPass) -> Tensor:
         """Equation 7. The copy has the same mask, and depth with more noise and more holes."""
-        rows = seen.with_object[: self.settings.augmented]
-        depth = seen.samples.depth_mm[rows]
-        kept = (torch.rand_like(depth) > 0.2) & (depth > 0)
-        noisy = (depth + 2 * torch.randn_like(depth)) * kept
-        cloud = seen.perception.cloud(noisy, seen.samples.geometry[rows])
+        grids, context = (each[: self.settings.augmented] for each in seen.batch.grasps[:2])
+        is_unread = (grids < 2 * UNREAD + 2) | (torch.rand_like(grids) < 0.1)
+        noisy = (grids + 2 * torch.randn_like(grids).round()).clamp(min=2 * UNREAD + 2)
         with torch.no_grad():
-            positives = seen.perception.target(cloud, seen.masks[rows, :1]).features
-        features = functional.normalize(seen.target.features)
-        queries = features[: len(rows)]
-        similarities = (queries @ features.detach().T).diagonal_scatter(
-            (queries * functional.normalize(positives)).sum(1)
-        )
-        loss = -(similarities / self.settings.temperature).log_softmax(1).diagonal().mean()
-        return self.settings.contrastive_rate / self.settings.rate * loss
-
-
-def _robust(errors: Tensor, knee: float) -> Tensor:
-    return functional.smooth_l1_loss(errors, torch.zeros_like(errors), beta=knee)
-
-
-def _laplace_nll(errors: Tensor, log_std: Tensor) -> Tensor:
-    """Teaches how far off an answer is likely to be, so that frames can be weighed."""
-    return 0.1 * (errors.detach().abs().mean(1) / log_std.exp() + log_std).mean()
-
-
-def _state(inputs: Tensor) -> Tensor:
-    return torch.cat([Actor.features(inputs), (inputs[:, :3] * 30).tanh()], 1)
-
-
-def _random_inputs(count: int) -> Tensor:
-    """Actor inputs at every scale, among them those that a good episode never meets."""
-    rng = np.random.default_rng(int(torch.randint(2**62, ())))
-
-    def sized(*limits: float) -> np.ndarray:
-        return rng.choice(limits, count) * rng.uniform(-1, 1, count)
-
-    holding, retreating = rng.choice(3, count, p=(0.55, 0.35, 0.1)) == np.array([[1], [2]])
-    shut = holding | (rng.random(count) < 0.25)
-    aside, azimuth = sized(0.008, 0.02, 0.04, 0.15, 0.7), rng.uniform(0, np.pi, count)
-    goal = rng.uniform(0.01, np.where(holding, 0.3, 0.19))
-    above = np.abs(sized(0.02, 0.05, 0.1, 0.35)) - np.abs(sized(0, 0.01, 0.01, 0.2))
-    lean, is_open = sized(0.02, 0.05, 0.3), ~holding & (rng.random(count) < 0.6)
-    inputs = ActorInput(
-        *(aside * np.cos(azimuth), aside * np.sin(azimuth), -above),
-        *(lean * np.cos(3 * azimuth), lean * np.sin(3 * azimuth), sized(0.03, 0.1, 0.4, 2.5)),
-        height=goal + above,
-        hang=rng.uniform(0, 0.17, count) * (holding | (rng.random(count) < 0.4)),
-        gap=np.where(is_open, OPEN_GAP + sized(0.003), rng.uniform(0, OPEN_GAP, count)),
-        shut=shut,
-        holding=holding,
-        placing=rng.random(count) < 0.7,
-        retreating=retreating,
-    )
-    return torch.from_numpy(np.column_stack(inputs).astype("f4"))
+            copies = self.networks.scorer(
+                torch.where(is_unread, 2 * UNREAD + grids % 2, noisy), context
+            )
+        return self.contrast(seen.scores.bottleneck, copies.bottleneck)
 
 
 METHOD = Method(
-    "cggt-pick",
-    "CGGT for the task Pick, through a camera that stands anywhere",
+    "cggt-grasp",
+    "CGGT for the task Pick: any object, through a camera that stands anywhere",
     changes=overrides(
-        Architecture(bottleneck=64, hidden=128, layer_norm=True, masker="pyramid"),
-        Update(batch=32, augmented=4, state_batch=128, masker_batch=None, averaging=0.0),
-        Update(rate=7e-3, contrastive_rate=1e-4, value_weight=0.002),
-        Collection(episode_steps=260, episodes_per_round=1, steps_per_update=1.25),
-        Collection(random_steps=500, first_noise=0.05, last_noise=0.0, noise_steps=5000),
-        steps=10_400,
+        Architecture(bottleneck=64, hidden=64, layer_norm=True, masker="pyramid"),
+        Update(batch=14, augmented=8, state_batch=64, masker_batch=None, averaging=0.0),
+        Update(rate=5e-3, contrastive_rate=5e-5, value_weight=0.002),
+        Collection(episode_steps=260, episodes_per_round=1, steps_per_update=2.2),
+        Collection(random_steps=260, first_noise=0.015, last_noise=0.0, noise_steps=5000),
+        Collection(replay_gigabytes=4),
+        steps=27_300,
         look="deploy",
+        stills_per_moment=3,
     ),
     needs=overrides(
         Architecture(image_size=SIDE, frames=1, action_repeat=2, action_history=0),
@@ -231,29 +162,22 @@ METHOD = Method(
         frozen=(),
     ),
     continued=overrides(
-        Update(rate=1e-3),
-        Collection(random_steps=260, steps_per_update=1.25, noise_steps=1),
-        steps=1300,
+        Update(rate=7e-4),
+        Collection(steps_per_update=6, noise_steps=1),
+        steps=3900,
     ),
-    ignores=[name for name in Settings.names() if name not in _READS.split()],
+    ignores=IGNORED,
     departures={
-        "virtual_camera": "the camera is turned and zoomed to the target",
-        "robot_state": "the grip's pose and the fingers' gap",
-        "colour": "not used",
-        "actor_input": "remembered concepts, not the bottleneck",
-        "synthetic_data": "it teaches the masker and the concepts",
+        "virtual_camera": "the camera is turned and zoomed to the objects",
+        "robot_state": "the joints, by which the arm is taken out of the picture",
+        "masks": "one for every object, from colour and depth",
+        "concepts": "a grasp pose, chosen by a score that is learned from trials in physics",
+        "actor_input": "the next keyframe of a planned path, not the bottleneck",
+        "synthetic_data": "it teaches the segmenter and the scorer",
     },
-    learner=PickCggt,
-    view="gaze",
-    networks="pick",
+    learner=GraspCggt,
+    task="Pick",
+    view="scene",
+    networks="grasp",
     source="sim_training.pick.collector:PickCollector",
 )
-_ABLATIONS = [
-    METHOD.variant(f"pick-no-{part}", f"Pick {how}", networks=f"pick-no-{part}", kind="ablation")
-    for part, how in (
-        ("zoom", "with a third of the virtual camera's resolution"),
-        ("state", "whose perception is not told where the hand is"),
-        ("mask", "whose encoders get every point"),
-    )
-]
-ALL = (METHOD, *_ABLATIONS)

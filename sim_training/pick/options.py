@@ -2,9 +2,10 @@
 
 import argparse
 
-from sim_training.pick.objects import GOALS
+from sim_training.pick.objects import GOALS, SCENES
 
-FLAGS = dict.fromkeys(("things", "goal"), "Pick")
+SCENE_HELP = "how the objects lie. Default: household, or spaced with --things or a place"
+FLAGS = dict.fromkeys(("things", "goal", "scene"), "Pick")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="OBJECT",
         help="STL, OBJ, PLY or GLB files, box:WxLxH, cylinder:DxH, or `robosuite` for its six "
-        "groceries. Default: generated shapes",
+        "groceries. Default: generated objects",
     )
     add("--goal", type=str.lower, choices=GOALS, help="default: lift")
+    add("--scene", type=str.lower, choices=SCENES, help=SCENE_HELP)

@@ -16,6 +16,7 @@ from robosuite.models.tasks import ManipulationTask
 from policy_core.geometry.world import TABLE_Z
 
 _SIDE = 0.8
+_HOME = np.array([0, -0.2, 0, -2.55, 0, 2.35, np.pi / 4])  # The hand clears a 30 cm object.
 
 
 class PickTable(ManipulationEnv):
@@ -37,7 +38,7 @@ class PickTable(ManipulationEnv):
 
     def _load_model(self) -> None:
         super()._load_model()
-        robot = self.robots[0].robot_model
+        robot, self.robots[0].init_qpos = self.robots[0].robot_model, _HOME
         robot.set_base_xpos(robot.base_xpos_offset["table"](_SIDE))
         arena = TableArena(table_full_size=(_SIDE, _SIDE, 0.05), table_offset=self.table_offset)
         arena.set_origin([0, 0, 0])

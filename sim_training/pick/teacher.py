@@ -1,92 +1,49 @@
-"""Pick's teacher: a script on the actor's input, so it can label any input at all."""
+"""The actor's teacher: a script on the actor's input, so it can label any input at all."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+from numpy.random import Generator
 
-from policy_core.geometry.pose import Pose, heading, yawed
-from policy_core.geometry.world import TABLE_Z
-from policy_core.pick.terms import LIFT, POINTING_DOWN, TALLEST, ActorInput, grasp_height
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION
-from sim_training.pick.objects.rigid import TURNS
-from sim_training.pick.objects.tabletop import tabletop_of
-from sim_training.tasks.motions import nearest
-
-if TYPE_CHECKING:
-    from sim_training.simulator.scene import Scene
 
 _GAIN = 0.6  # More would overshoot behind 100 ms of latency.
+_BRAKING = 0.5  # Frames of travel that are taken to be under way already.
+_MOST_ASIDE, _MOST_TURN = 0.03, 0.16  # Metres and radians by which the spring's target leads.
+_SLOWEST = 0.15  # Of its speed, for a hand that is off its path.
 
 
 def script(inputs: np.ndarray) -> np.ndarray:
-    """An action for each row. It travels high, and comes down a funnel once it is lined up."""
-    now = ActorInput(*inputs.T)
-    holding, retreating, shut = now.holding > 0.5, now.retreating > 0.5, now.shut > 0.5
-    aside, above, goal = np.hypot(now.x, now.y), -now.z, now.height + now.z
-    askew = 0.05 * np.maximum(np.abs(now.yaw) + np.hypot(now.roll, now.pitch) - 0.08, 0)
-    around = _ramp(above, 0.04, 0.03)
-    amiss = aside + askew * (1 - around) - 0.009 * around - 0.02 * around * shut
-    travel = np.maximum(TALLEST + np.where(holding, now.hang + 0.02, 0.035) - goal, 0.085)
-    hover = np.where(holding, 0.03, 0.055)
-    wanted = hover * _ramp(amiss, 0.005, 0.011) + (travel - hover) * _ramp(amiss, 0.014, 0.03)
-    is_narrow = ~holding & (now.gap < 0.072) & (above > 0.035)
-    wanted = np.where(is_narrow, np.maximum(wanted, hover), wanted)
-    wanted = np.where(holding & (now.placing < 0.5), 0, wanted)
-    # Fingers that rise before they are open would take the object along.
-    wanted = np.where(retreating, np.where(now.gap < 0.07, above, travel), wanted)
-
-    rise = wanted - above
-    free_to_move = _ramp(rise, 0.05, 0.015) * ~retreating
-    descent = 0.008 + 0.008 * _ramp(above, 0.03, 0.06)
-    up = np.clip(_GAIN * rise + _nudge(rise), -descent, 0.03)
-    onwards = np.minimum(_GAIN * aside + _nudge(aside), 0.03) * free_to_move / (aside + 1e-9)
-    turn = np.clip(_GAIN * inputs[:, 3:6], -0.16, 0.16) * (free_to_move * ~holding)[:, None]
-
-    there = np.minimum(_ramp(above, 0.011, 0.005), _ramp(aside, 0.016, 0.01))
-    stays_shut = shut & (above < 0.03) & (aside < 0.035)
-    grasps = np.where(stays_shut, 1, there)
-    keeps = 1 - now.placing * np.minimum(_ramp(above, 0.005, 0.002), there)
-    grip = 2 * np.where(holding, keeps, grasps) * ~retreating - 1
-    move = np.column_stack([onwards * now.x, onwards * now.y, up])
-    return np.column_stack([move / METRES_PER_ACTION, turn / RADIANS_PER_ACTION, grip])
+    """Six values for each row of `ActorInput.packed`. It goes on only while it is on its path."""
+    direction, aside, turn = inputs[:, :3], inputs[:, 3:6], inputs[:, 6:9]
+    ahead, travel, lead = inputs[:, 9:].T
+    off, askew = np.linalg.norm(aside, axis=1), np.linalg.norm(turn, axis=1)
+    astray = np.maximum(off / (0.3 * lead + 0.001), askew / (8 * lead + 0.02))
+    pace = np.clip(1.5 - 0.5 * astray, _SLOWEST, 1)
+    onwards = np.clip(_pull(ahead - _BRAKING * travel), -lead, lead * pace)
+    back = np.minimum(_pull(off), _MOST_ASIDE) / (off + 1e-9)
+    spin = np.minimum(0.7 * askew + 0.01 * np.tanh(askew / 0.02), _MOST_TURN) / (askew + 1e-9)
+    move = onwards[:, None] * direction + back[:, None] * aside
+    return np.hstack([move / METRES_PER_ACTION, spin[:, None] * turn / RADIANS_PER_ACTION])
 
 
-def _ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
-    return np.clip((values - zero) / (one - zero), 0, 1)
-
-
-def _nudge(error: np.ndarray) -> np.ndarray:
+def _pull(error: np.ndarray) -> np.ndarray:
     """A real arm's joints stick, and the last millimetres need more than their share."""
-    return 0.002 * np.tanh(error / 0.003)
+    return _GAIN * error + 0.002 * np.tanh(error / 0.003)
 
 
-def teacher(scene: Scene) -> np.ndarray:
-    """The script, told the truth. It is the ceiling of what can be taught."""
-    table, data, grip = tabletop_of(scene.task), scene.data, scene.grip_pose()
-    item, pose, place = (
-        table.target_object,
-        table.pose(data, table.target),
-        table.place_point,
+def any_inputs(count: int, rng: Generator) -> np.ndarray:
+    """Inputs at every scale, among them those that a good episode never meets."""
+
+    def sized(*limits: float) -> np.ndarray:
+        return (rng.choice(limits, count) * rng.random(count))[:, None]
+
+    direction, aside, turn = rng.normal(size=(3, count, 3))
+    aside = np.cross(direction, aside)
+    direction, aside, turn = (
+        v / np.linalg.norm(v, axis=1, keepdims=True) for v in (direction, aside, turn)
     )
-    shut = scene.arms[0].gripper.current_action[0] < 0.9
-    solids = [f"object{table.target}_{number}" for number in range(len(item.solids))]
-    holding = shut and scene.env._check_grasp(scene.env.robots[0].gripper, solids)
-    foot, top = pose.position, pose.apply((0, 0, item.height))
-    goal = np.append(top[:2], grasp_height(top[2], TABLE_Z))
-    hang = grip.position[2] - foot[2]
-    if holding:
-        lifted = np.append(grip.position[:2], TABLE_Z + hang + LIFT)
-        goal = lifted if place is None else place + (grip.position - foot)
-    is_placed = place is not None and np.linalg.norm(foot - place) < 0.012
-    turns = np.array(
-        [nearest(n * np.pi / TURNS - heading(grip.rotation[:, 0]), np.pi) for n in range(TURNS)]
-    )
-    firm = np.roll(item.grips.firm, round(heading(pose.rotation[:, 0]) / np.pi * TURNS))
-    room = table.room(table.poses(data), foot, table.target)
-    best = np.argmax(firm + 60 * np.minimum(room, 0.015) - 0.05 * np.abs(turns))
-    wanted = Pose(rotation=yawed(heading(grip.rotation[:, 0]) + turns[best]) @ POINTING_DOWN)
-    flags = (shut, holding, place is not None, is_placed and not holding)
-    sizes = (grip.position[2] - TABLE_Z, hang, scene.finger_gap())
-    return script(np.array([[*goal - grip.position, *grip.turn_to(wanted), *sizes, *flags]]))[0]
+    ahead, lead = sized(-0.02, -0.005, 0.005, 0.02, 0.06, 0.6), 0.002 + sized(0.003, 0.012, 0.035)
+    travel = lead * rng.uniform(-0.2, 0.9, (count, 1))
+    vectors = [direction, aside * sized(0.002, 0.006, 0.02, 0.1), turn * sized(0.02, 0.08, 0.4, 2)]
+    return np.hstack([*vectors, ahead, travel, lead], dtype="f4")

@@ -13,6 +13,17 @@ from sim_training.settings import Settings
 from sim_training.tasks import Task
 
 
+def method_for(folder: Path, task: Task, start_from: object) -> str | None:
+    """The task's earlier method, if the run in this folder or the weights to start from are its."""
+    if task.earlier_method is None:
+        return None
+    record = read_record(folder) or {}
+    if not record and isinstance(start_from, str):
+        record = Checkpoint.read(start_from).training
+    is_earlier = (record.get("settings") or {}).get("method") == task.earlier_method
+    return task.earlier_method if is_earlier and record.get("task") == task.name else None
+
+
 def as_begun(
     folder: Path, task: Task, recipe: str, fresh: Settings | None = None
 ) -> tuple[Task, dict[str, Any]]:

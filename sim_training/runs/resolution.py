@@ -24,7 +24,8 @@ def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settin
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
     method = find_method(str(changes.get("method", task.method)))
     changes = _in_lower_case(changes, method.record.paths)
-    if method.view != find_method(task.method).view:
+    usual = find_method(task.method)
+    if (method.task or method.view) != (usual.task or usual.view):
         raise InputError(f"the method {method.name} cannot train {task.name}. Use {task.method}")
     defaults = _defaults(task, choose("recipe", recipe, RECIPES), method, changes)
     values = overrides(*defaults, changes, method=method.name)

@@ -73,6 +73,8 @@ class Task:
     """Set by `as_trained`: the task's own spatial concepts that a checkpoint does not predict."""
     method: str = "cggt"
     """The one that trains it, unless another is named."""
+    earlier_method: str | None = None
+    """The one that did in an earlier release. Its runs and checkpoints go on with it."""
     things: tuple[Things, ...] = ()
     """What it adds to the environment's own objects."""
     limits: Limits = field(default_factory=Limits)

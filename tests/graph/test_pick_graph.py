@@ -48,7 +48,7 @@ def test_nothing_starts_without_a_good_point_and_a_click_only_selects(operator):
         client.call(names.START)
     client.watch(Image, names.MASK)
     assert operator.select() == NO_CAUSE
-    assert max(client.latest[names.MASK].data) > 200
+    client.wait_for("the mask", lambda: max(client.latest[names.MASK].data) > 200, 30)
     doubt = operator.selector.select(operator.cell.target, (0.3, 0.4, 0), 60)
     assert "outside the cell's workspace" in doubt.sentence
     assert doubt.reason == Reason.PLACE_OUTSIDE_WORKSPACE

@@ -238,3 +238,18 @@ def test_a_request_is_carried_out_once_and_keeps_its_own_outcome(spec, cell):
     assert toy.arm.mode == Mode.RUNNING  # Begun by a service, so it has no requester to lose.
     assert toy.requests.hear("a", "home") == Reply(progress=Progress.ENDED, mode=Mode.READY)
     assert "started again" in toy.requests.hear("from before a restart", "").cause.sentence
+
+
+def test_the_fingers_let_go_as_wide_as_they_came_in_and_open_fully_at_home(toy):
+    toy.go_home()
+    toy.start()
+    toy.arm.on_policy(PolicyStatus(opening=0.048))
+    toy.drive_to(toy.object, OPEN)
+    toy.run(0.55, CLOSED)
+    toy.drive_to(toy.object + np.array([0, 0, 0.06]), CLOSED)
+    toy.arm.on_policy(PolicyStatus(done=True, opening=0.08))
+    toy.sent.clear()
+    toy.arm.put_back()
+    toy.finish()
+    opened = [each[1] for each in toy.sent if each[0] == "follow" and not each[1].gripper_closed]
+    assert (opened[0].opening, opened[-1].opening) == (0.048, 0.08)

@@ -39,7 +39,7 @@ class Toy:
         """That point's height on whatever is below it, newtons, and the furthest it has fallen."""
         self.push, self.lift, self.has_room, self.alarm = np.zeros(3), 0.0, True, NO_CAUSE
         self.closed, self._late_fingers = False, deque([False] * hand_delay)
-        self.publishers = Counter()
+        self.publishers, self.obstacles = Counter(), ()
         self.arm = Supervisor(
             self,
             cell,
@@ -102,7 +102,9 @@ class Toy:
         self.set(time=self.state.time + seconds)
         self._move_arm()
         self._move_fingers()
-        self.arm.on_watchdog(WatchdogStatus(alarm=self.alarm, room_below=self.has_room))
+        self.arm.on_watchdog(
+            WatchdogStatus(alarm=self.alarm, room_below=self.has_room, obstacles=self.obstacles)
+        )
         self.arm.on_action(np.zeros(7) if action is None else action, 0.01)
         self.requests.tick()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial import Delaunay
 
 from policy_core import CggtError
 from sim_training.pick.objects import mesh_files, shapes
@@ -91,9 +92,9 @@ def box(sizes, middle=(0, 0, 0)):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("box:120x120x10", "120 mm across its top, too wide.* 10 mm high"),
-        ("box:120x10x120", "120 mm across its top, too wide.* 10 mm high"),
-        ("box:60x60x8", "as it lies is 8 mm high"),
+        ("box:120x120x7", "120 mm across its top, too wide.* 7 mm high"),
+        ("box:120x7x120", "120 mm across its top, too wide.* 7 mm high"),
+        ("box:60x60x6", "as it lies is 6 mm high"),
         ("cylinder:100x15", "100 mm across its top"),
         ("box:90x100x40", "90 mm across its top"),
     ],
@@ -118,8 +119,15 @@ def test_a_carton_stands_as_its_file_has_it_or_on_y_if_told(tmp_path):
         assert sizes_of(read_object(name)) == pytest.approx((0.03, 0.15), abs=0.002)
 
 
-def test_a_bottle_too_tall_to_pick_may_lie_on_its_side():
-    assert read_object("box:40x40x200").height == pytest.approx(0.04)
+def test_a_tall_bottle_stands():
+    assert read_object("box:60x60x280").height == pytest.approx(0.28)
+
+
+def test_a_bowl_is_felt_as_hollow_and_has_a_rim_to_take(tmp_path):
+    profile = [(0, 0), (0.05, 0), (0.075, 0.06), (0.069, 0.06), (0.046, 0.005), (0, 0.005)]
+    bowl = read_object(saved(trimesh.creation.revolve(profile), tmp_path / "bowl.stl"))
+    assert bowl.height == pytest.approx(0.06) and len(bowl.solids) > 8
+    assert not any(Delaunay(each).find_simplex((0, 0, 0.04)) >= 0 for each in bowl.solids)
 
 
 @pytest.mark.parametrize(

@@ -6,23 +6,15 @@ import gymnasium
 import mujoco
 import numpy as np
 import pytest
-import torch
 
 from benchmarks import pick_doubts
 from policy_core import CggtError, RobotState, load_policy
-from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.kinematics import grip_in_base
 from policy_core.geometry.pose import Pose
-from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
 from policy_core.io.cell_camera import aimed
 from policy_core.io.checkpoint import Checkpoint
-from policy_core.pick.config import ExecuteConfig, SegmentConfig, SelectConfig
-from policy_core.pick.execute.state_machine import Phase, PickStateMachine
-from policy_core.pick.segment import Segmentation
-from policy_core.pick.select import TargetTracker
-from policy_core.reasons import Reason
+from policy_core.pick.terms import Phase
 from policy_core.runtime.checks.frame import frame_doubt
-from policy_core.runtime.parts import build_networks
 from sim_training.cli import main as cggt
 from sim_training.envs.free_rig import LENS
 from sim_training.evaluation.evaluator import play
@@ -48,24 +40,18 @@ def test_it_puts_an_object_in_a_tray(env, policy):
     assert result.success, result
 
 
-def test_a_place_in_a_tray_that_a_can_hides_is_refused(env, policy):
-    env.scenario.table.goal = "tray"
-    result = play(env, policy, env.look, SEED, until_success=True)
-    assert result.reason == Reason.PLACE_UNSEEN and result.steps < 10
-
-
 def test_an_object_that_is_knocked_from_the_fingers_is_picked_again(env, policy):
     env.rig.calibration_error = (0.015, 1.0)
     env.begin(SEED + 1)
     policy.reset(env.scenario.target)
     table, scene = env.scenario.table, env.scene
-    where, succeeded = table.pose(scene.data, table.target), False
+    where, succeeded, has_closed = table.pose(scene.data, table.target), False, False
     while not succeeded and env.steps < env.horizon:
         out = policy.answer(env.frame()) if policy.decides_next else None
         assert out is None or not out.doubt
         succeeded = env.advance(out.action if out else policy.hold()).succeeded
         pipeline = policy.pipeline
-        has_closed = pipeline.executor.machine.is_shut or pipeline.phase != Phase.REACHING
+        has_closed |= pipeline.phase is Phase.GRASPING and bool(out) and out.action[6] > 0
         if pipeline.attempts == 1 and has_closed:
             is_clear = (
                 scene.grip_pose().position[2]
@@ -85,28 +71,6 @@ def test_low_objects_are_targets_as_often_as_tall_ones(env):
     assert 0.3 < np.mean(np.less(heights, 0.1)) < 0.7  # Three of the six groceries are.
 
 
-def test_a_point_in_the_air_finds_the_object_beside_it_unless_holes_surround_it():
-    virtual = VirtualCamera(np.array([0, -0.001, 1.8]), np.array([0, 0, 0.85]))
-    depth = np.full((SIDE, SIDE), 1.0)
-    depth[26:38, 38:46] = 0.95
-    for holes, aside in ((0.0, 0.03), (0.3, 0.0)):
-        tracker = TargetTracker(virtual.point, SelectConfig())
-        tracker._holes = holes
-        tracker.search(virtual, depth, 0.8)
-        assert tracker.aim(0.8) == pytest.approx((aside, 0, 0.85), abs=0.004)
-
-
-def test_the_pictures_edge_is_not_taken_for_holes_under_a_top():
-    virtual = VirtualCamera(np.array([0, -0.8, 1.2]), np.array([0, 0, 0.9]))
-    holes, top = np.zeros((SIDE, SIDE)), np.array([0, 0, 0.92])
-    cut = LENS.model_copy(update={"height": 125})  # It ends just under the middle.
-    seen = Segmentation(virtual, holes, holes, None, top, *[None] * 5)
-    shares = [
-        seen.unseen_below(0.8, lens, virtual.optical, SegmentConfig()) for lens in (LENS, cut)
-    ]
-    assert shares == [1, 0]
-
-
 def test_a_table_that_the_calibration_lowers_is_not_taken_for_a_flipped_frame():
     camera = aimed((0, -0.1, 1.6), (0, 0, 0.8))
     depth = (0.8 - camera.position[2]) / (LENS.rays(1) @ camera.rotation[2])
@@ -114,45 +78,14 @@ def test_a_table_that_the_calibration_lowers_is_not_taken_for_a_flipped_frame():
     assert frame_doubt(depth, LENS, lowered, 0.8) is None
 
 
-@pytest.mark.parametrize("part", ["zoom", "state", "mask"])
-def test_an_ablation_is_blind_to_its_part_alone(part):
-    """Each is shown a change that only its missing part would carry."""
-    spec, generator = Checkpoint.read("Pick").spec, torch.Generator().manual_seed(0)
-    depth = 900 + 50 * torch.rand(1, SIDE, SIDE, generator=generator)
-    placed = torch.tensor([[1, 0.9, 0.05, 0.08, 0, 0, 0, *np.eye(3).flat]]).float()
-    finer, moved, mask = depth.clone(), placed.clone(), torch.ones(1, 1, SIDE, SIDE)
-    finer[:, ::3, ::3][:, :-1, :-1] += 20
-    moved[0, 4] = 0.05
-
-    def differs(networks):
-        sees = build_networks(spec.model_copy(update={"networks": networks})).perception
-        cloud = sees.cloud(depth, placed)
-        if part == "mask":
-            return not torch.equal(*(sees.target(cloud, mask * k).top for k in (1, 0.3)))
-        other = sees.cloud(finer, placed) if part == "zoom" else sees.cloud(depth, moved)
-        return not torch.equal(sees.masker(cloud)[0], sees.masker(other)[0])
-
-    assert differs("pick") and not differs(f"pick-no-{part}")
-
-
-def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
-    machine, phases = PickStateMachine(FRANKA_HAND, ExecuteConfig()), []
-    for gap in [0.08] * 10 + [0.06, 0.04] + [0.03] * 4 + [0.01, 0]:
-        machine.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
-        machine.update(RobotState(Pose(), gap), is_at_place=False)
-        phases.append(machine.phase)
-    assert phases == [Phase.REACHING] * 15 + [Phase.HOLDING] * 2 + [Phase.MISSED]
-
-
 @pytest.mark.parametrize("cause", pick_doubts.CAUSES, ids=lambda cause: cause.__name__)
-def test_each_cause_is_doubted_in_time_in_most_tries(env, policy, cause):
-    """docs/pick-results.md has the rates, which are short of every time."""
+def test_each_cause_is_doubted_in_time_and_named_rightly(env, policy, cause):
     found = pick_doubts.doubts_at(cause, env, policy, 15, SEED)
-    assert found.count("none") + found.count(pick_doubts.LATE) < len(found) / 2
+    assert found.count(pick_doubts.CAUSES[cause]) >= 14, found
 
 
 def test_the_worlds_origin_and_heading_change_nothing(env, policy):
-    env.begin(SEED)
+    env.begin(SEED + 2)
     seen, answers = env.observe(), []
     robot, lens = env.told()["robot"], env.rig.lens
     for world in (Pose(), Pose.from_rotvec((3, -2, 0), (0, 0, 2))):
@@ -197,12 +130,8 @@ def test_a_users_part_trains_and_is_judged(tmp_path, capsys):
     assert cggt([*train, "--steps", "20"]) == cggt([*train, "--steps", "30", "--dry-run"]) == 0
     before, after = Checkpoint.read("Pick"), Checkpoint.read(tmp_path)
     assert after.training["updates"] == 2
-    changed = {
-        n.split(".")[n[0] == "p"]
-        for n, w in after.weights.items()
-        if (w != before.weights[n]).any()
-    }
-    assert changed >= {"actor", "masker", "target_encoder", "hand_head", "scorer"}
+    changed = {n.split(".")[0] for n, w in after.weights.items() if (w != before.weights[n]).any()}
+    assert changed >= {"actor", "segmenter", "scorer"}
     capsys.readouterr()
     assert cggt(["evaluate", str(tmp_path), *part, "--episodes", "1", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["looks"]["deploy"]["by_thing"] == {part[1]: [1, 1]}
@@ -214,6 +143,7 @@ def test_a_users_part_trains_and_is_judged(tmp_path, capsys):
         ("train Pick --things box:90x90x90", "too wide"),
         ("train Pick --method svea", "cannot train Pick"),
         ("train TwoArmLift --view free", "one arm at a table"),
+        ("evaluate Pick --scene pile --goal stack", "needs --scene spaced"),
         ("evaluate Lift --goal place", "--goal is for Pick"),
         ("evaluate Lift --calibration-error 5", "the free view"),
         ("preview Pick --out preview.jpg", ".png"),
@@ -228,7 +158,7 @@ def test_a_mistake_is_refused(arguments, cause, tmp_path, monkeypatch, capsys):
 
 def test_the_gymnasium_id_gives_frames_of_its_spaces_and_the_request():
     env = gymnasium.make("sim_training:cggt/Pick-v0", things=["box:30x50x40"], goal="place")
-    seen, info = env.reset(seed=SEED)
+    seen, info = env.reset(seed=SEED + 2)
     assert seen in env.observation_space and seen["mask"].sum() >= 50
     assert info["place"][2] == pytest.approx(0.8)
     assert np.linalg.norm(info["target"] - seen["concepts"][1]) < 0.05

@@ -10,11 +10,12 @@ import pytest
 from benchmarks import pick_doubts
 from benchmarks.pick_runs import run, run_on_raised_table
 from policy_core import RobotState, load_policy
-from policy_core.geometry.hand import FRANKA_HAND, Hand
+from policy_core.geometry.hand import Hand
 from policy_core.geometry.pose import Pose
+from policy_core.io import cell as cell_file
 from policy_core.io.cell_camera import aimed
-from policy_core.pick.config import ExecuteConfig
-from policy_core.pick.execute.state_machine import Phase, PickStateMachine
+from policy_core.pick.terms import Phase
+from policy_core.pick.verify import check_place
 from policy_core.reasons import Reason
 from sim_training.pick.env import pick_env
 from sim_training.pick.objects import shapes
@@ -25,15 +26,18 @@ from sim_training.pick.task import PICK
 SEED = 2000
 ORIGIN, PLACE = np.array([0, -0.12, 0.8]), np.array([0, 0.12, 0.8])
 FRONT, ABOVE = aimed((0.65, 0, 1.35), (0, 0, 0.85)), aimed((-0.05, 0.01, 1.8), (-0.06, 0, 0.8))
+FAR = aimed((0.75, 0, 1.35), (0, 0, 0.98))  # Unlike FRONT, it sees the hand at home.
 
 
 class Cell:
     """One block on a bare table, and a record of the heights at which it was told to open."""
 
-    def __init__(self, size=(0.04, 0.05, 0.04)):
-        block, other = (RigidObject.of_solids("block", [shapes.box(size)]) for _ in "ab")
+    def __init__(self, size=(0.04, 0.05, 0.04), spare=None):
+        sizes = (size, spare or size)
+        block, other = (RigidObject.of_solids("block", [shapes.box(each)]) for each in sizes)
         self.env = pick_env(replace(PICK, things=(Tabletop([block], spare=[other]),)))
         self.policy, self.spare, self.top = load_policy("Pick"), 2, size[2]
+        self.policy.use_cell(cell_file.Cell.trained_for(self.policy.spec))
 
     def start(self, place=None, camera=FRONT):
         env = self.env
@@ -90,7 +94,7 @@ def test_a_hand_that_takes_two_seconds_to_open_is_asked_until_it_does(cell):
     asked, rises = deque(maxlen=40), []
 
     def slow(action):
-        if cell.phase != Phase.REACHING:
+        if cell.phase in (Phase.CARRYING, Phase.RELEASING):
             asked.append(action[6] < 0)
             if any(asked) and sum(asked) < 40:
                 assert action[6] < 0
@@ -137,7 +141,7 @@ def test_an_object_that_leaves_the_place_is_not_called_placed(cell, away):
     cell.start(PLACE)
 
     def sense():
-        if cell.phase == Phase.RELEASED and cell.env.scene.grip_pose().position[2] > 0.87:
+        if cell.phase == Phase.VERIFYING and cell.env.scene.grip_pose().position[2] > 0.87:
             cell.put(0, PLACE + np.array([away, 0, 0]))
         return cell.env.frame()
 
@@ -150,7 +154,7 @@ def test_fingers_that_jam_as_if_on_the_object_are_not_taken_for_a_lift(cell):
     def sense():
         return (
             cell.with_gap(0.04)
-            if cell.policy.pipeline and cell.policy.pipeline.executor.machine.is_shut
+            if cell.policy.pipeline and cell.policy.pipeline.executor.fingers.command > 0
             else cell.env.frame()
         )
 
@@ -166,15 +170,6 @@ def test_a_gap_that_only_seems_empty_opens_nothing_in_the_air(cell, gap):
     assert cell.keeps_its_grip()
 
 
-def test_in_the_air_only_fingers_that_stay_touching_count_as_empty():
-    machine, phases = PickStateMachine(FRANKA_HAND, ExecuteConfig()), []
-    for height, gap in [(0, 0.03)] * 4 + [(0.05, g) for g in (0, 0, 0.03, 0, 0, 0, 0)]:
-        machine.acted(np.array([0, 0, 0, 0, 0, 0, 1]))
-        machine.update(RobotState(Pose(np.array([0, 0, height])), gap), is_at_place=False)
-        phases.append(machine.phase)
-    assert phases[3:] == [Phase.HOLDING] * 7 + [Phase.MISSED]
-
-
 def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
     place, sidesteps = np.array([-0.1, 0.03, 0.8]), []
     cell.start(place, ABOVE)
@@ -182,7 +177,7 @@ def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
     cell.policy.reset(origin + np.array([0, 0, 0.04]), place)
 
     def sense():
-        sidesteps.append(bool(cell.policy.pipeline) and cell.policy.pipeline.sidestep is not None)
+        sidesteps.append(cell.phase == Phase.LOOKING and cell.policy.pipeline.executor.follower)
         return cell.env.frame()
 
     assert cell.run(sense).outcome == "done"
@@ -190,19 +185,25 @@ def test_a_place_under_the_arm_is_seen_by_stepping_aside(cell):
 
 
 @pytest.mark.parametrize(
-    ("millimetres", "outcome"),
-    [(40, "done"), (20, "done"), (-10, "done"), (-30, "refused: too_low")],
+    ("millimetres", "camera", "outcome"),
+    [
+        (40, FRONT, "done"),
+        (20, FRONT, "done"),
+        (-10, FRONT, "done"),
+        (-30, FAR, "refused: too_low"),
+        (-30, FRONT, "doubted after moving: too_low"),
+    ],
 )
-def test_a_table_at_another_height_ends_in_a_lift_or_a_refusal(cell, millimetres, outcome):
-    cell.env.rig.cameras, cell.env.rig.calibration_error = [FRONT], (0.0, 0.0)
+def test_a_table_at_another_height_ends_in_a_lift_or_a_refusal(cell, millimetres, camera, outcome):
+    cell.env.rig.cameras, cell.env.rig.calibration_error = [camera], (0.0, 0.0)
     result = run_on_raised_table(cell.env, cell.policy, SEED, millimetres / 1000)
     assert result.outcome == outcome and result.newtons < 25
 
 
 @pytest.mark.parametrize("error", [-0.015, 0.015])
 def test_the_hand_tells_a_camera_that_is_off_from_a_table_that_is(cell, error):
-    cell.start()
-    cell.env.rig.told_pose = Pose(np.array([0, 0, error])) @ FRONT
+    cell.start(camera=FAR)
+    cell.env.rig.told_pose = Pose(np.array([0, 0, error])) @ FAR
     for _ in range(10):
         cell.policy.answer(cell.env.frame())
     calibration = cell.policy.pipeline.scene.calibration
@@ -224,16 +225,87 @@ def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
 
 
 @pytest.mark.parametrize(("along", "outcome"), [(0.0, "done"), (0.025, "not_placed")])
-def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcome):
+def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcome, monkeypatch):
+    def check_part(view, shape, *rest):
+        part = shape.points[np.abs(shape.points[:, 0]) < 0.025]
+        return check_place(view, replace(shape, points=part), *rest)
+
+    monkeypatch.setattr("policy_core.pick.pipeline.check_place", check_part)
     cell = Cell((0.13, 0.03, 0.03))
     cell.start(PLACE)
 
     def sense():
-        if cell.phase == Phase.RELEASED and cell.env.scene.grip_pose().position[2] > 0.86:
-            scene = cell.policy.pipeline.scene
-            points = scene.shape.points
-            scene.shape = replace(scene.shape, points=points[np.abs(points[:, 0]) < 0.025])
+        if cell.phase == Phase.VERIFYING and cell.env.scene.grip_pose().position[2] > 0.86:
             cell.put(0, PLACE + np.array([along, 0, 0]))
         return cell.env.frame()
 
     assert cell.run(sense).outcome.endswith(outcome)
+
+
+@pytest.mark.parametrize("with_target", [False, True], ids=["in its place", "with it"])
+def test_another_object_that_comes_up_is_put_back(with_target):
+    """The second block is made to follow the hand, as if the fingers had caught it."""
+    cell = Cell((0.024, 0.05, 0.04), spare=(0.04, 0.05, 0.025))
+    cell.start()
+    beside, highest = ORIGIN + np.array([0.034 if with_target else 0.1, 0, 0]), [0.0]
+    cell.put(cell.spare, beside)
+    scene, hold = cell.env.scene, cell.env.scene.data.joint("object0").qpos.copy()
+
+    def sense():
+        pipeline = cell.policy.pipeline
+        is_caught = pipeline and (pipeline.attempts == 1 or not with_target)
+        rise = pipeline.moved[2] * pipeline.executor.is_loaded if is_caught else 0
+        highest.append(rise)
+        real = scene.data.qpos.copy()
+        cell.put(cell.spare, beside + np.array([0, 0, rise]))
+        if not with_target and cell.phase == Phase.LIFTING:
+            scene.data.joint("object0").qpos = hold
+            mujoco.mj_forward(scene.model, scene.data)
+        frame, scene.data.qpos = cell.env.frame(), real
+        mujoco.mj_forward(scene.model, scene.data)
+        return frame
+
+    result = cell.run(sense)
+    assert cell.policy.pipeline.attempts == 2
+    if with_target:  # It came up alone at the second try.
+        assert result.outcome == "done"
+    else:
+        assert result.reason in (Reason.WRONG_OBJECT, Reason.NOT_LIFTED) and cell.height < 0.002
+    assert 0.02 < max(highest) < 0.05 and max(cell.opened_at) < 0.006
+
+
+def test_an_object_that_is_moved_under_the_plan_is_followed(cell):
+    cell.start()
+
+    def sense():
+        if cell.env.steps == 14:
+            cell.put(0, ORIGIN + np.array([0.05, 0.04, 0]))
+        return cell.env.frame()
+
+    assert cell.run(sense).outcome == "done" and cell.policy.pipeline.attempts == 1
+
+
+def test_the_load_passes_over_a_tall_object_on_its_way():
+    cell = Cell(spare=(0.05, 0.03, 0.26))
+    cell.start(place := np.array([0, 0.2, 0.8]))
+    cell.put(cell.spare, post := np.array([0, 0.04, 0.8]))
+    assert cell.run().outcome == "done"
+    table, data = cell.env.scenario.table, cell.env.scene.data
+    assert table.pose(data, cell.spare).position == pytest.approx(post, abs=0.001)
+    assert table.pose(data, 0).position == pytest.approx(place, abs=0.01)
+
+
+def test_the_plan_is_made_beside_the_steps_and_is_the_same(cell):
+    grasps, beside = [], load_policy("Pick")
+    beside.use_cell(cell_file.Cell.trained_for(beside.spec))
+    beside.plan_in_background()
+    for policy in (cell.policy, beside):
+        cell.start()
+        policy.reset(ORIGIN + np.array([0, 0, 0.04]))
+        frame, steps = cell.env.frame(), 1
+        while (out := policy.answer(frame)).is_planning:
+            assert not out.action[:6].any()
+            steps += 1
+        grasps.append((out.grasp.position, steps))
+    assert grasps[0][0] == pytest.approx(grasps[1][0], abs=0.001)
+    assert grasps[0][1] == 9 < grasps[1][1]

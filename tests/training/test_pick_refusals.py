@@ -50,11 +50,12 @@ def depth_of(boxes):
     return np.where(np.isfinite(depth), depth, 0)
 
 
-def tenth_step(policy, boxes, place=None, *, error=(0, 0, 0), missing=0.0, gap=0.08):
-    """The second box is the target. Nothing may move before the answer, nor with a doubt."""
+def tenth_step(policy, boxes, place=None, *, error=(0, 0, 0), missing=0.0, gap=0.08, click=None):
+    """The second box is the usual target. Nothing may move before the answer, nor with a doubt."""
     x, y, foot, _, _, height = boxes[1]
     rng, truth, shift = np.random.default_rng(0), depth_of(boxes), np.array(error) / 1000
-    policy.reset(in_world((x, y, foot + height)) + shift, place and in_world(place))
+    target = click if isinstance(click, str) else in_world(click or (x, y, foot + height)) + shift
+    policy.reset(target, place and in_world(place))
     rgb, moves = np.zeros((*truth.shape, 3), "u1"), []
     for _ in range(10):
         blotches = ndimage.gaussian_filter(rng.normal(size=truth.shape), 2)
@@ -77,8 +78,9 @@ def with_fingers(policy, **fingers):
         ((78, 100, 60), Reason.TOO_WIDE),
         ((83, 100, 60), Reason.TOO_WIDE),
         ((50, 50, 178), None),
-        ((65, 65, 210), Reason.TOO_TALL),
-        ((65, 65, 280), Reason.TOO_TALL),
+        ((65, 65, 280), None),
+        ((65, 65, 340), Reason.TOO_TALL),
+        ((25, 100, 8), None),
     ],
 )
 def test_an_object_must_fit_the_hand(policy, size, doubt):
@@ -92,16 +94,10 @@ def test_the_cells_opening_sets_what_is_too_wide(policy):
     assert tenth_step(policy, narrow, gap=0.05).doubt is None
 
 
-def test_the_networks_are_told_where_the_housing_is_behind_longer_fingers(policy):
-    stock = tenth_step(policy, [TABLE, TARGET]).frame.geometry
-    with_fingers(policy, extra_length=0.04)
-    longer = tenth_step(policy, [TABLE, TARGET]).frame.geometry
-    assert (longer - stock)[4:7] == pytest.approx((0, 0, 0.04), abs=0.002)
-
-
-def test_fingers_too_short_to_reach_past_the_top_are_refused(policy):
+def test_short_fingers_keep_the_palm_above_the_top(policy):
     with_fingers(policy, extra_length=-0.03)
-    assert tenth_step(policy, [TABLE, TARGET]).reason == Reason.TOO_LOW
+    palm = tenth_step(policy, [TABLE, TARGET]).grasp.apply((0, 0, policy.config.hand.palm_z))
+    assert palm[2] > 0.86 or np.abs(palm[:2] - (0, -0.15)).max() > 0.02
 
 
 @pytest.mark.parametrize(("height", "doubt"), [(30, Reason.TOO_LOW), (90, None)])
@@ -130,7 +126,6 @@ def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
         ((130, -60, 200), Reason.PLACE_IN_THE_AIR),
         ((0, -150, 60), Reason.PLACE_IN_THE_AIR),
         ((130, -60, -40), Reason.PLACE_UNDER_TABLE),
-        ((0, 58, 60), Reason.PLACE_ON_EDGE),
         # A calibration's error can bring the tray's floor within reach of a point on its rim.
         ((110, 110, 25), (Reason.PLACE_ON_EDGE, Reason.PLACE_IN_THE_AIR, Reason.PLACE_OCCUPIED)),
         ((0, 20, 0), Reason.PLACE_OCCUPIED),
@@ -149,3 +144,42 @@ def test_the_hand_needs_room_at_the_place_too(policy):
     corners = [(30, 60 + y, 0, 50, 50, 130) for y in (-75, 75)]
     out = tenth_step(policy, [TABLE, TARGET, *posts, *corners], (100, 60, 0))
     assert out.reason == Reason.PLACE_NO_ROOM
+
+
+@pytest.mark.parametrize("place", [(0, 53, 60), (0, -42, 0)], ids=["on an edge", "against a block"])
+def test_a_place_that_nearly_does_gives_way_to_the_nearest_free_spot(policy, place):
+    out = tenth_step(policy, SCENE, place)
+    shift = 1000 * (out.concepts["place"] - in_world(place))
+    assert out.doubt is None and shift[1] < -4 and np.linalg.norm(shift) < 20
+
+
+def test_a_post_too_thin_to_stand_on_has_no_free_spot(policy):
+    out = tenth_step(policy, [TABLE, TARGET, (0, 50, 0, 12, 120, 60)], (0, 50, 60))
+    assert out.reason == Reason.PLACE_ON_EDGE
+
+
+def test_an_object_under_another_is_refused(policy):
+    scene = [TABLE, (0, 0, 0, 60, 120, 50), (0, 30, 50, 45, 45, 60)]
+    assert tenth_step(policy, scene, click=(0, -35, 50)).reason == Reason.COVERED
+
+
+def test_a_click_on_a_flat_object_beside_a_tall_one_means_the_flat_one(policy):
+    out = tenth_step(policy, [TABLE, (20, 0, 0, 110, 30, 10), (-50, 0, 0, 28, 60, 120)])
+    assert out.doubt is None and out.grasp.position[2] < 0.83 and out.grasp.position[0] > -0.03
+
+
+def test_anything_takes_a_loose_object_and_lists_the_others(policy):
+    out = tenth_step(policy, [TABLE, TARGET, (0, 50, 0, 110, 120, 50)], click="Anything")
+    assert np.abs(out.grasp.position - in_world((0, -150, 45))).max() < 0.025
+    small, wide = sorted(out.objects, key=lambda each: each.size[0])
+    assert small.position == pytest.approx(in_world((0, -150, 30)), abs=0.006)
+    assert small.size == pytest.approx((0.04, 0.06, 0.06), abs=0.01)
+    assert (small.is_pickable, wide.is_pickable) == (True, False)
+    assert (small.mask == (out.camera_mask > 0.5))[small.mask].mean() > 0.9
+
+
+def test_anything_is_never_a_bin(policy):
+    walls = [(x, 0, 0, 8, 400, 90) for x in (-150, 150)] + [
+        (0, y, 0, 300, 8, 90) for y in (-200, 200)
+    ]
+    assert tenth_step(policy, [TABLE, *walls], click="anything").reason == Reason.TABLE_EMPTY

@@ -1,1 +1,1 @@
-"""The plan stage: whether the grasp and the place can be carried out, before the arm moves."""
+"""The plan stage: the grasp, the path and the place are checked together, before any motion."""

@@ -6,35 +6,32 @@ from functools import cached_property
 
 import numpy as np
 
-from policy_core.geometry.hand import Hand
 from policy_core.pick.config import PlaceConfig
-from policy_core.pick.scene.depth_fusion import Fused
 from policy_core.pick.scene.object_shape import ObjectShape
+from policy_core.pick.scene.view import View
 from policy_core.reasons import Reason
 
-ROOM_HEADINGS = np.arange(24) * np.pi / 24
 _COMPASS = np.exp(2j * np.pi * np.arange(8) / 8)
 _DISC = np.append(0, np.outer((0.005, 0.01), _COMPASS))
 
 
 class PlaceCheck:
     """`place` has the x and y at which the object would land. Its support may lie at any height
-    within `heights`, and `table` is the table's."""
+    within `heights`."""
 
     def __init__(
         self,
-        fused: Fused,
+        view: View,
         place: np.ndarray,
         heights: tuple[float, float],
-        table: float,
         shape: ObjectShape,
         config: PlaceConfig,
     ) -> None:
-        self._fused, self._place, self._heights = fused, place, heights
-        self._table, self._shape, self._config = table, shape, config
-        own = fused.points - shape.foot
+        self._view, self._place, self._heights = view, place, heights
+        self._table, self._shape, self._config = view.table, shape, config
+        own = view.points - shape.foot
         is_own = (shape.outside(own) < config.own_margin) & (own[:, 2] > config.level)
-        self._points = fused.points[~is_own] - (*place[:2], 0)
+        self._points = view.points[~is_own] - (*place[:2], 0)
         self._radii = np.hypot(*self._points[:, :2].T)
 
     @cached_property
@@ -83,21 +80,9 @@ class PlaceCheck:
         above = self._points[self._points[:, 2] > level + self._lowest_obstacle]
         return int((self._shape.outside(above) < clearance).sum())
 
-    def room_for(self, hand: Hand, hang: float) -> np.ndarray:
-        """At each of `ROOM_HEADINGS`, whether the open hand fits with its grip site this far above
-        the support."""
-        assert self.support is not None
-        grip, lowest = self.support + hang, self.support + self._lowest_obstacle
-        x, y, z = self._points[self._points[:, 2] > max(lowest, grip - hand.fingertip_reach)].T
-        turned = (x + 1j * y) * np.exp(-1j * ROOM_HEADINGS)[:, None]
-        along, across, is_hit = np.abs(turned.real), np.abs(turned.imag), False
-        for _, high in (*hand.boxes(hand.opening), hand.wrist_boxes[0]):
-            is_hit = is_hit | (along < high[0]) & (across < high[1]) & (z > grip - high[2])
-        return np.sum(is_hit, 1) < self._config.fewest_points
-
     @property
     def share_behind_arm(self) -> float:
-        return self._fused.share_behind_arm(self._shape.footprint + self._place)
+        return self._view.share_behind_arm(self._shape.footprint + self._place)
 
     @cached_property
     def _is_own_spot(self) -> bool:
@@ -131,13 +116,13 @@ class PlaceCheck:
         disc = np.column_stack([_DISC.real, _DISC.imag, 0 * _DISC.real]) * scale
         disc[:, 2] = level
         plane = np.array([*self._place[:2], 0]) + disc
-        return float(np.mean(self._fused.beyond(plane) > self._config.level))
+        return float(np.mean(self._view.beyond(plane) > self._config.level))
 
     def _share_seen_free(self, level: float) -> float:
         config = self._config
         samples = self._shape.footprint + np.array([*self._place[:2], level + config.free_height])
         is_vacated = self._shape.outside(samples - self._shape.foot) < config.own_spot
-        return float(np.mean(is_vacated | (self._fused.beyond(samples) > -config.level)))
+        return float(np.mean(is_vacated | (self._view.beyond(samples) > -config.level)))
 
     def _is_domed(self, level: float) -> bool:
         """Whether the surface falls away from the place, as the top of a round object does."""

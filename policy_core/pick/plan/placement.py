@@ -1,83 +1,66 @@
-"""Watches a place: before the arm moves, and while the object is on its way."""
+"""Finds where an object can be set down: at the place, or at the nearest free spot."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from policy_core.pick.config import PickConfig
-from policy_core.pick.plan.place_check import ROOM_HEADINGS, PlaceCheck
-from policy_core.pick.scene.calibration_offset import CalibrationOffset
-from policy_core.pick.scene.depth_fusion import DepthFusion
+from policy_core.pick.config import PlaceConfig
+from policy_core.pick.plan.place_check import PlaceCheck
 from policy_core.pick.scene.object_shape import ObjectShape
+from policy_core.pick.scene.view import View
 from policy_core.reasons import Reason
 
+_COMPASS = np.array([(np.cos(each), np.sin(each), 0) for each in np.arange(8) * np.pi / 4])
+_MAY_MOVE = (None, Reason.PLACE_OCCUPIED, Reason.PLACE_ON_EDGE)
 
+
+@dataclass(frozen=True, eq=False)
 class Placement:
-    """`place` is as the arm has it."""
+    """`place` is as the camera sees it, and its support may lie at any of `heights`."""
 
-    def __init__(
-        self, place: np.ndarray, calibration: CalibrationOffset, config: PickConfig
-    ) -> None:
-        self.place, self._calibration, self._cell = place, calibration, config
-        self._config = config.place
-        self.fusion = DepthFusion(place, config.scene)
-        self.rise = 0.0
-        """Of the support, above the table."""
-        self.is_behind_arm = False
-        self._room, self._intruded_frames = np.ones(len(ROOM_HEADINGS)), 0
+    view: View
+    place: np.ndarray
+    heights: tuple[float, float]
+    shape: ObjectShape
+    config: PlaceConfig
 
-    def room(self, headings: np.ndarray) -> np.ndarray:
-        """1 at the headings at which the hand fits at the place, and otherwise 0."""
-        return np.interp(headings, ROOM_HEADINGS, self._room, period=np.pi)
-
-    def refusal(self, shape: ObjectShape, hang: float) -> Reason | None:
-        """Why this object, held this far above its foot, cannot be set down here."""
-        config = self._config
-        check, calibration, cell = self._check(shape), self._calibration, self._cell
-        self.note_hidden(check.share_behind_arm)
-        if check.doubt is Reason.PLACE_ON_EDGE and self.is_behind_arm:
-            return Reason.PLACE_UNSEEN  # The rest of the support may be what the arm hides.
-        if check.doubt:
-            return check.doubt
-        assert check.support is not None
-        self._support, rise = check.support, check.support - self._table
-        self.rise = 0.0 if -config.snap < rise < 0 else rise  # A dip in the table is noise.
-        self._room = check.room_for(cell.hand, hang).astype(float)
-        grip = calibration.table + self.rise + hang
-        is_within = cell.floor - config.most_fall <= grip <= cell.ceiling - config.headroom
-        return None if is_within else Reason.PLACE_BEYOND_LIMITS
-
-    def intrusion(self, shape: ObjectShape) -> Reason | None:
-        """Whether something has come to an accepted place. Call it once for each frame."""
-        config = self._config
-        points = self._check(shape).obstacles(
-            self._support + config.intruder_margin, -config.intruder_margin
-        )
-        is_taken = points >= config.intruder_points
-        self._intruded_frames = (self._intruded_frames + 1) * is_taken
-        return Reason.PLACE_OCCUPIED if self._intruded_frames >= config.intruder_frames else None
-
-    def note_hidden(self, share: float) -> None:
-        """Hear how much of the object, if it stood at the place, the arm would hide."""
-        self.is_behind_arm = share > self._config.behind_arm
+    @cached_property
+    def _asked(self) -> PlaceCheck:
+        return self._check(self.place)
 
     @property
-    def foot(self) -> np.ndarray:
-        """Where the camera will see the object stand, once the place is accepted."""
-        return np.append(self._landing[:2], self._support)
+    def is_behind_arm(self) -> bool:
+        return self._asked.share_behind_arm > self.config.behind_arm
 
     @property
-    def _landing(self) -> np.ndarray:
-        return self.place + self._calibration.offset
+    def refusal(self) -> Reason | None:
+        """Of the place itself."""
+        # The rest of the support may be what the arm hides.
+        is_hidden = self._asked.doubt is Reason.PLACE_ON_EDGE and self.is_behind_arm
+        return Reason.PLACE_UNSEEN if is_hidden else self._asked.doubt
 
-    def _check(self, shape: ObjectShape) -> PlaceCheck:
-        config = self._config
-        fused, level = self.fusion.fused(), self._calibration.level
-        local = fused.camera.table_level(fused.depth, level, config.table_tilt)
-        self._table = level if local is None or abs(local - level) > config.table_tilt else local
-        # A clicked place has the height that the camera sees, and a typed one the arm's.
-        low, high = sorted((self.place[2], self._landing[2]))
-        snap = config.snap if self._calibration.has_found_hand else config.snap_uncalibrated
-        return PlaceCheck(
-            fused, self._landing, (low - snap, high + snap), self._table, shape, self._config
-        )
+    def spots(self) -> Iterator[np.ndarray]:
+        """Where the object's foot could stand, from the nearest."""
+        if self.refusal not in _MAY_MOVE:
+            return
+        for shift in (np.zeros(3), *(r * way for r in self.config.shifts for way in _COMPASS)):
+            check = self._check(self.place + shift) if shift.any() else self._asked
+            if check.doubt is None and check.support is not None:
+                is_dip = -self.config.snap < check.support - self.view.table < 0  # It is noise.
+                yield np.append(
+                    (self.place + shift)[:2], self.view.table if is_dip else check.support
+                )
+
+    def is_taken(self, view: View, spot: np.ndarray) -> bool:
+        """Whether a later view shows that something has come to a spot."""
+        config = self.config
+        check = PlaceCheck(view, spot, self.heights, self.shape, config)
+        points = check.obstacles(spot[2] + config.intruder_margin, -config.intruder_margin)
+        return points >= config.intruder_points
+
+    def _check(self, spot: np.ndarray) -> PlaceCheck:
+        return PlaceCheck(self.view, spot, self.heights, self.shape, self.config)

@@ -1,40 +1,38 @@
-"""Takes the hand out of the camera's way."""
+"""Takes the arm out of the camera's way, by a turn about its base."""
 
 from __future__ import annotations
 
-import math
+from dataclasses import replace
 
 import numpy as np
 
-from policy_core.geometry.virtual_camera import VirtualCamera
-from policy_core.pick.config import PlanConfig
-from policy_core.runtime.observation import CalibratedFrame
+from policy_core.geometry.pose import Pose, yawed
+from policy_core.pick.plan.keyframes import Keyframe
+from policy_core.pick.plan.obstacles import hand_spheres, swept
+from policy_core.pick.plan.paths import Paths
+from policy_core.pick.plan.reach import along
+
+_TURNS = (0.35, -0.35, 0.6, -0.6)  # Radians, of which the last move the hand by about 30 cm.
+_USUAL_REACH = np.array([0.5, 0, 0])  # From the base to the hand, where the joints are not known.
 
 
-class Sidestep:
-    """Across the line of sight to a point, to the side on which the hand already is."""
-
-    def __init__(self, frame: CalibratedFrame, point: np.ndarray, config: PlanConfig) -> None:
-        hand = frame.robot.grip_pose.position
-        across = VirtualCamera(frame.camera_pose.position, point).frame.rotation[:, 0]
-        side = math.copysign(config.sidestep, (hand - point) @ across)
-        self.goal = hand + side * across - (0, 0, config.travel_above_goal)
-        self._frames, self._most_frames, self._is_moving = 0, config.sidestep_frames, False
-
-    def bounded(self, action: np.ndarray) -> np.ndarray:
-        """The actor's action, with the fingers open and the hand no lower."""
-        action = action.copy()
-        action[2], action[6] = max(action[2], 0), -1
-        return action
-
-    def acted(self, action: np.ndarray) -> None:
-        self._is_moving = bool(action[:3].any())
-
-    @property
-    def has_moved(self) -> bool:
-        return self._frames > 0
-
-    def is_over(self) -> bool:
-        """Call it once for each frame. Those in which the arm is kept still do not count."""
-        self._frames += self._is_moving
-        return self._frames >= self._most_frames
+def sidestep(
+    paths: Paths, hidden: np.ndarray, eye: np.ndarray, hang: float = 0, radius: float = 0
+) -> list[Keyframe]:
+    """The free way after which the arm hides the fewest of these points. It is empty if there is
+    none. The last two arguments are the size of what the hand holds."""
+    body, best, fewest = paths.body, [], np.inf
+    pivot = body.grip.position - _USUAL_REACH if body.base is None else body.base.position
+    for angle in _TURNS:
+        turn = Pose(pivot, yawed(angle)) @ Pose(-pivot)
+        end = Pose(paths.reach.inside(turn.apply(body.grip.position)), body.grip.rotation)
+        keyframes = paths.between(
+            body.grip, end, paths.crossing(body.grip, end, paths.others, hang, radius)
+        )
+        way = along([body.grip, *(each.pose for each in keyframes)])
+        moved = replace(body, grip=keyframes[-1].pose, base=body.base and turn @ body.base)
+        share = moved.hides(hidden, eye).mean() + 0.05 * abs(angle)
+        is_free = paths.others.clearance(swept(hand_spheres(body.hand, body.hand.opening), way)) > 0
+        if share < fewest and is_free and paths.arm_is_clear(way[::2]):
+            best, fewest = keyframes, share
+    return best

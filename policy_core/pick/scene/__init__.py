@@ -1,1 +1,1 @@
-"""The scene stage: fused depth, the table's height and the calibration offset."""
+"""The scene stage: fused depth without the arm, the table, and the calibration offset."""

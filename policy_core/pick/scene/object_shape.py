@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from policy_core.geometry.virtual_camera import VirtualCamera
 from policy_core.pick.config import SceneConfig
-from policy_core.pick.scene.depth_fusion import Fused
+from policy_core.pick.scene.view import View
 
 _ANGLES = np.arange(24) * np.pi / 24
 _AXES = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -28,21 +27,14 @@ class Match(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class ObjectShape:
     foot: np.ndarray
-    """Under the middle of its top, where the camera saw it."""
+    """Under its middle, where the camera saw it."""
     points: np.ndarray
     """(N, 3), from the foot."""
     config: SceneConfig
 
     @staticmethod
-    def of(
-        fused: Fused, camera: VirtualCamera, mask: np.ndarray, foot: np.ndarray, config: SceneConfig
-    ) -> ObjectShape | None:
-        """`mask` is a picture of `camera`. None if too little of the object gives depth."""
-        points = fused.points[camera.read(mask, fused.points)[0] > 0.5] - foot
-        points = points[points[:, 2] > config.above_support]
-        if len(points) < config.fewest_shape_points:
-            return None
-        return ObjectShape(foot, points[:: 1 + len(points) // _MOST_POINTS], config)
+    def of(points: np.ndarray, foot: np.ndarray, config: SceneConfig) -> ObjectShape:
+        return ObjectShape(foot, points[:: 1 + len(points) // _MOST_POINTS] - foot, config)
 
     @cached_property
     def height(self) -> float:
@@ -59,10 +51,10 @@ class ObjectShape:
         lattice = np.mgrid[-steps : steps + 1, -steps : steps + 1, :1].reshape(3, -1).T * _LATTICE
         return lattice[self.outside(lattice) <= 0]
 
-    def match(self, fused: Fused, feet: np.ndarray, lowest: float, highest: float) -> Match:
-        """How well the depth shows the part between these heights, standing at each foot."""
-        part = self.points[(lowest <= self.points[:, 2]) & (self.points[:, 2] <= highest)]
-        beyond = fused.beyond(feet[..., None, :] + part)
+    def match(self, view: View, feet: np.ndarray, lowest: float) -> Match:
+        """How well the depth shows the part above this height, standing at each foot."""
+        part = self.points[self.points[:, 2] >= lowest]
+        beyond = view.beyond(feet[..., None, :] + part)
         # A low point must not be matched by the table under it.
         tolerance, count = np.minimum(self.config.same_surface, 0.6 * part[:, 2]), max(len(part), 1)
         seen, through = np.abs(beyond) < tolerance, beyond >= tolerance

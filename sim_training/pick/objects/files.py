@@ -12,9 +12,10 @@ import trimesh
 from scipy.spatial import QhullError
 
 from policy_core.errors import InputError, unknown
+from policy_core.pick.terms import LOWEST
 from sim_training.pick.objects import shapes
 from sim_training.pick.objects.mesh_files import KINDS, read_mesh
-from sim_training.pick.objects.resting import LOWEST, lay_down
+from sim_training.pick.objects.resting import lay_down
 from sim_training.pick.objects.rigid import RigidObject
 
 MAX_OBJECTS = 16
@@ -51,7 +52,7 @@ def robosuite_asset(name: str) -> Path:
 
 
 def read_object(name: str) -> RigidObject:
-    """It is felt as its convex hull, so a leaky mesh does no harm."""
+    """It is felt as its convex hull, or as convex parts, so a leaky mesh does no harm."""
     source, unit, is_y_up = _without_suffixes(name)
     kind, _, sizes = source.partition(":")
     is_shape = kind.lower() in _FORMS

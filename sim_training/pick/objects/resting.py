@@ -7,10 +7,12 @@ import trimesh
 from scipy.spatial import ConvexHull
 
 from policy_core.errors import InputError
-from policy_core.pick.terms import TALLEST, WIDEST
+from policy_core.geometry.hand import FRANKA_HAND
+from policy_core.pick.terms import LOWEST, TALLEST
 from sim_training.pick.objects.rigid import RigidObject
 
-LOWEST = 0.012
+_HOLLOW = 0.6  # Of its hull's volume, below which a mesh is felt as several convex parts.
+_MOST_PARTS = 20
 _DRAWN_FACES = 4000
 _SOLID_CORNERS = 200
 _HULL_POINTS = 20_000
@@ -32,12 +34,12 @@ def lay_down(name: str, mesh: trimesh.Trimesh, *, may_be_y_up: bool) -> RigidObj
     centre = trimesh.convex.convex_hull(corners).center_mass
     flattest = -hull.equations[np.argmax(hull.equations @ np.append(centre, 1)), :3]
     vertices, faces = _simplified(mesh)
+    parts = _convex_parts(mesh, hull.volume) or [corners]
 
     def lying(up: np.ndarray) -> RigidObject:
         turn = _turn(up)
-        solid = corners @ turn.T
-        solid = _outermost(solid) if len(solid) > _SOLID_CORNERS else solid
-        return RigidObject.resting(name, vertices @ turn.T, faces, [solid])
+        solids = [_outermost(p @ turn.T) if len(p) > _SOLID_CORNERS else p @ turn.T for p in parts]
+        return RigidObject.resting(name, vertices @ turn.T, faces, solids)
 
     def centre_height(up: np.ndarray) -> float:
         return float(((centre - corners) @ up).max())
@@ -52,17 +54,30 @@ def lay_down(name: str, mesh: trimesh.Trimesh, *, may_be_y_up: bool) -> RigidObj
     raise InputError(f"{name} {_fault(lying(steady[0]))}{advice}")
 
 
+def _convex_parts(mesh: trimesh.Trimesh, hull_volume: float) -> list[np.ndarray]:
+    """Of a closed mesh that is hollow or branched, such as a mug. Any other has none."""
+    if len(mesh.faces) > _HULL_POINTS:
+        mesh = trimesh.Trimesh(*_simplified(mesh))
+    if not 0 < mesh.volume < _HOLLOW * hull_volume or not mesh.is_winding_consistent:
+        return []
+    parts = trimesh.decomposition.convex_decomposition(
+        mesh, maxConvexHulls=_MOST_PARTS, resolution=100_000, maxNumVerticesPerCH=24, asyncACD=False
+    )
+    return [each["vertices"] for each in parts]
+
+
 def _turn(up: np.ndarray) -> np.ndarray:
     return trimesh.geometry.align_vectors(up, _Z)[:3, :3]
 
 
 def _fault(laid: RigidObject) -> str | None:
     """Why Pick cannot grasp it."""
-    width, faults = laid.grips.widths.min(), []
-    if width > WIDEST:
+    widest, faults = FRANKA_HAND.widest_object, []
+    width = min(laid.grips.widths.min(), *map(_narrowest, laid.solids))
+    if width > widest:
         faults.append(
             f"{1000 * width:.0f} mm across its top, too wide for the hand, "
-            f"which takes {1000 * WIDEST:.0f} mm"
+            f"which takes {1000 * widest:.0f} mm"
         )
     if not LOWEST <= round(laid.height, 6) <= TALLEST:
         faults.append(
@@ -70,6 +85,12 @@ def _fault(laid: RigidObject) -> str | None:
             f"where Pick takes {1000 * LOWEST:.0f} to {1000 * TALLEST:.0f} mm"
         )
     return f"as it lies is {', and '.join(faults)}" if faults else None
+
+
+def _narrowest(corners: np.ndarray) -> float:
+    """As seen from above."""
+    sides = ConvexHull(corners[:, :2], qhull_options="QJ").equations[:, :2]
+    return float(np.ptp(corners[:, :2] @ sides.T, axis=0).min())
 
 
 def _is_steady(corners: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,11 +10,12 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from policy_core.geometry.hand import FRANKA_HAND
-from policy_core.pick.terms import GRASP_DEPTH, HEADINGS, WIDEST
+from policy_core.pick.top_down.terms import GRASP_DEPTH, HEADINGS, WIDEST
 
 TURNS = 48
 """Headings in half a turn at which an object's width is known."""
 _SAMPLES = 2000
+_DENSITY = 400
 _FLAT = 0.003
 _BROAD_TOP, _BROAD_FOOT = 0.04, 0.028
 # The shipped Pick's labels were made with these allowances on the hand's own sizes.
@@ -41,6 +42,10 @@ class RigidObject:
     faces: np.ndarray
     solids: tuple[np.ndarray, ...]
     """The corners of each convex part that is felt."""
+    densities: tuple[float, ...] = ()
+    """Of each part, in kg a cubic metre. Without any, it is as dense as light wood."""
+    trim: int = 0
+    """How many of its last parts are of a second material, as a tool's head or a cap is."""
 
     @staticmethod
     def resting(
@@ -58,6 +63,20 @@ class RigidObject:
         firsts = np.cumsum([0, *map(len, solids)])
         faces = [hull_faces(each) + first for each, first in zip(solids, firsts, strict=False)]
         return RigidObject.resting(name, np.concatenate(solids), np.concatenate(faces), solids)
+
+    @cached_property
+    def is_trim_face(self) -> np.ndarray:
+        corners = sum(len(each) for each in self.solids[len(self.solids) - self.trim :])
+        return self.faces[:, 0] >= len(self.vertices) - corners
+
+    def lowered(self, height: float) -> RigidObject:
+        """Squashed, if it is taller than this."""
+        scale = np.array([1, 1, min(1, height / self.height)])
+        solids = tuple(each * scale for each in self.solids)
+        return replace(self, vertices=self.vertices * scale, solids=solids)
+
+    def density(self, part: int) -> float:
+        return self.densities[part] if self.densities else _DENSITY
 
     @cached_property
     def height(self) -> float:

@@ -16,13 +16,13 @@ TIGHT = (0.058, 0.072)
 """The open fingers clear these by a few millimetres, so they must be seen best."""
 TOO_WIDE = (0.085, 0.15)
 WALL = 0.003
-_SQUARE = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
+SQUARE = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 _ON_ITS_SIDE = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 Solids = list[np.ndarray]
 
 
-def _polygon(sides: int, squareness: float = 1.0) -> np.ndarray:
+def polygon(sides: int, squareness: float = 1.0) -> np.ndarray:
     """Within [-1, 1]. A squareness of 1 is round, and one of 4 has small round corners."""
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     points = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -30,12 +30,12 @@ def _polygon(sides: int, squareness: float = 1.0) -> np.ndarray:
     return points / np.abs(points).max(0)
 
 
-def _any_section(rng: Generator) -> np.ndarray:
-    sections = (_SQUARE, _polygon(16), _polygon(16), _polygon(16, rng.uniform(1, 4)))
-    return _polygon(int(rng.integers(5, 9))) if rng.random() < 0.1 else sections[rng.integers(4)]
+def any_section(rng: Generator) -> np.ndarray:
+    sections = (SQUARE, polygon(16), polygon(16), polygon(16, rng.uniform(1, 4)))
+    return polygon(int(rng.integers(5, 9))) if rng.random() < 0.1 else sections[rng.integers(4)]
 
 
-def _lofted(section: np.ndarray, levels: Iterable[tuple[float, float]]) -> np.ndarray:
+def lofted(section: np.ndarray, levels: Iterable[tuple[float, float]]) -> np.ndarray:
     """The section at each of these heights and scales."""
     return np.concatenate([np.insert(section * scale, 2, z, axis=1) for z, scale in levels])
 
@@ -43,11 +43,11 @@ def _lofted(section: np.ndarray, levels: Iterable[tuple[float, float]]) -> np.nd
 def box(sizes: Iterable[float], middle: Iterable[float] = (0, 0, 0)) -> np.ndarray:
     """It stands on `middle`."""
     width, length, height = sizes
-    return _lofted(_SQUARE * (width / 2, length / 2), [(0, 1), (height, 1)]) + list(middle)
+    return lofted(SQUARE * (width / 2, length / 2), [(0, 1), (height, 1)]) + list(middle)
 
 
 def cylinder(diameter: float, height: float) -> np.ndarray:
-    return _lofted(_polygon(24) * diameter / 2, [(0, 1), (height, 1)])
+    return lofted(polygon(24) * diameter / 2, [(0, 1), (height, 1)])
 
 
 def _height(rng: Generator, width: float) -> float:
@@ -69,8 +69,8 @@ def _prism(rng: Generator, width: float) -> Solids:
     length, height = width if rng.random() < 0.6 else _length(rng, width), _height(rng, width)
     shoulder = height - rng.uniform(0.001, min(0.03, height / 2))
     foot, top = (1 if rng.random() < 0.6 else rng.uniform(0.6, 1) for _ in range(2))
-    section = _any_section(rng) * (width / 2, length / 2)
-    return [_lofted(section, [(0, foot), (shoulder, 1), (height, top)])]
+    section = any_section(rng) * (width / 2, length / 2)
+    return [lofted(section, [(0, foot), (shoulder, 1), (height, top)])]
 
 
 def _pebble(rng: Generator, width: float) -> Solids:
@@ -79,7 +79,7 @@ def _pebble(rng: Generator, width: float) -> Solids:
     height, fullness = max(0.018, width * rng.uniform(0.65, 1.15)), rng.uniform(0.5, 1.1)
     tilts = np.linspace(-1.25, 1.35, 8)
     levels = zip(height / 2 * (np.sin(tilts) + 1), np.cos(tilts) ** fullness, strict=True)
-    points = _lofted(_polygon(14, 1 / min(fullness, 1)) * (width / 2, length / 2), levels)
+    points = lofted(polygon(14, 1 / min(fullness, 1)) * (width / 2, length / 2), levels)
     points[:, :2] *= rng.uniform(1 - rng.uniform(0, 0.1), 1, (len(points), 1))
     return [points]
 
@@ -94,8 +94,8 @@ def _bottle(rng: Generator, width: float) -> Solids:
     width = max(width, 0.03)
     height, neck = rng.uniform(1.6 * width, max(1.7 * width, 0.18)), rng.uniform(0.35, 0.8)
     shoulder, collar = height * np.sort(rng.uniform((0.5, 0.75), (0.85, 0.95)))
-    body = _lofted(_any_section(rng) * width / 2, [(0, 1), (shoulder, 1), (collar + 1e-3, neck)])
-    cap = _lofted(_polygon(12) * width / 2, [(collar, neck), (height, neck)])
+    body = lofted(any_section(rng) * width / 2, [(0, 1), (shoulder, 1), (collar + 1e-3, neck)])
+    cap = lofted(polygon(12) * width / 2, [(collar, neck), (height, neck)])
     return [body, cap] if rng.random() < 0.7 else [np.concatenate([body, cap])]
 
 
@@ -104,13 +104,13 @@ def hollow(section: np.ndarray, height: float, foot: float = 1.0, wall: float = 
     inner = 1 - wall / np.abs(section).max(0).min()
     levels = [(0, foot), (0, foot * inner), (height, 1), (height, inner)]
     pairs = np.stack([section, np.roll(section, 1, axis=0)], 1)
-    return [_lofted(section, [(0, foot), (wall, foot)]), *(_lofted(p, levels) for p in pairs)]
+    return [lofted(section, [(0, foot), (wall, foot)]), *(lofted(p, levels) for p in pairs)]
 
 
 def _cup(rng: Generator, width: float) -> Solids:
     width = max(width, 0.035)
     height = rng.uniform(0.025, min(0.13, 2 * width))
-    section = _SQUARE * (1, rng.uniform(1, 1.6)) if rng.random() < 0.25 else _polygon(12)
+    section = SQUARE * (1, rng.uniform(1, 1.6)) if rng.random() < 0.25 else polygon(12)
     solids = hollow(section * width / 2, height, rng.uniform(0.65, 1))
     if height > 0.055 and rng.random() < 0.5:
         edge, low, high = section[:, 1].max() * width / 2, 0.2 * height, 0.8 * height
@@ -124,7 +124,7 @@ def _lying(rng: Generator, width: float) -> Solids:
     width = max(width, 0.018)
     length, end = rng.uniform(1.2 * width, max(0.17, 1.5 * width)), rng.uniform(0.4, 1.3)
     levels = [(0, 1), (length * rng.uniform(0.6, 0.9), 1), (length, min(end, 1))]
-    return [_lofted(_polygon(14) * width / 2, levels) @ _ON_ITS_SIDE.T]
+    return [lofted(polygon(14) * width / 2, levels) @ _ON_ITS_SIDE.T]
 
 
 def _tool(rng: Generator, width: float) -> Solids:
@@ -160,4 +160,4 @@ def generate(rng: Generator, widths: tuple[float, float] = GRASPABLE) -> RigidOb
 
 def tray(rng: Generator) -> RigidObject:
     half_sizes = rng.uniform(0.09, 0.14, 2)
-    return RigidObject.of_solids("tray", hollow(_SQUARE * half_sizes, rng.uniform(0.012, 0.035)))
+    return RigidObject.of_solids("tray", hollow(SQUARE * half_sizes, rng.uniform(0.012, 0.035)))

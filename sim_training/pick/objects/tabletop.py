@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
@@ -13,8 +13,8 @@ from numpy.random import Generator
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry.pose import Pose, yawed
 from policy_core.geometry.world import TABLE_Z
-from policy_core.pick.terms import grasp_height
-from sim_training.pick.objects import Goal, shapes
+from policy_core.pick.top_down.terms import grasp_height
+from sim_training.pick.objects import Goal, SceneKind, household, shapes
 from sim_training.pick.objects.rigid import TURNS, RigidObject, room_for_hand
 from sim_training.simulator.task import Task
 from sim_training.simulator.things import Things
@@ -30,8 +30,9 @@ _MARGIN = 0.02
 _GAP = 0.01
 _ROOM = 0.008
 _FLAT = 0.003
-_DENSITY = 400
 _TRIES = 300
+_IN_A_HEAP = 5
+_BIN = ((0.15, 0.2), 0.09)  # Half of its width and length, and its height.
 _HIDDEN_GROUP = 5
 _ANGLES = np.arange(TURNS) * np.pi / TURNS
 
@@ -45,10 +46,13 @@ class Tabletop(Things):
         targets: Sequence[RigidObject],
         others: Sequence[RigidObject] = (),
         spare: Sequence[RigidObject] = (),
+        scene: SceneKind = "spaced",
     ) -> None:
         """`spare` ones stay parked until they are `put`."""
         tray = shapes.tray(np.random.default_rng(0))
+        tray = household.bin_of(*_BIN) if scene == "bin" else tray
         self.objects, self._targets = [*targets, *others, tray, *spare], len(targets)
+        self.scene = scene
         self._laid = self._tray = len(targets) + len(others)
         self.goal: Goal = "lift"
         self.area = np.array(AREA)
@@ -56,7 +60,7 @@ class Tabletop(Things):
         self.place_point: np.ndarray | None = None
         self.origin = np.zeros(3)
         """Of robosuite's world, in the model."""
-        self._starts: dict[int, np.ndarray] = {}
+        self._starts: dict[int, Pose] = {}
 
     @property
     def target_object(self) -> RigidObject:
@@ -83,20 +87,54 @@ class Tabletop(Things):
             for number, solid in enumerate(item.solids):
                 part = f"{name}_{number}"
                 SubElement(assets, "mesh", name=part, vertex=_text(solid), inertia="convex")
-                felt = {"group": "0", "condim": "4", "solref": "0.01 1", "density": str(_DENSITY)}
+                felt = {
+                    "group": "0",
+                    "condim": "4",
+                    "solref": "0.01 1",
+                    "density": _text(item.density(number)),
+                }
                 SubElement(body, "geom", felt, name=part, type="mesh", mesh=part)
 
     def place(self, model: Any, data: Any, rng: Generator) -> None:
-        """The target is drawn before the layout, or tall objects, which leave room, would win."""
+        self._starts = self._spaced(rng) if self.scene == "spaced" else self._heaped(rng)
+        for index in range(len(self.objects)):
+            self.put(model, data, index, self._starts.get(index))
+
+    def point_at_target(self, visible_point: Callable[[int], np.ndarray | None]) -> np.ndarray:
+        """Where an operator would click. A hidden target gives way to one that shows, if the goal
+        allows, and is otherwise pointed at all the same. No scene is drawn again."""
+        others = [
+            index
+            for index, pose in self._starts.items()
+            if index < self._targets and self.goal == "lift" and self._is_in_area(pose.position)
+        ]
+        for index in dict.fromkeys([self.target, *others]):
+            if (point := visible_point(index)) is not None:
+                self.target = index
+                return point
+        surface = self._starts[self.target].apply(self.target_object.surface)
+        return surface[surface[:, 2].argmax()]
+
+    def _heaped(self, rng: Generator) -> dict[int, Pose]:
+        from sim_training.pick.objects.heaps import heap  # It loads MuJoCo.
+
+        if self.goal != "lift":
+            raise InputError(f"the goal {self.goal} needs the scene spaced, not {self.scene}")
+        self.target, self.place_point = int(rng.integers(self._targets)), None
+        rest = [int(index) for index in rng.permutation(self._laid) if index != self.target]
+        chosen = [int(index) for index in rng.permutation([self.target, *rest[: _IN_A_HEAP - 1]])]
+        laid = heap(self.scene, [self.objects[i] for i in chosen], self.objects[self._tray], rng)
+        middle = Pose(np.append(self.area.mean(0), TABLE_Z))
+        return {i: middle @ each.pose for i, each in zip([*chosen, self._tray], laid, strict=False)}
+
+    def _spaced(self, rng: Generator) -> dict[int, Pose]:
         targets = [int(index) for index in rng.permutation(self._targets)]
         targets = [i for i in targets if self.goal != "stack" or self.objects[i].stands_firm]
         layouts = (self._arrange(target, rng) for target in targets for _ in range(_TRIES))
         poses = next(filter(None, layouts), None)
         if poses is None:
             raise CggtError(f"these objects cannot be laid out so as to {self.goal} one of them")
-        self._starts = {index: pose.position for index, pose in poses.items()}
-        for index in range(len(self.objects)):
-            self.put(model, data, index, poses.get(index))
+        return poses
 
     def put(self, model: Any, data: Any, index: int, pose: Pose | None) -> None:
         """Set an object down at rest, or park it."""
@@ -124,7 +162,8 @@ class Tabletop(Things):
         body, item = data.body(name), self.target_object
         lowest = body.xpos[2] - self.origin[2] + (np.concatenate(item.solids) @ body.xmat[6:]).min()
         if self.place_point is None:
-            return bool(lowest > self._starts[self.target][2] + LIFTED)
+            start = self._starts[self.target].apply(np.concatenate(item.solids))[:, 2].min()
+            return bool(lowest > start + LIFTED)
         touching = data.contact.geom.ravel()[:, None] == self._fingers
         is_at_rest = np.linalg.norm(data.joint(name).qvel[:3]) < 0.01 and not touching.any()
         foot = np.append((body.xipos - self.origin)[:2], lowest)
@@ -134,8 +173,18 @@ class Tabletop(Things):
         """Metres by which any other object has moved."""
         others = (each for each in self._starts.items() if each[0] != self.target)
         middles = ((i, start, (0, 0, self.objects[i].height / 2)) for i, start in others)
-        moves = [self.pose(data, i).apply(middle) - start - middle for i, start, middle in middles]
+        moves = [
+            self.pose(data, i).apply(middle) - start.apply(middle) for i, start, middle in middles
+        ]
         return float(np.linalg.norm(moves, axis=1).max()) if moves else 0.0
+
+    def has_lifted_another(self, data: Any) -> bool:
+        rises = (
+            self.pose(data, i).position - at.position
+            for i, at in self._starts.items()
+            if i != self.target
+        )
+        return any(rise[2] > LIFTED for rise in rises)
 
     def prepare(self, model: Any) -> None:
         bodies = [model.body(body).name for body in model.geom_bodyid]
@@ -155,9 +204,9 @@ class Tabletop(Things):
         return room_for_hand(np.concatenate([np.zeros((0, 3)), *others]) - grasp, _ANGLES)
 
     def _arrange(self, target: int, rng: Generator) -> dict[int, Pose] | None:
-        """A scene in which the goal can be reached without touching anything else, or none."""
+        """Objects that stand apart, with a place that suits the goal, or none."""
         self.target, self.place_point = target, None
-        item, turns = self.target_object, int(rng.integers(2 * TURNS))
+        turns = int(rng.integers(2 * TURNS))
         foot = np.append(rng.uniform(*self.area), TABLE_Z)
         poses = {self.target: Pose(foot, yawed(turns * np.pi / TURNS))}
         if self.goal == "tray":
@@ -169,13 +218,13 @@ class Tabletop(Things):
         for index in rest[:NEIGHBOURS]:
             spots = (self._near(foot, rng) for _ in range(_TRIES))
             poses[index] = next(pose for pose in spots if self._is_free(index, pose, poses))
-        is_firm = np.roll(item.grips.firm, turns) > 0.5
-        if not (is_firm & (self.room(poses, foot, self.target) > _ROOM)).any():
-            return None
         if self.goal != "lift":
             places = (self._any_place(poses, rng) for _ in range(20))
             self.place_point = next((each for each in places if each is not None), None)
         return poses if self.goal == "lift" or self.place_point is not None else None
+
+    def _is_in_area(self, point: np.ndarray) -> bool:
+        return bool(((self.area[0] <= point[:2]) & (point[:2] <= self.area[1])).all())
 
     def _near(self, foot: np.ndarray, rng: Generator) -> Pose:
         away = yawed(rng.uniform(0, 2 * np.pi))[:, 0] * _NEIGHBOURHOOD * rng.uniform(0.2, 1)
@@ -207,7 +256,7 @@ class Tabletop(Things):
             under = self._tray
             place = poses[under].apply((*rng.uniform(-0.02, 0.02, 2), shapes.WALL))
         rest = {i: pose for i, pose in poses.items() if i not in (self.target, under)}
-        is_inside = (self.area[0] <= place[:2]).all() and (place[:2] <= self.area[1]).all()
+        is_inside = self._is_in_area(place)
         is_elsewhere = np.linalg.norm(place - poses[self.target].position) > 3 * PLACED
         is_free = self._is_free(self.target, Pose(place, poses[self.target].rotation), rest)
         has_room = self.room(rest, place, under).min() > _ROOM

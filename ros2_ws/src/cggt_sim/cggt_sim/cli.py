@@ -24,7 +24,8 @@ from policy_core.intervals import describe_rate
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.io.files import locked_folder
 from policy_core.runtime.parts import policy_class
-from sim_training.pick.objects import GOALS
+from sim_training.pick.objects import GOALS, SCENES
+from sim_training.pick.options import SCENE_HELP
 
 if TYPE_CHECKING:
     from cggt_sim.episodes import EpisodeResult, Operator
@@ -68,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("Pick").add_argument
     add("--things", nargs="+", default=[], metavar="OBJECT", help="as `cggt evaluate` takes them")
     add("--goal", type=str.lower, choices=GOALS, default="lift")
+    add("--scene", type=str.lower, choices=SCENES, default="", help=SCENE_HELP)
     add("--cameras", type=Path, metavar="FILE", help="the seed chooses one. Default: it draws one")
     return parser
 
@@ -151,6 +153,7 @@ def _demo(arguments: list[str] | None) -> None:
         plant=options.plant,
         things=shlex.join(options.things),
         goal=options.goal,
+        scene=options.scene,
         paced=options.idle,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -9,7 +9,7 @@ from cggt_robot.launching.graph import NodeSpec, load_cell, perception_nodes
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
 from policy_core.runtime.parts import policy_class
-from sim_training.pick.objects import GOALS
+from sim_training.pick.objects import GOALS, SCENES
 
 ARMS = ("sim", "franky")
 REPLICATED_TASKS = (
@@ -35,6 +35,7 @@ def sim_graph(
     plant: str = DEFAULT_PLANT,
     things: str = "",
     goal: str = "lift",
+    scene: str = "",
     paced: bool = False,
 ) -> list[NodeSpec]:
     """`things` are Pick's objects, as words of a command line."""
@@ -47,8 +48,13 @@ def sim_graph(
     if arm == "franky" and spec.task not in _FRANKY_TASKS:
         raise InputError(f"franky-sim's cell holds only cggt's own tasks, and this is {spec.task}")
     objects = {"things": things, "goal": choose("goal", goal, GOALS)}
-    if "target" not in policy_class(spec).needs and (things or objects["goal"] != "lift"):
-        raise InputError(f"things and a goal are for Pick, and the checkpoint is for {spec.task}")
+    objects["scene"] = scene and choose("scene", scene, SCENES)
+    if objects["scene"] not in ("", "spaced") and objects["goal"] != "lift":
+        raise InputError(f"the goal {goal} needs the scene spaced, which leaves room for a place")
+    if "target" not in policy_class(spec).needs and (things or scene or objects["goal"] != "lift"):
+        raise InputError(
+            f"things, a scene and a goal are for Pick, and the checkpoint is for {spec.task}"
+        )
     if things:
         _check_objects(things)
     shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}

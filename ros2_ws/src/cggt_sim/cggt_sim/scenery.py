@@ -8,27 +8,34 @@ from pathlib import Path
 import numpy as np
 
 from cggt_sim.worlds import World
-from policy_core.errors import CggtError
 from policy_core.io.cell import Cell, mounting_of
 from policy_core.io.cell_camera import CellCamera
 from policy_core.runtime.parts import policy_class
 from policy_core.spec import PolicySpec
 from sim_training.envs.free_rig import BASE_ON_TABLE, any_camera, read_cameras
 from sim_training.pick.env import visible_point
-from sim_training.pick.objects import Goal
+from sim_training.pick.objects import Goal, SceneKind
 from sim_training.pick.objects.files import read_objects
 from sim_training.pick.objects.tabletop import Tabletop, tabletop_of
-from sim_training.pick.task import to_judge
+from sim_training.pick.task import to_judge, usual_scene
 from sim_training.tasks import Task, find_task
 
-_TRIES = 100
 
-
-def task_in(spec: PolicySpec, cell: Cell, things: list[str], goal: Goal, seed: int) -> Task:
+def task_in(
+    spec: PolicySpec,
+    cell: Cell,
+    things: list[str],
+    goal: Goal,
+    seed: int,
+    scene: SceneKind | None = None,
+) -> Task:
     """The checkpoint's task. Pick's objects are laid where this cell's hand can get to."""
     if "target" not in policy_class(spec).needs:
         return replace(find_task(spec.task), moved=mounting_of(spec).moved)
-    task, world = to_judge(read_objects(things), seed), cell.world_in_base(mounting_of(spec))
+    task, world = (
+        to_judge(read_objects(things), seed, scene or usual_scene(bool(things), goal)),
+        cell.world_in_base(mounting_of(spec)),
+    )
     table = tabletop_of(task)
     table.goal = goal
     table.keep_within(world.inverse().apply([cell.workspace.low, cell.workspace.high]))
@@ -39,19 +46,20 @@ def tabletop_in(task: Task) -> Tabletop | None:
     return next((each for each in task.things if isinstance(each, Tabletop)), None)
 
 
-def place_in_sight(
+def lay_objects(
     world: World, table: Tabletop, spec: PolicySpec, cell: Cell, seed: int
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Lay the objects until the camera sees the target. Returns a click on it, and any place."""
+    """Lay the objects. Returns a click on the target, and any place."""
     rng, camera, lens = np.random.default_rng(seed), cell.camera.pose, cell.camera.intrinsics
-    for _ in range(_TRIES):
-        world.place(int(rng.integers(2**31)))
-        geom = world.model.geom(f"object{table.target}").id
-        click = visible_point(world.render(camera, lens), geom, camera, lens, rng)
-        if click is not None:
-            place, to_base = table.place_point, cell.world_in_base(mounting_of(spec))
-            return click, None if place is None else to_base.apply(place)
-    raise CggtError("the camera sees no object in the workspace. Check its pose")
+    world.place(int(rng.integers(2**31)))
+    picture, to_base = world.render(camera, lens), cell.world_in_base(mounting_of(spec))
+
+    def click_on(index: int) -> np.ndarray | None:
+        click = visible_point(picture, world.model.geom(f"object{index}").id, camera, lens, rng)
+        return None if click is None else to_base.inverse().apply(click)
+
+    click, place = to_base.apply(table.point_at_target(click_on)), table.place_point
+    return click, None if place is None else to_base.apply(place)
 
 
 def true_objects(

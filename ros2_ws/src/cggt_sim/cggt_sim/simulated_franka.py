@@ -38,7 +38,7 @@ class SimulatedFranka:
         task = scenery.task_in(spec, cell, list(things), goal, seed)
         self.world, table = RobosuiteWorld(spec, cell, 0.0, task), scenery.tabletop_in(task)
         assert table is not None
-        self.target, self.place = scenery.place_in_sight(self.world, table, spec, cell, seed)
+        self.target, self.place = scenery.lay_objects(self.world, table, spec, cell, seed)
         self._camera = SimulatedCamera(cell, seed)
         self._grip_in_end_effector = cell.fingers.hand.grip_in_end_effector
 
@@ -54,7 +54,13 @@ class SimulatedFranka:
         wrench = np.append(-arm.force, np.zeros(3))
         return FrankaState(end_effector.matrix.T.ravel(), arm.joints, wrench, arm.finger_gap)
 
-    def move(self, target: np.ndarray, close_fingers: bool, payload: float = 0.0) -> None:
+    def move(
+        self,
+        target: np.ndarray,
+        close_fingers: bool,
+        payload: float = 0.0,
+        opening: float | None = None,
+    ) -> None:
         """Pull towards this 4x4 `O_T_EE` for one control step."""
         grip = as_pose("target", target) @ self._grip_in_end_effector
-        self.world.advance(1 / CONTROL_HZ, Target(grip, close_fingers), payload)
+        self.world.advance(1 / CONTROL_HZ, Target(grip, close_fingers, opening), payload)

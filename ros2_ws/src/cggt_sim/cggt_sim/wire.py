@@ -46,10 +46,14 @@ def to_state(message: JointState) -> ArmState:
 
 
 def from_target(target: Target | None, payload: float, stamp_ns: int) -> JointState:
-    numbers = [] if target is None else [*_numbers(target.pose), float(target.gripper_closed)]
+    numbers = (
+        []
+        if target is None
+        else [*_numbers(target.pose), float(target.gripper_closed), target.opening or 0.0]
+    )
     return JointState(header=messages.header(stamp_ns), position=numbers, effort=[payload])
 
 
 def to_target(message: JointState) -> Target | None:
     numbers = np.array(message.position)
-    return Target(_pose(numbers), bool(numbers[12])) if numbers.size else None
+    return Target(_pose(numbers), bool(numbers[12]), numbers[13] or None) if numbers.size else None

@@ -23,6 +23,7 @@ class Actuator:
         self.filter = SafetyFilter(cell.limits, box, cell.table_height)
         self.grasp, self.force = GraspTracker(cell.fingers.opening), ForceEstimator(cell.limits)
         self.waiting = NO_CAUSE
+        self._opening = self._widest = cell.fingers.opening
         self.state: ArmState | None = None
         self.target: Target | None = None
         """None while no motion of ours runs."""
@@ -78,7 +79,10 @@ class Actuator:
             is_lifting_off=self.is_holding and not grasp.is_airborne,
         )
         would_drop = self.is_holding and grasp.is_closed and grasp.is_airborne
-        self.target = Target(pose, target.gripper_closed or would_drop)
+        # The fingers let go only as wide as they came in, since there may be no more room.
+        if target.opening is not None and not self.is_holding:
+            self._opening = min(target.opening, self._widest)
+        self.target = Target(pose, target.gripper_closed or would_drop, self._opening)
         if self._dry_run:
             return
         try:
@@ -91,8 +95,9 @@ class Actuator:
     def move_fingers(self, closed: bool) -> None:
         self._driver.move_fingers(closed)
         self.grasp.command(closed)
+        self._opening = self._widest
         if self.target is not None:
-            self.target = Target(self.target.pose, closed)
+            self.target = Target(self.target.pose, closed, self._opening)
 
     def end_motion(self) -> None:
         self._driver.disarm()

@@ -166,7 +166,7 @@ class Franka:
                 self._motion = gains, gains.start(link.robot, self._cell)
             self._target = target.pose
             self._aim()
-            link.hand.want(target.gripper_closed)
+            link.hand.want(target.gripper_closed, target.opening)
 
     def _aim(self) -> None:
         if self._motion is not None:

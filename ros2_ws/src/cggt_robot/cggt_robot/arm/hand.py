@@ -22,7 +22,7 @@ class Hand:
     def __init__(self, address: str, cell: Cell) -> None:
         self._gripper = franky.Gripper(address)
         self._force, self._opening = cell.dynamics.grasp_force, cell.fingers.opening
-        self._state = self._gripper.state
+        self._widest, self._state = self._opening, self._gripper.state
         self._wanted: bool | None = None
         self._requests: queue.Queue[bool] = queue.Queue()
         self._failures: queue.SimpleQueue[ArmError] = queue.SimpleQueue()
@@ -37,15 +37,15 @@ class Hand:
             raise self._failures.get()
         return self._state.width, is_moving
 
-    def want(self, closed: bool) -> None:
+    def want(self, closed: bool, opening: float | None = None) -> None:
         """Only a change is sent. A grip that we did not take is left as it is."""
         if closed and self._wanted is None:
             self._wanted = True
-        elif closed != self._wanted:
-            self.move(closed)
+        elif closed != self._wanted or (not closed and (opening or self._widest) != self._opening):
+            self.move(closed, opening)
 
-    def move(self, closed: bool) -> None:
-        self._wanted = closed
+    def move(self, closed: bool, opening: float | None = None) -> None:
+        self._wanted, self._opening = closed, opening or self._widest
         self._requests.put(closed)
 
     def forget(self) -> None:

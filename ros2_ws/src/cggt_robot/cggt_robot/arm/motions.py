@@ -39,6 +39,9 @@ _STALL_TRAVEL = 0.001
 _ON_THE_TABLE = 0.03  # Of the grip point. Here the filter's floor keeps the hand from pressing.
 _ABOVE_ORIGIN = 0.015  # A support that is higher by more than this is a different one.
 _APPROACH_HEIGHT = 0.025
+_CORRIDOR, _HAND_RADIUS = 0.13, 0.1  # Round the way and round the goal, that the housing sweeps.
+_HELD_RADIUS = 0.15
+_HEADROOM = 0.04
 _TRAIL_SPACING, _TRAIL_LENGTH = 0.002, 0.03
 # Seconds.
 _STALL_SECONDS, _LONGEST_STALL = 0.25, 2.0
@@ -64,8 +67,11 @@ class Motions:
         safety: SafetyFilter,
         grasp: GraspTracker,
         force: ForceEstimator,
+        obstacles: Callable[[], np.ndarray],
         dry_run: bool,
     ) -> None:
+        """`obstacles` gives the (N, 3) tops of what the camera sees in the workspace."""
+        self._obstacles = obstacles
         self._cell, self._home, self._state, self._safety = cell, home, state, safety
         self._grasp, self._force, self._dry_run = grasp, force, dry_run
         self._trail: deque[Pose] = deque(maxlen=round(_TRAIL_LENGTH / _TRAIL_SPACING))
@@ -114,10 +120,14 @@ class Motions:
     def home(self) -> Motion:
         yield from self._let_fingers_settle()
         if self._grasp.is_loaded and not self._dry_run:
-            yield from self._carry_to(self._above(self._home, self._carrying_height))
+            over = self._above(self._home, self._carrying_height)
+            yield from self._carry_to(self._way_over(over)[0])
             return Mode.STOPPED, HOME_WITH_OBJECT
-        yield from self._move_to(self._home, self._grasp.is_closed)
-        yield from self._stay(Target(self._home, False), lambda: self.is_home, "opened")
+        self._check_is_free(self._home)
+        for pose in self._way_over(self._home):
+            yield from self._move_to(pose, self._grasp.is_closed)
+        opened = Target(self._home, False, self._cell.fingers.opening)
+        yield from self._stay(opened, lambda: self.is_home, "opened")
         return Mode.READY, NO_CAUSE
 
     def put_back(self) -> Motion:
@@ -128,7 +138,7 @@ class Motions:
         if self._grasp.is_airborne:
             is_over_it = math.dist(here[:2], origin.position[:2]) < _ARRIVED[0]
             height = here[2] if is_over_it else max(here[2], self._carrying_height)
-            yield from self._carry_to(self._above(origin, height))
+            yield from self._carry_to(self._way_over(self._above(origin, height))[0])
             yield from self._approach(origin)
             yield from self._lower(origin)
             self._check_grasp()
@@ -161,9 +171,46 @@ class Motions:
     @property
     def _carrying_height(self) -> float:
         """Here the object clears whatever the empty hand clears at home."""
-        origin = self._grasp.origin
-        hang = 0.0 if origin is None else origin.position[2] - self._cell.table_height
-        return float(self._home.position[2] + hang)
+        return float(self._home.position[2] + self._hang)
+
+    @property
+    def _hang(self) -> float:
+        """The most that a held object can reach below the grip site."""
+        origin = self._grasp.origin if self._grasp.is_loaded else None
+        return 0.0 if origin is None else float(origin.position[2] - self._cell.table_height)
+
+    def _way_over(self, goal: Pose) -> list[Pose]:
+        """To the goal, by way of a pose above it if the camera sees something tall in between."""
+        here, tops = self._state().grip.position, self._obstacles()
+        way, offsets = (goal.position - here)[:2], tops[:, :2] - here[:2]
+        if np.linalg.norm(way) < _ARRIVED[0]:
+            return [goal]
+        shares = (offsets @ way / (way @ way)).clip(0, 1)
+        is_in_way = np.hypot(*(offsets - shares[:, None] * way).T) < _CORRIDOR
+        if self._grasp.is_loaded:  # What stands so near is the object itself.
+            is_in_way &= np.hypot(*offsets.T) > _HELD_RADIUS
+        top = tops[is_in_way, 2].max(initial=-np.inf)
+        height = top + self._hang + _HEADROOM
+        if height <= goal.position[2]:
+            return [goal]
+        if height > self._safety.high[2]:
+            raise self._blocked_by(top)
+        return [self._above(goal, max(height, here[2])), goal]
+
+    def _check_is_free(self, goal: Pose) -> None:
+        tops = self._obstacles()
+        top = tops[np.hypot(*(tops - goal.position)[:, :2].T) < _HAND_RADIUS, 2].max(
+            initial=-np.inf
+        )
+        if top > goal.position[2] and not self._is_at(goal):
+            raise self._blocked_by(top)
+
+    def _blocked_by(self, top: float) -> StopError:
+        return StopError(
+            f"something {100 * (top - self._cell.table_height):.0f} cm high stands in the hand's "
+            "way. Move it, or disarm and guide the arm past it",
+            Code.WAY_BLOCKED,
+        )
 
     def _above(self, pose: Pose, height: float) -> Pose:
         return Pose(self._safety.inside(np.append(pose.position[:2], height)), pose.rotation)

@@ -74,6 +74,7 @@ class Supervisor:
             safety=self.filter,
             grasp=self.grasp,
             force=self.force,
+            obstacles=self._obstacles,
             dry_run=self.dry_run,
         )
         self._motion: Motion | None = None
@@ -83,6 +84,7 @@ class Supervisor:
         self._oscillation = OscillationCheck()
         self._watchdog, self._doubt, self._bad_action = WatchdogStatus(), NO_CAUSE, NO_CAUSE
         self._policy_is_reset = self._has_set_down = False
+        self._opening: float | None = None
         self._hand_has_failed = self._perception_has_failed = False
         self._began, self._doubted_at, self._allowed_newtons = 0.0, -math.inf, 0.0
 
@@ -142,6 +144,7 @@ class Supervisor:
         self.filter.reset(self._home)
         self._began = self._actuator.known_state().time
         self._policy_is_reset = self._has_set_down = False
+        self._opening = None
         self._enter(Mode.RUNNING)
 
     def stop(self, cause: Cause = _STOP_REQUESTED) -> None:
@@ -212,6 +215,7 @@ class Supervisor:
         self._doubt = status.doubt
         if self.mode != Mode.RUNNING or not self._policy_is_reset:
             return
+        self._opening = status.opening
         if status.doubt:
             self.stop(status.doubt.prefixed("doubt"))
             self._doubted_at = self.state.time if self.state else -math.inf
@@ -277,6 +281,11 @@ class Supervisor:
             self._liveness.hear("arm")
         return state
 
+    def _obstacles(self) -> np.ndarray:
+        """A camera that is silent or in alarm shows none."""
+        is_sound = not (self._liveness.silence("watchdog") or self._watchdog.alarm)
+        return np.reshape(self._watchdog.obstacles if is_sound else (), (-1, 3))
+
     def _robot_problem(self, state: ArmState) -> Cause:
         mismatch = state.hand_mismatch and Cause(state.hand_mismatch, Code.WRONG_END_EFFECTOR)
         return self._conflict() or mismatch or (NO_CAUSE if state.force_is_known else _SINGULAR)
@@ -327,7 +336,7 @@ class Supervisor:
             self._setting_down = self._motions.set_down()
             self._has_set_down = self.grasp.is_airborne
         if self._setting_down is None:
-            self._command(target)
+            self._command(Target(target.pose, target.gripper_closed, self._opening))
 
     def _outcome(self) -> Cause:
         """What the arm itself can vouch for, when the policy says that it is done."""

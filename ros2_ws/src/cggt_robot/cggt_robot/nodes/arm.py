@@ -27,7 +27,8 @@ from cggt_robot.status.codes import cause_of
 from cggt_robot.status.records import ArmStatus, PolicyStatus, WatchdogStatus, refusal_text
 from cggt_robot.viz import markers
 from policy_core.errors import CggtError, InputError
-from policy_core.io.cell import Cell, mounting_of
+from policy_core.io.cell import Cell
+from policy_core.runtime.parts import policy_class
 
 _TICK_SECONDS = 0.02
 _STATE_SECONDS = 0.015
@@ -38,9 +39,9 @@ class ArmNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_arm")
         spec, cell = self.load_cell()
-        mounting = mounting_of(spec)
+        usual = Timing(episode_seconds=policy_class(spec).episode_seconds)
         timing = Timing(
-            **{name: self.parameter(name, value) for name, value in vars(Timing()).items()}
+            **{name: self.parameter(name, value) for name, value in vars(usual).items()}
         )
         calibrating = self.parameter("calibrating", False)
         dry_run = self.parameter("dry_run", False)
@@ -51,7 +52,7 @@ class ArmNode(CggtNode):
         self.supervisor = supervisor = Supervisor(
             self._driver,
             cell,
-            cell.world_in_base(mounting) @ mounting.home,
+            policy_class(spec).home(spec, cell),
             timing,
             dry_run=dry_run,
             calibrating=calibrating,

@@ -40,6 +40,7 @@ class PolicyNode(CggtNode):
         policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
         if torch := sys.modules.get("torch"):  # An exported checkpoint runs without it.
             torch.set_num_threads(1)
+        policy.plan_in_background()
         self._stepper = stepper = stepper_for(policy, cell)
         if spec.lacks:
             self.get_logger().warning(f"this policy has no {' and no '.join(spec.lacks)}")
@@ -102,7 +103,7 @@ class PolicyNode(CggtNode):
         if self._selection is not None:
             out, stamps = out.doubted(self._selection.refusal), self._selection.stamps
         doubt = Cause(out.doubt, Code.DOUBT, out.reason) if out.doubt else NO_CAUSE
-        status = PolicyStatus(doubt=doubt, done=out.is_done, **stamps)
+        status = PolicyStatus(doubt=doubt, done=out.is_done, opening=out.opening, **stamps)
         self._status.publish(messages.status(status, stamp))
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
         self._step_seconds.append(time.perf_counter() - began)

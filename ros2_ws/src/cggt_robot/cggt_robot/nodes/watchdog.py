@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, JointState
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
@@ -17,9 +18,12 @@ from cggt_robot.status.codes import NO_CAUSE, Cause
 from cggt_robot.status.records import OK, WARN, WatchdogHealth, WatchdogStatus
 from cggt_robot.viz import markers
 from cggt_robot.watchdog.checks import Watchdog
+from cggt_robot.watchdog.obstacles import Tops, tall_columns
 from cggt_robot.watchdog.table_error import TableError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.runtime.parts import policy_class
+
+_OBSTACLES_NS = 200_000_000  # Between two searches for them.
 
 
 class WatchdogNode(CggtNode):
@@ -32,9 +36,12 @@ class WatchdogNode(CggtNode):
         self._table = None if policy.measures_table else TableError(cell)
         self._checks_policy = "gripper" in spec.concepts
         self._intrinsics: Intrinsics | None = None
+        self._cell, self._obstacles, self._obstacles_at = cell, Tops(), 0
+        self._joints: np.ndarray | None = None
         self._status = self.create_publisher(DiagnosticArray, names.WATCHDOG, 5)
         # Only the newest: on a busy computer, a queue of poses would always lag the frames.
         self.listen(PoseStamped, names.EE_POSE, self._on_pose)
+        self.listen(JointState, names.JOINT_STATES, self._on_joints)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
         self.listen(MarkerArray, names.CONCEPTS, self._on_concepts)
         self.listen(Image, names.RAW_DEPTH, self._on_depth)
@@ -42,6 +49,10 @@ class WatchdogNode(CggtNode):
 
     def _on_pose(self, message: PoseStamped) -> None:
         self._watchdog.see_pose(nanoseconds(message), messages.to_pose(message))
+
+    def _on_joints(self, message: JointState) -> None:
+        if tuple(message.name) == names.JOINTS:  # Other devices publish on this topic too.
+            self._joints = np.array(message.position)
 
     def _on_info(self, message: CameraInfo) -> None:
         self._intrinsics = to_intrinsics(message)
@@ -62,8 +73,14 @@ class WatchdogNode(CggtNode):
         watchdog.see_depth(stamp, depth, self._intrinsics)
         if self._table is not None and (grip := watchdog.pose_at(stamp)):
             self._table.see(depth, self._intrinsics, grip)
+        if (joints := self._joints) is not None and abs(stamp - self._obstacles_at) > _OBSTACLES_NS:
+            found = tall_columns(depth, self._intrinsics, joints[:7], joints[7:].sum(), self._cell)
+            self._obstacles, self._obstacles_at = found, stamp
         status = WatchdogStatus(
-            alarm=watchdog.alarm, objection=self._objection, room_below=watchdog.has_room_below
+            alarm=watchdog.alarm,
+            objection=self._objection,
+            room_below=watchdog.has_room_below,
+            obstacles=self._obstacles,
         )
         self._status.publish(messages.status(status, stamp))
 

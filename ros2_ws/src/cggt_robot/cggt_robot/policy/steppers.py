@@ -16,7 +16,6 @@ from policy_core.runtime.preprocessing import Frame
 
 _NO_TARGET = "nothing is selected: click on an object, or run `cggt-robot pick`"
 _SELECTING = Doubt(Reason.SELECTING, "it is still looking at the object")
-_SELECTING_STEPS = 10
 _OPEN_AND_STILL = np.array([0, 0, 0, 0, 0, 0, -1], "f4")
 
 
@@ -47,7 +46,7 @@ class TargetStepper(Stepper):
 
     def select(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
         """A point that is refused leaves nothing selected, so that no older one is acted on."""
-        self.target, self.place, self._steps = None, None, 0
+        self.target, self.place = None, None
         self.policy.reset(target, place)
         self.target, self.place = target, place
 
@@ -67,12 +66,11 @@ class TargetStepper(Stepper):
         if self.target is None:
             return self._idle(depth.shape)
         out = super().step(rgb, depth, lens, robot)
-        self._steps += 1
         if self.is_running:
             self._has_gripped |= bool(out.action[-1] > 0)
             return out
         self.policy.overrule(_OPEN_AND_STILL)
-        doubt = _SELECTING if self._steps < _SELECTING_STEPS else None
+        doubt = _SELECTING if out.is_planning else None
         return replace(out, action=_OPEN_AND_STILL).doubted(doubt)
 
     def _idle(self, shape: tuple[int, ...]) -> PolicyOutput:

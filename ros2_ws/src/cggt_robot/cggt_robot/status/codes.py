@@ -45,6 +45,7 @@ class Code(StrEnum):
     TOO_HEAVY = auto()
     SLIPPED = auto()
     ORIGIN_OCCUPIED = auto()
+    WAY_BLOCKED = auto()
     NO_SUPPORT = auto()
     # The robot.
     TOO_MUCH_FORCE = auto()

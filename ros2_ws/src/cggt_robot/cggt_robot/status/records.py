@@ -9,16 +9,21 @@ from __future__ import annotations
 import json
 import re
 from enum import StrEnum, auto
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from cggt_robot import names
 from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
 from policy_core.reasons import Reason
+from policy_core.records import Vector
 
 OK, WARN, ERROR = b"\x00", b"\x01", b"\x02"  # DiagnosticStatus's levels.
 _OFF = "off: this policy does not say where it sees the gripper, so only the camera is checked"
+
+
+def _parsed(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 def values_of(status: Any) -> dict[str, str]:
@@ -96,6 +101,8 @@ class PolicyStatus(CriticalStatus):
     name, headline, level_with_cause = "policy", "doubt", WARN
     doubt: Cause = NO_CAUSE
     done: bool = False
+    opening: float | None = Field(None, gt=0, le=0.08)
+    """The gap that it wants between open fingers."""
     target_stamp: str | None = Field(None, alias=names.CLICKED_POINT)
     place_stamp: str | None = Field(None, alias=names.PLACE_POINT)
     """Of the last points that it heard, by which a script knows that this is about its own."""
@@ -111,6 +118,8 @@ class WatchdogStatus(CriticalStatus):
     """It only keeps one from starting."""
     room_below: bool = False
     """Whether the camera sees free space under the hand, down to the landing height."""
+    obstacles: Annotated[tuple[Vector, ...], BeforeValidator(_parsed)] = ()
+    """The tops of whatever stands tall in the workspace, other than the arm."""
 
 
 class Progress(StrEnum):

@@ -36,7 +36,7 @@ from cggt_sim.status import CellStatus
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
-from sim_training.pick.objects import GOALS, Goal
+from sim_training.pick.objects import GOALS, SCENES, Goal, SceneKind
 
 _LOCKSTEP_TIMEOUT = 1.0
 
@@ -55,12 +55,14 @@ class CellNode(CggtNode):
         plant = find_plant(self.parameter("plant", DEFAULT_PLANT), self._seed)
         things = shlex.split(self.parameter("things", ""))
         goal = cast(Goal, choose("goal", self.parameter("goal", "lift"), GOALS))
+        scene = self.parameter("scene", "")
+        kind = cast(SceneKind, scene and choose("scene", scene, SCENES))
         # The graph is not told of either.
         mass, table_error = self.parameter("object_mass", 0.0), self.parameter("table_error", 0.0)
         self._cell = cell = cell.model_copy(
             update={"table_height": cell.table_height + table_error}
         )
-        task = scenery.task_in(spec, cell, things, goal, self._seed)
+        task = scenery.task_in(spec, cell, things, goal, self._seed, kind or None)
         self._table = scenery.tabletop_in(task)
         if is_franky and task.name in REPLICATED_TASKS:
             from cggt_sim.worlds.franky_task_world import FrankyTaskWorld
@@ -159,9 +161,7 @@ class CellNode(CggtNode):
         if self._table is None:
             self._world.place(seed)
             return
-        target, place = scenery.place_in_sight(
-            self._world, self._table, self._spec, self._cell, seed
-        )
+        target, place = scenery.lay_objects(self._world, self._table, self._spec, self._cell, seed)
         self._points = {
             "object_name": self._table.target_object.name,
             "target": target.round(4).tolist(),

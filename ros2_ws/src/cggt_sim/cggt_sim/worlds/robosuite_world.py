@@ -9,11 +9,12 @@ from cggt_robot.arm.driver import ELBOW, STRAIGHTEST_ELBOW, ArmState
 from cggt_sim.worlds import Score, set_object_mass
 from cggt_sim.worlds.referee import Referee
 from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell, mounting_of
 from policy_core.safety import Target
 from policy_core.spec import CONTROL_HZ, PolicySpec
-from sim_training.envs.real_arm import action_towards
+from sim_training.envs.real_arm import action_towards, gripper_towards
 from sim_training.simulator.controller import FastController
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.simulator.scene import Scene
@@ -53,7 +54,8 @@ class RobosuiteWorld:
         # robosuite's fingers move by a fixed amount for each command, so they get 20 a second.
         self._gripper_time += seconds * CONTROL_HZ
         moves, self._gripper_time = min(1, int(self._gripper_time)), self._gripper_time % 1
-        grip = moves * (1 if self._target.gripper_closed else -1)
+        gap = 0.0 if self._target.gripper_closed else self._target.opening or FRANKA_HAND.opening
+        grip = moves * gripper_towards(scene, gap)
         action = action_towards(
             self._to_base.inverse() @ self._target.pose, scene.grip_pose(), grip
         )

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from policy_core.geometry.virtual_camera import STEPS
-from policy_core.pick.terms import GRASP_DEPTH, HEADINGS, LOWEST_GRASP, Sight
+from policy_core.geometry.virtual_camera import FIELD, SIDE
+from policy_core.pick.top_down.terms import GRASP_DEPTH, HEADINGS, LOWEST_GRASP, Sight
 
+STEPS = [(index - (SIDE - 1) / 2) * FIELD / SIDE for index in range(SIDE)]
 _MAP_SIDE, _MAP_CELL = 48, 0.005
 _ACROSS = (*range(0, 61, 5), *range(68, 117, 8))  # Millimetres; finer between the fingers.
 _ALONG = (0, 7, 14, 25, 38)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from policy_core.geometry.virtual_camera import SIDE
-from policy_core.pick.models.networks import PickNetworks
-from policy_core.pick.models.perception import Cloud, Perception, Target
+from policy_core.pick.top_down.networks import PickNetworks
+from policy_core.pick.top_down.perception import Cloud, Perception, Target
 
 _COARSER = 3
 

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
+from policy_core.geometry.virtual_camera import VirtualCamera
 
 _BASELINE = 0.05
 _BANK = 512
-_ROWS, _COLUMNS = np.mgrid[:SIDE, :SIDE].astype(np.float32) - (SIDE - 1) / 2
 
 
 @functools.cache
@@ -32,7 +31,8 @@ class StereoFaults:
         roll = rng.uniform(0, 2 * np.pi)
         self._baseline = np.array([np.sin(roll), np.cos(roll)], "f4")
         sin, cos = self._baseline
-        self._axes = (_ROWS * cos - _COLUMNS * sin, _ROWS * sin + _COLUMNS * cos)
+        rows, columns = np.indices((camera.side,) * 2, np.float32) - (camera.side - 1) / 2
+        self._axes = (rows * cos - columns * sin, rows * sin + columns * cos)
         self._bank = _banks()[int(rng.random() < 0.6)]
 
     def blotches(self, smallest: float, largest: float) -> np.ndarray:
@@ -50,8 +50,38 @@ class StereoFaults:
         own = self.blotches(3, 8) > self._rng.uniform(0.7, 2.5)
         return np.where(glass, np.where(own, depth, behind * ~holes), depth)
 
+    def fused(self, depth: np.ndarray) -> np.ndarray:
+        """True metres, with 0 for none, as the mean of a few raw frames has them."""
+        rng, is_sharp = self._rng, self._rng.random() < 0.45
+        lost = (depth == 0) | (self._shadows(depth) & (rng.random() < 0.85))
+        if rng.random() < 0.4:  # A far camera's pixels are coarser than the virtual one's.
+            coarse = rng.uniform(1, 1.6)
+            index = (np.rint(np.arange(len(depth)) / coarse) * coarse).round().astype(int)
+            depth = depth.take(index, 0, mode="clip").take(index, 1, mode="clip")
+        if not is_sharp:
+            depth, lost = self._matched_in_blocks(depth, lost)
+        lost |= self.blotches(2, 10) > rng.choice((9, 9, 9, 2.3, 1.8, 1.3, 0.7, 0.1))
+        noise = 0.004 * rng.random() ** 2 * self.blotches(1.5, 7) * depth**2
+        noise += 0.001 * rng.random() * (self.blotches(1, 2) + 1.5 * self.blotches(12, 40))
+        noise *= rng.random() > 0.08
+        if rng.random() < 0.08:  # The frame ends here.
+            lost |= self._axes[rng.integers(2)] > rng.uniform(8, len(depth) / 2)
+        return np.where(lost | (depth == 0), 0, depth + noise).astype(np.float32)
+
+    def _matched_in_blocks(self, depth: np.ndarray, lost: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Stereo matching rounds off creases and thin things, and frays each outline."""
+        rng = self._rng
+        nearest, furthest = ndimage.minimum_filter(depth, 3), ndimage.maximum_filter(depth, 3)
+        is_edge = furthest - nearest > 0.02
+        spill = self.blotches(2, 7) + rng.uniform(-0.2, 1)
+        depth = np.where(is_edge & (spill > 0.7) & (nearest > 0), nearest, depth)
+        depth = np.where(is_edge & (spill < -1.2), furthest, depth)
+        smooth = ndimage.gaussian_filter(depth, rng.uniform(0.4, 1.4))
+        depth = np.where(np.abs(smooth - depth) < rng.choice((0.004, 0.008, 0.03)), smooth, depth)
+        return depth, lost | (is_edge & (self.blotches(2, 8) > rng.uniform(-0.3, 2.5)))
+
     def measure(self, depth: np.ndarray) -> np.ndarray:
-        """True metres, with 0 for none, as they come from the camera and perhaps its filters."""
+        """True metres, with 0 for none, as one frame comes from the camera and its filters."""
         rng = self._rng
         lost = (depth == 0) | self._shadows(depth)
         if rng.random() < 0.6:  # Edges are ragged, and near objects spill over them.
@@ -72,7 +102,7 @@ class StereoFaults:
             sums = ndimage.gaussian_filter(np.stack([depth, valid]), (0, blur, blur), radius=1)
             depth = valid * sums[0] / (sums[1] + 1e-6)
         if rng.random() < 0.15:  # The frame ends here.
-            depth = depth * (self._axes[rng.integers(2)] < rng.uniform(4, SIDE / 2))
+            depth = depth * (self._axes[rng.integers(2)] < rng.uniform(4, len(depth) / 2))
         return depth.astype(np.float32)
 
     def _shadows(self, depth: np.ndarray) -> np.ndarray:
@@ -80,7 +110,7 @@ class StereoFaults:
         baseline = _BASELINE * self._rng.uniform(0.7, 1.8)
         disparity = self._camera.focal * baseline / np.where(depth > 0, depth, np.inf)
         hidden = np.zeros(depth.shape, bool)
-        for pixels in (1, 2, 3, 4, 6):
+        for pixels in (1, 2, 3, 4, 6, 9):
             step = np.rint(self._baseline * pixels).astype(int)
             hidden |= _shifted(disparity, step) - disparity > pixels - 0.4
         return hidden
@@ -96,5 +126,5 @@ class StereoFaults:
 
 
 def _shifted(picture: np.ndarray, step: np.ndarray) -> np.ndarray:
-    rows, columns = ((np.arange(SIDE) + each).clip(0, SIDE - 1) for each in step)
+    rows, columns = ((np.arange(len(picture)) + each).clip(0, len(picture) - 1) for each in step)
     return picture.take(rows, 0).take(columns, 1)

@@ -10,16 +10,16 @@ import numpy as np
 import trimesh
 from numpy.random import Generator
 
-from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose, yawed
-from policy_core.geometry.virtual_camera import SIDE, VirtualCamera
-from policy_core.pick.terms import HEADINGS, OPEN_GAP, POINTING_DOWN, Sight, geometry, grasp_height
+from policy_core.geometry.virtual_camera import VirtualCamera
+from policy_core.pick.terms import POINTING_DOWN
+from policy_core.pick.top_down.terms import HEADINGS, OPEN_GAP, Sight, geometry, grasp_height
 from policy_core.records import Vector
 from sim_training.pick.objects import shapes
 from sim_training.pick.objects.files import robosuite_asset
 from sim_training.pick.objects.rigid import TURNS, RigidObject, hull_faces, room_for_hand
-from sim_training.pick.stereo_faults import StereoFaults
+from sim_training.pick.synthetic.stereo_faults import StereoFaults
 from sim_training.simulator import rasteriser
 from sim_training.simulator.meshes import unshaded
 
@@ -229,8 +229,6 @@ def _render(scene: list[Drawn], camera: VirtualCamera) -> tuple[np.ndarray, np.n
         np.ones((len(scene), 3)),
         np.full(len(scene), 20.0),
     )
-    focal, centre = camera.focal, (SIDE - 1) / 2
-    lens = Intrinsics(width=SIDE, height=SIDE, fx=focal, fy=focal, cx=centre, cy=centre)
-    hits = rasteriser.rasterise(triangles, placed, lens)
+    hits = rasteriser.rasterise(triangles, placed, camera.lens)
     labels = np.array([*(each.label for each in scene), _OTHER], np.uint8)
     return (hits.geom >= 0) / np.maximum(hits.nearness, 1e-6), labels[hits.geom]

@@ -1,0 +1,237 @@
+"""Looks at the scene until there is a plan. It steps aside when the arm is in the camera's way."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from policy_core.pick.config import PickConfig
+from policy_core.pick.execute.executor import Act, Executor
+from policy_core.pick.grasp.poses import Grasps
+from policy_core.pick.grasp.search import FindGrasps
+from policy_core.pick.plan.placement import Placement
+from policy_core.pick.plan.planner import Outcome, Plan, Planner, is_partly_hidden
+from policy_core.pick.plan.sidestep import sidestep
+from policy_core.pick.plan.snapshot import Snapshot
+from policy_core.pick.scene.model import Scene
+from policy_core.pick.scene.object_shape import ObjectShape
+from policy_core.pick.segment.objects import SceneObject, Segment
+from policy_core.pick.select import Selection
+from policy_core.reasons import Reason
+
+Steps = Generator[Reason | None, None, Any]
+"""It yields once for each frame, with that frame's doubt."""
+Submit = Callable[[Callable[[], Outcome]], Future[Outcome]]
+_LATTICE = np.mgrid[-3:4, -3:4, :1].reshape(3, -1).T / 3
+# Stands in for a target that the arm hides, so that a bad place is refused before any sidestep.
+_SMALL_OBJECT = np.array([(0.01, 0, 0.02), (0, 0.01, 0.02)])
+
+
+def at_once(job: Callable[[], Outcome]) -> Future[Outcome]:
+    future: Future[Outcome] = Future()
+    future.set_result(job())
+    return future
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The parts that a checkpoint's networks fill, and where plans are worked out."""
+
+    segment: Segment
+    find_grasps: FindGrasps
+    act: Act
+    submit: Submit = at_once
+
+
+class Planning:
+    """For one request. `place` is as the arm measures it."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        executor: Executor,
+        selection: Selection,
+        place: np.ndarray | None,
+        stages: Stages,
+        config: PickConfig,
+    ) -> None:
+        self._scene, self._executor, self._stages, self._config = scene, executor, stages, config
+        self.selection, self._place, self._start = selection, place, scene.body
+        self.failed: list[Grasps] = []
+        self.outcome: Outcome | None = None
+        self.is_busy = False
+        """A plan is being worked out beside the frames."""
+
+    def until_planned(self, frames: int) -> Generator[Reason | None, None, Plan]:
+        """After this many more frames. A refusal stands until the scene has changed."""
+        yield from [None] * frames
+        may_step_aside = True
+        while True:
+            snapshot = self.snapshot()
+            outcome = yield from self._solved(snapshot)
+            hidden = self._hidden_by_arm(outcome, snapshot) if may_step_aside else None
+            refusal = outcome.refusal if hidden is None else self._of_place_alone(snapshot)
+            if hidden is not None and refusal is None:
+                may_step_aside = False
+                yield from self.step_aside(hidden)
+                continue
+            if outcome.item is not None and outcome.refusal is not Reason.TOO_LITTLE_DEPTH:
+                self.selection = self.selection.following(outcome.item, outcome.seen)
+            if outcome.plan is not None and refusal is None:
+                return outcome.plan
+            self.outcome = replace(outcome, plan=None)
+            yield from self._until_changed(snapshot, refusal)
+
+    def snapshot(self) -> Snapshot:
+        point = self._scene.focus if self.selection.point is None else self.selection.point
+        return Snapshot.of(self._scene, point, self._start, self._config)
+
+    def step_aside(self, hidden: np.ndarray, held: SceneObject | None = None) -> Steps:
+        """Until the camera has seen these points."""
+        scene, snapshot, config = self._scene, self.snapshot(), self._config
+        size = (0.0, 0.0) if held is None else (held.size[1] + held.size[2], held.size[1])
+        if not (
+            keyframes := sidestep(snapshot.paths(held), hidden, snapshot.view.camera.eye, *size)
+        ):
+            return
+        follower, is_unseen = self._executor.follow(keyframes), np.ones(len(hidden), bool)
+        while not (
+            follower.has_arrived
+            or follower.is_stalled
+            or is_unseen.mean() < config.plan.still_hidden
+        ):
+            yield None
+            is_unseen &= scene.body.hides(hidden, snapshot.view.camera.eye)
+        yield from [None] * config.scene.frames_after_change
+        self._executor.stop()
+
+    def placement(self, snapshot: Snapshot) -> Callable[[ObjectShape], Placement] | None:
+        if self._place is None:
+            return None
+        config, seen = self._config.place, self._place + snapshot.offset
+        # A clicked place has the height that the camera sees, and a typed one the arm's.
+        low, high = sorted((self._place[2], seen[2]))
+        snap = config.snap if self._scene.calibration.has_found_hand else config.snap_uncalibrated
+        return functools.partial(
+            Placement,
+            self._scene.local_view_at(seen),
+            seen,
+            (low - snap, high + snap),
+            config=config,
+        )
+
+    def _solved(self, snapshot: Snapshot) -> Generator[None, None, Outcome]:
+        stages, config, placement = self._stages, self._config, self.placement(snapshot)
+        selection, failed, openings = (
+            self.selection,
+            tuple(self.failed),
+            self._executor.fingers.openings,
+        )
+        refusal = self._out_of_bounds(snapshot)
+
+        def placement_of(item: SceneObject) -> Placement:
+            assert placement is not None
+            return placement(ObjectShape.of(item.points, item.foot, config.scene))
+
+        def solve() -> Outcome:
+            seen = stages.segment(snapshot.view, snapshot.body)
+            outcome = Planner(
+                snapshot,
+                seen,
+                selection,
+                stages.find_grasps,
+                openings,
+                placement and placement_of,
+                failed,
+            ).solve()
+            return replace(outcome, plan=None, refusal=refusal) if refusal else outcome
+
+        future = stages.submit(solve)
+        while not future.done():
+            self.is_busy = True
+            yield None
+        self.is_busy, self.outcome = False, future.result()
+        return self.outcome
+
+    def _out_of_bounds(self, snapshot: Snapshot) -> Reason | None:
+        """Of the two points themselves, whether or not the camera sees them."""
+        reach, config, point = snapshot.reach, self._config, self.selection.point
+        if self._place is not None:
+            if reach.outside(place := self._place + snapshot.offset) > config.plan.workspace_slack:
+                return Reason.PLACE_OUTSIDE_WORKSPACE
+            if not reach.is_in_range(place):
+                return Reason.PLACE_OUT_OF_REACH
+        distance = None if point is None else reach.distance(point)
+        return Reason.OUT_OF_REACH if distance and distance > config.plan.most_reach else None
+
+    def _hidden_by_arm(self, outcome: Outcome, snapshot: Snapshot) -> np.ndarray | None:
+        """The points that a better plan needs to see, if the arm has always hidden them."""
+        view, config, plan = snapshot.wide, self._config.plan, outcome.plan
+        if outcome.refusal in (Reason.PLACE_OUTSIDE_WORKSPACE, Reason.PLACE_OUT_OF_REACH) or (
+            self.selection.point is not None
+            and outcome.refusal in (Reason.OUT_OF_REACH, Reason.OUTSIDE_WORKSPACE)
+        ):
+            return None
+        if outcome.refusal is Reason.PLACE_UNSEEN and self._place is not None:
+            points = self._place + snapshot.offset + config.round_target * _LATTICE
+        elif (
+            plan is not None
+            and not is_partly_hidden(plan.item, outcome.seen)
+            and (self.selection.point is not None or plan.chance > config.good_enough)
+        ):
+            return None
+        elif self.selection.point is None:
+            points = np.append(self._scene.focus[:2], view.table) + config.round_focus * _LATTICE
+        elif (
+            outcome.refusal is Reason.LOST
+            and view.share_behind_arm(self.selection.point[None]) == 0
+        ):
+            return None
+        else:
+            points = self.selection.point + config.round_target * _LATTICE
+            if outcome.item is not None:
+                points = np.vstack(
+                    [
+                        points,
+                        *(
+                            outcome.item.some_points(12) + 0.025 * way
+                            for way in _LATTICE[[0, 6, -7, -1]]
+                        ),
+                    ]
+                )
+            elif (
+                outcome.refusal is Reason.NO_OBJECT
+                and view.share_behind_arm(self.selection.point[None]) == 0
+            ):
+                return None
+        points = points[view.is_behind_arm(points)]
+        return points if len(points) else None
+
+    def _of_place_alone(self, snapshot: Snapshot) -> Reason | None:
+        point, placement, config = self.selection.point, self.placement(snapshot), self._config
+        if point is None or placement is None:
+            return None
+        check = placement(ObjectShape(point, _SMALL_OBJECT, config.scene))
+        is_unsure = (
+            check.is_behind_arm or np.hypot(*(check.place - point)[:2]) < config.plan.near_target
+        )
+        return None if is_unsure or next(check.spots(), None) is not None else check.refusal
+
+    def _until_changed(self, before: Snapshot, refusal: Reason | None) -> Steps:
+        config, wide = self._config.scene, before.wide
+        while True:
+            yield from [refusal] * config.fused_frames
+            depth = self._scene.memory.view(wide.camera, wide.table).depth
+            is_changed = (
+                np.abs(depth - wide.depth) > config.changed + config.jump_at_one_metre * depth**2
+            ) & (depth > 0)
+            if (is_changed & wide.is_solid).sum() + (
+                is_changed & wide.is_arm
+            ).sum() > config.changed_pixels:
+                yield from [refusal] * config.frames_after_change
+                return

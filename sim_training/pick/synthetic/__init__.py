@@ -1,0 +1,1 @@
+"""The synthetic data set: heaps of objects, their pictures, and grasps tried on them."""
