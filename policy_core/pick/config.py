@@ -63,6 +63,9 @@ class SegmentConfig:
     boundary_weight: float = 2.0  # Of the boundary between two fragments, against their embeddings.
     least_evidence: Logit = 0.5  # That joins two which touch. Two objects in one mask are worse
     least_apart: Logit = 1.5  # than one in two. This joins two which do not.
+    kind_weight: float = (
+        3.0  # In an embedding, of the chance of a fixture, so none joins an object.
+    )
     fixture: Share = 0.35  # The chance of a bin or a wall at which a mask is taken for one.
     furthest: Metres = 0.55  # Beyond the view's point. The rest is the room.
     fewest_pixels: int = 10  # About a square centimetre.
@@ -74,8 +77,7 @@ class SegmentConfig:
 @dataclass(frozen=True)
 class SelectConfig:
     on_surface: Metres = 0.02  # Along its ray, from a click to the surface that it was made on.
-    on_table: Metres = 0.008  # A lower click is on the table.
-    beside: Metres = 0.012  # From such a click to the object that it has just missed.
+    beside: Metres = 0.012  # From such a click to an object that it has just missed.
     near_miss: Metres = 0.04  # For a point in the air: 15 mm and 1 degree, from 1.3 m.
     among_holes: Metres = 0.014  # Round a point, within which
     most_holes: Share = 0.12  # this many more holes than elsewhere suggest a clear object.
@@ -158,6 +160,7 @@ class PlaceConfig:
     snap: Metres = 0.013  # Between a place and its support.
     snap_uncalibrated: Metres = 0.02  # Likewise, until the calibration offset is measured.
     shifts: tuple[Metres, ...] = (0.006, 0.012, 0.018)  # To a free spot, if the place is not one.
+    most_offset_change: Metres = 0.007  # Of the calibration, after which it is planned again.
     set_down: Metres = 0.003  # Above the support, at which the object's foot is aimed.
     most_fall: Metres = 0.006  # Where the safety filter keeps the hand from going lower.
     behind_arm: Share = 0.1  # Of the footprint. With more hidden, the arm steps aside.
@@ -193,7 +196,7 @@ class FollowConfig:
     stalled_frames: Frames = 8  # At rest elsewhere, after which it is blocked.
     no_nearer: Frames = 20  # Likewise, for a hand that moves and does not get nearer.
     braking_frames: float = 2.0  # For which the arm may go on after it is told to stop.
-    creep: Metres = 0.0038  # The lead near a contact. In robosuite: 2 cm/s, and 25 N if blocked.
+    creep: Metres = 0.0035  # The lead near a contact. In robosuite: 2 cm/s, and 25 N if blocked.
     creeping_frames: Frames = 4  # At that pace, which show that it beats the friction.
     creep_rise: Metres = 0.00075  # Added for each frame in which friction holds the hand.
     moving: Metres = 0.001  # In a frame. A slower hand is held back.
@@ -207,6 +210,7 @@ class FingerConfig:
     near_wanted: Metres = 0.004  # Open fingers read within this of their opening.
     steady: Metres = 0.001  # A gap that changes by less is at rest.
     steady_frames: Frames = 4  # The Hand reports its gap ten times a second.
+    collapsed: Share = 0.6  # Of the gap at the grasp, below which a thin wall no longer fits it.
     squeezed: Share = 0.75  # Of the gap at the grasp, below which a shrinking gap is a slip.
     hand_delay: Frames = 15  # A real Hand may take a second to respond.
     slipped_frames: Frames = 8  # With a gap that fits no object.
@@ -219,6 +223,7 @@ class ExecuteConfig:
     attempts: int = 3  # Grasps, before Pick gives up.
     put_backs: int = 2  # Of those, that lifted the wrong thing.
     replans: int = 5  # For a scene that keeps changing, likewise.
+    put_back_stalled: Metres = 0.025  # Above where it was taken, within which it has landed.
     near_enough: Metres = 0.012  # From its goal, within which a stalled hand goes on.
     release_stalled: Metres = 0.01  # Likewise at the place. It is the furthest an object can fall.
 
@@ -234,7 +239,7 @@ class VerifyConfig:
     fewest_readings: Points = 12  # Over the last frames, that say anything of an object.
     gone: Share = 0.35  # Of those readings. An object of which fewer still show has moved,
     left_behind: Share = 0.65  # and one of which more do has not.
-    patch: Metres = 0.014  # Round the click. That part must come up too,
+    patch: Metres = 0.011  # Round the click. That part must come up too,
     patch_left_behind: Share = 0.8  # though the end of a long object rises late.
     carried: Share = 0.5  # Of an object's readings, that show it where the hand would take it.
     all_moved: Share = 0.7  # Of the other objects. Then it is the camera that has moved.

@@ -55,9 +55,9 @@ class Presenter:
         if outcome is not None and outcome is not self._outcome:
             self._take(outcome, paint)
         mask, every = self._mask, SIDE // self._size
-        if outcome and outcome.item and pipeline.moved.any():
-            camera = scene.camera_at(camera.point + pipeline.moved)
-            mask = _drawn(outcome.item.points + pipeline.moved, camera)
+        if outcome and outcome.item and self._moved.any():
+            camera = scene.camera_at(camera.point + self._moved)
+            mask = _drawn(outcome.item.points + self._moved, camera)
         camera = scene.camera_at(camera.point, self._size, camera.pixel * every)
         plan = outcome.plan if outcome else None
         return PolicyOutput(
@@ -65,13 +65,17 @@ class Presenter:
             mask[every // 2 :: every, every // 2 :: every],
             self._concepts(),
             PickFrame(frame, camera),
-            is_done=pipeline.is_done,
+            is_done=bool(pipeline.attempt and pipeline.attempt.is_done),
             paint=functools.partial(camera.paint, lens=frame.intrinsics, camera=frame.camera_pose),
             grasp=Pose(-scene.calibration.offset) @ plan.motion.grasp.pose if plan else None,
             objects=self._objects,
             opening=pipeline.executor.fingers.opening,
             is_planning=outcome is None or pipeline.planning.is_busy,
         )
+
+    @property
+    def _moved(self) -> np.ndarray:
+        return self._pipeline.attempt.moved if self._pipeline.attempt else np.zeros(3)
 
     def _take(self, outcome: Outcome, paint: Callable[[np.ndarray], np.ndarray]) -> None:
         seen, selection = outcome.seen, self._pipeline.planning.selection
@@ -95,7 +99,7 @@ class Presenter:
         plan, point = outcome.plan if outcome else None, pipeline.planning.selection.point
         target = heading = pipeline.scene.focus if point is None else point
         if plan is not None:
-            target = plan.motion.grasp.pose.position + pipeline.moved
+            target = plan.motion.grasp.pose.position + self._moved
             heading = target + plan.grasp.rotations[0, :, 0] * plan.grasp.openings[0] / 2
         place = target if self._place is None else self._place
         if plan is not None and plan.spot is not None:

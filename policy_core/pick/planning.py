@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from policy_core.pick.execute.executor import Act, Executor
 from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.search import FindGrasps
 from policy_core.pick.plan.placement import Placement
-from policy_core.pick.plan.planner import Outcome, Plan, Planner, is_partly_hidden
+from policy_core.pick.plan.planner import Outcome, Plan, Planner
 from policy_core.pick.plan.sidestep import sidestep
 from policy_core.pick.plan.snapshot import Snapshot
 from policy_core.pick.scene.model import Scene
@@ -24,10 +23,12 @@ from policy_core.pick.segment.objects import SceneObject, Segment
 from policy_core.pick.select import Selection
 from policy_core.reasons import Reason
 
-Steps = Generator[Reason | None, None, Any]
-"""It yields once for each frame, with that frame's doubt."""
 Submit = Callable[[Callable[[], Outcome]], Future[Outcome]]
 _LATTICE = np.mgrid[-3:4, -3:4, :1].reshape(3, -1).T / 3
+_NOTHING = np.zeros((0, 3))
+_BAD_PLACES = (Reason.PLACE_OUTSIDE_WORKSPACE, Reason.PLACE_OUT_OF_REACH)
+_SETTLED = (Reason.OUT_OF_REACH, Reason.OUTSIDE_WORKSPACE, Reason.COVERED, Reason.TOO_TALL)
+"""Refusals that no more of the object could change."""
 # Stands in for a target that the arm hides, so that a bad place is refused before any sidestep.
 _SMALL_OBJECT = np.array([(0.01, 0, 0.02), (0, 0.01, 0.02)])
 
@@ -74,9 +75,9 @@ class Planning:
         while True:
             snapshot = self.snapshot()
             outcome = yield from self._solved(snapshot)
-            hidden = self._hidden_by_arm(outcome, snapshot) if may_step_aside else None
-            refusal = outcome.refusal if hidden is None else self._of_place_alone(snapshot)
-            if hidden is not None and refusal is None:
+            hidden = self._hidden_by_arm(outcome, snapshot) if may_step_aside else _NOTHING
+            refusal = self._of_place_alone(snapshot) if len(hidden) else outcome.refusal
+            if len(hidden) and refusal is None:
                 may_step_aside = False
                 yield from self.step_aside(hidden)
                 continue
@@ -91,7 +92,7 @@ class Planning:
         point = self._scene.focus if self.selection.point is None else self.selection.point
         return Snapshot.of(self._scene, point, self._start, self._config)
 
-    def step_aside(self, hidden: np.ndarray, held: SceneObject | None = None) -> Steps:
+    def step_aside(self, hidden: np.ndarray, held: SceneObject | None = None) -> Iterator[None]:
         """Until the camera has seen these points."""
         scene, snapshot, config = self._scene, self.snapshot(), self._config
         size = (0.0, 0.0) if held is None else (held.size[1] + held.size[2], held.size[1])
@@ -110,7 +111,7 @@ class Planning:
         yield from [None] * config.scene.frames_after_change
         self._executor.stop()
 
-    def placement(self, snapshot: Snapshot) -> Callable[[ObjectShape], Placement] | None:
+    def _placement(self, snapshot: Snapshot) -> Callable[[ObjectShape], Placement] | None:
         if self._place is None:
             return None
         config, seen = self._config.place, self._place + snapshot.offset
@@ -126,12 +127,8 @@ class Planning:
         )
 
     def _solved(self, snapshot: Snapshot) -> Generator[None, None, Outcome]:
-        stages, config, placement = self._stages, self._config, self.placement(snapshot)
-        selection, failed, openings = (
-            self.selection,
-            tuple(self.failed),
-            self._executor.fingers.openings,
-        )
+        stages, config, placement = self._stages, self._config, self._placement(snapshot)
+        request = self.selection, self._executor.fingers.openings, tuple(self.failed)
         refusal = self._out_of_bounds(snapshot)
 
         def placement_of(item: SceneObject) -> Placement:
@@ -139,16 +136,9 @@ class Planning:
             return placement(ObjectShape.of(item.points, item.foot, config.scene))
 
         def solve() -> Outcome:
-            seen = stages.segment(snapshot.view, snapshot.body)
-            outcome = Planner(
-                snapshot,
-                seen,
-                selection,
-                stages.find_grasps,
-                openings,
-                placement and placement_of,
-                failed,
-            ).solve()
+            seen = stages.segment(snapshot.view)
+            planner = Planner(snapshot, seen, *request, placement_of if placement else None)
+            outcome = planner.solve(stages.find_grasps)
             return replace(outcome, plan=None, refusal=refusal) if refusal else outcome
 
         future = stages.submit(solve)
@@ -169,51 +159,32 @@ class Planning:
         distance = None if point is None else reach.distance(point)
         return Reason.OUT_OF_REACH if distance and distance > config.plan.most_reach else None
 
-    def _hidden_by_arm(self, outcome: Outcome, snapshot: Snapshot) -> np.ndarray | None:
-        """The points that a better plan needs to see, if the arm has always hidden them."""
-        view, config, plan = snapshot.wide, self._config.plan, outcome.plan
-        if outcome.refusal in (Reason.PLACE_OUTSIDE_WORKSPACE, Reason.PLACE_OUT_OF_REACH) or (
-            self.selection.point is not None
-            and outcome.refusal in (Reason.OUT_OF_REACH, Reason.OUTSIDE_WORKSPACE)
-        ):
-            return None
+    def _hidden_by_arm(self, outcome: Outcome, snapshot: Snapshot) -> np.ndarray:
+        """The points that a better plan needs to see, and that the arm has always hidden."""
+        points = self._worth_seeing(outcome, snapshot)
+        return points[snapshot.wide.is_behind_arm(points)]
+
+    def _worth_seeing(self, outcome: Outcome, snapshot: Snapshot) -> np.ndarray:
+        config, point, plan = self._config.plan, self.selection.point, outcome.plan
         if outcome.refusal is Reason.PLACE_UNSEEN and self._place is not None:
-            points = self._place + snapshot.offset + config.round_target * _LATTICE
-        elif (
-            plan is not None
-            and not is_partly_hidden(plan.item, outcome.seen)
-            and (self.selection.point is not None or plan.chance > config.good_enough)
-        ):
-            return None
-        elif self.selection.point is None:
-            points = np.append(self._scene.focus[:2], view.table) + config.round_focus * _LATTICE
-        elif (
-            outcome.refusal is Reason.LOST
-            and view.share_behind_arm(self.selection.point[None]) == 0
-        ):
-            return None
-        else:
-            points = self.selection.point + config.round_target * _LATTICE
-            if outcome.item is not None:
-                points = np.vstack(
-                    [
-                        points,
-                        *(
-                            outcome.item.some_points(12) + 0.025 * way
-                            for way in _LATTICE[[0, 6, -7, -1]]
-                        ),
-                    ]
-                )
-            elif (
-                outcome.refusal is Reason.NO_OBJECT
-                and view.share_behind_arm(self.selection.point[None]) == 0
-            ):
-                return None
-        points = points[view.is_behind_arm(points)]
-        return points if len(points) else None
+            return self._place + snapshot.offset + config.round_target * _LATTICE
+        is_whole = plan is not None and not outcome.seen.is_partly_hidden(plan.item)
+        if outcome.refusal in _BAD_PLACES:
+            return _NOTHING
+        if point is None:
+            table = np.append(self._scene.focus[:2], snapshot.wide.table)
+            is_good = plan is not None and is_whole and plan.chance > config.good_enough
+            return _NOTHING if is_good else table + config.round_focus * _LATTICE
+        if is_whole or outcome.refusal in _SETTLED:
+            return _NOTHING
+        if outcome.item is None:  # If the point itself shows, nothing is there.
+            is_hidden = snapshot.wide.is_behind_arm(point[None])[0]
+            return point + config.round_target * _LATTICE if is_hidden else _NOTHING
+        corners = config.round_target / 2 * _LATTICE[np.abs(_LATTICE).sum(1) == 2]
+        return (outcome.item.some_points(16)[:, None] + corners).reshape(-1, 3)
 
     def _of_place_alone(self, snapshot: Snapshot) -> Reason | None:
-        point, placement, config = self.selection.point, self.placement(snapshot), self._config
+        point, placement, config = self.selection.point, self._placement(snapshot), self._config
         if point is None or placement is None:
             return None
         check = placement(ObjectShape(point, _SMALL_OBJECT, config.scene))
@@ -222,7 +193,7 @@ class Planning:
         )
         return None if is_unsure or next(check.spots(), None) is not None else check.refusal
 
-    def _until_changed(self, before: Snapshot, refusal: Reason | None) -> Steps:
+    def _until_changed(self, before: Snapshot, refusal: Reason | None) -> Iterator[Reason | None]:
         config, wide = self._config.scene, before.wide
         while True:
             yield from [refusal] * config.fused_frames

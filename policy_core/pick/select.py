@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from policy_core.pick.config import SelectConfig
+from policy_core.pick.scene.view import View
 from policy_core.pick.segment.objects import SceneObject, Segmentation
 from policy_core.pick.terms import Kind
 from policy_core.reasons import Reason
 
-_DISC = np.mgrid[-2:3, -2:3, -2:3].reshape(3, -1).T / 2
+_CUBE = np.mgrid[-2:3, -2:3, -2:3].reshape(3, -1).T / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +45,33 @@ class Selection:
 
     def _at_point(self, seen: Segmentation, point: np.ndarray) -> SceneObject | Reason:
         view, config = seen.view, self.config
-        around = point + _DISC * config.beside
         is_on_surface = abs(view.beyond(point)) < config.on_surface
         for item in seen.objects:
             if view.camera.read(item.mask, point)[0] and (is_on_surface or item.kind == Kind.CLEAR):
                 return item
-        is_pictured = view.rgb.any(2) | (view.depth > 0)
-        is_unseen = view.camera.read(view.is_arm | ~is_pictured, around)[0].mean() > 0.5
+        # A calibration's error can put a point beside its object. But one on a surface is meant
+        # there, one among holes may be on a clear object, and a hidden one on a hidden object.
+        reason = self._what_is_at(view, point)
+        is_meant = is_on_surface or reason is Reason.TOO_LITTLE_DEPTH
+        distances = {each: float(each.distances(point)) for each in seen.objects}
+        nearest = min(distances, key=distances.__getitem__, default=None)
+        if nearest is None or (reason is Reason.UNSEEN and nearest.outside(point) > config.beside):
+            return reason
+        return (
+            nearest
+            if distances[nearest] < (config.beside if is_meant else config.near_miss)
+            else reason
+        )
+
+    def _what_is_at(self, view: View, point: np.ndarray) -> Reason:
+        """If no object is."""
+        config, is_pictured = self.config, view.rgb.any(2) | (view.depth > 0)
+        around, is_shown = point + _CUBE * config.among_holes, is_pictured & ~view.is_arm
+        if view.camera.read(is_shown, around)[0].mean() < 0.5:
+            return Reason.UNSEEN
         holes = view.depth == 0 if view.holes is None else view.holes
-        nearby = view.camera.read(holes, point + _DISC * config.among_holes)[0].mean()
-        is_among_holes = nearby - holes[is_pictured & ~view.is_arm].mean() > config.most_holes
-        # A calibration's error can put a point beside its object. One on the table is meant there,
-        # and one among holes may be on a clear object.
-        is_on_table = is_on_surface and point[2] < view.table + config.on_table
-        reach = config.beside if is_on_table or is_among_holes else config.near_miss
-        distances = [float(each.distances(point)) for each in seen.objects]
-        if min(distances, default=np.inf) < reach:
-            return seen.objects[int(np.argmin(distances))]
-        if is_unseen or is_among_holes:
-            return Reason.UNSEEN if is_unseen else Reason.TOO_LITTLE_DEPTH
+        if view.camera.read(holes, around)[0].mean() - holes[is_shown].mean() > config.most_holes:
+            return Reason.TOO_LITTLE_DEPTH
         is_behind = -np.inf < np.median(view.beyond(around)) < -config.near_miss
         return Reason.UNSEEN if is_behind else Reason.NO_OBJECT
 
@@ -78,62 +87,19 @@ class Selection:
                 return item
             if not any(_overlap(item, other, config) > 0.7 for other in self.bystanders):
                 arrivals.append(item)
-        alike = [
-            each
-            for each in arrivals
-            if np.linalg.norm(each.foot - known.foot) < config.furthest_move
-            and np.linalg.norm(each.colour - known.colour) < config.colour_change
-            and abs(np.log(np.linalg.norm(each.size) / np.linalg.norm(known.size)))
-            < config.size_change
-        ]
+        alike = [each for each in arrivals if _is_like(each, known, config)]
         return alike[0] if len(alike) == 1 else Reason.LOST
+
+
+def _is_like(item: SceneObject, known: SceneObject, config: SelectConfig) -> bool:
+    growth = np.linalg.norm(item.size) / np.linalg.norm(known.size)
+    return bool(
+        np.linalg.norm(item.foot - known.foot) < config.furthest_move
+        and np.linalg.norm(item.colour - known.colour) < config.colour_change
+        and abs(np.log(growth)) < config.size_change
+    )
 
 
 def _overlap(one: SceneObject, other: SceneObject, config: SelectConfig) -> float:
     """The share of the first's surface that is on the second's."""
     return float((other.distances(one.some_points(100)) < config.same_surface).mean())
-
-
-def lies_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> bool:
-    """Whether one touches the other, mostly within its outline, and not from below."""
-    points = upper.some_points(150)
-    is_touching = lower.distances(points).min() < config.touching
-    is_within = (lower.outside(points) < config.same_surface).mean() > 0.4 or lower.outside(
-        upper.foot
-    ) < 0
-    return bool(
-        is_touching
-        and is_within
-        and upper.foot[2] > lower.foot[2] - config.on_table
-        and upper.kind != Kind.FIXTURE
-    )
-
-
-def is_covered(item: SceneObject, seen: Segmentation, config: SelectConfig) -> bool:
-    """Whether another object surely stands on it, and would fall."""
-    for other in seen.objects:
-        if other is item or item.outside(other.some_points(150)).min() > config.same_surface:
-            continue
-        is_over = item.outside(other.foot) < config.same_surface
-        is_on = (
-            is_over
-            and other.foot[2] > item.foot[2] + config.raised
-            and lies_on(other, item, config)
-        )
-        is_on |= (
-            other.foot[2] > item.foot[2] + config.raised
-            and abs(other.foot[2] - item.top) < config.raised
-            and item.distances(other.some_points(150)).min() < config.touching
-        )
-        if (is_on or (is_over and _is_inside(other, item, config))) and seen.togetherness(
-            item, other
-        ) < config.apart:
-            return True
-    return False
-
-
-def _is_inside(content: SceneObject, container: SceneObject, config: SelectConfig) -> bool:
-    """Whether the container's wall stands all round it."""
-    wall = container.points[container.points[:, 2] > content.foot[2] + config.raised] - content.foot
-    sides = np.unique(np.floor(np.arctan2(wall[:, 1], wall[:, 0]) / (np.pi / 4)))
-    return len(sides) >= 7 and (container.outside(content.points) < 0).mean() > 0.7

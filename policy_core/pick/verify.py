@@ -16,13 +16,15 @@ from policy_core.pick.plan.planner import Plan
 from policy_core.pick.scene.memory import DepthMemory
 from policy_core.pick.scene.object_shape import ObjectShape
 from policy_core.pick.scene.view import View
-from policy_core.pick.segment.objects import SceneObject, Segmentation
-from policy_core.pick.select import lies_on
+from policy_core.pick.segment.objects import SceneObject
+from policy_core.pick.segment.stacking import lies_on
+from policy_core.pick.select import Selection
 from policy_core.pick.terms import Kind
 from policy_core.reasons import Reason
 
 _SHIFTS = np.mgrid[-5:6, -5:6, :1].reshape(3, -1).T * 0.006
 """Metres from the place, at which the object is sought."""
+_LANDMARKS = 6  # Other objects, by which a camera that is knocked is told from a moved target.
 _POINTS = 120  # Of each object.
 
 
@@ -32,6 +34,16 @@ class Shares(NamedTuple):
     still: float = 0.0
     through: float = 0.0
     is_read: bool = False
+
+
+class Fate(NamedTuple):
+    """Of a surface, since the hand began to rise."""
+
+    stayed: float = 0.0
+    """The share of it that shows where it stood."""
+    is_gone: bool = False
+    is_carried: bool = False
+    """It shows where the hand would have taken it, in space that was empty."""
 
 
 class Witness:
@@ -67,21 +79,16 @@ class Witness:
 class SceneWatch:
     """From the plan until the fingers near the object. `see` takes each frame."""
 
-    def __init__(self, plan: Plan, seen: Segmentation, config: PickConfig) -> None:
-        self._config, view = config.verify, seen.view
-        others = sorted(
-            (each for each in seen.objects if each is not plan.item and each.kind != Kind.CLEAR),
-            key=lambda each: -len(each.points),
-        )
+    def __init__(self, plan: Plan, config: PickConfig) -> None:
+        self._config, view, grasp = config.verify, plan.seen.view, plan.motion.grasp.pose
+        others = [e for e in plan.seen.objects if e is not plan.item and e.kind != Kind.CLEAR]
+        largest = sorted(others, key=lambda each: -len(each.points))[:_LANDMARKS]
         self._target, *self._others = (
             Witness(each.some_points(_POINTS), view, config.verify)
-            for each in (plan.item, *others[:6])
+            for each in (plan.item, *largest)
         )
-        grasp = plan.motion.grasp.pose
-        way = swept(
-            hand_spheres(config.hand, plan.grasp.openings[0]),
-            np.array([grasp.matrix, backed_off(grasp).matrix]),
-        )[:, :3]
+        ends = np.array([grasp.matrix, backed_off(grasp).matrix])
+        way = swept(hand_spheres(config.hand, plan.grasp.openings[0]), ends)[:, :3]
         self._free = way[view.beyond(way) > config.verify.near_surface / 3]
         self._intruded_frames = 0
 
@@ -90,87 +97,79 @@ class SceneWatch:
         config = self._config
         target, *others = (each.see(memory) for each in (self._target, *self._others))
         moved = [each.still < config.gone for each in others if each.is_read]
-        has_moved = target.is_read and target.still < config.gone and target.through > config.gone
-        if (
-            len(moved) >= 2
-            and np.mean(moved) > config.all_moved
-            and target.still < config.left_behind
-        ):
+        have_all_moved = len(moved) >= 2 and np.mean(moved) > config.all_moved
+        if have_all_moved and target.still < config.left_behind:
             return Reason.MISCALIBRATED
         beyond = memory.latest_beyond(self._free)
-        is_intruded = (
-            (beyond < 0) & (beyond > -config.near_surface)
-        ).sum() >= config.intruded_points
-        self._intruded_frames = (self._intruded_frames + 1) * is_intruded
+        intruded = ((beyond < 0) & (beyond > -config.near_surface)).sum()
+        self._intruded_frames = (self._intruded_frames + 1) * (intruded >= config.intruded_points)
+        has_moved = target.still < config.gone < target.through
         return (
             Reason.LOST if has_moved or self._intruded_frames >= config.frames_to_confirm else None
         )
 
 
 class LiftCheck:
-    """Tells what has come up with the hand. `point` is the operator's, if there is one."""
+    """Tells what has come up with the hand. `see` takes each frame."""
 
-    def __init__(
-        self, plan: Plan, seen: Segmentation, point: np.ndarray | None, config: PickConfig
-    ) -> None:
-        self._config, self._view, self._item = config.verify, seen.view, plan.item
-        riders = [each for each in seen.objects if self._may_ride(each, plan, seen, config)]
-        self._witnesses = [
-            (each, Witness(each.some_points(_POINTS), seen.view, config.verify))
-            for each in (plan.item, *riders)
-        ]
-        if point is not None:  # The mask may have held two objects, of which the other came up.
-            near = plan.item.points[
-                np.linalg.norm(plan.item.points - point, axis=1) < config.verify.patch
-            ]
-            self._witnesses.insert(1, (plan.item, Witness(near, seen.view, config.verify)))
-        self.is_confirmed = False
+    def __init__(self, plan: Plan, selection: Selection, config: PickConfig) -> None:
+        self._config, self._view, self._item = config.verify, plan.seen.view, plan.item
+        self._whole, self._clicked = self._witness(plan.item.some_points(_POINTS)), None
+        if selection.point is not None:  # The mask may hold two objects, and the other come up.
+            distances = np.linalg.norm(plan.item.points - selection.point, axis=1)
+            self._clicked = self._witness(plan.item.points[distances < config.verify.patch])
+        riders = (each for each in plan.seen.objects if _may_ride(each, plan, config))
+        self._riders = {each: self._witness(each.some_points(_POINTS)) for each in riders}
+        self._has_risen, self._doubts = False, 0
+
+    @property
+    def is_confirmed(self) -> bool:
         """The object has been seen to leave its spot, or seen in the hand."""
+        return self._has_risen and not self._doubts
 
     def see(self, memory: DepthMemory, lift: np.ndarray) -> Reason | None:
         """`lift` is the hand's move since the fingers closed."""
-        config, stays, has_rider = self._config, list[bool](), False
-        for item, witness in self._witnesses:
-            # An upright side shows the same, whether it has risen or not.
-            shares = witness.see(
-                memory, item.distances(witness.points - lift) > config.same_surface
-            )
-            is_gone, is_carried = (
-                shares.is_read and shares.still < config.gone,
-                self._is_carried(witness, memory, lift),
-            )
-            if item is not self._item:
-                has_rider |= is_gone and is_carried
-                continue
-            if not stays:
-                self.is_confirmed |= is_gone or is_carried
-            stays.append(
-                shares.still > (config.patch_left_behind if stays else config.left_behind)
-                and not is_carried
-            )
-        if has_rider or (any(stays[1:]) and not stays[0]):
-            return Reason.WRONG_OBJECT
-        return Reason.NOT_LIFTED if stays[0] else None
+        if lift[2] < self._config.clear_of_origin:
+            return None
+        reason = self._doubt(memory, lift)
+        self._doubts = (self._doubts + 1) * bool(reason)
+        return reason if self._doubts >= self._config.frames_to_doubt else None
 
-    def _is_carried(self, witness: Witness, memory: DepthMemory, lift: np.ndarray) -> bool:
-        """Whether it shows where the hand would have taken it, in space that was empty."""
+    def _doubt(self, memory: DepthMemory, lift: np.ndarray) -> Reason | None:
+        config, item = self._config, self._item
+        whole = self._fate(item, self._whole, memory, lift)
+        clicked = self._fate(item, self._clicked, memory, lift) if self._clicked else Fate()
+        riders = [self._fate(*each, memory, lift) for each in self._riders.items()]
+        self._has_risen |= whole.is_gone or whole.is_carried
+        if whole.stayed > config.left_behind:
+            return Reason.NOT_LIFTED
+        has_rider = any(each.is_gone and each.is_carried for each in riders)
+        return (
+            Reason.WRONG_OBJECT if has_rider or clicked.stayed > config.patch_left_behind else None
+        )
+
+    def _fate(
+        self, item: SceneObject, witness: Witness, memory: DepthMemory, lift: np.ndarray
+    ) -> Fate:
         config, points = self._config, witness.points + lift
+        # An upright side shows the same, whether it has risen or not.
+        shares = witness.see(memory, item.distances(witness.points - lift) > config.same_surface)
         beyond = memory.latest_beyond(points[self._view.beyond(points) > 2 * config.same_surface])
-        matched = (np.abs(beyond) < 1.5 * config.same_surface).sum()
-        return bool(
-            matched >= max(config.fewest_readings / 2, config.carried * np.isfinite(beyond).sum())
-        )
+        matched = int((np.abs(beyond) < 1.5 * config.same_surface).sum())
+        needed = max(config.fewest_readings / 2, config.carried * int(np.isfinite(beyond).sum()))
+        is_gone = shares.is_read and shares.still < config.gone
+        return Fate(shares.still * (matched < needed), is_gone, matched >= needed)
 
-    @staticmethod
-    def _may_ride(other: SceneObject, plan: Plan, seen: Segmentation, config: PickConfig) -> bool:
-        """Anything else that moves with the hand is a part of the object that its mask missed."""
-        if other is plan.item or seen.togetherness(other, plan.item) > config.select.apart:
-            return False
-        is_pinched = plan.grasp.pinched(other.points, config.hand, config.verify.same_surface).any()
-        return bool(
-            is_pinched
-            or (other.foot[2] > plan.item.foot[2] and lies_on(other, plan.item, config.select))
-        )
+    def _witness(self, points: np.ndarray) -> Witness:
+        return Witness(points, self._view, self._config)
+
+
+def _may_ride(other: SceneObject, plan: Plan, config: PickConfig) -> bool:
+    """Anything else that moves with the hand is a part of the object that its mask missed."""
+    if other is plan.item or plan.seen.togetherness(other, plan.item) > config.select.apart:
+        return False
+    is_pinched = plan.grasp.pinched(other.points, config.hand, config.verify.same_surface).any()
+    return bool(is_pinched or lies_on(other, plan.item, config.select))
 
 
 def check_place(

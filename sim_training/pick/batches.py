@@ -8,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from policy_core.pick.terms import UNREAD
 from sim_training.learning.batches import Sampler
 from sim_training.learning.replay import Replay
 from sim_training.settings import Settings
 
-_GRASPS_A_PICTURE = 20
+_GRASPS_A_PICTURE = 14
+_CONTEXT_NOISE = 0.15  # Exact values would tell the scorer which trial it is.
 
 
 class Pictures(NamedTuple):
@@ -73,14 +75,28 @@ def augment_pictures(pictures: dict[str, np.ndarray], rng: np.random.Generator) 
     pictures["rgb"] = (pictures["rgb"][..., rng.permutation(3)] * gains.astype("f4")).clip(0, 255)
 
 
-def mirror_grasps(grasps: dict[str, np.ndarray]) -> None:
-    """The hand is symmetric along x and along y, so a quarter takes each of the four forms."""
+def augment_grasps(grasps: dict[str, np.ndarray], rng: np.random.Generator) -> None:
+    """The hand is symmetric along x and along y, so a quarter takes each of the four forms.
+
+    All get a little more noise, and some lose a block of their readings.
+    """
     grids, context = grasps["grids"], grasps["context"]
     along_x, along_y = slice(None, None, 2), slice(len(grids) // 2)
     grids[along_x] = grids[along_x, :, :, ::-1]
     grids[along_y] = grids[along_y, :, ::-1]
     context[along_x, 0:9:3] *= -1
     context[along_y, 1:9:3] *= -1
+    context += rng.normal(0, _CONTEXT_NOISE, context.shape).astype("f4")
+    count, _, rows, columns = grids.shape
+    noise = rng.integers(-1, 2, (count, 1, 1, 1)) + rng.integers(-1, 2, (count, 1, rows, columns))
+    beyond = ((grids >> 1) + noise.astype(np.int8)).clip(UNREAD + 1, -UNREAD - 1)
+    row, column = (
+        rng.integers(-size // 2, 3 * size // 2, (count, 1, 1, 1)) for size in (rows, columns)
+    )
+    is_lost = (np.abs(np.arange(rows)[:, None] - row) < 2) & (
+        np.abs(np.arange(columns) - column) < 3
+    )
+    grids[:] = 2 * np.where(is_lost | (grids >> 1 == UNREAD), UNREAD, beyond) + (grids & 1)
 
 
 class PickSampler(Sampler):
@@ -92,7 +108,7 @@ class PickSampler(Sampler):
         pictures = carried(replay, Pictures._fields, learning.batch, rng)
         grasps = carried(replay, TriedGrasps._fields, _GRASPS_A_PICTURE * learning.batch, rng)
         augment_pictures(pictures, rng)
-        mirror_grasps(grasps)
+        augment_grasps(grasps, rng)
         first, second = (
             {name: torch.from_numpy(each).to(self.device).float() for name, each in kind.items()}
             for kind in (pictures, grasps)

@@ -223,6 +223,8 @@ def test_fingers_narrow_only_with_a_driver_that_follows(driver, gap):
 def test_a_driver_that_is_told_a_width_may_ignore_it(obeys):
     fingers = Fingers(FRANKA_HAND, FingerConfig(), Narrowing.BY_WIDTH)
     fingers.narrow(wanted := fingers.openings[1])
+    for _ in range(30):  # The operator looks at the plan, and the arm has not started.
+        fingers.update(0.08, was_driven=False)
     for _ in range(20):
         assert fingers.command == OPEN
         fingers.update(fingers.opening if obeys else 0.08)

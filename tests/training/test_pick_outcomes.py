@@ -230,7 +230,7 @@ def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcom
         part = shape.points[np.abs(shape.points[:, 0]) < 0.025]
         return check_place(view, replace(shape, points=part), *rest)
 
-    monkeypatch.setattr("policy_core.pick.pipeline.check_place", check_part)
+    monkeypatch.setattr("policy_core.pick.attempt.check_place", check_part)
     cell = Cell((0.13, 0.03, 0.03))
     cell.start(PLACE)
 
@@ -254,7 +254,7 @@ def test_another_object_that_comes_up_is_put_back(with_target):
     def sense():
         pipeline = cell.policy.pipeline
         is_caught = pipeline and (pipeline.attempts == 1 or not with_target)
-        rise = pipeline.moved[2] * pipeline.executor.is_loaded if is_caught else 0
+        rise = pipeline.attempt.moved[2] if is_caught and cell.phase == Phase.LIFTING else 0
         highest.append(rise)
         real = scene.data.qpos.copy()
         cell.put(cell.spare, beside + np.array([0, 0, rise]))

@@ -26,11 +26,11 @@ class Executor:
         self._act, self._config, self.grip = act, config.follow, body.grip
         self.fingers = Fingers(config.hand, config.fingers, narrowing)
         self.follower: Follower | None = None
-        self.is_loaded = self.may_only_sink = self._was_driven = False
+        self.may_only_sink = self._was_driven = False
 
     def update(self, body: RobotBody) -> None:
         self.grip = body.grip
-        self.fingers.update(body.finger_gap)
+        self.fingers.update(body.finger_gap, self._was_driven)
         if self.follower is not None:
             self.follower.update(body.grip, self._was_driven)
 

@@ -64,10 +64,12 @@ class Fingers:
         is_waiting = self._direction == CLOSE and self._strokes == 1 and not self._has_followed
         return self._direction if self._strokes < strokes and not is_waiting else KEEP
 
-    def update(self, gap: float) -> None:
+    def update(self, gap: float, was_driven: bool = True) -> None:
+        """`was_driven` says that the last action was carried out, and not only shown."""
         config = self._config
         self._gaps.append(gap)
         self._frames += 1
+        self._driven_frames += was_driven
         if self._wanted is not None and self._direction == CLOSE and self._strokes:
             expected = self._from - self._strokes * STROKE_A_FRAME
             self._has_followed |= self.is_steady and abs(gap - expected) < config.near_wanted
@@ -75,13 +77,13 @@ class Fingers:
             has_failed = is_late or gap < expected - config.near_wanted
         else:
             is_ignored = gap > self._hand.opening - config.stroke > self.opening
-            has_failed = is_ignored and self._direction == OPEN and self._frames > config.hand_delay
+            is_ignored &= self._direction == OPEN
+            has_failed = is_ignored and self._driven_frames > config.hand_delay
         if has_failed:
             self.narrowing = Narrowing.NONE
             self.open()
-        is_odd = gap > self._hand.opening - config.stroke / 2 or gap < min(
-            config.empty_gap, 0.6 * self._held_gap
-        )
+        is_wide = gap > self._hand.opening - config.stroke / 2
+        is_odd = is_wide or gap < min(config.empty_gap, config.collapsed * self._held_gap)
         self._unsure_frames = (self._unsure_frames + 1) * is_odd
 
     def acted(self, command: float) -> None:
@@ -148,13 +150,10 @@ class Fingers:
         return Grip.UNSURE if self._unsure_frames else Grip.FIRM
 
     def _begin(self, direction: int, wanted: float | None, start: float = 0.0) -> None:
-        self._direction, self._wanted, self._from, self._gap_before = (
-            direction,
-            wanted,
-            start,
-            self.gap,
-        )
-        self._frames, self._strokes, self._has_followed = 0, 0, False
+        self._direction, self._wanted = direction, wanted
+        self._from, self._gap_before = start, self.gap
+        self._frames = self._driven_frames = self._strokes = 0
+        self._has_followed = False
 
     @property
     def is_steady(self) -> bool:

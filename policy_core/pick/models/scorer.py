@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import dropout, dropout2d
 
 from policy_core.pick.terms import CONTEXT_SIZE, GRID_SHAPE, UNREAD
+
+_DROPOUT = 0.35  # Trials are few, and without it the scorer learns them by heart.
 
 
 class Scores(NamedTuple):
@@ -50,8 +53,8 @@ class Scorer(nn.Module):
         own = is_masked * (1 - beyond / 8).clamp(0, 1)  # On the object's surface, or behind it.
         planes = [(beyond / 6).clamp(-1, 1), beyond / 40, 1 - is_read, 1.5 * own]
         told = self.context(context)
-        maps = (
-            self.first(torch.cat(planes, 3).permute(0, 3, 1, 2)) + self.bias(told)[..., None, None]
-        )
-        features = self.bottleneck(torch.cat([self.encoder(maps), told], 1)).float()
+        maps = self.first(torch.cat(planes, 3).permute(0, 3, 1, 2))
+        maps = dropout2d(maps + self.bias(told)[..., None, None], _DROPOUT / 3, self.training)
+        encoded = dropout(torch.cat([self.encoder(maps), told], 1), _DROPOUT, self.training)
+        features = self.bottleneck(encoded).float()
         return Scores(self.head(features).float(), features)

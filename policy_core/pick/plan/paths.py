@@ -31,6 +31,13 @@ class Motion(NamedTuple):
     set_down: list[Keyframe]
     retreat: list[Keyframe]
 
+    def placing_shifted(self, metres: np.ndarray) -> Motion:
+        carry, set_down, retreat = (
+            [each._replace(pose=Pose(metres) @ each.pose) for each in part]
+            for part in (self.carry, self.set_down, self.retreat)
+        )
+        return self._replace(carry=carry, set_down=set_down, retreat=retreat)
+
 
 def raised(pose: Pose, metres: float) -> Pose:
     return Pose(np.array([0, 0, metres])) @ pose
@@ -69,7 +76,7 @@ class Paths:
         if hang:
             height = max(height, obstacles.tallest(*ends, radius + config.carried_margin) + hang)
         height = max(height, self._top_of_unseen(*ends) + max(drop, hang))
-        return min(height + config.headroom, self.reach.ceiling - config.under_ceiling)
+        return min(height + config.headroom, self._highest)
 
     def _top_of_unseen(self, start: np.ndarray, end: np.ndarray) -> float:
         """How high an object could stand unseen on the way between two points. The ends are left
@@ -77,9 +84,8 @@ class Paths:
         config, table, length = self.config.plan, self.wide.table, np.hypot(*(end - start)[:2])
         metres = np.arange(config.corridor, length - config.corridor / 2, _UNSEEN_STEP)
         heights = table + np.arange(_UNSEEN_STEP, config.tallest_hidden, _UNSEEN_STEP)
-        points = np.repeat(
-            (start + np.outer(metres / max(length, 1e-6), end - start))[:, None], len(heights), 1
-        )
+        ground = start + np.outer(metres / max(length, 1e-6), end - start)
+        points = np.repeat(ground[:, None], len(heights), 1)
         points[..., 2] = heights
         return float(points[self.wide.is_unseen(points), 2].max(initial=table))
 
@@ -98,74 +104,62 @@ class Paths:
         reach.append(Keyframe("pregrasp", pregrasp, tolerance=config.lined_up))
         closing = Keyframe("grasp", grasp, APPROACH_LEAD, config.exact, creep)
         radius = float(np.hypot(*(item.points - grasp.position)[:, :2].T).max())
-        lift = config.lift + config.droop * max(radius - config.lift / 2, 0)
-        height = min(grasp.position[2] + lift, self.reach.ceiling - config.under_ceiling)
+        rise = config.lift + config.droop * max(radius - config.lift / 2, 0)
+        height = min(grasp.position[2] + rise, self._highest)
         if shift is None:
-            return Motion(
-                reach, closing, Keyframe("lift", at_height(grasp, height), LIFTING_LEAD), [], [], []
-            )
+            lift = Keyframe("lift", at_height(grasp, height), LIFTING_LEAD)
+            return Motion(reach, closing, lift, [], [], [])
         place, hang = Pose(shift) @ grasp, grasp.position[2] - item.foot[2]
         height = max(height, self.crossing(grasp, place, self.others, hang, radius))
-        preplace = raised(place, config.above_place)
-        carry = [
-            *self.between(at_height(grasp, height), preplace, height),
-            Keyframe("preplace", preplace, tolerance=config.lined_up),
-        ]
-        set_down = Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep)
-        away, top = backed_off(place), item.top + shift[2] + self.body.hand.opening
-        way_home = max(away.position[2], top, self.crossing(away, self.home, self.others))
-        way_home = min(way_home, self.reach.ceiling - config.under_ceiling)
-        retreat = [
-            Keyframe("retreat", away, LIFTING_LEAD),
-            Keyframe("clear", at_height(away, way_home)),
-        ]
-        return Motion(
-            reach,
-            closing,
-            Keyframe("lift", at_height(grasp, height), LIFTING_LEAD),
-            carry,
-            [set_down],
-            retreat,
+        lift = Keyframe("lift", at_height(grasp, height), LIFTING_LEAD)
+        preplace = Keyframe(
+            "preplace", raised(place, config.above_place), tolerance=config.lined_up
         )
+        carry = [*self.between(lift.pose, preplace.pose, height), preplace]
+        set_down = Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep)
+        retreat = self._retreat(place, item.top + shift[2])
+        return Motion(reach, closing, lift, carry, [set_down], retreat)
 
     def is_clear(self, motion: Motion, item: SceneObject, opening: float) -> bool:
         """The last stretch to the object is checked elsewhere, with the hand's true shape."""
-        config, grasp = self.config.plan, motion.grasp.pose
-        spheres = hand_spheres(self.body.hand, opening)
+        margin, hand = self.config.plan.margin, self.body.hand
+        spheres, grasp = hand_spheres(hand, opening), motion.grasp
         reach = along([self.body.grip, *(each.pose for each in motion.reach)])
-        if self.everything.clearance(swept(spheres, reach)) < config.margin:
-            return False
-        loaded = along(
-            [grasp, *(each.pose for each in (motion.lift, *motion.carry, *motion.set_down))]
-        )
-        housing = spheres[spheres[:, 2] < self.body.hand.palm_z]
-        if self.others.clearance(swept(housing, loaded)) < 0:
-            return False
+        loaded = _through(grasp, motion.lift, *motion.carry, *motion.set_down)
+        housing = spheres[spheres[:, 2] < hand.palm_z]
+        checks = [(self.everything, spheres, reach, margin), (self.others, housing, loaded, 0)]
+        whole = [reach, _through(motion.reach[-1], grasp), loaded[::2]]
         if motion.carry:
-            held = np.insert(grasp.inverse().apply(item.some_points(40)), 3, 0, axis=1)
-            crossing = along([motion.lift.pose, *(each.pose for each in motion.carry)])
-            if self.others.clearance(swept(held, crossing)) < config.margin:
-                return False
-            leaving = along(
-                [
-                    *(each.pose for each in motion.retreat),
-                    at_height(
-                        self.home, max(self.home.position[2], motion.retreat[-1].pose.position[2])
-                    ),
-                ]
-            )
-            if self.others.clearance(swept(spheres, leaving)) < 0:
-                return False
-            loaded = np.concatenate([loaded, leaving])
-        return self.arm_is_clear(
-            np.concatenate([reach, along([motion.reach[-1].pose, grasp]), loaded[::2]])
-        )
+            held = np.insert(grasp.pose.inverse().apply(item.some_points(40)), 3, 0, axis=1)
+            height = max(self.home.position[2], motion.retreat[-1].pose.position[2])
+            leaving = _through(*motion.retreat, Keyframe("home", at_height(self.home, height)))
+            checks.append((self.others, held, _through(motion.lift, *motion.carry), margin))
+            checks.append((self.others, spheres, leaving, 0))
+            whole.append(leaving[::2])
+        return all(
+            obstacles.clearance(swept(shape, poses)) >= least
+            for obstacles, shape, poses, least in checks
+        ) and self.arm_is_clear(np.concatenate(whole))
 
     def arm_is_clear(self, grips: np.ndarray) -> bool:
+        """Along a path from where the hand is now."""
         joints, is_within = self.reach.joints(grips, in_turn=True)
         if joints is None or self.body.base is None:
             return True
-        return (
-            bool(is_within.all())
-            and self.others.clearance(forearm_spheres(joints, self.body.base)) > 0
-        )
+        forearm = forearm_spheres(joints, self.body.base)
+        return bool(is_within.all()) and self.others.clearance(forearm) > 0
+
+    def _retreat(self, place: Pose, top: float) -> list[Keyframe]:
+        """Out along the fingers, and up until the way home is clear of this top and all else."""
+        away, over_top = backed_off(place), top + self.body.hand.opening
+        height = max(away.position[2], over_top, self.crossing(away, self.home, self.others))
+        clear = at_height(away, min(height, self._highest))
+        return [Keyframe("retreat", away, LIFTING_LEAD), Keyframe("clear", clear)]
+
+    @property
+    def _highest(self) -> float:
+        return self.reach.ceiling - self.config.plan.under_ceiling
+
+
+def _through(*keyframes: Keyframe) -> np.ndarray:
+    return along([each.pose for each in keyframes])

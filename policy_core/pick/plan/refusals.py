@@ -6,7 +6,8 @@ from policy_core.pick.config import PickConfig
 from policy_core.pick.grasp.proposals import Limits
 from policy_core.pick.plan.snapshot import Snapshot
 from policy_core.pick.segment.objects import SceneObject, Segmentation
-from policy_core.pick.select import Selection, is_covered, lies_on
+from policy_core.pick.segment.stacking import is_covered, lies_on
+from policy_core.pick.select import Selection
 from policy_core.pick.terms import TALLEST, Kind
 from policy_core.reasons import Reason
 
@@ -39,10 +40,7 @@ def why_no_grasp(
 ) -> Reason:
     """`is_crowded` says that the object would have a grasp if it stood alone."""
     if is_crowded:
-        is_under = any(
-            each is not item and each.foot[2] > item.foot[2] and lies_on(each, item, config.select)
-            for each in seen.objects
-        )
+        is_under = any(lies_on(each, item, config.select) for each in seen.objects)
         return Reason.COVERED if is_under else Reason.NO_ROOM
     if item.size[0] > config.hand.widest_object - config.grasp.width_slack:
         return Reason.TOO_WIDE

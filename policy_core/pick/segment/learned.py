@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from policy_core.pick.config import SegmentConfig
-from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.pick.scene.view import View
 from policy_core.pick.segment.instances import group
 from policy_core.pick.segment.objects import Segmentation, object_in
@@ -20,7 +19,7 @@ class LearnedSegmenter:
     def __init__(self, call: Call, config: SegmentConfig) -> None:
         self._call, self._config = call, config
 
-    def __call__(self, view: View, body: RobotBody) -> Segmentation:
+    def __call__(self, view: View) -> Segmentation:
         config = self._config
         answer = self._call("segmenter", **{k: each[None] for k, each in view.picture().items()})
         kinds, embeddings = softmax(answer["kinds"][0], 0), _full_size(answer["embeddings"][0])
@@ -28,7 +27,8 @@ class LearnedSegmenter:
         is_pictured = view.rgb.any(2) | (view.depth > 0)
         chances = (1 - kinds[Kind.SUPPORT]) * (is_pictured & ~view.is_arm)
         chances *= view.filled < view.camera.distance + config.furthest
-        labels, evidence = group(chances > 0.5, answer["joins"][0], embeddings, config)
+        with_kind = np.dstack([embeddings, config.kind_weight * kinds[Kind.FIXTURE]])
+        labels, evidence = group(chances > 0.5, answer["joins"][0], with_kind, config)
         objects = {}
         for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= config.fewest_pixels) + 1:
             mask = labels == label

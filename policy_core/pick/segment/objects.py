@@ -11,7 +11,6 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.pick.scene.view import View
 from policy_core.pick.terms import Kind, affinity
 
@@ -97,6 +96,11 @@ class Segmentation:
         rim = np.minimum(self.chances, 0.49) * ndimage.binary_dilation(item.mask)
         return np.where(item.mask, np.maximum(self.chances, 0.51), rim).astype("f4")
 
+    def is_partly_hidden(self, item: SceneObject) -> bool:
+        """Whether the arm has always hidden what lies beside it, which may be the rest of it."""
+        is_arm = self.view.is_arm
+        return bool(is_arm.any() and is_arm[ndimage.binary_dilation(item.mask, iterations=4)].any())
+
     def togetherness(self, one: SceneObject, other: SceneObject) -> float:
         """The chance that the two are parts of one object after all."""
         return self.together.get((one, other), 0.0)
@@ -129,5 +133,5 @@ def object_in(view: View, mask: np.ndarray, foot: np.ndarray, kind: Kind) -> Sce
     return SceneObject(mask, points, foot, kind, view.rgb[mask].mean(0))
 
 
-Segment = Callable[[View, RobotBody], Segmentation]
+Segment = Callable[[View], Segmentation]
 """The seam of this stage. The view's camera is on the selected point, if there is one."""

@@ -15,7 +15,6 @@ from policy_core.pick.config import PickConfig
 from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.proposals import Limits, Proposer
 from policy_core.pick.grasp.search import Cost, Scored
-from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.pick.scene.view import View
 from policy_core.pick.segment.objects import SceneObject, Segmentation, object_in
 from policy_core.pick.top_down.terms import (
@@ -44,7 +43,7 @@ class TopDownStages:
     ) -> None:
         self._run, self._config = run, config
 
-    def segment(self, view: View, body: RobotBody) -> Segmentation:
+    def segment(self, view: View) -> Segmentation:
         """The masker marks one object, so it is asked at the view's point and then at the rest."""
         objects, is_left = [], view.is_solid & (view.cloud[..., 2] > view.table + _RAISED)
         chances, point = np.zeros(is_left.shape, "f4"), view.camera.point

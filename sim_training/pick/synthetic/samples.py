@@ -1,4 +1,4 @@
-"""Draws heaps, and makes from each the pictures and the tried grasps that Pick learns from."""
+"""Makes from each heap the pictures and the tried grasps that Pick learns from."""
 
 from __future__ import annotations
 
@@ -10,14 +10,12 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from policy_core.geometry.hand import FRANKA_HAND
-from policy_core.geometry.pose import Pose, yawed
 from policy_core.pick.grasp.features import features
 from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.proposals import Limits, Proposer
 from policy_core.pick.scene.view import View
-from sim_training.pick.objects import heaps, household, shapes
-from sim_training.pick.objects.heaps import Laid
 from sim_training.pick.objects.rigid import RigidObject
+from sim_training.pick.synthetic.layouts import any_heap
 from sim_training.pick.synthetic.pictures import Render, Studio
 from sim_training.pick.synthetic.trials import Trials
 
@@ -32,7 +30,6 @@ _FURTHEST = 0.7  # Metres. An object that is further off was flung there.
 _VIEW_SIDE = 128
 _PROPOSALS, _SCORED = 450, 48
 _REFINEMENTS = ((4, 9, 1.3), (2, 12, 0.8))  # As in `GraspConfig`, but fewer.
-_WIDE_SHARE = 0.08
 _FEWEST_PIXELS = 12
 _OPENINGS = (0.032, 0.048, 0.064, 0.08)
 
@@ -50,67 +47,6 @@ class Sighting(NamedTuple):
         return eroded if eroded.sum() >= _FEWEST_PIXELS else mask
 
 
-def any_heap(rng: Generator, own: Sequence[RigidObject] = ()) -> list[Laid]:
-    """Objects that have yet to settle. A user's `own` are half of them."""
-
-    def some(
-        least: int, most: int, scale: float = 1.0, family: str | None = None
-    ) -> list[RigidObject]:
-        objects = []
-        for _ in range(rng.integers(least, most + 1)):
-            if own and rng.random() < 0.5:
-                objects.append(own[int(rng.integers(len(own)))])
-            elif rng.random() < _WIDE_SHARE:
-                objects.append(household.generate(rng, 1, "wide"))
-            else:
-                objects.append(household.generate(rng, rng.uniform(scale, 1), family))
-        return objects
-
-    chance = rng.random()
-    if chance < 0.3:
-        return heaps.dropped(some(4, 7), 0.1, 0.7, rng, 2) + _wall(rng, 0.25)
-    if chance < 0.5:
-        return heaps.dropped(some(5, 9, 0.5), 0.055, 0, rng)
-    if chance < 0.66:
-        in_rows = rng.random() < 0.3
-        return heaps.packed(some(4, 7, 0.7, "box" if in_rows else None), 0.02, rng, in_rows)
-    if chance < 0.8:
-        lower = [str(each) for each in rng.choice(["box", "box", "box", "can", "bowl", "mug"], 3)]
-        upper = [
-            str(each)
-            for each in rng.choice(
-                ["box", "box", "can", "can", "fruit", "slab", "mug", "marker"], 3
-            )
-        ]
-        pairs = [
-            some(1, 1, 0.7, each)[0] for pair in zip(lower, upper, strict=True) for each in pair
-        ]
-        if rng.random() < 0.4:  # Boxes of one width have no step between their sides.
-            width = rng.uniform(0.03, 0.08)
-            sizes = ((width + rng.normal(0, 0.002), *rng.uniform(0.03, 0.12, 2)) for _ in range(2))
-            pairs[:2] = (RigidObject.of_solids("box", [shapes.box(each)]) for each in sizes)
-        return heaps.stacked([each.lowered(0.12) for each in pairs], rng)
-    half_sizes = rng.uniform((0.1, 0.13), (0.17, 0.24))
-    bin_ = household.bin_of(
-        half_sizes, rng.uniform(0.02, 0.13), rng.uniform(0.003, 0.012), rng.choice((1, 0.88))
-    )
-    contents = heaps.dropped(some(2, 5, 0.7), rng.uniform(0.05, half_sizes[0]), 0.2, rng)
-    lifted = Pose(np.array([0, 0, bin_.height]))
-    contents = [each._replace(pose=lifted @ each.pose) for each in contents]
-    return [*contents, Laid(bin_, Pose(np.array([0, 0, rng.choice((-0.0021, 0))])), True)]
-
-
-def _wall(rng: Generator, chance: float) -> list[Laid]:
-    if rng.random() > chance:
-        return []
-    wall = RigidObject.of_solids(
-        "wall", [shapes.box((rng.uniform(0.01, 0.2), rng.uniform(0.45, 1), rng.uniform(0.05, 0.5)))]
-    )
-    turn = yawed(rng.uniform(0, 7))
-    away = rng.uniform(0.17, 0.25) + np.ptp(wall.vertices[:, 0]) / 2
-    return [Laid(wall, Pose(turn[:, 0] * away, turn), True)]
-
-
 def draw_samples(
     rng: Generator, own: Sequence[RigidObject], patterns: np.ndarray, score: Score | None
 ) -> tuple[list[Sample], list[Sample]]:
@@ -126,20 +62,14 @@ def draw_samples(
         truth = studio.render(camera := studio.camera(middle, _VIEW_SIDE))
         sightings.append(Sighting(studio.measured(camera, truth.depth), truth))
     for index in rng.permutation(free)[: _OBJECTS_A_HEAP * trials.is_steady].tolist():
-        shown = [(each.view, each.mask(index, rng), each) for each in sightings]
-        shown = [
-            shown[n]
-            for n in rng.permutation(len(shown))
-            if (shown[n][1] & shown[n][0].is_solid).sum() >= _FEWEST_PIXELS
-        ]
-        if not shown:
+        masks = [each.mask(index, rng) for each in sightings]
+        shown = [(sightings[n], masks[n]) for n in rng.permutation(len(sightings))]
+        shown = [(s, mask) for s, mask in shown if (mask & s.view.is_solid).sum() >= _FEWEST_PIXELS]
+        if not shown or not len(chosen := _chosen(*shown[0], score, rng)):
             continue
-        chosen = _chosen(shown[0][2], shown[0][1], score, rng)
-        results = [
-            trials.run(index, chosen.pose(n), chosen.openings[n]) for n in range(len(chosen))
-        ]
-        for view, mask, _ in shown[:_VIEWS] if results else ():
-            seen = features(view, mask, chosen) | {"results": np.array(results)}
+        results = [trials.run(index, chosen.pose(n), gap) for n, gap in enumerate(chosen.openings)]
+        for sighting, mask in shown[:_VIEWS]:
+            seen = features(sighting.view, mask, chosen) | {"results": np.array(results)}
             grasps += [{name: each[n] for name, each in seen.items()} for n in range(len(chosen))]
     return [studio.sample(patterns) for _ in range(_PICTURES_A_HEAP)], grasps
 

@@ -1,0 +1,98 @@
+"""What the planner holds against a grasp, beside its score."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from policy_core.pick.grasp.poses import STANDOFF, Grasps
+from policy_core.pick.grasp.search import Scored
+from policy_core.pick.plan.obstacles import hand_spheres, swept
+from policy_core.pick.plan.reach import stacked
+from policy_core.pick.plan.snapshot import Snapshot
+from policy_core.pick.segment.objects import SceneObject, Segmentation
+from policy_core.pick.segment.stacking import is_covered
+from policy_core.pick.select import Selection
+from policy_core.reasons import Reason
+
+
+@dataclass(frozen=True, eq=False)
+class GraspCosts:
+    snapshot: Snapshot
+    seen: Segmentation
+    selection: Selection
+    failed: Sequence[Grasps]
+    """Those that were tried in vain."""
+
+    def __call__(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
+        """It is infinite for one that the arm may not or cannot reach."""
+        config, hand = self.snapshot.config.grasp, self.snapshot.config.hand
+        unseen = self._share_unseen(grasps)
+        costs = config.tilt_cost * grasps.tilts + config.unseen_cost * unseen
+        costs += config.narrowing_cost * (grasps.openings < hand.opening)
+        costs += self._of_neighbours(item, grasps) + self._of_failures(grasps)
+        costs += self._of_selection(item, grasps)
+        is_out = self.is_outside(grasps) | self._has_no_headroom(grasps)
+        is_out |= unseen > config.most_unseen
+        is_tilted = ~is_out & (grasps.tilts > config.surely_reached)
+        is_out[is_tilted] = ~self.snapshot.reach.oriented(grasps[is_tilted])[1]
+        return np.where(is_out, np.inf, costs)
+
+    def refusal(self, scored: Scored) -> Reason | None:
+        """Why an object has no grasp that is both good and allowed."""
+        is_good = scored.chances >= self.snapshot.config.grasp.least_chance
+        if np.isfinite(scored.costs[is_good]).any():
+            return None
+        if not len(good := scored.grasps[is_good]):
+            return Reason.NO_GRASP
+        if self.is_outside(good).all():
+            return Reason.OUTSIDE_WORKSPACE
+        if self._has_no_headroom(good).all():
+            return Reason.NO_HEADROOM
+        return Reason.NO_ROOM if self.snapshot.reach.oriented(good)[1].any() else Reason.NO_GRASP
+
+    def is_outside(self, grasps: Grasps) -> np.ndarray:
+        """The safety filter would keep the hand from getting there."""
+        ends = np.stack([grasps.positions, grasps.positions - STANDOFF * grasps.rotations[..., 2]])
+        return self.snapshot.reach.outside(ends).max(0) > self.snapshot.config.plan.workspace_slack
+
+    def _has_no_headroom(self, grasps: Grasps) -> np.ndarray:
+        lifted = grasps.positions[:, 2] + self.snapshot.config.verify.least_lift
+        return lifted > self.snapshot.reach.ceiling
+
+    def _share_unseen(self, grasps: Grasps) -> np.ndarray:
+        """Of the housing and the wrist, in space that the camera has not seen to be free."""
+        view, config = self.snapshot.wide, self.snapshot.config
+        spheres = hand_spheres(config.hand, config.hand.opening)
+        housing = spheres[spheres[:, 2] < config.hand.palm_z]
+        centres = swept(housing, stacked(grasps.positions, grasps.rotations))[:, :3]
+        is_low = centres[:, 2] < view.table + config.plan.tallest_hidden
+        return (view.is_unseen(centres) & is_low).reshape(len(grasps), len(housing)).mean(1)
+
+    def _of_neighbours(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
+        config, pinched = self.snapshot.config, np.zeros(len(grasps))
+        for other in self.seen.objects:
+            points = other.some_points(300)
+            if other is not item and item.outside(points).min() < config.hand.opening:
+                pinched += grasps.pinched(points, config.hand).sum(1) > config.plan.most_contacts
+        return config.grasp.neighbour_cost * pinched
+
+    def _of_failures(self, grasps: Grasps) -> np.ndarray:
+        config, costs = self.snapshot.config.grasp, np.zeros(len(grasps))
+        for tried in self.failed:
+            distances = np.linalg.norm(grasps.positions - tried.positions, axis=1)
+            alignment = np.square(grasps.rotations[..., 0] @ tried.rotations[0, :, 0])
+            costs += alignment * (1 + 2 * np.exp(-distances / config.retry_distance)) / 3
+        return config.retry_cost * costs
+
+    def _of_selection(self, item: SceneObject, grasps: Grasps) -> np.ndarray | float:
+        config, point, seen = self.snapshot.config.grasp, self.selection.point, self.seen
+        if point is None:
+            is_under = is_covered(item, seen, self.selection.config)
+            return config.covered_cost * is_under + config.hidden_cost * seen.is_partly_hidden(item)
+        # A mask may hold two objects, of which the one at the point is meant.
+        sameness = np.log(seen.sameness(item, point, grasps.positions) + 1e-3)
+        distances = np.linalg.norm(grasps.positions - point, axis=1) * (1 + 3 * len(self.failed))
+        return config.distance_cost * distances - config.sameness_weight * sameness

@@ -1,0 +1,48 @@
+"""Which objects lie on or in which."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from policy_core.pick.config import SelectConfig
+from policy_core.pick.segment.objects import SceneObject, Segmentation
+from policy_core.pick.terms import Kind
+
+_POINTS = 150  # Of the upper object.
+
+
+def lies_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> bool:
+    """Whether one may lie on the other: it touches it from above, mostly within its outline."""
+    points = upper.some_points(_POINTS)
+    if upper is lower or upper.kind == Kind.FIXTURE or upper.foot[2] <= lower.foot[2]:
+        return False
+    is_within = (lower.outside(points) < config.same_surface).mean() > 0.4
+    is_over = is_within or lower.outside(upper.foot) < 0
+    return bool(is_over and lower.distances(points).min() < config.touching)
+
+
+def is_covered(item: SceneObject, seen: Segmentation, config: SelectConfig) -> bool:
+    """Whether another object surely stands on it or in it, and would fall or come along."""
+    return any(
+        _stands_on(other, item, config) or _is_inside(other, item, config)
+        for other in seen.objects
+        if other is not item and seen.togetherness(item, other) < config.apart
+    )
+
+
+def _stands_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> bool:
+    points = upper.some_points(_POINTS)
+    if upper.foot[2] < lower.foot[2] + config.raised or upper.kind == Kind.FIXTURE:
+        return False
+    is_at_top = abs(upper.foot[2] - lower.top) < config.raised
+    # A foot at the height of the top needs only an edge over it, and any other its middle.
+    over = lower.outside(points if is_at_top else upper.foot).min()
+    return bool(over < config.same_surface and lower.distances(points).min() < config.touching)
+
+
+def _is_inside(content: SceneObject, container: SceneObject, config: SelectConfig) -> bool:
+    """Whether the container's wall stands all round it."""
+    if (container.outside(content.some_points(_POINTS)) < 0).mean() < 0.7:
+        return False
+    wall = container.points[container.points[:, 2] > content.foot[2] + config.raised] - content.foot
+    return len(np.unique(np.floor(np.arctan2(wall[:, 1], wall[:, 0]) / (np.pi / 4)))) >= 7
