@@ -63,9 +63,7 @@ class SegmentConfig:
     boundary_weight: float = 2.0  # Of the boundary between two fragments, against their embeddings.
     least_evidence: Logit = 0.5  # That joins two which touch. Two objects in one mask are worse
     least_apart: Logit = 1.5  # than one in two. This joins two which do not.
-    kind_weight: float = (
-        3.0  # In an embedding, of the chance of a fixture, so none joins an object.
-    )
+    kind_weight: float = 3.0  # Of a fixture's chance in an embedding, so none joins an object.
     fixture: Share = 0.35  # The chance of a bin or a wall at which a mask is taken for one.
     furthest: Metres = 0.55  # Beyond the view's point. The rest is the room.
     fewest_pixels: int = 10  # About a square centimetre.
@@ -95,8 +93,9 @@ class SelectConfig:
 class GraspConfig:
     most_objects: int = 8  # That are searched at once, from the highest.
     drawn: int = 4000  # Poses, among all of them,
-    scored: int = 640  # of which this many are scored.
-    refinements: tuple[tuple[int, int, float], ...] = ((12, 20, 1.0), (6, 24, 0.5))
+    scored: int = 512  # of which this many are scored.
+    rescored: tuple[Share, Share, Share] = (0.4, 0.15, 0.15)  # Of those, in each mirror image.
+    refinements: tuple[tuple[int, int, float], ...] = ((10, 18, 1.0), (5, 20, 0.5))
     """In each round: how many of the best are varied, how many times, and by how much."""
     checked: int = 30  # Of the best, whose whole motion is tried.
     spots_tried: int = 6  # At the place, for each.
@@ -107,9 +106,7 @@ class GraspConfig:
     fingertip_clearance: Metres = 0.001  # Above the table.
     clean_weight: float = 0.25  # Of the chance that nothing is pushed, against that of holding.
     margin_weight: Cost = 0.01  # For each unit of its logit, which parts grasps that all seem sure.
-    tilt_cost: Cost = (
-        0.06  # For each radian, since the arm must turn further and may not get there.
-    )
+    tilt_cost: Cost = 0.06  # For each radian, since the arm turns further and may not get there.
     narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
     unseen_cost: Cost = 0.8  # For a hand that is all in unseen space,
     most_unseen: Share = 0.4  # of which this much at most is allowed.

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from policy_core.pick.grasp.features import mirror
 from policy_core.pick.terms import UNREAD
 from sim_training.learning.batches import Sampler
 from sim_training.learning.replay import Replay
@@ -81,11 +82,8 @@ def augment_grasps(grasps: dict[str, np.ndarray], rng: np.random.Generator) -> N
     All get a little more noise, and some lose a block of their readings.
     """
     grids, context = grasps["grids"], grasps["context"]
-    along_x, along_y = slice(None, None, 2), slice(len(grids) // 2)
-    grids[along_x] = grids[along_x, :, :, ::-1]
-    grids[along_y] = grids[along_y, :, ::-1]
-    context[along_x, 0:9:3] *= -1
-    context[along_y, 1:9:3] *= -1
+    mirror(grasps, 0, slice(None, None, 2))
+    mirror(grasps, 1, slice(len(grids) // 2))
     context += rng.normal(0, _CONTEXT_NOISE, context.shape).astype("f4")
     count, _, rows, columns = grids.shape
     noise = rng.integers(-1, 2, (count, 1, 1, 1)) + rng.integers(-1, 2, (count, 1, rows, columns))

@@ -32,6 +32,12 @@ def features(view: View, mask: np.ndarray, grasps: Grasps) -> dict[str, np.ndarr
     return {"grids": _grids(view, mask, grasps), "context": context.astype("f4")}
 
 
+def mirror(seen: dict[str, np.ndarray], axis: int, rows: slice = slice(None)) -> None:
+    """Flip features in place along the hand's x or y. It is symmetric, so the grasp is as good."""
+    seen["grids"][rows] = np.flip(seen["grids"][rows], 3 - axis)
+    seen["context"][rows, axis:9:3] *= -1
+
+
 def _grids(view: View, mask: np.ndarray, grasps: Grasps) -> np.ndarray:
     camera, to_optical = view.camera, view.camera.optical.inverse()
     # One is added to each pixel for the border, and a half so that truncation rounds.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from policy_core.pick.config import GraspConfig
-from policy_core.pick.grasp.features import features
+from policy_core.pick.grasp.features import features, mirror
 from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.proposals import Limits, Proposer
 from policy_core.pick.grasp.wide_top import pinches_wide_top
@@ -19,6 +20,7 @@ from policy_core.runtime.engine import Call
 
 Cost = Callable[[SceneObject, Grasps], np.ndarray]
 """What the planner holds against each grasp. It is infinite for one that cannot be reached."""
+_MIRRORS = ((0, 1), (0,), (1,))
 _BATCH = 128  # A larger one is no faster, and takes more memory.
 
 
@@ -110,12 +112,29 @@ class LearnedGrasps:
         self, seen: Segmentation, item: SceneObject, grasps: Grasps, limits: Limits, cost: Cost
     ) -> Scored:
         grasps = grasps[~pinches_wide_top(grasps, item.points, limits.hand.widest_object)]
-        logits, costs = np.zeros((len(grasps), 2)), np.zeros(len(grasps))
-        for first in range(0, len(grasps), _BATCH):
-            part = slice(first, first + _BATCH)
-            logits[part] = self._call("scorer", **features(seen.view, item.mask, grasps[part]))[
-                "logits"
-            ]
+        logits, costs = np.zeros((0, 2)), np.zeros(len(grasps))
+        if len(grasps):
+            logits = self._mean_logits(features(seen.view, item.mask, grasps))
         if (is_hopeful := logits[:, 0] > self._config.hopeless).any():
             costs[is_hopeful] = cost(item, grasps[is_hopeful])
         return Scored(item, grasps, logits, costs)
+
+    def _mean_logits(self, seen: dict[str, np.ndarray]) -> np.ndarray:
+        """A search finds the grasps that the scorer overrates, so the best are scored again in
+        their mirror images, whose errors differ."""
+        logits = self._logits(seen)
+        rows = np.arange(len(logits))
+        for count, (share, axes) in enumerate(zip(self._config.rescored, _MIRRORS, strict=True), 2):
+            rows = rows[np.argsort(-logits[rows, 0])[: math.ceil(share * len(logits))]]
+            image = {name: each[rows] for name, each in seen.items()}
+            for axis in axes:
+                mirror(image, axis)
+            logits[rows] += (self._logits(image) - logits[rows]) / count
+        return logits
+
+    def _logits(self, seen: dict[str, np.ndarray]) -> np.ndarray:
+        batches = (
+            {name: each[first : first + _BATCH] for name, each in seen.items()}
+            for first in range(0, len(seen["grids"]), _BATCH)
+        )
+        return np.concatenate([self._call("scorer", **batch)["logits"] for batch in batches])
