@@ -40,7 +40,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.updates
 
 workspace: setup
-	cd ros2_ws && ../$(BIN)/python -m colcon build
+	tools/workspace
 
 setup:
 	@PYTHON=$(PYTHON) EXTRAS="$(EXTRAS)" LIBFRANKA=$(LIBFRANKA) tools/environment

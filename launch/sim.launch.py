@@ -15,6 +15,7 @@ def generate_launch_description() -> LaunchDescription:
             "lockstep": (False, "Wait for the graph after each frame, in place of real time"),
             "spawn": (0.1, "Objects start within this many metres of the table's centre"),
             "things": ("", "For Pick: mesh files, box:WxLxH or cylinder:DxH, parted by spaces"),
+            "scene": ("", "For Pick: household, packed, pile, bin, spaced, or a scene file"),
             "seed": (0, "Of the first placement"),
         },
     )

@@ -3,6 +3,7 @@
 from policy_core.errors import CggtError
 from policy_core.geometry.camera import Camera, Intrinsics
 from policy_core.geometry.pose import Pose
+from policy_core.geometry.region import Region
 from policy_core.reasons import Reason
 from policy_core.runtime.controller import Command, Controller
 from policy_core.runtime.observation import RobotState
@@ -16,6 +17,7 @@ __all__ = [
     "Intrinsics",
     "Pose",
     "Reason",
+    "Region",
     "RobotState",
     "load_policy",
 ]

@@ -29,6 +29,10 @@ class Reason(enum.StrEnum):
     TABLE_EMPTY = enum.auto()
     FIXTURE = enum.auto()
     COVERED = enum.auto()
+    NO_MATCH = enum.auto()
+    AMBIGUOUS = enum.auto()
+    NO_LANGUAGE_MODEL = enum.auto()
+    NOT_HELD = enum.auto()
     # The grasp.
     TOO_WIDE = enum.auto()
     TOO_TALL = enum.auto()
@@ -47,6 +51,7 @@ class Reason(enum.StrEnum):
     PLACE_IN_THE_AIR = enum.auto()
     PLACE_ON_EDGE = enum.auto()
     PLACE_OCCUPIED = enum.auto()
+    PLACE_FULL = enum.auto()
     PLACE_NO_ROOM = enum.auto()
     PLACE_UNSEEN = enum.auto()
     # The motion.

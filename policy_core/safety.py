@@ -78,8 +78,9 @@ class SafetyFilter:
         self.low[2] = max(self.low[2], table_z + limits.table_clearance)
         self.reset(Pose())
 
-    def reset(self, start: Pose, gripper_closed: bool = False) -> None:
-        self._start = self._latched = start
+    def reset(self, start: Pose, gripper_closed: bool = False, now: Pose | None = None) -> None:
+        """The hand's turn is limited from `start`. `now` is its pose, if it is elsewhere."""
+        self._start, self._latched = start, now or start
         self._closed, self._disagreements = gripper_closed, 0
         self._way_in = (self.low, self.high)
 

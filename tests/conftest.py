@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,18 @@ def spec():
 @pytest.fixture(scope="session")
 def cell(spec):
     return Cell.trained_for(spec)
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory):
+    """The install folder of a copy of ros2_ws, built as `make workspace` builds it."""
+    root, copy = Path(__file__).parents[1], tmp_path_factory.mktemp("workspace")
+    for folder in ("ros2_ws/src", "launch", "urdf", "calibration"):
+        shutil.copytree(root / folder, copy / folder, symlinks=True)
+    build = [root / "tools/workspace", copy / "ros2_ws"]
+    done = subprocess.run(build, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return copy / "ros2_ws/install"
 
 
 @pytest.fixture(scope="session")

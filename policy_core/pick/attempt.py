@@ -7,6 +7,7 @@ bottom. It returns None when it has succeeded, and otherwise the reason.
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from policy_core.pick.plan.keyframes import LIFTING_LEAD, Keyframe
 from policy_core.pick.plan.paths import at_height, backed_off, raised
 from policy_core.pick.plan.planner import Plan
 from policy_core.pick.planning import Planning
+from policy_core.pick.scene.calibration_offset import CalibrationOffset
 from policy_core.pick.scene.model import Scene
 from policy_core.pick.terms import Phase
-from policy_core.pick.verify import LiftCheck, SceneWatch, check_place
+from policy_core.pick.verify import LiftCheck, SceneWatch, check_release
 from policy_core.reasons import Reason
 
 Step = Generator[None, None, Reason | None]
@@ -28,6 +30,23 @@ Watch = Callable[[], Reason | None]
 OUTDATED, MISSED = Reason.LOST, Reason.GAVE_UP
 """The operator is told these only when there is to be no further plan, or no further attempt."""
 PUT_BACK = (Reason.WRONG_OBJECT, Reason.NOT_LIFTED)
+
+
+class Load(NamedTuple):
+    """An object that was seen to be lifted, from which a later request can go on."""
+
+    plan: Plan
+    origin: Pose
+    """The grip's, when the fingers closed."""
+    gap: float
+    calibration: CalibrationOffset
+
+    def box(self, margin: float) -> np.ndarray:
+        """Its corners in the grip's frame. The hidden side is taken to mirror the seen one."""
+        item = self.plan.item
+        mirrored = item.foot + (item.points - item.foot) * (-1, -1, 1)
+        held = self.plan.motion.grasp.pose.inverse().apply([*item.points, *mirrored, item.foot])
+        return np.array([held.min(0) - margin, held.max(0) + margin])
 
 
 class Attempt:
@@ -39,6 +58,7 @@ class Attempt:
         self.phase, self.is_done = Phase.REACHING, False
         self._origin: Pose | None = None
         self._release: Pose | None = None
+        self.load: Load | None = None
 
     @property
     def moved(self) -> np.ndarray:
@@ -54,6 +74,11 @@ class Attempt:
             or (yield from self._lift())
             or (yield from self._hold() if self._plan.spot is None else self._place())
         )
+
+    def place(self, load: Load) -> Step:
+        """In place of `run`, for an object that is held already."""
+        self._origin, self.load = load.origin, load
+        return self._place()
 
     def withdraw(self) -> Step:
         """After a failure. Fingers that rose before they were open would take the object along."""
@@ -154,7 +179,10 @@ class Attempt:
         reason = Reason.NOT_LIFTED if reason is Reason.BLOCKED else reason
         if reason in PUT_BACK:
             return (yield from self._put_back(self._origin)) or reason
-        return reason or (None if check.is_confirmed else Reason.LIFT_UNSEEN)
+        if reason or not check.is_confirmed:
+            return reason or Reason.LIFT_UNSEEN
+        self.load = Load(plan, self._origin, self._fingers.gap, self._scene.calibration)
+        return None
 
     def _let_grip_settle(self, watch: Watch) -> Step:
         """An object may turn in the fingers and then be firm, or slip on and fall."""
@@ -186,15 +214,15 @@ class Attempt:
     def _place(self) -> Step:
         plan, scene, config = self._plan, self._scene, self._config
         placement, spot, taken = plan.placement, plan.spot, 0
-        assert placement is not None and spot is not None
+        assert placement is not None and spot is not None and self.load is not None
 
         def watch() -> Reason | None:
             nonlocal taken
-            taken = (taken + 1) * placement.is_taken(scene.local_view_at(placement.place), spot)
+            taken = (taken + 1) * placement.is_taken(scene.local_view_at(spot), spot)
             is_taken = taken >= config.place.intruder_frames
             return self._grip_failure() or (Reason.PLACE_OCCUPIED if is_taken else None)
 
-        self.phase, scene.carried = Phase.CARRYING, self._box_round_object()
+        self.phase, scene.carried = Phase.CARRYING, self.load.box(config.verify.sag)
         motion, slack = plan.motion.placing_shifted(self._shift_in_hand()), config.execute
         reason = (
             (yield from self._go([motion.lift, *motion.carry], watch, slack.near_enough))
@@ -207,13 +235,6 @@ class Attempt:
         yield from self._go(motion.retreat)
         self._fingers.open()
         return (yield from self._verify_place())
-
-    def _box_round_object(self) -> np.ndarray:
-        """Its corners in the grip's frame. The hidden side is taken to mirror the seen one."""
-        item, sag = self._plan.item, self._config.verify.sag
-        mirrored = item.foot + (item.points - item.foot) * (-1, -1, 1)
-        held = self._plan.motion.grasp.pose.inverse().apply([*item.points, *mirrored, item.foot])
-        return np.array([held.min(0) - sag, held.max(0) + sag])
 
     def _shift_in_hand(self) -> np.ndarray:
         """The hand may have stopped short, and closing fingers draw an object to their middle."""
@@ -246,7 +267,8 @@ class Attempt:
             scene.memory.forget()
             for _ in range(config.frames_to_search):
                 yield
-                doubt = check_place(view := scene.local_view_at(middle), shape, plan.spot, config)
+                view = scene.local_view_at(middle)
+                doubt = check_release(view, plan.placement, plan.spot, config)
                 reason, good = doubt or reason, (good + 1) * (doubt is None)
                 if good == config.frames_to_confirm:
                     self.is_done = True

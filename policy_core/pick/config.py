@@ -10,6 +10,7 @@ import math
 from dataclasses import dataclass, replace
 
 from policy_core.geometry.hand import FRANKA_HAND, Hand
+from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell, Workspace
 from policy_core.safety import Limits
 
@@ -87,6 +88,9 @@ class SelectConfig:
     touching: Metres = 0.015  # Between the visible points of two objects that touch.
     raised: Metres = 0.012  # From an object's foot to that of one which stands on it.
     apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.
+    most_named: int = 12  # The largest objects, which are scored against words.
+    least_match: Logit = -5.0  # Of the language model. Below it, the words name no object here.
+    least_lead: Logit = 1.0  # Of the best match over the next, without which it is ambiguous.
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,6 @@ class GraspConfig:
     refinements: tuple[tuple[int, int, float], ...] = ((10, 18, 1.0), (5, 20, 0.5))
     """In each round: how many of the best are varied, how many times, and by how much."""
     checked: int = 30  # Of the best, whose whole motion is tried.
-    spots_tried: int = 6  # At the place, for each.
     alike: Metres = 0.012  # Grasps that are nearer would pass or fail together.
     hopeless: Logit = -2.5  # A grasp with less is not worth the planner's time.
     least_chance: Share = 0.4  # Of holding, with which Pick sets off.
@@ -157,8 +160,13 @@ class PlaceConfig:
     snap: Metres = 0.013  # Between a place and its support.
     snap_uncalibrated: Metres = 0.02  # Likewise, until the calibration offset is measured.
     shifts: tuple[Metres, ...] = (0.006, 0.012, 0.018)  # To a free spot, if the place is not one.
+    spots_at_point: int = 6  # That are tried for each grasp,
+    spots_in_region: int = 48  # and likewise in a region, by whose walls the hand has no room.
+    clearance_in_region: Metres = 0.012  # Round the footprint, which leaves room for a finger.
+    lowest_in_region: Metres = 0.011  # A height map's cell takes its highest reading, and so noise.
+    thickest_floor: Metres = 0.02  # Of a tray or a bowl.
     most_offset_change: Metres = 0.007  # Of the calibration, after which it is planned again.
-    set_down: Metres = 0.003  # Above the support, at which the object's foot is aimed.
+    set_down: Metres = 0.005  # Of the foot over its support, since an early contact is hard.
     most_fall: Metres = 0.006  # Where the safety filter keeps the hand from going lower.
     behind_arm: Share = 0.1  # Of the footprint. With more hidden, the arm steps aside.
     intruder_margin: Metres = 0.004  # A false alarm stops a loaded arm, so an intruder must be
@@ -251,6 +259,7 @@ class VerifyConfig:
     shift_cost: float = 4.0  # Share of the points per metre, so a long object does not slide.
     least_seen: Share = 0.25  # Of the object's points. The hand hides many.
     most_seen_through: Share = 0.5  # Of those that are seen.
+    arrived: Share = 0.3  # Of the footprint's area, that new surfaces in a region must cover.
 
 
 @dataclass(frozen=True)
@@ -273,6 +282,7 @@ class PickConfig:
     floor: Metres = -math.inf  # A cell's safety filter keeps the grip site above this,
     ceiling: Metres = math.inf  # and below this.
     workspace: Workspace | None = None
+    home: Pose | None = None  # From which the hand's turn is limited, if not from its first pose.
     max_turn: Radians = Limits().max_turn
 
     def in_cell(self, cell: Cell) -> PickConfig:

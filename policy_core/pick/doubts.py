@@ -1,7 +1,7 @@
 """The sentence that the operator reads for each of Pick's reasons."""
 
 from policy_core.pick.config import PickConfig
-from policy_core.pick.terms import TALLEST
+from policy_core.pick.terms import MODEL_VARIABLE, TALLEST, USUAL_MODEL
 from policy_core.reasons import Doubt, Reason
 
 _SENTENCES = {
@@ -14,6 +14,12 @@ _SENTENCES = {
     Reason.TABLE_EMPTY: "the camera sees no loose object within reach",
     Reason.FIXTURE: "that is a bin, a tray or a fixture, and no object to pick",
     Reason.COVERED: "another object lies on the target: pick that one first",
+    Reason.NO_MATCH: "no object that the camera sees matches the words",
+    Reason.AMBIGUOUS: "the words match more than one object equally well",
+    Reason.NO_LANGUAGE_MODEL: "words need their extra and its model: pip install '.[words]', and "
+    f"let it download {USUAL_MODEL} or set {MODEL_VARIABLE} to a folder that holds it",
+    Reason.NOT_HELD: "the fingers hold no object that Pick has seen lifted",
+    Reason.PLACE_FULL: "the object fits nowhere in the region, which is too small or is full",
     Reason.NO_GRASP: "no grasp of the object is likely to hold it as it lies",
     Reason.NO_PATH: "the arm has no path to the object or the place that keeps clear of the scene "
     "and within its joints' limits",

@@ -10,13 +10,17 @@ import numpy as np
 from scipy import ndimage
 
 from policy_core.geometry.pose import Pose
+from policy_core.geometry.region import Region
 from policy_core.geometry.virtual_camera import VirtualCamera
 from policy_core.pick.pipeline import PickPipeline
 from policy_core.pick.plan.planner import Outcome
+from policy_core.pick.segment.objects import SceneObject
 from policy_core.pick.terms import SIDE
 from policy_core.runtime.observation import CalibratedFrame
 from policy_core.runtime.output import FoundObject, PolicyOutput
 from policy_core.runtime.preprocessing import to_millimetres
+
+_MOUNT_RADIUS = 0.2  # Metres from the base's axis.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ class Presenter:
         self._pipeline, self._place, self._size = pipeline, place, size
         self._outcome: Outcome | None = None
         self._mask, self._objects = np.zeros((SIDE, SIDE), "f4"), tuple[FoundObject, ...]()
+        self._fixtures = self._objects
 
     def output(self, action: np.ndarray) -> PolicyOutput:
         pipeline, scene = self._pipeline, self._pipeline.scene
@@ -69,6 +74,8 @@ class Presenter:
             paint=functools.partial(camera.paint, lens=frame.intrinsics, camera=frame.camera_pose),
             grasp=Pose(-scene.calibration.offset) @ plan.motion.grasp.pose if plan else None,
             objects=self._objects,
+            fixtures=self._fixtures,
+            stage=pipeline.phase.name.lower(),
             opening=pipeline.executor.fingers.opening,
             is_planning=outcome is None or pipeline.planning.is_busy,
         )
@@ -81,18 +88,27 @@ class Presenter:
         seen, selection = outcome.seen, self._pipeline.planning.selection
         self._outcome = outcome
         self._mask = seen.soft_mask(outcome.item) if outcome.item else np.zeros((SIDE, SIDE), "f4")
-        self._objects = tuple(
-            FoundObject(
+        found = {
+            each: FoundObject(
                 number,
                 each.foot + each.size * (0, 0, 0.5),
                 each.size,
                 outcome.judged[each] is None if each in outcome.judged else None,
                 outcome.judged.get(each),
+                seen.point_on(each),
+                Region.enclosing(each.points, float(each.foot[2]), each.top),
+                each is outcome.item,
                 functools.partial(paint, each.mask.astype("f4")),
             )
             for number, each in enumerate(seen.objects, 1)
-            if each is outcome.item or not selection.is_fixture(each)
-        )
+            if each is outcome.item or not self._is_mount(each)
+        }
+        self._fixtures = tuple(found[each] for each in found if selection.is_fixture(each))
+        self._objects = tuple(each for each in found.values() if each not in self._fixtures)
+
+    def _is_mount(self, item: SceneObject) -> bool:
+        base = self._pipeline.scene.body.base
+        return base is not None and np.hypot(*(item.foot - base.position)[:2]) < _MOUNT_RADIUS
 
     def _concepts(self) -> dict[str, np.ndarray]:
         pipeline, outcome = self._pipeline, self._outcome

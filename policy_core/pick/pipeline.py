@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from policy_core.pick.attempt import MISSED, OUTDATED, PUT_BACK, Attempt
+from policy_core.pick.attempt import MISSED, OUTDATED, PUT_BACK, Attempt, Load
 from policy_core.pick.config import PickConfig
 from policy_core.pick.execute.executor import Executor
 from policy_core.pick.execute.fingers import Narrowing
 from policy_core.pick.planning import Planning, Stages
+from policy_core.pick.request import Anything, Held, Request
 from policy_core.pick.scene.model import Scene
 from policy_core.pick.scene.robot_body import base_of
-from policy_core.pick.select import Selection
 from policy_core.pick.terms import Phase
 from policy_core.reasons import Reason
 from policy_core.runtime.observation import CalibratedFrame
@@ -25,25 +25,31 @@ _WORTH_A_RETRY = (MISSED, Reason.PATH_BLOCKED, *PUT_BACK)
 
 
 class PickPipeline:
-    """`target` is as the camera sees it, and None means any object. `place` is as the arm
-    measures it."""
+    """The target is as the camera sees it, and a place as the arm measures it. `load` is what an
+    earlier request lifted."""
 
     def __init__(
         self,
-        target: np.ndarray | None,
-        place: np.ndarray | None,
+        request: Request,
+        load: Load | None,
         first: CalibratedFrame,
         stages: Stages,
         narrowing: Narrowing,
         config: PickConfig,
     ) -> None:
-        self._config, self._first, selection = config, first, Selection(target, config.select)
-        self.scene = Scene(first, _focus(first, config) if target is None else target, config)
+        self._config, self._first, is_held = config, first, isinstance(request.target, Held)
+        self._load = load = load if is_held else None
+        self.scene = Scene(first, _focus(request, first, config), config, load and load.calibration)
+        self.scene.carried = load and load.box(config.verify.sag)
         self.scene.add(first)
         self.executor = Executor(self.scene.body, stages.act, narrowing, config)
-        self.planning = Planning(self.scene, self.executor, selection, place, stages, config)
+        self.planning = Planning(self.scene, self.executor, request, stages, config)
         self.attempt: Attempt | None = None
         self.attempts, self._doubts = 1, self._run()
+        if is_held:
+            opening = load.plan.grasp.openings[0] if load else config.hand.opening
+            self.executor.fingers.keep_hold(first.robot.finger_gap, opening)
+            self._doubts = self._place_load()
 
     @property
     def phase(self) -> Phase:
@@ -79,9 +85,27 @@ class PickPipeline:
             else:
                 yield from itertools.repeat(reason)
 
+    def _place_load(self) -> Iterator[Reason | None]:
+        load, config = self._load, self._config
+        gap, open_gap = self.executor.fingers.gap, config.hand.opening - config.fingers.stroke
+        if load and abs(gap - load.gap) < config.fingers.near_wanted and gap < open_gap:
+            plan = yield from self.planning.until_planned(config.scene.fused_frames - 1, load.plan)
+            self.attempt = Attempt(plan, self.scene, self.executor, self.planning, config)
+            outcome = yield from self.attempt.place(load)
+            self.executor.stop()
+            yield from itertools.repeat(Reason.SLIPPED if outcome is MISSED else outcome)
+        yield from itertools.repeat(Reason.NOT_HELD)
 
-def _focus(first: CalibratedFrame, config: PickConfig) -> np.ndarray:
-    """Where to look for objects: at the middle of the workspace, or else where the camera looks."""
+
+def _focus(request: Request, first: CalibratedFrame, config: PickConfig) -> np.ndarray:
+    """Where to look. Without a point or a region, it is the middle of the workspace, or else where
+    the camera looks."""
+    target = request.target
+    point = request.place_point if isinstance(target, Held) else request.target_point
+    if point is not None:
+        return point
+    if isinstance(target, Anything) and target.within:
+        return np.append(target.within[-1].middle[:2], config.table_height + _FOCUS_HEIGHT)
     box, camera, height = config.workspace, first.camera_pose, config.table_height + _FOCUS_HEIGHT
     if (base := base_of(first.robot, config.hand)) is None:
         ahead = camera.rotation[:, 2]

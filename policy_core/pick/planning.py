@@ -9,24 +9,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from policy_core.geometry.region import Region
 from policy_core.pick.config import PickConfig
 from policy_core.pick.execute.executor import Act, Executor
 from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.search import FindGrasps
+from policy_core.pick.plan.packing import Packing
 from policy_core.pick.plan.placement import Placement
 from policy_core.pick.plan.planner import Outcome, Plan, Planner
 from policy_core.pick.plan.sidestep import sidestep
 from policy_core.pick.plan.snapshot import Snapshot
+from policy_core.pick.request import Anything, Request, Words
 from policy_core.pick.scene.model import Scene
 from policy_core.pick.scene.object_shape import ObjectShape
 from policy_core.pick.segment.objects import SceneObject, Segment
 from policy_core.pick.select import Selection
+from policy_core.pick.words.matching import Scorer, match, usual_scorer
 from policy_core.reasons import Reason
 
 Submit = Callable[[Callable[[], Outcome]], Future[Outcome]]
 _LATTICE = np.mgrid[-3:4, -3:4, :1].reshape(3, -1).T / 3
 _NOTHING = np.zeros((0, 3))
-_BAD_PLACES = (Reason.PLACE_OUTSIDE_WORKSPACE, Reason.PLACE_OUT_OF_REACH)
+_REGION_VIEW = (144, 0.0045)  # Pixels, and metres for each.
+_FAR_AWAY = np.array([10.0, 0, 0])
+_NEEDS_NO_MORE = (
+    *(Reason.PLACE_OUTSIDE_WORKSPACE, Reason.PLACE_OUT_OF_REACH),
+    *(Reason.AMBIGUOUS, Reason.NO_LANGUAGE_MODEL),
+)
 _SETTLED = (Reason.OUT_OF_REACH, Reason.OUTSIDE_WORKSPACE, Reason.COVERED, Reason.TOO_TALL)
 """Refusals that no more of the object could change."""
 # Stands in for a target that the arm hides, so that a bad place is refused before any sidestep.
@@ -47,39 +56,49 @@ class Stages:
     find_grasps: FindGrasps
     act: Act
     submit: Submit = at_once
+    score_words: Scorer = usual_scorer
 
 
 class Planning:
-    """For one request. `place` is as the arm measures it."""
+    """For one request."""
 
     def __init__(
-        self,
-        scene: Scene,
-        executor: Executor,
-        selection: Selection,
-        place: np.ndarray | None,
-        stages: Stages,
-        config: PickConfig,
+        self, scene: Scene, executor: Executor, request: Request, stages: Stages, config: PickConfig
     ) -> None:
         self._scene, self._executor, self._stages, self._config = scene, executor, stages, config
-        self.selection, self._place, self._start = selection, place, scene.body
+        target, self._place = request.target, request.place_point
+        self._region = request.place if isinstance(request.place, Region) else None
+        self._words = target.words if isinstance(target, Words) else None
+        among = target if isinstance(target, Anything) else Anything()
+        self.selection = Selection(request.target_point, config.select, among=among)
+        self._start = replace(scene.body, grip=config.home or scene.body.grip)
         self.failed: list[Grasps] = []
         self.outcome: Outcome | None = None
         self.is_busy = False
         """A plan is being worked out beside the frames."""
 
-    def until_planned(self, frames: int) -> Generator[Reason | None, None, Plan]:
-        """After this many more frames. A refusal stands until the scene has changed."""
+    def until_planned(
+        self, frames: int, held: Plan | None = None
+    ) -> Generator[Reason | None, None, Plan]:
+        """After this many more frames. A refusal stands until the scene has changed.
+
+        `held` is the plan by which the hand has already lifted the object.
+        """
         yield from [None] * frames
         may_step_aside = True
         while True:
             snapshot = self.snapshot()
-            outcome = yield from self._solved(snapshot)
-            hidden = self._hidden_by_arm(outcome, snapshot) if may_step_aside else _NOTHING
+            job = self._naming(snapshot) if self._words else self._solving(snapshot, held)
+            outcome = yield from self._worked_out(job)
+            if self._words and outcome.item is not None:
+                point, self._words = outcome.seen.point_on(outcome.item), None
+                self.selection = replace(self.selection, point=point)
+                continue
+            hidden = self._hidden_by_arm(outcome, snapshot, held) if may_step_aside else _NOTHING
             refusal = self._of_place_alone(snapshot) if len(hidden) else outcome.refusal
             if len(hidden) and refusal is None:
                 may_step_aside = False
-                yield from self.step_aside(hidden)
+                yield from self.step_aside(hidden, held.item if held else None)
                 continue
             if outcome.item is not None and outcome.refusal is not Reason.TOO_LITTLE_DEPTH:
                 self.selection = self.selection.following(outcome.item, outcome.seen)
@@ -118,30 +137,47 @@ class Planning:
         # A clicked place has the height that the camera sees, and a typed one the arm's.
         low, high = sorted((self._place[2], seen[2]))
         snap = config.snap if self._scene.calibration.has_found_hand else config.snap_uncalibrated
-        return functools.partial(
-            Placement,
-            self._scene.local_view_at(seen),
-            seen,
-            (low - snap, high + snap),
-            config=config,
-        )
+        heights = (low - snap, high + snap)
+        if self._region is None:
+            view = self._scene.local_view_at(seen)
+            return functools.partial(Placement, view, seen, heights, config=config)
+        view = self._scene.view_at(seen, *_REGION_VIEW)
+        return functools.partial(Packing, view, seen, heights, config=config, region=self._region)
 
-    def _solved(self, snapshot: Snapshot) -> Generator[None, None, Outcome]:
+    def _solving(self, snapshot: Snapshot, held: Plan | None) -> Callable[[], Outcome]:
         stages, config, placement = self._stages, self._config, self._placement(snapshot)
         request = self.selection, self._executor.fingers.openings, tuple(self.failed)
         refusal = self._out_of_bounds(snapshot)
 
         def placement_of(item: SceneObject) -> Placement:
             assert placement is not None
-            return placement(ObjectShape.of(item.points, item.foot, config.scene))
+            shape = ObjectShape.of(item.points, item.foot, config.scene)
+            # What a standing object covers is known to bear it. A held one covers nothing.
+            return placement(replace(shape, foot=item.foot + _FAR_AWAY) if held else shape)
 
         def solve() -> Outcome:
-            seen = stages.segment(snapshot.view)
+            seen = (
+                replace(held.seen, objects=[held.item]) if held else stages.segment(snapshot.view)
+            )
             planner = Planner(snapshot, seen, *request, placement_of if placement else None)
-            outcome = planner.solve(stages.find_grasps)
+            outcome = planner.carry(held) if held else planner.solve(stages.find_grasps)
             return replace(outcome, plan=None, refusal=refusal) if refusal else outcome
 
-        future = stages.submit(solve)
+        return solve
+
+    def _naming(self, snapshot: Snapshot) -> Callable[[], Outcome]:
+        stages, words, frame = self._stages, str(self._words), self._scene.frame
+
+        def name() -> Outcome:
+            seen = stages.segment(snapshot.view)
+            found, refusal = match(words, seen, frame, stages.score_words, self._config.select)
+            judged: dict[SceneObject, Reason | None] = dict.fromkeys(found, refusal)
+            return Outcome(seen, None, refusal, None if refusal else found[0], judged)
+
+        return name
+
+    def _worked_out(self, job: Callable[[], Outcome]) -> Generator[None, None, Outcome]:
+        future = self._stages.submit(job)
         while not future.done():
             self.is_busy = True
             yield None
@@ -159,18 +195,19 @@ class Planning:
         distance = None if point is None else reach.distance(point)
         return Reason.OUT_OF_REACH if distance and distance > config.plan.most_reach else None
 
-    def _hidden_by_arm(self, outcome: Outcome, snapshot: Snapshot) -> np.ndarray:
+    def _hidden_by_arm(self, outcome: Outcome, snapshot: Snapshot, held: Plan | None) -> np.ndarray:
         """The points that a better plan needs to see, and that the arm has always hidden."""
-        points = self._worth_seeing(outcome, snapshot)
+        config, points = self._config.plan, _NOTHING
+        if outcome.refusal is Reason.PLACE_UNSEEN and self._place is not None:
+            half = np.ptp(self._region.bounds, axis=0) / 2 if self._region else config.round_target
+            points = self._place + snapshot.offset + np.append(np.ones(2) * half, 0) * _LATTICE
+        elif held is None and outcome.refusal not in _NEEDS_NO_MORE:
+            points = self._worth_seeing(outcome, snapshot)
         return points[snapshot.wide.is_behind_arm(points)]
 
     def _worth_seeing(self, outcome: Outcome, snapshot: Snapshot) -> np.ndarray:
         config, point, plan = self._config.plan, self.selection.point, outcome.plan
-        if outcome.refusal is Reason.PLACE_UNSEEN and self._place is not None:
-            return self._place + snapshot.offset + config.round_target * _LATTICE
         is_whole = plan is not None and not outcome.seen.is_partly_hidden(plan.item)
-        if outcome.refusal in _BAD_PLACES:
-            return _NOTHING
         if point is None:
             table = np.append(self._scene.focus[:2], snapshot.wide.table)
             is_good = plan is not None and is_whole and plan.chance > config.good_enough

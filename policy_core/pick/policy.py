@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
+from policy_core.pick.attempt import Load
 from policy_core.pick.config import PickConfig
 from policy_core.pick.doubts import doubt_for
 from policy_core.pick.execute.fingers import Narrowing
@@ -18,8 +18,9 @@ from policy_core.pick.grasp.search import LearnedGrasps
 from policy_core.pick.output import Presenter
 from policy_core.pick.pipeline import PickPipeline
 from policy_core.pick.planning import Stages, Submit, at_once
+from policy_core.pick.request import Place, Request, Target
 from policy_core.pick.segment.learned import LearnedSegmenter
-from policy_core.pick.terms import ActorInput
+from policy_core.pick.terms import ActorInput, Phase
 from policy_core.pick.top_down.stages import TopDownStages
 from policy_core.runtime.cell_fit import check_free_camera
 from policy_core.runtime.checks.episode import CallChecks, GraspingChecks
@@ -28,7 +29,6 @@ from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 from policy_core.spec import PolicySpec
 
-ANYTHING = "anything"
 _POINT_HEIGHTS = (-0.1, 0.5)  # Metres above the table. Any other point is in a wrong frame.
 
 
@@ -43,7 +43,9 @@ class PickPolicy(Policy):
     config = PickConfig()
     pipeline: PickPipeline | None = None
     """From a request's first frame."""
-    _narrowing, _takes_anything = Narrowing.BY_STROKES, False
+    load: Load | None = None
+    """The last object that it lifted, which the target `HELD` means."""
+    _narrowing = Narrowing.BY_STROKES
     _submit: Submit = staticmethod(at_once)
 
     @staticmethod
@@ -68,13 +70,18 @@ class PickPolicy(Policy):
     def plan_in_background(self) -> None:
         self._submit = ThreadPoolExecutor(1, "planner").submit
 
-    def reset(self, target: ArrayLike | str | None = None, place: ArrayLike | None = None) -> None:
-        """`target` is a point on the object, or "anything"."""
-        self._takes_anything = False
-        if isinstance(target, str) and target.strip().lower() != ANYTHING:
-            raise InputError(f'target must be 3 finite numbers or "{ANYTHING}", not {target!r:.60}')
-        super().reset(None if isinstance(target, str) else target, place)
-        self._takes_anything = isinstance(target, str)
+    def turn_from(self, home: Pose) -> None:
+        """For an arm that limits the hand's turn from this pose, wherever an episode starts."""
+        self.config = replace(self.config, home=home)
+
+    def reset(self, target: Target | None = None, place: Place | None = None) -> None:
+        """`target` is a point on the object, words for it, or "anything". `place` is a point or a
+        `Region`."""
+        self._request = Request()  # One that is refused leaves none behind.
+        super().reset()
+        request = Request.of(target, place)
+        super().reset(request.target_point, request.place_point)
+        self._request = request.carried_by(self._caller.in_base)
 
     def _stages(self) -> Stages:
         def act(told: ActorInput) -> np.ndarray:
@@ -84,7 +91,7 @@ class PickPolicy(Policy):
         return Stages(segment, LearnedGrasps(self._call, self.config.grasp), act)
 
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
-        self.pipeline, self._target, self._place, frame = None, None, None, self._caller
+        self.pipeline, frame = None, self._caller
         for name, point in {"target": target, "place": place}.items():
             above = None if point is None else point[2] - self.config.table_height
             if above is not None and not _POINT_HEIGHTS[0] < above < _POINT_HEIGHTS[1]:
@@ -92,23 +99,24 @@ class PickPolicy(Policy):
                     f"{name} has z = {above + frame.table_z:.3g}, and the table's top is at z = "
                     f"{frame.table_z:.3g}. Give metres in {frame.name}, not in {frame.other}"
                 )
-        self._target, self._place = target, place
         told = None if target is None else frame.in_base.inverse().apply(target)
         return GraspingChecks(self.spec, self._hand, frame, told)
 
     def _respond(self, observation: Observation) -> PolicyOutput:
-        if self._target is None and not self._takes_anything:
+        if self._request.target is None:
             raise InputError("this checkpoint needs a target: call reset(target=(x, y, z)) first")
         frame, config = observation.calibrated(), self.config
         if self.pipeline is None:
             if config.workspace is None and self.spec.mounting is not None:
                 config = replace(config, max_turn=self.spec.mounting.max_turn)
             stages = replace(self._stages(), submit=self._submit)
-            self.pipeline = PickPipeline(
-                self._target, self._place, frame, stages, self._narrowing, config
-            )
-            self._presenter = Presenter(self.pipeline, self._place, self.spec.image_size)
+            request, size = self._request, self.spec.image_size
+            self.pipeline = PickPipeline(request, self.load, frame, stages, self._narrowing, config)
+            self._presenter = Presenter(self.pipeline, request.place_point, size)
         reason = self.pipeline.step(frame)
+        attempt = self.pipeline.attempt
+        if attempt is not None and attempt.phase is not Phase.REACHING:
+            self.load = attempt.load
         self._narrowing = self.pipeline.executor.fingers.narrowing
         output = self._presenter.output(self.pipeline.executor.action())
         return output.doubted(doubt_for(reason, config) if reason else None)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from policy_core.pick.config import SelectConfig
+from policy_core.pick.request import Anything
 from policy_core.pick.scene.view import View
 from policy_core.pick.segment.objects import SceneObject, Segmentation
 from policy_core.pick.terms import Kind
@@ -24,10 +25,13 @@ class Selection:
     """The object, as it was last seen."""
     bystanders: tuple[SceneObject, ...] = ()
     """The others at that time."""
+    among: Anything = field(default_factory=Anything)
+    """Which objects will do, without a point."""
 
     def candidates(self, seen: Segmentation) -> list[SceneObject] | Reason:
         if self.point is None:
-            return [each for each in seen.objects if not self.is_fixture(each)]
+            loose = (each for each in seen.objects if not self.is_fixture(each))
+            return [each for each in loose if self.among.allows(each.foot)]
         found = self._found_again(seen) if self.known else self._at_point(seen, self.point)
         return found if isinstance(found, Reason) else [found]
 

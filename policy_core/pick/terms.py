@@ -18,6 +18,9 @@ PIXEL = 0.0033
 LOWEST, TALLEST, HEAVIEST = 0.008, 0.3, 1.5
 """Metres and kilograms, of the objects that Pick is trained for."""
 
+MODEL_VARIABLE, USUAL_MODEL = "CGGT_WORDS_MODEL", "google/siglip2-base-patch16-224"
+"""The environment variable that names the language model, and its default."""
+
 GRID_Z = np.array([0.028, 0.018, 0.012, 0.005, -0.003, -0.013, -0.026, -0.042], "f4")
 GRID_Y = np.array([-50, -30, -18, -10.5, -3.5, 3.5, 10.5, 18, 30, 50], "f4") / 1000
 GRID_SHAPE = (len(GRID_Z), len(GRID_Y), 20)

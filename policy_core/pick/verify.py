@@ -11,7 +11,9 @@ from scipy.spatial import KDTree
 
 from policy_core.pick.config import PickConfig, VerifyConfig
 from policy_core.pick.plan.obstacles import hand_spheres, swept
+from policy_core.pick.plan.packing import Packing
 from policy_core.pick.plan.paths import backed_off
+from policy_core.pick.plan.placement import Placement
 from policy_core.pick.plan.planner import Plan
 from policy_core.pick.scene.memory import DepthMemory
 from policy_core.pick.scene.object_shape import ObjectShape
@@ -170,6 +172,20 @@ def _may_ride(other: SceneObject, plan: Plan, config: PickConfig) -> bool:
         return False
     is_pinched = plan.grasp.pinched(other.points, config.hand, config.verify.same_surface).any()
     return bool(is_pinched or lies_on(other, plan.item, config.select))
+
+
+def check_release(
+    view: View, placement: Placement, foot: np.ndarray, config: VerifyConfig
+) -> Reason | None:
+    """In a region an object may roll or tip over, and still be where it is wanted."""
+    doubt = check_place(view, placement.shape, foot, config)
+    if doubt is None or not isinstance(placement, Packing):
+        return doubt
+    points, region = view.cloud[view.is_solid], placement.region
+    points = points[(region.outside(points) < 0) & (points[:, 2] > foot[2] + config.same_surface)]
+    is_new = placement.view.beyond(points) > 1.5 * config.same_surface
+    area = is_new.sum() * view.camera.pixel**2 / np.sin(view.camera.pitch)
+    return None if area > config.arrived * placement.shape.area else doubt
 
 
 def check_place(

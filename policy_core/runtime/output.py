@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from policy_core.geometry.pose import Pose
+from policy_core.geometry.region import Region
 from policy_core.reasons import Doubt, Reason
 
 
@@ -27,7 +28,16 @@ class FoundObject:
     """None if it was not considered, as when another was pointed at."""
     reason: Reason | None
     """Why it cannot be picked."""
+    point: np.ndarray
+    """On its surface. As a target, it selects this object."""
+    outline: Region
+    """Its `height` is the object's foot, and its `rim` the object's top."""
+    is_selected: bool
     paint: Callable[[], np.ndarray] = field(repr=False)
+
+    def carried_by(self, frame: Pose) -> FoundObject:
+        position, point = frame.apply([self.position, self.point])
+        return replace(self, position=position, point=point, outline=self.outline.carried_by(frame))
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -58,6 +68,10 @@ class PolicyOutput:
     """The grip site's pose at which Pick means to close its fingers, once it has a plan."""
     objects: tuple[FoundObject, ...] = ()
     """What Pick has found on the table."""
+    fixtures: tuple[FoundObject, ...] = ()
+    """The trays, bins and walls beside them."""
+    stage: str = ""
+    """What Pick is doing, such as `reaching`."""
     opening: float | None = None
     """The gap that open fingers should have, for a driver that can give one."""
     is_planning: bool = False
@@ -69,9 +83,8 @@ class PolicyOutput:
             self,
             concepts={name: frame.apply(at).astype("f4") for name, at in self.concepts.items()},
             grasp=self.grasp and frame @ self.grasp,
-            objects=tuple(
-                replace(each, position=frame.apply(each.position)) for each in self.objects
-            ),
+            objects=tuple(each.carried_by(frame) for each in self.objects),
+            fixtures=tuple(each.carried_by(frame) for each in self.fixtures),
         )
 
     @cached_property

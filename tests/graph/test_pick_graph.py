@@ -19,6 +19,7 @@ from cggt_sim.processes import private_domain
 from policy_core.io.cell import Cell
 from policy_core.io.cell_camera import CellCamera, aimed
 from policy_core.io.checkpoint import Checkpoint
+from policy_core.pick.request import Request
 from policy_core.reasons import Reason
 from sim_training.evaluation.trial import read_trial
 
@@ -49,7 +50,7 @@ def test_nothing_starts_without_a_good_point_and_a_click_only_selects(operator):
     client.watch(Image, names.MASK)
     assert operator.select() == NO_CAUSE
     client.wait_for("the mask", lambda: max(client.latest[names.MASK].data) > 200, 30)
-    doubt = operator.selector.select(operator.cell.target, (0.3, 0.4, 0), 60)
+    doubt = operator.selector.select(Request.of(operator.cell.target, (0.3, 0.4, 0)), 60).doubt
     assert "outside the cell's workspace" in doubt.sentence
     assert doubt.reason == Reason.PLACE_OUTSIDE_WORKSPACE
     elsewhere = messages.point_stamped((0.5, 0, 0), messages.header(1, "map"))

@@ -102,7 +102,7 @@ def test_each_refusal_gives_its_code(running, command, code):
     ("record", "text", "released"),
     [
         (PolicyStatus(done=True), "", {"done": "True"}),
-        (PolicyStatus(doubt=DOUBT, place_stamp="1.0"), str(DOUBT), {names.PLACE_POINT: "1.0"}),
+        (PolicyStatus(doubt=DOUBT, opening=0.04), str(DOUBT), {"opening": "0.04"}),
         (WatchdogStatus(room_below=True), "", {"room_below": "True", "objection": ""}),
         (WatchdogStatus(alarm=Cause("frozen", Code.CAMERA_FROZEN)), "frozen", {}),
         (Reply(progress=Progress.MOVING), "", {"progress": "moving", "mode": "", "cause": ""}),

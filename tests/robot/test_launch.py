@@ -6,7 +6,6 @@ import json
 import os
 import runpy
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -84,23 +83,12 @@ def plan(tmp_path):
     return make
 
 
-@pytest.fixture(scope="module")
-def install(tmp_path_factory):
-    root = tmp_path_factory.mktemp("workspace")
-    for folder in ("ros2_ws/src", "launch", "urdf", "calibration"):
-        shutil.copytree(ROOT / folder, root / folder, symlinks=True)
-    command = [sys.executable, "-m", "colcon", "build"]
-    done = subprocess.run(command, cwd=root / "ros2_ws", capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return root / "ros2_ws/install"
-
-
-def test_colcon_builds_every_node_that_a_graph_names(install):
+def test_colcon_builds_every_node_that_a_graph_names(workspace):
     real = CELL | {"checkpoint": "Lift"}
     bag = real_graph(**real, camera="bag", bag="b", dry_run=True)
     views = [view_node(package, 0, False) for package in ("cggt_robot", "cggt_sim")]
     for node in (*sim_graph(), *real_graph(**real), *bag, recorder_node("f"), *views):
-        assert os.access(install / node.package / "lib" / node.package / node.executable, os.X_OK)
+        assert os.access(workspace / node.package / "lib" / node.package / node.executable, os.X_OK)
         assert callable(importlib.import_module(node.module).main)
     for file in (
         "launch/real.launch.py",
@@ -109,18 +97,18 @@ def test_colcon_builds_every_node_that_a_graph_names(install):
         "config/parameters.yaml",
         "calibration/example.yaml",
     ):
-        assert (install / "cggt_bringup/share/cggt_bringup" / file).is_file()
+        assert (workspace / "cggt_bringup/share/cggt_bringup" / file).is_file()
     for file in ("fastdds.xml", "live/bar.html", "urdf/arm.xacro"):
-        assert list(install.glob(f"cggt_robot/**/{file}"))
+        assert list(workspace.glob(f"cggt_robot/**/{file}"))
 
 
-def test_a_python_without_our_packages_learns_the_graph_or_one_line(install, tmp_path):
+def test_a_python_without_our_packages_learns_the_graph_or_one_line(workspace, tmp_path):
     (tmp_path / "ament_index_python").symlink_to(Path(ament_index_python.__file__).parent)
     bare = [sys.executable, "-I", "-S", "-c", ASK, BRINGUP, tmp_path]
 
     def ask(file, **given):
         return subprocess.run(
-            ["bash", "-c", 'source "$0" && exec "$@"', install / "local_setup.bash", *bare],
+            ["bash", "-c", 'source "$0" && exec "$@"', workspace / "local_setup.bash", *bare],
             input=json.dumps([*declared(file), given, str(tmp_path)]),
             env={key: value for key, value in os.environ.items() if key != "AMENT_PREFIX_PATH"},
             capture_output=True,
@@ -130,7 +118,7 @@ def test_a_python_without_our_packages_learns_the_graph_or_one_line(install, tmp
     done = ask("sim", rviz="false", tf="False", **{"launch-prefix": "nice"})
     assert done.returncode == 0, done.stderr
     started = [node["name"] for node in json.loads(done.stdout)["nodes"]]
-    assert started == [*(node.name for node in sim_graph()), "cggt_recorder"]
+    assert started == [*(node.name for node in sim_graph()), "cggt_recorder", "cggt_jobs"]
     (line,) = ask("real", **CELL, dryrun="true").stderr.splitlines()
     assert line.startswith("unknown argument 'dryrun'. Did you mean 'dry_run'?")
     (line,) = ask("real", **CELL, rviz="false").stderr.splitlines()

@@ -107,6 +107,12 @@ class Fingers:
     def close(self) -> None:
         self._begin(CLOSE, None)
 
+    def keep_hold(self, gap: float, opening: float) -> None:
+        """Of an object that an earlier request took, with fingers that were this far open."""
+        self.close()
+        self._gaps.extend([gap] * self._config.steady_frames)
+        self.opening, self._held_gap = opening, gap
+
     def is_at(self, gap: float) -> bool:
         return abs(self.gap - gap) < self._config.near_wanted and (
             self.is_steady or self.gap > gap - self._config.stroke

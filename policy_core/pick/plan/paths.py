@@ -24,7 +24,7 @@ class Motion(NamedTuple):
     """The last three are empty without a place."""
 
     reach: list[Keyframe]
-    """To the pregrasp pose."""
+    """To the pregrasp pose. It is empty if the hand already holds the object."""
     grasp: Keyframe
     lift: Keyframe
     carry: list[Keyframe]
@@ -103,32 +103,45 @@ class Paths:
         reach = self.between(start, pregrasp, self.crossing(start, pregrasp, self.everything))
         reach.append(Keyframe("pregrasp", pregrasp, tolerance=config.lined_up))
         closing = Keyframe("grasp", grasp, APPROACH_LEAD, config.exact, creep)
-        radius = float(np.hypot(*(item.points - grasp.position)[:, :2].T).max())
-        rise = config.lift + config.droop * max(radius - config.lift / 2, 0)
+        rise = config.lift + config.droop * max(_radius(item, grasp) - config.lift / 2, 0)
         height = min(grasp.position[2] + rise, self._highest)
-        if shift is None:
-            lift = Keyframe("lift", at_height(grasp, height), LIFTING_LEAD)
-            return Motion(reach, closing, lift, [], [], [])
-        place, hang = Pose(shift) @ grasp, grasp.position[2] - item.foot[2]
-        height = max(height, self.crossing(grasp, place, self.others, hang, radius))
         lift = Keyframe("lift", at_height(grasp, height), LIFTING_LEAD)
+        lifting = Motion(reach, closing, lift, [], [], [])
+        return lifting if shift is None else self._placing(lifting, item, shift)
+
+    def onwards(self, before: Motion, item: SceneObject, shift: np.ndarray) -> Motion:
+        """From where the hand now holds the object, which it took with an earlier motion."""
+        lift = before.lift._replace(pose=self.body.grip)
+        return self._placing(before._replace(reach=[], lift=lift), item, shift)
+
+    def _placing(self, lifting: Motion, item: SceneObject, shift: np.ndarray) -> Motion:
+        config, grasp, start = self.config.plan, lifting.grasp.pose, lifting.lift.pose
+        place, hang = Pose(shift) @ grasp, grasp.position[2] - item.foot[2]
+        crossing = self.crossing(start, place, self.others, hang, _radius(item, grasp))
+        height = max(start.position[2], crossing)
+        lift = lifting.lift._replace(pose=at_height(start, height))
         preplace = Keyframe(
             "preplace", raised(place, config.above_place), tolerance=config.lined_up
         )
-        carry = [*self.between(lift.pose, preplace.pose, height), preplace]
-        set_down = Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep)
-        retreat = self._retreat(place, item.top + shift[2])
-        return Motion(reach, closing, lift, carry, [set_down], retreat)
+        return lifting._replace(
+            lift=lift,
+            carry=[*self.between(lift.pose, preplace.pose, height), preplace],
+            set_down=[Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep)],
+            retreat=self._retreat(place, item.top + shift[2]),
+        )
 
     def is_clear(self, motion: Motion, item: SceneObject, opening: float) -> bool:
         """The last stretch to the object is checked elsewhere, with the hand's true shape."""
         margin, hand = self.config.plan.margin, self.body.hand
         spheres, grasp = hand_spheres(hand, opening), motion.grasp
-        reach = along([self.body.grip, *(each.pose for each in motion.reach)])
-        loaded = _through(grasp, motion.lift, *motion.carry, *motion.set_down)
-        housing = spheres[spheres[:, 2] < hand.palm_z]
-        checks = [(self.everything, spheres, reach, margin), (self.others, housing, loaded, 0)]
-        whole = [reach, _through(motion.reach[-1], grasp), loaded[::2]]
+        first = grasp if motion.reach else Keyframe("held", self.body.grip)
+        loaded = _through(first, motion.lift, *motion.carry, *motion.set_down)
+        checks = [(self.others, spheres[spheres[:, 2] < hand.palm_z], loaded, 0.0)]
+        whole = [loaded[::2]]
+        if motion.reach:
+            reach = along([self.body.grip, *(each.pose for each in motion.reach)])
+            checks.append((self.everything, spheres, reach, margin))
+            whole[:0] = reach, _through(motion.reach[-1], grasp)
         if motion.carry:
             held = np.insert(grasp.pose.inverse().apply(item.some_points(40)), 3, 0, axis=1)
             height = max(self.home.position[2], motion.retreat[-1].pose.position[2])
@@ -159,6 +172,10 @@ class Paths:
     @property
     def _highest(self) -> float:
         return self.reach.ceiling - self.config.plan.under_ceiling
+
+
+def _radius(item: SceneObject, grasp: Pose) -> float:
+    return float(np.hypot(*(item.points - grasp.position)[:, :2].T).max())
 
 
 def _through(*keyframes: Keyframe) -> np.ndarray:

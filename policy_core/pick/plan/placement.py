@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,9 @@ class Placement:
 
     def spots(self) -> Iterator[np.ndarray]:
         """Where the object's foot could stand, from the nearest."""
+        return itertools.islice(self._free_spots(), self.config.spots_at_point)
+
+    def _free_spots(self) -> Iterator[np.ndarray]:
         if self.refusal not in _MAY_MOVE:
             return
         for shift in (np.zeros(3), *(r * way for r in self.config.shifts for way in _COMPASS)):

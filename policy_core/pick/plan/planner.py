@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -67,7 +66,8 @@ class Planner:
         self._costs = GraspCosts(snapshot, seen, selection, failed)
         clearance, floor = config.grasp.fingertip_clearance, snapshot.reach.floor
         self._limits = Limits(config.hand, openings, seen.view.table, clearance, floor)
-        self._paths_for, self._spots_at = cache(snapshot.paths), cache(self._nearest_spots)
+        self._paths_for, self._spots_at = cache(snapshot.paths), cache(_spots_at)
+        self._round_place = cache(_round_place)
         self._placement_of = cache(placement_of) if placement_of else None
         self._judged: dict[SceneObject, Reason | None] = {}
 
@@ -89,6 +89,18 @@ class Planner:
             is_crowded = bool(best_of(alone, 1, config.sure_chance, config))
             judged[item] = why_no_grasp(item, seen, is_crowded, self._limits, self._config)
         return Outcome(seen, None, judged[item], item, judged)
+
+    def carry(self, held: Plan) -> Outcome:
+        """For the object that an earlier plan has lifted."""
+        assert self._placement_of is not None
+        item, paths, placement = held.item, self._paths_for(None), self._placement_of(held.item)
+        spot = self._first_spot(item, held.grasp, placement)
+        if not isinstance(spot, Reason):
+            motion = paths.onwards(held.motion, item, self._shift(item, spot))
+            if paths.is_clear(motion, item, held.grasp.openings[0]):
+                plan = replace(held, motion=motion, placement=placement, spot=spot)
+                return Outcome(self._seen, plan, None, item)
+        return Outcome(self._seen, None, spot if isinstance(spot, Reason) else Reason.NO_PATH, item)
 
     def _candidates(self) -> list[SceneObject] | Reason:
         found = self._selection.candidates(self._seen)
@@ -114,30 +126,36 @@ class Planner:
     def _plan_for(self, choice: Choice) -> Plan | Reason:
         (scored, row), snapshot = choice, self._snapshot
         grasp, is_reached = snapshot.reach.oriented(scored.grasps[row : row + 1])
-        item, reason = scored.item, None
+        item, spot, shift = scored.item, None, None
         placement = self._placement_of(item) if self._placement_of else None
         if placement is not None and not self._spots_at(placement):
             return placement.refusal or Reason.PLACE_UNSEEN
         if not is_reached[0] or self._meets_neighbour(item, grasp):
             return Reason.NO_ROOM if is_reached[0] else Reason.NO_PATH
-        for spot in [None] if placement is None else self._spots_at(placement):
-            shift = None
-            if placement is not None and spot is not None:
-                shift = spot - item.foot + (0, 0, self._config.place.set_down)
-                if refusal := self._at_place(item, grasp, placement, shift):
-                    reason = reason or refusal
-                    continue
-            paths, creep = self._paths_for(item), self._creep(grasp)
-            motion, chance = paths.motion(item, grasp.pose(0), shift, creep), scored.chances[row]
-            if paths.is_clear(motion, item, grasp.openings[0]):
-                return Plan(
-                    self._seen, snapshot.offset, item, grasp, chance, motion, placement, spot
-                )
-            break  # A spot a centimetre away has much the same path.
-        return reason or Reason.NO_PATH
+        if placement is not None:
+            if isinstance(found := self._first_spot(item, grasp, placement), Reason):
+                return found
+            spot, shift = found, self._shift(item, found)
+        paths, chance = self._paths_for(item), scored.chances[row]
+        motion = paths.motion(item, grasp.pose(0), shift, self._creep(grasp))
+        if not paths.is_clear(motion, item, grasp.openings[0]):
+            return Reason.NO_PATH  # The next spot would have much the same path.
+        return Plan(self._seen, snapshot.offset, item, grasp, chance, motion, placement, spot)
 
-    def _nearest_spots(self, placement: Placement) -> list[np.ndarray]:
-        return list(itertools.islice(placement.spots(), self._config.grasp.spots_tried))
+    def _first_spot(
+        self, item: SceneObject, grasp: Grasps, placement: Placement
+    ) -> np.ndarray | Reason:
+        """At which the hand has room, or else why it has none at the best."""
+        reason = None
+        for spot in self._spots_at(placement):
+            refusal = self._at_place(item, grasp, placement, self._shift(item, spot))
+            if refusal is None:
+                return spot
+            reason = reason or refusal
+        return reason or placement.refusal or Reason.PLACE_UNSEEN
+
+    def _shift(self, item: SceneObject, spot: np.ndarray) -> np.ndarray:
+        return spot - item.foot + (0, 0, self._config.place.set_down)
 
     def _meets_neighbour(self, item: SceneObject, grasp: Grasps) -> bool:
         config, others = self._config, self._seen.view.cloud[self._seen.is_raised & ~item.mask]
@@ -148,16 +166,15 @@ class Planner:
         self, item: SceneObject, grasp: Grasps, placement: Placement, shift: np.ndarray
     ) -> Reason | None:
         """Why the hand, by its true shape, cannot set the object down and open there."""
-        config, reach, view = self._config, self._snapshot.reach, placement.view
+        config, reach = self._config, self._snapshot.reach
         there = replace(grasp, positions=grasp.positions + shift)
         if self._costs.is_outside(there)[0]:
             return Reason.PLACE_OUTSIDE_WORKSPACE
         low, high = reach.floor - config.place.most_fall, reach.ceiling - config.plan.above_place
         if not low <= there.positions[0, 2] <= high:
             return Reason.PLACE_BEYOND_LIMITS
-        support = item.foot[2] + shift[2] + config.place.level
-        points = view.cloud[view.is_solid & (view.cloud[..., 2] > support)]
-        points = points[item.distances(points) > config.plan.own_margin]
+        points = self._round_place(item, placement, config.plan.own_margin)
+        points = points[points[:, 2] > item.foot[2] + shift[2] + config.place.level]
         is_hit = there.collisions(points, config.hand)[0] >= config.place.fewest_points
         return Reason.PLACE_NO_ROOM if is_hit else None
 
@@ -171,6 +188,17 @@ class Planner:
         above_table = grasp.positions[0, 2] - grasp.lowest(hand)[0][0] - self._seen.view.table
         contact = (hand.fingertip_reach - z[is_near]).max(initial=-above_table)
         return float(np.clip(contact + slack, slack, STANDOFF))
+
+
+def _spots_at(placement: Placement) -> list[np.ndarray]:
+    return list(placement.spots())
+
+
+def _round_place(item: SceneObject, placement: Placement, margin: float) -> np.ndarray:
+    """The points that stand on the table there, but for the object's own."""
+    view = placement.view
+    points = view.cloud[view.is_solid & (view.cloud[..., 2] > view.table)]
+    return points[item.distances(points) > margin]
 
 
 def _no_costs(item: SceneObject, grasps: Grasps) -> np.ndarray:

@@ -24,15 +24,24 @@ _TABLE_PIXEL = 0.007  # Metres, of the picture in which the table is found.
 
 
 class Scene:
-    """It takes each frame. `focus` is a point near the objects, as the camera sees it."""
+    """It takes each frame. `focus` is a point near the objects, as the camera sees it.
 
-    def __init__(self, first: CalibratedFrame, focus: np.ndarray, config: PickConfig) -> None:
+    `calibration` is an earlier request's, for a hand that is loaded and so cannot be measured.
+    """
+
+    def __init__(
+        self,
+        first: CalibratedFrame,
+        focus: np.ndarray,
+        config: PickConfig,
+        calibration: CalibrationOffset | None = None,
+    ) -> None:
         self._config, self._hand, self.focus = config.scene, config.hand, focus
         self._base, self._frames_without_hand = base_of(first.robot, config.hand), 0
-        self.calibration = CalibrationOffset(config.table_height, config.calibration)
+        self.calibration = calibration or CalibrationOffset(config.table_height, config.calibration)
         self.carried: np.ndarray | None = None
         """The corners of a box in the grip's frame, which counts as the arm."""
-        self.is_hand_free = True
+        self.is_hand_free = calibration is None
         """Otherwise an object beside the hand could pass for a part of it."""
         self._grip, self._still_frames = first.robot.grip_pose, 0
         self._start_from(first)

@@ -51,6 +51,11 @@ class ObjectShape:
         lattice = np.mgrid[-steps : steps + 1, -steps : steps + 1, :1].reshape(3, -1).T * _LATTICE
         return lattice[self.outside(lattice) <= 0]
 
+    @property
+    def area(self) -> float:
+        """Of the footprint."""
+        return len(self.footprint) * _LATTICE**2
+
     def match(self, view: View, feet: np.ndarray, lowest: float) -> Match:
         """How well the depth shows the part above this height, standing at each foot."""
         part = self.points[self.points[:, 2] >= lowest]

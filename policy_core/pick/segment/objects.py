@@ -91,6 +91,11 @@ class Segmentation:
     def solid(self) -> np.ndarray:
         return self.view.cloud[self.is_raised]
 
+    def point_on(self, item: SceneObject) -> np.ndarray:
+        """Of its surface, as far inside its mask as one with a reading lies."""
+        depths = ndimage.distance_transform_edt(item.mask) * (1 + 9 * self.view.is_solid)
+        return self.view.cloud.reshape(-1, 3)[depths.argmax()].astype(float)
+
     def soft_mask(self, item: SceneObject) -> np.ndarray:
         """It crosses a half between the object's last pixel and the table's first."""
         rim = np.minimum(self.chances, 0.49) * ndimage.binary_dilation(item.mask)

@@ -14,6 +14,8 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>cggt_interfaces</exec_depend>
+  <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>xacro</exec_depend>
   <export>

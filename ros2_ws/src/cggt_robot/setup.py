@@ -1,7 +1,7 @@
 from setuptools import find_packages, setup
 
 NAME = "cggt_robot"
-NODES = ("arm", "bag", "camera", "depth", "policy", "recorder", "view", "watchdog")
+NODES = ("arm", "bag", "camera", "depth", "jobs", "policy", "recorder", "view", "watchdog")
 
 setup(
     name=NAME,

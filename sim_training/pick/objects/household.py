@@ -293,6 +293,7 @@ _FAMILIES: dict[Callable[[Generator], Parts], tuple[float, float]] = {
     _bracket: (3, 2.7),
     _wide: (0, 0.8),
 }
+FAMILIES = tuple(each.__name__[1:] for each, (share, _) in _FAMILIES.items() if share)
 _STEEL_ENDED = (_hammer, _screwdriver, _scissors)
 _SHARES = np.array([share for share, _ in _FAMILIES.values()])
 

@@ -263,6 +263,17 @@ class Tabletop(Things):
         return place if is_inside and is_elsewhere and is_free and has_room else None
 
 
+class ArrangedTabletop(Tabletop):
+    """The same objects at the same poses in every episode. The first is the target."""
+
+    def __init__(self, laid: Sequence[tuple[RigidObject, Pose]]) -> None:
+        super().__init__([laid[0][0]], [item for item, _ in laid[1:]])
+        self._poses = [pose for _, pose in laid]
+
+    def _spaced(self, rng: Generator) -> dict[int, Pose]:
+        return dict(enumerate(self._poses))
+
+
 def tabletop_of(task: Task) -> Tabletop:
     return next(each for each in task.things if isinstance(each, Tabletop))
 

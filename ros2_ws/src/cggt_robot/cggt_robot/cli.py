@@ -6,6 +6,7 @@ import argparse
 import importlib
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ _SERVICES = {
     "grip": "close the fingers, as on a calibration board. The arm stays where it is",
     "release": "open the fingers, even if what they hold will fall. The arm stays where it is",
 }
+_JOBS = ("objects", "pick", "place", "clear", "resume", "use")
 
 
 def _namespace(text: str) -> str:
@@ -61,6 +63,55 @@ def _calibrate_options(parser: argparse.ArgumentParser) -> None:
     add("--import-camera-info", type=Path, metavar="FILE", help="saved or echoed camera_info")
 
 
+class _PointOrWords(argparse.Action):
+    """Three numbers, or any other text."""
+
+    def __call__(self, parser: Any, options: Any, values: Any, _: str | None = None) -> None:
+        if all(re.fullmatch(r"[-+.,\d]+(e[-+]?\d+)?|nan|inf", each.lower()) for each in values):
+            if len(values) != 3:
+                raise argparse.ArgumentError(self, f"a point is X Y Z, not {len(values)} numbers")
+            try:
+                setattr(options, self.dest, [within(float, -2, 2)(each) for each in values])
+            except (argparse.ArgumentTypeError, ValueError) as error:
+                raise argparse.ArgumentError(self, str(error)) from None
+        else:
+            setattr(options, self.dest, " ".join(values))
+
+
+def _job_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    metres = within(float, -2, 2)
+    point: dict[str, Any] = {"type": metres, "nargs": 3, "metavar": ("X", "Y", "Z")}
+    either: dict[str, Any] = {"action": _PointOrWords, "nargs": "+", "metavar": "WHAT"}
+    into: dict[str, Any] = either | {
+        "help": "a tray, a bin or a free area: X Y Z of a point in it, or words"
+    }
+    region: dict[str, Any] = {"type": metres, "nargs": 4, "metavar": ("X0", "Y0", "X1", "Y1")}
+    region["help"] = "two corners of a box on the table. Default: the workspace"
+
+    add = command("objects", "with Pick: list what is on the table").add_argument
+    add("--region", **region)
+    add("--json", action="store_true", help="print one JSON list")
+
+    pick = command("pick", "with Pick: lift an object, and wait for the end")
+    pick.add_argument("target", **either, help="X Y Z in the base frame, words, or `anything`")
+    add = pick.add_mutually_exclusive_group().add_argument
+    add("--place", **point, help="put it down there")
+    add("--into", **into)
+
+    place = command("place", "with Pick: set down the object that the fingers hold")
+    add = place.add_mutually_exclusive_group(required=True).add_argument
+    add("--at", **point, help="metres, in the base frame")
+    add("--into", **into)
+
+    add = command("clear", "with Pick: move every object, and say what is left").add_argument
+    add("--into", required=True, **into)
+    add("--region", **region)
+
+    command("resume", "with Pick: go on with the pick that was stopped")
+    use = command("use", "change the policy, while the arm is at rest")
+    use.add_argument("checkpoint", help="a file, a run folder or a task")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("cggt-robot", description="Operate a cell.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -83,13 +134,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in _SERVICES.items():
         command(name, summary)
 
-    add = command(
-        "pick", "with Pick: lift the object at a point, and wait for the end"
-    ).add_argument
+    _job_commands(command)
     metres = within(float, -2, 2)
-    for axis in "xyz":
-        add(axis, type=metres, metavar=axis.upper(), help="metres, in the base frame")
-    add("--place", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="put it down there")
 
     add = command("status", "the arm's mode and its cause, and each node's health").add_argument
     add("--json", action="store_true", help="print one JSON object")
@@ -119,7 +165,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    module = "service" if options.command in _SERVICES else options.command
+    modules = dict.fromkeys(_SERVICES, "service") | dict.fromkeys(_JOBS, "jobs")
+    module = modules.get(options.command, options.command)
     return run_command(
         lambda: importlib.import_module(f"cggt_robot.commands.{module}").run(options)
     )

@@ -27,6 +27,8 @@ TARGET = "cggt/target"
 SIMULATED = "cggt/simulated"  # Never sent: a publisher marks its owner as part of a simulation.
 CLICKED_POINT = "clicked_point"
 PLACE_POINT = "cggt/place_point"
+SELECTION, ANSWER = "cggt/selection", "cggt/answer"
+PICK, LOOK, OBJECTS, STATUS = "cggt/pick", "cggt/look", "cggt/objects", "cggt/status"
 JOINT_STATES = "joint_states"
 DIAGNOSTICS = "diagnostics"
 

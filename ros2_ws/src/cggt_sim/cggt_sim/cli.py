@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("Pick").add_argument
     add("--things", nargs="+", default=[], metavar="OBJECT", help="as `cggt evaluate` takes them")
     add("--goal", type=str.lower, choices=GOALS, default="lift")
-    add("--scene", type=str.lower, choices=SCENES, default="", help=SCENE_HELP)
+    add("--scene", default="", help=f"{', '.join(SCENES)}, or a YAML file: {SCENE_HELP}")
     add("--cameras", type=Path, metavar="FILE", help="the seed chooses one. Default: it draws one")
     return parser
 

@@ -26,6 +26,7 @@ from cggt_sim import wire
 from cggt_sim.processes import RunningGraph, private_domain
 from cggt_sim.status import CellStatus
 from policy_core.errors import CggtError
+from policy_core.pick.request import Request
 from policy_core.reasons import Reason
 
 _START_SECONDS = 300.0  # A first run compiles the simulator.
@@ -137,7 +138,7 @@ class Operator:
         """Click on any target and place that the cell has drawn. Returns the policy's doubt."""
         if (cell := self.cell).target is None:
             return NO_CAUSE
-        return self.selector.select(cell.target, cell.place, _EPISODE_SECONDS)
+        return self.selector.select(Request.of(cell.target, cell.place), _EPISODE_SECONDS).doubt
 
     def run_episode(self) -> EpisodeResult:
         self.prepare()

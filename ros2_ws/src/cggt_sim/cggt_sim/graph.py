@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import shlex
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from cggt_robot.launching.graph import NodeSpec, load_cell, perception_nodes
 from cggt_sim.plants import DEFAULT_PLANT, PLANTS
 from policy_core.errors import InputError, choose
-from policy_core.runtime.parts import policy_class
+from policy_core.io.cell import Cell
+from policy_core.runtime.parts import check_fits, policy_class
+from policy_core.spec import PolicySpec
 from sim_training.pick.objects import GOALS, SCENES
 
 ARMS = ("sim", "franky")
@@ -48,13 +52,20 @@ def sim_graph(
     if arm == "franky" and spec.task not in _FRANKY_TASKS:
         raise InputError(f"franky-sim's cell holds only cggt's own tasks, and this is {spec.task}")
     objects = {"things": things, "goal": choose("goal", goal, GOALS)}
-    objects["scene"] = scene and choose("scene", scene, SCENES)
+    if is_scene_file(scene):
+        objects["scene"] = str(Path(scene).expanduser().absolute())
+    else:
+        objects["scene"] = scene and choose("scene", scene, (*SCENES, "FILE.yaml"))
     if objects["scene"] not in ("", "spaced") and objects["goal"] != "lift":
         raise InputError(f"the goal {goal} needs the scene spaced, which leaves room for a place")
     if "target" not in policy_class(spec).needs and (things or scene or objects["goal"] != "lift"):
         raise InputError(
             f"things, a scene and a goal are for Pick, and the checkpoint is for {spec.task}"
         )
+    if is_scene_file(scene):
+        if things:
+            raise InputError("a scene file names its own objects, so leave the things out")
+        cell = _cell_for_scene(Path(objects["scene"]), spec, layout) or cell
     if things:
         _check_objects(things)
     shared: dict[str, Any] = {"checkpoint": checkpoint, "cell": cell}
@@ -68,6 +79,23 @@ def sim_graph(
         *perception_nodes(timed),
         NodeSpec("cggt_sim", "arm", "cggt_arm", timed | timing | {"arm": arm}),
     ]
+
+
+def is_scene_file(scene: str) -> bool:
+    return scene.lower().endswith((".yaml", ".yml"))
+
+
+def _cell_for_scene(path: Path, spec: PolicySpec, cell: Cell) -> str | None:
+    """It checks the file. If that has a camera, every node needs a cell file that has it too."""
+    from cggt_sim.scene_file import SceneFile
+    from cggt_sim.scenery import task_of_file
+
+    task_of_file(path, spec, cell)
+    if (moved := SceneFile(path).cell_with_camera(cell)) is None:
+        return None
+    check_fits(moved, spec)
+    moved.write(file := Path(tempfile.mkdtemp(prefix="cggt-scene-"), "cell.yaml"))
+    return str(file)
 
 
 def _check_objects(words: str) -> None:

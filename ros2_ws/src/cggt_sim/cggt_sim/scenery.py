@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from cggt_sim.scene_file import SceneFile
 from cggt_sim.worlds import World
+from policy_core.geometry.world import TABLE_Z
 from policy_core.io.cell import Cell, mounting_of
 from policy_core.io.cell_camera import CellCamera
 from policy_core.runtime.parts import policy_class
@@ -16,8 +18,8 @@ from sim_training.envs.free_rig import BASE_ON_TABLE, any_camera, read_cameras
 from sim_training.pick.env import visible_point
 from sim_training.pick.objects import Goal, SceneKind
 from sim_training.pick.objects.files import read_objects
-from sim_training.pick.objects.tabletop import Tabletop, tabletop_of
-from sim_training.pick.task import to_judge, usual_scene
+from sim_training.pick.objects.tabletop import ArrangedTabletop, Tabletop, tabletop_of
+from sim_training.pick.task import PICK, to_judge, usual_scene
 from sim_training.tasks import Task, find_task
 
 
@@ -40,6 +42,14 @@ def task_in(
     table.goal = goal
     table.keep_within(world.inverse().apply([cell.workspace.low, cell.workspace.high]))
     return task
+
+
+def task_of_file(path: Path, spec: PolicySpec, cell: Cell) -> Task:
+    """Pick, on the table that a scene file describes."""
+    world = cell.world_in_base(mounting_of(spec))
+    laid = SceneFile(path).laid(world.apply((0, 0, TABLE_Z)))
+    table = ArrangedTabletop([(item, world.inverse() @ pose) for item, pose in laid])
+    return replace(PICK, things=(table,))
 
 
 def tabletop_in(task: Task) -> Tabletop | None:

@@ -8,17 +8,25 @@ import numpy as np
 
 from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
 from cggt_robot.arm.grasp import GraspTracker
-from cggt_robot.status.codes import NO_CAUSE, WHILE_HOLDING, Code, FaultError, StopError, cause_of
+from cggt_robot.status.codes import (
+    NO_CAUSE,
+    WHILE_HOLDING,
+    Code,
+    FaultError,
+    RefusedError,
+    StopError,
+    cause_of,
+)
 from policy_core.force import GRAVITY, ForceEstimator
 from policy_core.io.cell import Cell
-from policy_core.safety import SafetyFilter, Target
+from policy_core.safety import SafetyFilter, Target, UnsafeError
 
 
 class Actuator:
     """In a dry run, no target reaches the driver."""
 
     def __init__(self, driver: Driver, cell: Cell, dry_run: bool) -> None:
-        self._driver, self._dry_run = driver, dry_run
+        self._driver, self.dry_run = driver, dry_run
         box = (cell.workspace.low, cell.workspace.high)
         self.filter = SafetyFilter(cell.limits, box, cell.table_height)
         self.grasp, self.force = GraspTracker(cell.fingers.opening), ForceEstimator(cell.limits)
@@ -30,7 +38,7 @@ class Actuator:
 
     @property
     def is_holding(self) -> bool:
-        return self.grasp.is_loaded and not self._dry_run
+        return self.grasp.is_loaded and not self.dry_run
 
     def known_state(self) -> ArmState:
         assert self.state is not None
@@ -58,6 +66,12 @@ class Actuator:
         self._driver.carry(self.force.payload)
         return state
 
+    def tare(self) -> None:
+        try:
+            self.force.tare()
+        except UnsafeError as error:
+            raise RefusedError(*cause_of(error)) from None
+
     def check_payload(self) -> None:
         force, target = self.force, self.target
         rises = target and target.pose.position[2] > self.known_state().grip.position[2]
@@ -73,7 +87,7 @@ class Actuator:
         grasp = self.grasp
         pose = self.filter.admit(
             target.pose,
-            target.pose if self._dry_run and not by_policy else self.known_state().grip,
+            target.pose if self.dry_run and not by_policy else self.known_state().grip,
             # A held object reaches further down than the camera's check of the room does.
             is_landing=self.is_holding or not (room_below and by_policy),
             is_lifting_off=self.is_holding and not grasp.is_airborne,
@@ -83,7 +97,7 @@ class Actuator:
         if target.opening is not None and not self.is_holding:
             self._opening = min(target.opening, self._widest)
         self.target = Target(pose, target.gripper_closed or would_drop, self._opening)
-        if self._dry_run:
+        if self.dry_run:
             return
         try:
             (self._driver.hold if firmly else self._driver.command)(self.target)

@@ -8,8 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 
-from cggt_robot.arm.driver import ArmState
-from cggt_robot.arm.grasp import GraspTracker
+from cggt_robot.arm.actuator import Actuator
 from cggt_robot.arm.path import SlowPath
 from cggt_robot.status.codes import (
     HOME_WITH_OBJECT,
@@ -22,10 +21,10 @@ from cggt_robot.status.codes import (
     RefusedError,
     StopError,
 )
-from policy_core.force import ForceEstimator
+from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
-from policy_core.safety import SPEED_PER_OFFSET, SafetyFilter, Target
+from policy_core.safety import SPEED_PER_OFFSET, Target
 
 Motion = Generator[Target, None, tuple[Mode, Cause]]
 """It returns the mode in which it ends, and the cause."""
@@ -56,24 +55,19 @@ _LEAST_RELIEF = 0.3  # The cosine between the way back and the contact's force.
 
 
 class Motions:
-    """`state` gives the arm's latest. In a dry run the arm is taken to be wherever it is sent."""
+    """In a dry run the arm is taken to be wherever it is sent."""
 
     def __init__(
-        self,
-        cell: Cell,
-        home: Pose,
-        *,
-        state: Callable[[], ArmState],
-        safety: SafetyFilter,
-        grasp: GraspTracker,
-        force: ForceEstimator,
-        obstacles: Callable[[], np.ndarray],
-        dry_run: bool,
+        self, cell: Cell, home: Pose, actuator: Actuator, obstacles: Callable[[], np.ndarray]
     ) -> None:
         """`obstacles` gives the (N, 3) tops of what the camera sees in the workspace."""
-        self._obstacles = obstacles
-        self._cell, self._home, self._state, self._safety = cell, home, state, safety
-        self._grasp, self._force, self._dry_run = grasp, force, dry_run
+        if not np.allclose(actuator.filter.inside(home.position), home.position):
+            raise InputError(
+                f"the cell's workspace leaves out the home position {home.position.round(3)}"
+            )
+        self._cell, self._home, self._obstacles = cell, home, obstacles
+        self._state, self._safety = actuator.known_state, actuator.filter
+        self._grasp, self._force, self._dry_run = actuator.grasp, actuator.force, actuator.dry_run
         self._trail: deque[Pose] = deque(maxlen=round(_TRAIL_LENGTH / _TRAIL_SPACING))
 
     @property

@@ -10,12 +10,14 @@ import numpy as np
 
 from cggt_robot.arm.actuator import Actuator
 from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
-from cggt_robot.arm.liveness import Liveness, Timing
+from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.motions import Motion, Motions
 from cggt_robot.arm.oscillation import OscillationCheck
+from cggt_robot.arm.perception import Perception
 from cggt_robot.status.codes import (
     NO_CAUSE,
     RECOVERED,
+    STOP_REQUESTED,
     WHILE_HOLDING,
     Cause,
     Code,
@@ -26,12 +28,10 @@ from cggt_robot.status.codes import (
     cause_of,
 )
 from cggt_robot.status.records import ArmStatus, FingerState, PolicyStatus, WatchdogStatus
-from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
-from policy_core.safety import Target, UnsafeError, checked_action
+from policy_core.safety import Target, UnsafeError
 
-_STOP_REQUESTED = Cause("stopped on request", Code.STOP_REQUESTED)
 _GOING = Cause("the node is shutting down", Code.SHUTTING_DOWN)
 _SINGULAR = Cause(
     "the robot gives no estimate of force, as happens near a singularity. "
@@ -57,32 +57,18 @@ class Supervisor:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         """`calibrating` is a dry run whose fingers move. `conflict` checks exclusive control."""
-        self._driver, self._home, self._timing, self._clock = driver, home, timing, clock
+        self._driver, self._cell, self._clock = driver, cell, clock
         self.dry_run, self._calibrating = dry_run or calibrating, calibrating
         self._conflict = conflict
         self._actuator = actuator = Actuator(driver, cell, self.dry_run)
         self.filter, self.grasp, self.force = actuator.filter, actuator.grasp, actuator.force
-        if not np.allclose(self.filter.inside(home.position), home.position):
-            raise InputError(
-                f"the cell's workspace leaves out the home position {home.position.round(3)}"
-            )
         self.mode, self.cause, self._changed_at = Mode.DISARMED, NO_CAUSE, clock()
-        self._motions = Motions(
-            cell,
-            home,
-            state=actuator.known_state,
-            safety=self.filter,
-            grasp=self.grasp,
-            force=self.force,
-            obstacles=self._obstacles,
-            dry_run=self.dry_run,
-        )
+        self._perception, self._stops = Perception(timing, clock), 0
+        self._take_policy(None, home, timing.episode_seconds)
         self._motion: Motion | None = None
         self._setting_down: Iterator[Target] | None = None
         """It takes over from a policy that wants to open loaded fingers."""
-        self._liveness = Liveness(timing.stale_seconds, clock)
         self._oscillation = OscillationCheck()
-        self._watchdog, self._doubt, self._bad_action = WatchdogStatus(), NO_CAUSE, NO_CAUSE
         self._policy_is_reset = self._has_set_down = False
         self._opening: float | None = None
         self._hand_has_failed = self._perception_has_failed = False
@@ -101,14 +87,24 @@ class Supervisor:
         return ArmStatus(
             mode=self.mode,
             cause=self.cause,
-            lasting_cause=self._lasting_cause(),
+            lasting_cause=self._lasting_cause,
             waiting=self._actuator.waiting,
             fingers=FingerState.FAILED if self._hand_has_failed else fingers,
             holding=self._actuator.is_holding,
             since=self._changed_at,
             dry_run=self.dry_run,
             calibrating=self._calibrating,
+            stops=self._stops,
+            checkpoint=self._checkpoint,
         )
+
+    def use_policy(self, checkpoint: str, home: Pose, episode_seconds: float) -> None:
+        self._refuse_unless_idle()
+        if self._actuator.is_holding:
+            raise RefusedError(f"the hand holds an object. {WHILE_HOLDING}", Code.HOLDING)
+        self._take_policy(checkpoint, home, episode_seconds)
+        if self.mode in (Mode.READY, Mode.STOPPED):
+            self._enter(Mode.STOPPED)
 
     def home(self) -> None:
         self._check_movable()
@@ -130,24 +126,28 @@ class Supervisor:
     def start(self) -> None:
         """Actions are obeyed once `policy_was_reset` has been called."""
         self._check_movable()
-        if self._actuator.is_holding:
+        is_holding, grip = self._actuator.is_holding, self._actuator.known_state().grip
+        is_home = self.mode == Mode.READY and self._motions.is_home
+        if is_holding and not self._perception.policy.is_carrying:
             raise RefusedError(f"the hand holds an object. {WHILE_HOLDING}", Code.HOLDING)
-        if self.mode != Mode.READY or not self._motions.is_home:
+        if not (is_home or is_holding or self.cause.code == Code.PLACED):
             raise RefusedError("an episode starts only from home. Call home first", Code.NOT_HOME)
-        silence = self._liveness.silence("policy", "watchdog")
-        if problem := silence or self._watchdog.alarm or self._watchdog.objection or self._doubt:
+        if not is_home:
+            self._motions.check_reach()
+        if problem := self._perception.objection(self._checkpoint):
             raise RefusedError(*problem)
-        try:
-            self.force.tare()
-        except UnsafeError as error:
-            raise RefusedError(*cause_of(error)) from None
-        self.filter.reset(self._home)
+        if not is_holding:
+            self._actuator.tare()
+        self.filter.reset(self._home, is_holding, None if is_home else grip)
+        if not is_home:
+            self.filter.enter_from(grip.position)
         self._began = self._actuator.known_state().time
         self._policy_is_reset = self._has_set_down = False
         self._opening = None
         self._enter(Mode.RUNNING)
 
-    def stop(self, cause: Cause = _STOP_REQUESTED) -> None:
+    def stop(self, cause: Cause = STOP_REQUESTED) -> None:
+        self._stops += cause is STOP_REQUESTED
         if self.mode.is_moving:
             self._hold(Mode.STOPPED, cause)
 
@@ -182,7 +182,7 @@ class Supervisor:
             raise RefusedError(
                 f"there is no fault to recover from: the arm is {self.mode}", Code.NO_FAULT
             )
-        if cause := self._lasting_cause():
+        if cause := self._lasting_cause:
             raise RefusedError(f"{cause}. To go home without the camera, disarm first", cause.code)
         self._driver.recover()
         self._hand_has_failed = False
@@ -204,15 +204,14 @@ class Supervisor:
         self._policy_is_reset = True
 
     def on_watchdog(self, status: WatchdogStatus) -> None:
-        self._liveness.hear("watchdog")
-        self._watchdog = status
+        self._perception.hear_watchdog(status)
         has_just_doubted = self.state and self.state.time < self._doubted_at + _ALARM_LAG_SECONDS
         if status.alarm and (self.mode == Mode.RUNNING or has_just_doubted):
             self._fail_perception(status.alarm.prefixed("watchdog"))
 
     def on_policy(self, status: PolicyStatus) -> None:
         """Neither its doubt nor its end is a fault: nothing is wrong with the cell."""
-        self._doubt = status.doubt
+        self._perception.policy = status
         if self.mode != Mode.RUNNING or not self._policy_is_reset:
             return
         self._opening = status.opening
@@ -226,15 +225,11 @@ class Supervisor:
         self.tick()  # The target is set from the measured pose, which must be fresh.
         if self.mode == Mode.RUNNING and not self._policy_is_reset:
             return
-        self._liveness.hear("policy")
-        try:
-            self._bad_action = self._timing.lateness(frame_age)
-            checked_action(action)
-        except UnsafeError as error:
-            self._bad_action = self._bad_action or Cause(str(error), Code.BAD_ACTION)
-        if self.mode == Mode.RUNNING and self._bad_action:
-            self._fail_perception(self._bad_action)
-        elif self.mode == Mode.RUNNING and not self._doubt:
+        perception = self._perception
+        perception.hear_action(action, frame_age)
+        if self.mode == Mode.RUNNING and perception.bad_action:
+            self._fail_perception(perception.bad_action)
+        elif self.mode == Mode.RUNNING and not perception.policy.doubt:
             self._guarded(lambda: self._follow(action))
 
     def tick(self) -> None:
@@ -262,7 +257,7 @@ class Supervisor:
         self._watch_oscillation(state)
         if not self.mode.is_moving:
             return
-        if problem := self._liveness.silence("arm") or self._robot_problem(state):
+        if problem := self._perception.liveness.silence("arm") or self._robot_problem(state):
             raise FaultError(*problem)
         if (seconds := state.time - (earlier or state).time) < 0:
             raise FaultError(
@@ -278,24 +273,20 @@ class Supervisor:
         earlier = self.state
         state = self._actuator.read(may_weigh=self.mode.is_moving and self.mode != Mode.BACKING_OUT)
         if earlier is None or state.time != earlier.time:
-            self._liveness.hear("arm")
+            self._perception.liveness.hear("arm")
         return state
 
-    def _obstacles(self) -> np.ndarray:
-        """A camera that is silent or in alarm shows none."""
-        is_sound = not (self._liveness.silence("watchdog") or self._watchdog.alarm)
-        return np.reshape(self._watchdog.obstacles if is_sound else (), (-1, 3))
+    def _take_policy(self, checkpoint: str | None, home: Pose, episode_seconds: float) -> None:
+        self._motions = Motions(self._cell, home, self._actuator, self._perception.obstacles)
+        self._checkpoint, self._home, self._episode_seconds = checkpoint, home, episode_seconds
 
     def _robot_problem(self, state: ArmState) -> Cause:
         mismatch = state.hand_mismatch and Cause(state.hand_mismatch, Code.WRONG_END_EFFECTOR)
         return self._conflict() or mismatch or (NO_CAUSE if state.force_is_known else _SINGULAR)
 
+    @property
     def _lasting_cause(self) -> Cause:
-        """After a fault of the camera, the policy or the watchdog, what is still wrong there."""
-        if not self._perception_has_failed:
-            return NO_CAUSE
-        silence = self._liveness.silence("arm", "policy", "watchdog")
-        return silence or self._watchdog.alarm or self._bad_action
+        return self._perception.failure if self._perception_has_failed else NO_CAUSE
 
     def _fail_perception(self, cause: Cause) -> None:
         self._hold(Mode.FAULT, cause)
@@ -319,9 +310,9 @@ class Supervisor:
             raise UnsafeError(f"the force grew to {newtons:.0f} N as the hand backed out")
 
     def _run_episode(self, state: ArmState) -> None:
-        if silence := self._liveness.silence("arm", "policy", "watchdog"):
+        if silence := self._perception.silence:
             self._fail_perception(silence)
-        elif state.time - self._began > (limit := self._timing.episode_seconds):
+        elif state.time - self._began > (limit := self._episode_seconds):
             self.stop(Cause(f"the episode reached its limit of {limit:g} s", Code.TIME_LIMIT))
         elif self._setting_down and (target := next(self._setting_down, None)):
             self._command(target)
@@ -390,7 +381,7 @@ class Supervisor:
         self._enter(mode, cause)
 
     def _command(self, target: Target, firmly: bool = False) -> None:
-        by_policy, room_below = self.mode == Mode.RUNNING, self._watchdog.room_below
+        by_policy, room_below = self.mode == Mode.RUNNING, self._perception.watchdog.room_below
         self._actuator.command(target, firmly=firmly, by_policy=by_policy, room_below=room_below)
 
     def _enter(self, mode: Mode, cause: Cause = NO_CAUSE) -> None:

@@ -8,12 +8,15 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
@@ -23,10 +26,23 @@ from cggt_robot.launching.graph import network_environment
 from cggt_robot.messages import RECENT
 from cggt_robot.status.codes import Code, FaultError, Mode, RefusedError, StopError
 from cggt_robot.status.monitor import Kind, StatusMonitor
-from cggt_robot.status.records import ArmStatus, FingerState, Progress, Reply, read_refusal
+from cggt_robot.status.records import (
+    ArmStatus,
+    FingerState,
+    PolicyHealth,
+    Progress,
+    Reply,
+    read_refusal,
+)
 from policy_core.errors import CggtError
 
 Found = TypeVar("Found")
+
+
+class GaveUpError(FaultError):
+    """What was waited for did not come."""
+
+    code = Code.NODE_SILENT
 
 
 class GraphClient:
@@ -75,6 +91,13 @@ class GraphClient:
         what = f"the {kind.name.removeprefix('cggt_')} node (is the graph running?)"
         return self.wait_for(what, lambda: self.status.latest(kind), seconds)
 
+    def fresh_report(self, kind: type[Kind], seconds: float = 10) -> Kind:
+        """The next that comes."""
+        before = self.status.heard.get(kind.name)
+        what = f"the {kind.name.removeprefix('cggt_')} node (is the graph running?)"
+        self.wait_for(what, lambda: self.status.heard.get(kind.name) is not before, seconds)
+        return self.report(kind, seconds)
+
     def watch(
         self,
         kind: type,
@@ -96,23 +119,32 @@ class GraphClient:
             if self._failure is not None:
                 raise self._failure
             if time.monotonic() > deadline:
-                raise CggtError(f"gave up waiting for {what} after {seconds:g} s")
+                raise GaveUpError(f"gave up waiting for {what} after {seconds:g} s")
             time.sleep(0.01)
         return result
 
     def call(self, service: str, seconds: float = 10) -> str:
         """Call a Trigger. A refusal raises, with the reason."""
-        if service not in self._services:
-            self._services[service] = self.node.create_client(Trigger, service)
-        client = self._services[service]
-        self.wait_for(
-            f"{client.service_name} (is the graph running?)", client.service_is_ready, seconds
-        )
-        future = client.call_async(Trigger.Request())
-        response = self.wait_for(f"an answer from {client.service_name}", future.result, seconds)
+        response = self._ask(Trigger, service, Trigger.Request(), seconds)
         if not response.success:
             raise RefusedError(*read_refusal(response.message))
         return response.message
+
+    def use(self, checkpoint: str, seconds: float = 60) -> None:
+        """Change the graph's checkpoint, and wait until the policy runs it."""
+        path = Path(checkpoint).expanduser()
+        checkpoint = str(path.absolute()) if path.exists() else checkpoint
+        value = Parameter("checkpoint", value=checkpoint).to_parameter_msg()
+        service, request = f"{ArmStatus.name}/set_parameters", SetParameters.Request()
+        request.parameters = [value]
+        if not (result := self._ask(SetParameters, service, request, 10).results[0]).successful:
+            raise RefusedError(*read_refusal(result.reason))
+
+        def is_running() -> bool:
+            policy = self.fresh_report(PolicyHealth, seconds)
+            return policy.checkpoint == checkpoint and bool(policy.rate)
+
+        self.wait_for(f"the policy node to run {checkpoint}", is_running, seconds)
 
     def request(self, service: str, seconds: float = 10) -> None:
         """Call a service that changes the arm's mode, and wait until `arm` shows the change."""
@@ -136,14 +168,14 @@ class GraphClient:
             finally:
                 if request.is_under_way:
                     with contextlib.suppress(CggtError):  # Then the lease stops it.
-                        self.call(names.STOP, 1)
+                        self.request(names.STOP, 1)
 
     def run(self, service: str) -> Reply:
         """Make one motion, and return how it ended. The arm has its own limits of time."""
         with self.motion(service) as request:
             end = self.wait_for("the motion's end", request.end, math.inf)
         # Callers go on to read `arm`, whose reports come on another topic.
-        with contextlib.suppress(CggtError):
+        with contextlib.suppress(GaveUpError):
             self.wait_for("the arm's report", lambda: self.arm.mode == end.mode, 1)
         return end
 
@@ -172,6 +204,16 @@ class GraphClient:
         self.wait_for("the fingers", lambda: self.arm.fingers != FingerState.MOVING, seconds)
         if self.arm.fingers == FingerState.FAILED:
             raise FaultError(*self.arm.cause)
+
+    def _ask(self, kind: type, service: str, request: Any, seconds: float) -> Any:
+        if service not in self._services:
+            self._services[service] = self.node.create_client(kind, service)
+        client = self._services[service]
+        self.wait_for(
+            f"{client.service_name} (is the graph running?)", client.service_is_ready, seconds
+        )
+        future = client.call_async(request)
+        return self.wait_for(f"an answer from {client.service_name}", future.result, seconds)
 
     def _spin(self) -> None:
         while not self._closing.is_set():

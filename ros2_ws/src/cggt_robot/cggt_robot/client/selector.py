@@ -1,54 +1,84 @@
-"""Selects an object from a program, as a click in RViz would."""
+"""Gives Pick a request from a program, and hears its answers."""
 
 from __future__ import annotations
 
+import contextlib
+import math
 import time
+import uuid
 
-from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PointStamped
-from numpy.typing import ArrayLike
+from rclpy.qos import QoSProfile
+from std_msgs.msg import String
 
-from cggt_robot import messages, names
-from cggt_robot.client.graph_client import GraphClient
-from cggt_robot.status.codes import Cause
-from cggt_robot.status.records import PolicyStatus
+from cggt_robot import names
+from cggt_robot.client.graph_client import GaveUpError, GraphClient
+from cggt_robot.status.codes import Code, FaultError, RefusedError
+from cggt_robot.status.monitor import SILENCE
+from cggt_robot.status.records import PolicyHealth
+from cggt_robot.status.selections import ENDED, Answer, Selection
+from policy_core.errors import CggtError
+from policy_core.pick.request import Request
 from policy_core.reasons import Reason
 
-_NOWHERE = (float("nan"),) * 3
-_RESEND_SECONDS = 1.0
+_RESEND_SECONDS = 0.2
+_PLAN_SECONDS = 600.0  # The first words download their model.
 
 
 class Selector:
     def __init__(self, client: GraphClient) -> None:
-        self._client = client
-        self._publishers = {
-            topic: client.node.create_publisher(PointStamped, topic, 5)
-            for topic in (names.PLACE_POINT, names.CLICKED_POINT)
-        }
-        client.watch(DiagnosticArray, names.POLICY_STATUS)
+        self._client, self._id = client, ""
+        self.answer: Answer | None = None
+        """The latest to the last request."""
+        self.is_superseded = False
+        """Since that answer, a click or another program has selected something else."""
+        self._publisher = client.node.create_publisher(String, names.SELECTION, 5)
+        client.watch(String, names.ANSWER, self._on_answer, QoSProfile(depth=10))
 
-    def withdraw(self) -> None:
-        """Leave nothing selected."""
-        self.select(_NOWHERE, None)
+    def select(self, request: Request, seconds: float = 10) -> Answer:
+        """Once the policy has a plan or a refusal. It must take the request within `seconds`."""
+        client, sent = self._client, -math.inf
+        self._id = uuid.uuid4().hex
+        self.answer, self.is_superseded = None, False
+        message = String(data=Selection(id=self._id, request=request).model_dump_json())
 
-    def select(self, target: ArrayLike, place: ArrayLike | None, seconds: float = 10) -> Cause:
-        """Points in the base frame. Returns the policy's doubt, once it has seen enough frames."""
-        client, stamped = self._client, messages.header(time.time_ns())
-        reader = f"a reader of {names.PLACE_POINT} (is the graph running, with checkpoint:=Pick?)"
-        client.wait_for(reader, self._publishers[names.PLACE_POINT].get_subscription_count, seconds)
-        points = {names.PLACE_POINT: _NOWHERE if place is None else place}
-        points[names.CLICKED_POINT], sent = target, -_RESEND_SECONDS
-
-        def answer() -> PolicyStatus | None:
+        def taken() -> Answer | None:
             nonlocal sent
-            message, own = client.latest.get(names.POLICY_STATUS), messages.stamp_text(stamped)
-            status = PolicyStatus.read(message) if message else PolicyStatus()
-            if status.target_stamp == status.place_stamp == own:
-                return None if status.doubt.reason == Reason.SELECTING else status
             if time.monotonic() - sent > _RESEND_SECONDS:  # A new publisher's first may be lost.
                 sent = time.monotonic()
-                for topic, point in points.items():
-                    self._publishers[topic].publish(messages.point_stamped(point, stamped))
-            return None
+                self._publisher.publish(message)
+            return self.answer
 
-        return client.wait_for("the policy to look at the point", answer, seconds).doubt
+        def settled() -> Answer | None:
+            if not client.status.latest(PolicyHealth, seconds + SILENCE):
+                raise FaultError("the policy node has fallen silent", Code.NODE_SILENT)
+            self.refuse_if_superseded()
+            answer = self.answer
+            return None if answer is None or answer.doubt.reason is Reason.SELECTING else answer
+
+        client.report(PolicyHealth, seconds)
+        try:
+            client.wait_for("Pick", self._publisher.get_subscription_count, seconds)
+        except GaveUpError:
+            raise RefusedError(
+                "the graph's checkpoint takes no target. Run `cggt-robot use Pick`",
+                Code.WRONG_CHECKPOINT,
+            ) from None
+        client.wait_for("the policy to take the request", taken, seconds)
+        return client.wait_for("the policy's plan", settled, _PLAN_SECONDS)
+
+    def refuse_if_superseded(self) -> None:
+        if self.is_superseded:
+            raise RefusedError("a click or another program has changed the selection", Code.BUSY)
+
+    def withdraw(self) -> None:
+        """Leave nothing selected, or a later `start` would act on the last request."""
+        if self._id and not self.is_superseded:
+            with contextlib.suppress(CggtError):
+                self.select(Request(), 1)
+        self._id = ""
+
+    def _on_answer(self, message: String) -> None:
+        if (answer := Answer.model_validate_json(message.data)).id == self._id != "":
+            self.answer = answer
+        elif self.answer is not None and answer.id != ENDED:
+            self.is_superseded = True

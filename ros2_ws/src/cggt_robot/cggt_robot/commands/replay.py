@@ -29,6 +29,7 @@ from policy_core.geometry.camera import Intrinsics
 from policy_core.io.bags import read_bag
 from policy_core.io.cell import Cell
 from policy_core.io.files import write_atomically
+from policy_core.pick.request import Request
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 
@@ -79,7 +80,7 @@ def _answers(
     """Concepts are in the cell's base frame. Two arms have no cell, and answer in their scene's."""
     stepper = policy if cell is None else stepper_for(policy, cell)
     if isinstance(stepper, TargetStepper):
-        stepper.select(*((np.array(target), None) if target else _recorded_points(bag)))
+        stepper.select(Request.of(target) if target else Request.of(*_recorded_points(bag)))
         stepper.start()
     needs_robot, history = "robot" in policy.needs, ArmHistory()
     topics = (names.EE_POSE, names.JOINT_STATES)

@@ -66,6 +66,13 @@ def recorder_node(faults: str) -> NodeSpec:
     return NodeSpec("cggt_robot", "recorder", "cggt_recorder", {"faults": faults})
 
 
+def jobs_node(arm: NodeSpec) -> NodeSpec:
+    """It needs cggt_interfaces, which only a colcon workspace has."""
+    names = ("checkpoint", "cell", "use_sim_time")
+    parameters = {name: value for name, value in arm.parameters.items() if name in names}
+    return NodeSpec("cggt_robot", "jobs", "cggt_jobs", parameters)
+
+
 def view_node(package: str, port: int, control: bool) -> NodeSpec:
     """cggt_sim's has the simulator's controls too."""
     return NodeSpec(package, "view", "cggt_view", {"port": port, "control": control})

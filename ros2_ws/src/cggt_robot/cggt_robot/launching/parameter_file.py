@@ -30,7 +30,7 @@ TUNABLE: dict[str, dict[str, Any]] = {
 _NODES = (
     *TUNABLE,
     *("cggt_watchdog", "cggt_camera", "cggt_bag", "cggt_cell", "cggt_recorder", "cggt_view"),
-    *("camera", "robot_state_publisher", "rviz2"),
+    *("cggt_jobs", "camera", "robot_state_publisher", "rviz2"),
 )
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _MARKER = "ros__parameters"

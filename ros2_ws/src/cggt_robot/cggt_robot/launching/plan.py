@@ -6,6 +6,7 @@ The request comes as JSON on standard input, and the plan leaves as JSON on stan
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import posixpath
 import re
@@ -16,6 +17,7 @@ from typing import Any
 
 from cggt_robot.launching.graph import (
     NodeSpec,
+    jobs_node,
     load_cell,
     network_environment,
     real_graph,
@@ -114,6 +116,8 @@ def _viewers(arm: NodeSpec, values: dict[str, Any]) -> list[NodeSpec]:
     timed, nodes = {"use_sim_time": arm.parameters.get("use_sim_time", False)}, []
     if values["faults"].lower() not in ("", "none", "false") and not values.get("calibrating"):
         nodes.append(recorder_node(values["faults"]))
+    if importlib.util.find_spec("cggt_interfaces") and not values.get("calibrating"):
+        nodes.append(jobs_node(arm))
     if values["view"]:
         nodes.append(view_node(arm.package, values["view_port"], values["view_control"]))
     if values["tf"]:

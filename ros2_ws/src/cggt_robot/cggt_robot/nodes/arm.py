@@ -9,6 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, KeyValue
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -23,12 +25,13 @@ from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.messages import LATCHED, RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
-from cggt_robot.status.codes import cause_of
+from cggt_robot.status.codes import Code, RefusedError, cause_of
 from cggt_robot.status.records import ArmStatus, PolicyStatus, WatchdogStatus, refusal_text
 from cggt_robot.viz import markers
 from policy_core.errors import CggtError, InputError
 from policy_core.io.cell import Cell
-from policy_core.runtime.parts import policy_class
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.parts import check_fits, policy_class
 
 _TICK_SECONDS = 0.02
 _STATE_SECONDS = 0.015
@@ -38,7 +41,8 @@ _REPORT_SECONDS = 0.25
 class ArmNode(CggtNode):
     def __init__(self) -> None:
         super().__init__("cggt_arm")
-        spec, cell = self.load_cell()
+        spec, cell = self.load_cell(may_change=True)
+        self._cell = cell
         usual = Timing(episode_seconds=policy_class(spec).episode_seconds)
         timing = Timing(
             **{name: self.parameter(name, value) for name, value in vars(usual).items()}
@@ -90,6 +94,8 @@ class ArmNode(CggtNode):
         self._serve(names.DISARM, supervisor.disarm)
         self._serve(names.GRIP, lambda: supervisor.move_fingers(closed=True))
         self._serve(names.RELEASE, lambda: supervisor.move_fingers(closed=False))
+        self._episode_seconds = timing.episode_seconds
+        self.add_on_set_parameters_callback(self._on_parameters)
         self.every(_TICK_SECONDS, self.tick)
 
     def connect(self, cell: Cell, dry_run: bool) -> Driver:
@@ -151,6 +157,25 @@ class ArmNode(CggtNode):
         reply = self._requests.hear(message.key, message.value)
         self._report()
         self._reply.publish(messages.status(reply, self.now_ns(), message.key))
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            for parameter in parameters:
+                if parameter.name == "checkpoint":
+                    self._use(str(parameter.value))
+        except CggtError as error:
+            return SetParametersResult(successful=False, reason=refusal_text(cause_of(error)))
+        self._report()
+        return SetParametersResult(successful=True)
+
+    def _use(self, checkpoint: str) -> None:
+        if self.supervisor.mode.is_moving:  # Before any file is read, which would stall the arm.
+            raise RefusedError(f"the arm is {self.supervisor.mode}. Call stop first", Code.BUSY)
+        spec = Checkpoint.read(checkpoint).spec
+        check_fits(self._cell, spec)
+        policy, is_given = policy_class(spec), "episode_seconds" in self._parameter_overrides
+        seconds = self._episode_seconds if is_given else policy.episode_seconds
+        self.supervisor.use_policy(checkpoint, policy.home(spec, self._cell), seconds)
 
     def _start(self) -> None:
         self.supervisor.start()

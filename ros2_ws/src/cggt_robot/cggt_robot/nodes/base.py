@@ -42,9 +42,11 @@ class CggtNode(Node):
         super().__init__(name)
         self._diagnostics = self.create_publisher(messages.DiagnosticArray, names.DIAGNOSTICS, 20)
         self._last_report: tuple[bytes, str] | None = None
+        self.is_outdated = False
+        """Once set, the node is closed and built anew."""
 
-    def parameter(self, name: str, default: Value) -> Value:
-        """A parameter that is read once, at start."""
+    def parameter(self, name: str, default: Value, *, may_change: bool = False) -> Value:
+        """A parameter that is read at start."""
         given = self._parameter_overrides.get(name)
         value = default if given is None else given.value
         if type(value) is int and type(default) is float:
@@ -52,7 +54,7 @@ class CggtNode(Node):
         if type(value) is not type(default):
             kind = "text, in quotes" if isinstance(default, str) else f"like {default!r}"
             raise InputError(f"the parameter {name} must be {kind}, not {value!r}")
-        fixed = ParameterDescriptor(read_only=True)
+        fixed = ParameterDescriptor(read_only=not may_change)
         return self.declare_parameter(name, value, fixed, ignore_override=True).value
 
     def refuse_misspelt_parameters(self) -> None:
@@ -65,8 +67,8 @@ class CggtNode(Node):
                 raise InputError(unknown("parameter", name, known))
             self.get_logger().warning(f"the parameter {name} is not used by this node")
 
-    def load_cell(self) -> tuple[PolicySpec, Cell]:
-        self.checkpoint = self.parameter("checkpoint", "Lift")
+    def load_cell(self, *, may_change: bool = False) -> tuple[PolicySpec, Cell]:
+        self.checkpoint = self.parameter("checkpoint", "Lift", may_change=may_change)
         self.cell_file = self.parameter("cell", "")
         return load_cell(self.checkpoint, self.cell_file)
 
@@ -141,6 +143,21 @@ def _begin_ending(*_: object) -> None:
     _ending.set()
 
 
+def _run_until_outdated(node: CggtNode) -> bool:
+    """False if the process is ending."""
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(node.destroy_node)
+        cleanup.callback(node.flush_reports)
+        cleanup.callback(node.close)
+        node.refuse_misspelt_parameters()
+        gc.freeze()  # A full collection over torch's objects would outlast a control step.
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not (node.is_ending() or node.is_outdated):
+            node.work(executor)
+    return not node.is_ending()
+
+
 def run_node(make_node: Callable[[], CggtNode], arguments: list[str] | None = None) -> int:
     """Signals only set a flag: rclpy's own handler can raise from the middle of a callback."""
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -148,18 +165,11 @@ def run_node(make_node: Callable[[], CggtNode], arguments: list[str] | None = No
 
     def run() -> None:
         os.environ.update(network_environment())
-        with contextlib.ExitStack() as cleanup:
-            rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-            cleanup.callback(rclpy.try_shutdown)
-            node = make_node()
-            cleanup.callback(node.destroy_node)
-            cleanup.callback(node.flush_reports)
-            cleanup.callback(node.close)
-            node.refuse_misspelt_parameters()
-            gc.freeze()  # A full collection over torch's objects would outlast a control step.
-            executor = SingleThreadedExecutor()
-            executor.add_node(node)
-            while not node.is_ending():
-                node.work(executor)
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            while _run_until_outdated(make_node()):
+                gc.unfreeze()
+        finally:
+            rclpy.try_shutdown()
 
     return run_command(run)

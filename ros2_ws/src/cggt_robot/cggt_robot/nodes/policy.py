@@ -18,8 +18,9 @@ from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.camera.pairing import Pairer
 from cggt_robot.messages import RECENT
-from cggt_robot.nodes.base import CggtNode, run_node
-from cggt_robot.nodes.selection import Selection
+from cggt_robot.nodes.base import run_node
+from cggt_robot.nodes.checkpoint_follower import CheckpointFollower
+from cggt_robot.nodes.selection import Selections
 from cggt_robot.nodes.visualiser import Visualiser
 from cggt_robot.policy.arm_history import ArmHistory
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
@@ -32,11 +33,11 @@ from policy_core.io.checkpoint import fingerprint
 from policy_core.runtime.observation import RobotState
 
 
-class PolicyNode(CggtNode):
+class PolicyNode(CheckpointFollower):
     def __init__(self) -> None:
         super().__init__("cggt_policy")
         cv2.setNumThreads(1)
-        spec, cell = self.load_cell()
+        spec, cell = self.follow_checkpoint()
         policy = load_policy(self.checkpoint, self.parameter("device", "cpu"))
         if torch := sys.modules.get("torch"):  # An exported checkpoint runs without it.
             torch.set_num_threads(1)
@@ -54,7 +55,7 @@ class PolicyNode(CggtNode):
         self._visualiser = Visualiser(self, spec, cell)
         weights, lacks = fingerprint(self.checkpoint), ", ".join(spec.lacks)
         self._health = PolicyHealth(checkpoint=self.checkpoint, weights=weights, lacks=lacks)
-        self._selection = Selection(self, stepper) if isinstance(stepper, TargetStepper) else None
+        self._selections = Selections(self, stepper) if isinstance(stepper, TargetStepper) else None
         if "robot" in policy.needs:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
             self._follow(JointState, names.JOINT_STATES, self._history.add_joints)
@@ -77,6 +78,8 @@ class PolicyNode(CggtNode):
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._stepper.start()
+        if self._selections is not None:
+            self._selections.started()
         response.success = True
         return response
 
@@ -99,14 +102,20 @@ class PolicyNode(CggtNode):
         began, rgb, stamp = time.perf_counter(), to_rgb(colour), nanoseconds(colour)
         metres = to_metres(depth)
         out = self._stepper.step(rgb, metres, lens, robot)
-        stamps: dict[str, Any] = {}
-        if self._selection is not None:
-            out, stamps = out.doubted(self._selection.refusal), self._selection.stamps
+        out = out.doubted(self._selections.refusal if self._selections else None)
         doubt = Cause(out.doubt, Code.DOUBT, out.reason) if out.doubt else NO_CAUSE
-        status = PolicyStatus(doubt=doubt, done=out.is_done, opening=out.opening, **stamps)
+        status = PolicyStatus(
+            doubt=doubt,
+            done=out.is_done,
+            opening=out.opening,
+            is_carrying=self._stepper.is_carrying,
+            checkpoint=self.changed_checkpoint,
+        )
         self._status.publish(messages.status(status, stamp))
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))
         self._step_seconds.append(time.perf_counter() - began)
+        if self._selections is not None:
+            self._selections.answer(out, doubt)
         self._concepts.publish(markers.concept_markers(out.concepts, stamp))
         self._visualiser.show(rgb, metres, lens, out, colour.header)
 

@@ -1,4 +1,4 @@
-"""Carries the operator's clicks to a policy that needs a target."""
+"""Carries clicks and programs' requests to a policy that needs a target, and answers them."""
 
 from __future__ import annotations
 
@@ -7,27 +7,37 @@ from collections.abc import Callable
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
+from pydantic import ValidationError
 from rclpy.qos import QoSProfile
+from std_msgs.msg import String
 
 from cggt_robot import messages, names
+from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.policy.steppers import TargetStepper
-from cggt_robot.status.codes import Mode
+from cggt_robot.status.codes import Cause, Mode
 from cggt_robot.status.records import ArmStatus
+from cggt_robot.status.selections import ENDED, Answer, SeenObject, Selection
 from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
+from policy_core.pick.request import Request
 from policy_core.reasons import Doubt, Reason
+from policy_core.runtime.output import PolicyOutput
+
+_REPORT_LAG_NS = 500_000_000
 
 
-class Selection:
+class Selections:
     def __init__(self, node: CggtNode, stepper: TargetStepper) -> None:
         self._node, self._stepper = node, stepper
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
         self._refusals: dict[str, Doubt] = {}
-        self.stamps: dict[str, str] = {}
-        """Of each topic's last point."""
-        self._listen(names.CLICKED_POINT, lambda point: stepper.select(point, stepper.place))
-        self._listen(names.PLACE_POINT, lambda point: stepper.select(stepper.target, point))
+        self._id, self._started_ns, self._arm_was_running = "", 0, False
+        self._answered: object = None
+        self._answers = node.create_publisher(String, names.ANSWER, 10)
+        self._listen(names.CLICKED_POINT, lambda point: Request.of(point, stepper.request.place))
+        self._listen(names.PLACE_POINT, lambda point: Request.of(stepper.request.target, point))
+        node.listen(String, names.SELECTION, self._on_selection, QoSProfile(depth=5))
         node.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
 
     @property
@@ -36,20 +46,53 @@ class Selection:
         is never picked without the place that was meant for it."""
         return next(iter(self._refusals.values()), None)
 
-    def _listen(self, topic: str, select: Callable[[np.ndarray | None], None]) -> None:
+    def started(self) -> None:
+        self._started_ns = self._node.now_ns()
+
+    def answer(self, out: PolicyOutput, doubt: Cause) -> None:
+        positions = [each.position.tobytes() for each in (*out.objects, *out.fixtures)]
+        if (key := (self._id, doubt, out.stage, positions)) != self._answered:
+            self._answered = key
+            answer = Answer(
+                id=self._id,
+                doubt=doubt,
+                stage=out.stage,
+                objects=tuple(map(SeenObject.of, out.objects)),
+                fixtures=tuple(map(SeenObject.of, out.fixtures)),
+                interrupted=self._stepper.interrupted,
+            )
+            self._answers.publish(String(data=answer.model_dump_json()))
+
+    def _listen(self, topic: str, request_with: Callable[[np.ndarray | None], Request]) -> None:
         def receive(message: PointStamped) -> None:
             if self._stepper.is_running:
                 self._node.get_logger().warning(f"{topic} is ignored while the arm is running")
                 return
-            self.stamps[topic] = messages.stamp_text(message.header)
+            self._id = ""
             self._refusals.pop(topic, None)
-            try:
-                select(self._in_base(message))
-            except InputError as error:
-                self._stepper.select(None, None)
-                self._refusals[topic] = Doubt(Reason.WRONG_POINT, f"{topic}: {error}")
+            self._refusals.pop(names.SELECTION, None)
+            self._select(topic, lambda: request_with(self._in_base(message)))
 
         self._node.listen(PointStamped, topic, receive, QoSProfile(depth=5))
+
+    def _on_selection(self, message: String) -> None:
+        """Its sender repeats it until it is answered, and may have missed the first answer."""
+        try:
+            selection = Selection.model_validate_json(message.data)
+        except ValidationError as error:
+            raise InputError(f"not a selection: {error.errors()[0]['msg']}") from None
+        self._answered = None
+        if not (self._stepper.is_running or selection.id == self._id):
+            self._id, self._refusals = selection.id, {}
+            self._select(names.SELECTION, lambda: selection.request)
+
+    def _select(self, topic: str, request: Callable[[], Request]) -> None:
+        try:
+            self._stepper.select(request())
+        except InputError as error:
+            self._stepper.select(Request())
+            source = "" if topic == names.SELECTION else f"{topic}: "
+            self._refusals[topic] = Doubt(Reason.WRONG_POINT, f"{source}{error}")
 
     def _in_base(self, message: PointStamped) -> np.ndarray | None:
         """NaN withdraws a point."""
@@ -59,12 +102,17 @@ class Selection:
         if frame not in self._frames:
             known = " or ".join(self._frames)
             raise InputError(f"the frame '{frame}' is not {known}. Set RViz's fixed frame to base")
-        point = self._frames[frame].apply(point)
-        if not np.abs(point).max() < 2:  # The policy checks its height.
-            raise InputError(f"{point.round(3).tolist()} is not on the table. Give metres")
-        return point
+        return self._frames[frame].apply(point)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        # A report of `ready` may be from just before the start.
-        if (arm := ArmStatus.find(message)) and arm.mode not in (Mode.READY, Mode.RUNNING):
-            self._stepper.end()
+        if (arm := ArmStatus.find(message)) is None:
+            return
+        stepper, is_running = self._stepper, arm.mode == Mode.RUNNING
+        # A report that it stands still may be from just before the start.
+        is_later = nanoseconds(message) > self._started_ns + _REPORT_LAG_NS
+        if stepper.is_running and not is_running and (self._arm_was_running or is_later):
+            self._id = ENDED
+            stepper.end()
+        if not (stepper.is_running or arm.holding):
+            stepper.let_go()
+        self._arm_was_running = is_running

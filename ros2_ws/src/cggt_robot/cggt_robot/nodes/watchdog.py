@@ -13,7 +13,8 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
-from cggt_robot.nodes.base import CggtNode, run_node
+from cggt_robot.nodes.base import run_node
+from cggt_robot.nodes.checkpoint_follower import CheckpointFollower
 from cggt_robot.status.codes import NO_CAUSE, Cause
 from cggt_robot.status.records import OK, WARN, WatchdogHealth, WatchdogStatus
 from cggt_robot.viz import markers
@@ -26,11 +27,12 @@ from policy_core.runtime.parts import policy_class
 _OBSTACLES_NS = 200_000_000  # Between two searches for them.
 
 
-class WatchdogNode(CggtNode):
+class WatchdogNode(CheckpointFollower):
     def __init__(self) -> None:
         super().__init__("cggt_watchdog")
-        os.nice(10)  # It wakes with the depth node, and has 150 ms where an action has 25.
-        spec, cell = self.load_cell()
+        # It wakes with the depth node, and has 150 ms where an action has 25.
+        os.nice(0 if self.is_replacement else 10)
+        spec, cell = self.follow_checkpoint()
         policy = policy_class(spec)
         self._watchdog = Watchdog(cell, sees_hand="camera_pose" not in policy.needs)
         self._table = None if policy.measures_table else TableError(cell)
@@ -81,6 +83,7 @@ class WatchdogNode(CggtNode):
             objection=self._objection,
             room_below=watchdog.has_room_below,
             obstacles=self._obstacles,
+            checkpoint=self.changed_checkpoint,
         )
         self._status.publish(messages.status(status, stamp))
 

@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from policy_core.errors import InputError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
+from policy_core.pick.policy import PickPolicy
+from policy_core.pick.request import Held, Request
 from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.observation import RobotState
 from policy_core.runtime.output import PolicyOutput
@@ -16,6 +19,7 @@ from policy_core.runtime.preprocessing import Frame
 
 _NO_TARGET = "nothing is selected: click on an object, or run `cggt-robot pick`"
 _SELECTING = Doubt(Reason.SELECTING, "it is still looking at the object")
+_FURTHEST = 2.0  # Metres. The policy checks a point's height.
 _OPEN_AND_STILL = np.array([0, 0, 0, 0, 0, 0, -1], "f4")
 
 
@@ -27,6 +31,11 @@ class Stepper:
         policy.use_base_frame(cell)
         self._camera = cell.camera.pose if "camera_pose" in policy.needs else None
 
+    @property
+    def is_carrying(self) -> bool:
+        """Whether it is to go on with an object that the fingers hold."""
+        return False
+
     def start(self) -> None:
         self.policy.reset()
 
@@ -37,41 +46,61 @@ class Stepper:
 
 
 class TargetStepper(Stepper):
-    """Holds the operator's points, in the base frame. Until `start` it only selects."""
+    """Holds a request, in the base frame. Until `start` it only selects."""
 
-    def __init__(self, policy: Policy, cell: Cell) -> None:
+    policy: PickPolicy
+
+    def __init__(self, policy: PickPolicy, cell: Cell) -> None:
         super().__init__(policy, cell)
+        policy.turn_from(policy.home(policy.spec, cell))
         self.is_running, self._has_gripped = False, False
-        self.select(None, None)
+        self.interrupted: Request | None = None
+        """The last one that was started, unless it is done or its object may be elsewhere."""
+        self.select(Request())
 
-    def select(self, target: np.ndarray | None, place: np.ndarray | None) -> None:
-        """A point that is refused leaves nothing selected, so that no older one is acted on."""
-        self.target, self.place = None, None
-        self.policy.reset(target, place)
-        self.target, self.place = target, place
+    @property
+    def is_carrying(self) -> bool:
+        return isinstance(self.request.target, Held)
+
+    def select(self, request: Request) -> None:
+        """One that is refused leaves nothing selected, so that no older one is acted on."""
+        self.request = Request()
+        for point in (request.target_point, request.place_point):
+            if point is not None and np.abs(point).max() > _FURTHEST:
+                raise InputError(f"{point.round(3).tolist()} is not on the table. Give metres")
+        self.policy.reset(request.target, request.place)
+        self.request = request
 
     def start(self) -> None:
-        self.select(self.target, self.place)
-        self.is_running, self._has_gripped = True, False
+        self.select(self.request)
+        self.is_running, self._has_gripped = True, self.is_carrying
+        first = (self.is_carrying and self.interrupted) or self.request
+        self.interrupted = Request(target=first.target, place=self.request.place)
 
     def end(self) -> None:
-        """The points stay for another try, unless the object may have been moved."""
-        if self.is_running:
-            self.is_running = False
-            self.select(*((None, None) if self._has_gripped else (self.target, self.place)))
+        """The request stays for another try, unless the object may have been moved."""
+        self.is_running = False
+        self.select(Request() if self._has_gripped else self.request)
+
+    def let_go(self) -> None:
+        """The arm is at rest, and holds nothing."""
+        self.policy.load = None
+        if self._has_gripped:
+            self.interrupted = None
 
     def step(
         self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, robot: RobotState | None = None
     ) -> PolicyOutput:
-        if self.target is None:
+        if self.request.target is None:
             return self._idle(depth.shape)
         out = super().step(rgb, depth, lens, robot)
         if self.is_running:
             self._has_gripped |= bool(out.action[-1] > 0)
+            self.interrupted = None if out.is_done else self.interrupted
             return out
-        self.policy.overrule(_OPEN_AND_STILL)
-        doubt = _SELECTING if out.is_planning else None
-        return replace(out, action=_OPEN_AND_STILL).doubted(doubt)
+        still = -_OPEN_AND_STILL if self.is_carrying else _OPEN_AND_STILL
+        self.policy.overrule(still)
+        return replace(out, action=still).doubted(_SELECTING if out.is_planning else None)
 
     def _idle(self, shape: tuple[int, ...]) -> PolicyOutput:
         side = (self.policy.spec.image_size,) * 2
@@ -83,4 +112,4 @@ class TargetStepper(Stepper):
 
 
 def stepper_for(policy: Policy, cell: Cell) -> Stepper:
-    return (TargetStepper if "target" in policy.needs else Stepper)(policy, cell)
+    return TargetStepper(policy, cell) if isinstance(policy, PickPolicy) else Stepper(policy, cell)

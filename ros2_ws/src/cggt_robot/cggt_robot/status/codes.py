@@ -89,6 +89,8 @@ class Code(StrEnum):
     ORIGIN_UNKNOWN = auto()
     DRY_RUN = auto()
     UNKNOWN_REQUEST = auto()
+    WRONG_CHECKPOINT = auto()
+    NOTHING_TO_RESUME = auto()
 
 
 class Cause(NamedTuple):
@@ -110,6 +112,7 @@ class Cause(NamedTuple):
 
 
 NO_CAUSE = Cause("", Code.NONE)
+STOP_REQUESTED = Cause("stopped on request", Code.STOP_REQUESTED)
 RECOVERED = Cause("recovered", Code.RECOVERED)
 HOME_WITH_OBJECT = Cause("the hand is above home, and still holds an object", Code.HOME_WITH_OBJECT)
 WHILE_HOLDING = "Run `cggt-robot put-back`, or take the object and run `cggt-robot release`"

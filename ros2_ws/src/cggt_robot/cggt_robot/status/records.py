@@ -13,7 +13,6 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from cggt_robot import names
 from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
 from policy_core.reasons import Reason
 from policy_core.records import Vector
@@ -103,9 +102,10 @@ class PolicyStatus(CriticalStatus):
     done: bool = False
     opening: float | None = Field(None, gt=0, le=0.08)
     """The gap that it wants between open fingers."""
-    target_stamp: str | None = Field(None, alias=names.CLICKED_POINT)
-    place_stamp: str | None = Field(None, alias=names.PLACE_POINT)
-    """Of the last points that it heard, by which a script knows that this is about its own."""
+    is_carrying: bool = False
+    """It means to place what the fingers hold, so it may start while they hold it."""
+    checkpoint: str | None = None
+    """The arm's `checkpoint` that it has followed."""
 
 
 class WatchdogStatus(CriticalStatus):
@@ -120,6 +120,8 @@ class WatchdogStatus(CriticalStatus):
     """Whether the camera sees free space under the hand, down to the landing height."""
     obstacles: Annotated[tuple[Vector, ...], BeforeValidator(_parsed)] = ()
     """The tops of whatever stands tall in the workspace, other than the arm."""
+    checkpoint: str | None = None
+    """The arm's `checkpoint` that it has followed."""
 
 
 class Progress(StrEnum):
@@ -168,6 +170,10 @@ class ArmStatus(Status):
     """The last change of mode or command to the fingers, on the monotonic clock."""
     dry_run: bool = False
     calibrating: bool = False
+    stops: int = 0
+    """How often `stop` or `disarm` was called, by which a job hears of one between two motions."""
+    checkpoint: str | None = None
+    """The one that it was changed to since its launch, which the policy and the watchdog follow."""
 
     @property
     def causes(self) -> list[Cause]:

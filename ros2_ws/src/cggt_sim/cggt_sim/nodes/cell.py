@@ -12,6 +12,7 @@ import os
 import shlex
 import sys
 import time
+from pathlib import Path
 from typing import Any, cast
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -30,7 +31,7 @@ from cggt_robot.status.records import OK
 from cggt_sim import names as sim_names
 from cggt_sim import scenery, wire
 from cggt_sim.camera import SimulatedCamera
-from cggt_sim.graph import ARMS, REPLICATED_TASKS
+from cggt_sim.graph import ARMS, REPLICATED_TASKS, is_scene_file
 from cggt_sim.plants import DEFAULT_PLANT, find_plant
 from cggt_sim.status import CellStatus
 from cggt_sim.worlds import World
@@ -56,13 +57,16 @@ class CellNode(CggtNode):
         things = shlex.split(self.parameter("things", ""))
         goal = cast(Goal, choose("goal", self.parameter("goal", "lift"), GOALS))
         scene = self.parameter("scene", "")
-        kind = cast(SceneKind, scene and choose("scene", scene, SCENES))
         # The graph is not told of either.
         mass, table_error = self.parameter("object_mass", 0.0), self.parameter("table_error", 0.0)
         self._cell = cell = cell.model_copy(
             update={"table_height": cell.table_height + table_error}
         )
-        task = scenery.task_in(spec, cell, things, goal, self._seed, kind or None)
+        if is_scene_file(scene):
+            task = scenery.task_of_file(Path(scene), spec, cell)
+        else:
+            kind = cast(SceneKind, choose("scene", scene, SCENES)) if scene else None
+            task = scenery.task_in(spec, cell, things, goal, self._seed, kind)
         self._table = scenery.tabletop_in(task)
         if is_franky and task.name in REPLICATED_TASKS:
             from cggt_sim.worlds.franky_task_world import FrankyTaskWorld

@@ -1,0 +1,1 @@
+"""Finds the object that words name."""
