@@ -87,6 +87,7 @@ class SelectConfig:
     size_change: float = 0.4  # Of the logarithm of its size, likewise.
     touching: Metres = 0.015  # Between the visible points of two objects that touch.
     raised: Metres = 0.012  # From an object's foot to that of one which stands on it.
+    least_cover: Points = 35  # Or 4 square centimetres. Less is the fringe of a stereo camera.
     apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.
     most_named: int = 12  # The largest objects, which are scored against words.
     least_match: Logit = -5.0  # Of the language model. Below it, the words name no object here.
@@ -103,9 +104,10 @@ class GraspConfig:
     """In each round: how many of the best are varied, how many times, and by how much."""
     checked: int = 30  # Of the best, whose whole motion is tried.
     alike: Metres = 0.012  # Grasps that are nearer would pass or fail together.
-    hopeless: Logit = -2.5  # A grasp with less is not worth the planner's time.
+    optimism: Logit = 0.8  # By which the best of a search is overrated, on generated heaps.
+    hopeless: Logit = -3.0  # A grasp with less is not worth the planner's time.
     least_chance: Share = 0.4  # Of holding, with which Pick sets off.
-    sure_chance: Share = 0.6  # With which an object that stood alone would surely be tried.
+    sure_chance: Share = 0.5  # With which an object that stood alone would surely be tried.
     fingertip_clearance: Metres = 0.001  # Above the table.
     clean_weight: float = 0.25  # Of the chance that nothing is pushed, against that of holding.
     margin_weight: Cost = 0.01  # For each unit of its logit, which parts grasps that all seem sure.
@@ -152,7 +154,7 @@ class PlanConfig:
     round_target: Metres = 0.05  # That the camera must have seen, round a point
     round_focus: Metres = 0.22  # and round the workspace's middle.
     still_hidden: Share = 0.03  # Of what a sidestep is to uncover, at which it ends.
-    good_enough: Share = 0.85  # The chance of a grasp that is worth no sidestep for a better.
+    good_enough: Share = 0.8  # The chance of a grasp that is worth no sidestep for a better.
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ class LearnedGrasps:
             for axis in axes:
                 mirror(image, axis)
             logits[rows] += (self._logits(image) - logits[rows]) / count
-        return logits
+        return logits - self._config.optimism
 
     def _logits(self, seen: dict[str, np.ndarray]) -> np.ndarray:
         batches = (

@@ -26,7 +26,9 @@ def is_covered(item: SceneObject, seen: Segmentation, config: SelectConfig) -> b
     return any(
         _stands_on(other, item, config) or _is_inside(other, item, config)
         for other in seen.objects
-        if other is not item and seen.togetherness(item, other) < config.apart
+        if other is not item
+        and len(other.points) >= config.least_cover
+        and seen.togetherness(item, other) < config.apart
     )
 
 
