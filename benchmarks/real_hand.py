@@ -1,7 +1,7 @@
-"""Lift and Pick through franky, on arms with the real Hand and a biased estimate of force.
+"""Lift through franky, on arms with the real Hand and a biased estimate of force.
 
 Each of five cells draws a plant with a bias of 5 N, and grips with 30, 40, 50, 60 or 70 N. Then
-objects of 1.5 kg and of 3 kg are tried, with the gentlest grip. Whatever is lifted is put back.
+a cube of 1.5 kg is tried, with the gentlest grip. Whatever is lifted is put back.
 """
 
 import dataclasses
@@ -38,22 +38,14 @@ def _summary(results: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def measure(seed: int, episodes: int, heavy: int) -> dict[str, Any]:
-    report = {}
-    for checkpoint in ("Lift", "Pick") if episodes else ():
-        results = []
-        for number, grip in enumerate(_GRIPS):
-            # A cell's episodes take the seeds that follow its own.
-            with simulated_cell(
-                checkpoint, seed + 11 * number, grasp_force=grip, **_FRANKY
-            ) as cell:
-                results += [{"grasp_force": grip} | _episode(cell) for _ in range(episodes)]
-        report[checkpoint] = _summary(results)
-    for checkpoint, kilograms in (("Lift", 1.5), ("Pick", 1.5), ("Pick", 3.0)) if heavy else ():
-        hidden = {"object_mass": kilograms}
-        with simulated_cell(checkpoint, seed + 100, hidden=hidden, **_FRANKY) as cell:
-            results = [_episode(cell) for _ in range(heavy)]
-        report[f"{checkpoint}, {kilograms:g} kg"] = _summary(results)
-    return report
+    results = []
+    for number, grip in enumerate(_GRIPS):
+        # A cell's episodes take the seeds that follow its own.
+        with simulated_cell("Lift", seed + 11 * number, grasp_force=grip, **_FRANKY) as cell:
+            results += [{"grasp_force": grip} | _episode(cell) for _ in range(episodes)]
+    with simulated_cell("Lift", seed + 100, hidden={"object_mass": 1.5}, **_FRANKY) as cell:
+        loaded = [_episode(cell) for _ in range(heavy)]
+    return {"Lift": _summary(results), "Lift, 1.5 kg": _summary(loaded)}
 
 
 if __name__ == "__main__":

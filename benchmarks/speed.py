@@ -78,24 +78,24 @@ def policy_step() -> dict[str, Any]:
     }
 
 
-def pick_step() -> dict[str, Any]:
-    """Lift's steps and Pick's, turn about, over an episode of Pick. Half of Pick's only hold."""
+def pick_step(scenes: int = 30) -> dict[str, Any]:
+    """On one thread, among household objects: the step that plans, and the frames that follow."""
     torch.set_num_threads(1)
-    env, pick, lift_policy = pick_env(to_judge([], 0)), load_policy("Pick"), load_policy("Lift")
-    env.begin(0)
-    pick.reset(env.scenario.target)
-    seconds: dict[str, list[float]] = {"lift": [], "pick": []}
-    for _ in range(_EPISODE_STEPS):
-        (rgb, depth, _), told = env.rig.capture(geoms=False), env.told()
-        seconds["lift"].append(_timed(lift_policy.step, rgb, depth, env.rig.lens))
-        began = time.perf_counter()
-        out = pick.step(rgb, depth, **told)
-        seconds["pick"].append(time.perf_counter() - began)
-        env.advance(out.action)
-    means = {name: float(np.mean(times[10:])) for name, times in seconds.items()}
-    report = {f"{name}_mean_ms": round(1000 * mean, 2) for name, mean in means.items()}
-    deciding = round(1000 * float(np.median(seconds["pick"][10::2])), 2)
-    return report | {"pick_deciding_ms": deciding, "ratio": round(means["pick"] / means["lift"], 2)}
+    env, pick = pick_env(to_judge([], 0, "household")), load_policy("Pick")
+    seconds: dict[str, list[float]] = {"plan_for_point": [], "plan_for_anything": [], "frame": []}
+    for seed in range(scenes):
+        env.begin(seed)
+        for name, target in (("point", env.scenario.target), ("anything", "anything")):
+            pick.reset(target)
+            steps = [_timed(pick.answer, env.frame()) for _ in range(10)]
+            seconds[f"plan_for_{name}"].append(max(steps))
+        for _ in range(20):
+            frame, began = env.frame(), time.perf_counter()
+            action = pick.answer(frame).action
+            seconds["frame"].append(time.perf_counter() - began)
+            env.advance(action)
+            env.advance(pick.hold())
+    return {name: milliseconds(each) for name, each in seconds.items()}
 
 
 def graph_latency(episodes: int) -> dict[str, Any]:

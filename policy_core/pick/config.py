@@ -80,13 +80,17 @@ class SelectConfig:
     near_miss: Metres = 0.04  # For a point in the air: 15 mm and 1 degree, from 1.3 m.
     among_holes: Metres = 0.014  # Round a point, within which
     most_holes: Share = 0.12  # this many more holes than elsewhere suggest a clear object.
+    most_holes_on_table: Share = 0.5  # Likewise at the table's height, where shadows fall too.
     longest: Metres = 0.36  # Anything longer is furniture.
     same_surface: Metres = 0.006  # Between two sightings of a point.
     furthest_move: Metres = 0.15  # Of an object that a failed grasp has pushed or dropped.
     colour_change: float = 50.0  # Of its mean colour, out of 255, as it turns another side up.
     size_change: float = 0.4  # Of the logarithm of its size, likewise.
+    least_new: Share = 0.25  # Of an object that has moved, in space that was seen to be free.
     touching: Metres = 0.015  # Between the visible points of two objects that touch.
     raised: Metres = 0.012  # From an object's foot to that of one which stands on it.
+    at_top: Metres = 0.02  # Between that foot, which is hidden, and the top that bears it.
+    overhang: Share = 0.12  # Of an object, with free space below, that shows it off the table.
     least_cover: Points = 35  # Or 4 square centimetres. Less is the fringe of a stereo camera.
     apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.
     most_named: int = 12  # The largest objects, which are scored against words.

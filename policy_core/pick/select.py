@@ -23,8 +23,8 @@ class Selection:
     config: SelectConfig
     known: SceneObject | None = None
     """The object, as it was last seen."""
-    bystanders: tuple[SceneObject, ...] = ()
-    """The others at that time."""
+    earlier: Segmentation | None = None
+    """The scene at that time."""
     among: Anything = field(default_factory=Anything)
     """Which objects will do, without a point."""
 
@@ -44,8 +44,7 @@ class Selection:
             return self
         point = self.point + (item.foot - self.known.foot if self.known else 0)
         point = item.points[np.linalg.norm(item.points - point, axis=1).argmin()]
-        others = tuple(each for each in seen.objects if each is not item)
-        return replace(self, point=point, known=item, bystanders=others)
+        return replace(self, point=point, known=item, earlier=seen)
 
     def _at_point(self, seen: Segmentation, point: np.ndarray) -> SceneObject | Reason:
         view, config = seen.view, self.config
@@ -74,7 +73,9 @@ class Selection:
         if view.camera.read(is_shown, around)[0].mean() < 0.5:
             return Reason.UNSEEN
         holes = view.depth == 0 if view.holes is None else view.holes
-        if view.camera.read(holes, around)[0].mean() - holes[is_shown].mean() > config.most_holes:
+        is_on_table = point[2] < view.table + config.same_surface
+        most = config.most_holes_on_table if is_on_table else config.most_holes
+        if view.camera.read(holes, around)[0].mean() - holes[is_shown].mean() > most:
             return Reason.TOO_LITTLE_DEPTH
         is_behind = -np.inf < np.median(view.beyond(around)) < -config.near_miss
         return Reason.UNSEEN if is_behind else Reason.NO_OBJECT
@@ -82,14 +83,18 @@ class Selection:
     def _found_again(self, seen: Segmentation) -> SceneObject | Reason:
         """The one that stands where it stood, or else the one like it that has come from there."""
         config, known = self.config, self.known
-        assert known is not None and self.point is not None
+        assert known is not None and self.point is not None and self.earlier is not None
         arrivals = []
+        # The memory keeps shreds of an object that has gone, under the latest frames' holes.
+        is_gone = (seen.view.beyond(known.some_points(100)) > config.beside).mean() > 0.5
         for item in seen.objects:
             # Either sighting may have been of a part.
             overlap = max(_overlap(known, item, config), _overlap(item, known, config))
-            if overlap > 0.5 and item.distances(self.point) < config.beside:
+            if not is_gone and overlap > 0.5 and item.distances(self.point) < config.beside:
                 return item
-            if not any(_overlap(item, other, config) > 0.7 for other in self.bystanders):
+            # One that only the target hid has not come from anywhere.
+            was_free = self.earlier.view.beyond(item.some_points(100)) > config.beside
+            if was_free.mean() > config.least_new:
                 arrivals.append(item)
         alike = [each for each in arrivals if _is_like(each, known, config)]
         return alike[0] if len(alike) == 1 else Reason.LOST
