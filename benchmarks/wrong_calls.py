@@ -66,7 +66,7 @@ def scene_of(env: PickEnv, seed: int) -> Scene:
 
     def wander() -> None:
         """Upwards and aside, so that it meets no object."""
-        action = np.append(rng.uniform(-0.6, 0.6, 6) * (1, 1, 0, 0, 0, 1), -1)
+        action = np.append(rng.uniform(-0.6, 0.6, 6) * (1, 1, 0, 0.4, 0.4, 1), -1)
         for step in range(20):
             if env.advance(np.array([0, 0, 0.5, 0, 0, 0, -1]) if step < 5 else action).reflex:
                 return

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
-from scipy.spatial import ConvexHull, QhullError
 
 from policy_core.geometry.pose import Pose
 from policy_core.records import Record
@@ -26,10 +26,8 @@ class Region(Record):
 
     @model_validator(mode="after")
     def _has_area(self) -> Region:
-        try:
-            ConvexHull(self.corners)
-        except QhullError:
-            raise ValueError("a region's corners must not lie on one line") from None
+        if np.linalg.matrix_rank(np.subtract(self.corners, self.corners[0]), 1e-6) < 2:
+            raise ValueError("a region's corners must not lie on one line")
         return self
 
     @staticmethod
@@ -60,11 +58,11 @@ class Region(Record):
 
     @property
     def area(self) -> float:
-        return float(ConvexHull(self.corners).volume)
+        return float(self._hull().volume)
 
     def outside(self, points: ArrayLike) -> np.ndarray:
         """Metres by which each point lies outside it, or negative."""
-        sides = ConvexHull(self.corners).equations
+        sides = self._hull().equations
         return (np.asarray(points)[..., :2] @ sides[:, :2].T + sides[:, 2]).max(-1)
 
     def tiles(self, most: float) -> list[Region]:
@@ -74,6 +72,11 @@ class Region(Record):
         size = (high - low) / counts
         firsts = (low + size * each for each in np.ndindex(*counts))
         return [Region.box(first, first + size, self.height) for first in firsts]
+
+    def _hull(self) -> Any:
+        from scipy.spatial import ConvexHull  # It is slow to load, and `--help` imports this.
+
+        return ConvexHull(self.corners)
 
     def carried_by(self, frame: Pose) -> Region:
         """In the parent of a frame whose z points up."""

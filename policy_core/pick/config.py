@@ -117,6 +117,8 @@ class GraspConfig:
     margin_weight: Cost = 0.01  # For each unit of its logit, which parts grasps that all seem sure.
     tilt_cost: Cost = 0.06  # For each radian, since the arm turns further and may not get there.
     narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
+    shallow_cost: Cost = 0.2  # For fingertips that only reach the object,
+    full_overlap: Metres = 0.035  # and nothing once they reach this far over it.
     unseen_cost: Cost = 0.8  # For a hand that is all in unseen space,
     most_unseen: Share = 0.4  # of which this much at most is allowed.
     neighbour_cost: Cost = 0.7  # For another object between the fingers.

@@ -146,7 +146,8 @@ class Planning:
 
     def _solving(self, snapshot: Snapshot, held: Plan | None) -> Callable[[], Outcome]:
         stages, config, placement = self._stages, self._config, self._placement(snapshot)
-        request = self.selection, self._executor.fingers.openings, tuple(self.failed)
+        selection = self.selection
+        request = selection, self._executor.fingers.openings, tuple(self.failed)
         refusal = self._out_of_bounds(snapshot)
 
         def placement_of(item: SceneObject) -> Placement:
@@ -156,9 +157,10 @@ class Planning:
             return placement(replace(shape, foot=item.foot + _FAR_AWAY) if held else shape)
 
         def solve() -> Outcome:
-            seen = (
-                replace(held.seen, objects=[held.item]) if held else stages.segment(snapshot.view)
-            )
+            if held:
+                seen = replace(held.seen, objects=[held.item])
+            else:
+                seen = selection.kept_apart(stages.segment(snapshot.view))
             planner = Planner(snapshot, seen, *request, placement_of if placement else None)
             outcome = planner.carry(held) if held else planner.solve(stages.find_grasps)
             return replace(outcome, plan=None, refusal=refusal) if refusal else outcome

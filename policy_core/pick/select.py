@@ -9,7 +9,7 @@ import numpy as np
 from policy_core.pick.config import SelectConfig
 from policy_core.pick.request import Anything
 from policy_core.pick.scene.view import View
-from policy_core.pick.segment.objects import SceneObject, Segmentation
+from policy_core.pick.segment.objects import SceneObject, Segmentation, object_in
 from policy_core.pick.terms import Kind
 from policy_core.reasons import Reason
 
@@ -45,6 +45,26 @@ class Selection:
         point = self.point + (item.foot - self.known.foot if self.known else 0)
         point = item.points[np.linalg.norm(item.points - point, axis=1).argmin()]
         return replace(self, point=point, known=item, earlier=seen)
+
+    def kept_apart(self, seen: Segmentation) -> Segmentation:
+        """With the object parted again from a neighbour, if a later mask has joined the two."""
+        known, earlier, near = self.known, self.earlier, self.config.same_surface
+        if known is None or earlier is None:
+            return seen
+        others = [each for each in earlier.objects if each is not known]
+        others = [each for each in others if earlier.togetherness(each, known) < self.config.apart]
+        objects, view = [], seen.view
+        for item in seen.objects:
+            joined = [each for each in others if _overlap(each, item, self.config) > 0.5]
+            if not joined or _overlap(known, item, self.config) < 0.5:
+                objects.append(item)
+                continue
+            points, is_own = view.cloud[item.mask], item.mask.copy()
+            to_others = np.min([each.distances(points) for each in joined], 0)
+            is_own[item.mask] = known.distances(points) < np.maximum(to_others, near / 2)
+            parts = ((is_own, known.foot), (item.mask & ~is_own, joined[0].foot))
+            objects += [object_in(view, *each, item.kind) for each in parts if each[0].any()]
+        return replace(seen, objects=objects)
 
     def _at_point(self, seen: Segmentation, point: np.ndarray) -> SceneObject | Reason:
         view, config = seen.view, self.config

@@ -230,7 +230,7 @@ def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcom
         part = shape.points[np.abs(shape.points[:, 0]) < 0.025]
         return check_place(view, replace(shape, points=part), *rest)
 
-    monkeypatch.setattr("policy_core.pick.attempt.check_place", check_part)
+    monkeypatch.setattr("policy_core.pick.verify.check_place", check_part)
     cell = Cell((0.13, 0.03, 0.03))
     cell.start(PLACE)
 
@@ -245,9 +245,9 @@ def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcom
 @pytest.mark.parametrize("with_target", [False, True], ids=["in its place", "with it"])
 def test_another_object_that_comes_up_is_put_back(with_target):
     """The second block is made to follow the hand, as if the fingers had caught it."""
-    cell = Cell((0.024, 0.05, 0.04), spare=(0.04, 0.05, 0.025))
+    cell = Cell((0.024, 0.09, 0.05), spare=(0.03, 0.09, 0.03))  # Both must be grasped across.
     cell.start()
-    beside, highest = ORIGIN + np.array([0.034 if with_target else 0.1, 0, 0]), [0.0]
+    beside, highest = ORIGIN + np.array([0.031 if with_target else 0.1, 0, 0]), [0.0]
     cell.put(cell.spare, beside)
     scene, hold = cell.env.scene, cell.env.scene.data.joint("object0").qpos.copy()
 

@@ -129,7 +129,6 @@ def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
         # A calibration's error can bring the tray's floor within reach of a point on its rim.
         ((110, 110, 25), (Reason.PLACE_ON_EDGE, Reason.PLACE_IN_THE_AIR, Reason.PLACE_OCCUPIED)),
         ((0, 20, 0), Reason.PLACE_OCCUPIED),
-        ((0, -25, 0), Reason.PLACE_OCCUPIED),
         ((-230, 190, 0), Reason.PLACE_UNSEEN),
         ((-40, 900, 0), Reason.PLACE_UNSEEN),
     ],
@@ -137,6 +136,15 @@ def test_a_lower_desk_behind_the_table_is_no_fault_of_the_calibration(policy):
 def test_a_place_needs_support_and_room(policy, place, doubt, error, missing):
     out = tenth_step(policy, SCENE, place, error=error, missing=missing)
     assert out.reason in (doubt if isinstance(doubt, tuple) else [doubt])
+
+
+@pytest.mark.parametrize(
+    ("error", "missing"), [((0, 0, 0), 0), ((6, -6, 6), 0.5), ((-7, 0, -7), 0.5)]
+)
+def test_a_place_that_overlaps_a_block_is_refused_or_moved_clear_of_it(policy, error, missing):
+    out = tenth_step(policy, SCENE, (0, -25, 0), error=error, missing=missing)
+    far_side, block = out.concepts["place"][1] + TARGET[4] / 2000, (BLOCK[1] - BLOCK[4] / 2) / 1000
+    assert out.reason is Reason.PLACE_OCCUPIED or (out.doubt is None and far_side < block)
 
 
 def test_the_hand_needs_room_at_the_place_too(policy):

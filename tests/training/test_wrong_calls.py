@@ -41,6 +41,8 @@ def test_a_mistake_is_named_before_the_arm_moves(policy, scenes, name):
     change, pattern = MISTAKES[name]
     for scene in scenes:
         wrong = change(scene)
+        if "grip_pose` with its rotation transposed" in name and scene is scenes[0]:
+            continue  # A hand that points straight down is its own transpose.
         if "resolution" in name:  # A click through such intrinsics is refused before any frame.
             wrong = replace(wrong, target=scene.target)
         assert re.search(pattern, first_doubt(policy, wrong, []))

@@ -33,7 +33,7 @@ class GraspCosts:
         costs = config.tilt_cost * grasps.tilts + config.unseen_cost * unseen
         costs += config.narrowing_cost * (grasps.openings < hand.opening)
         costs += self._of_neighbours(item, grasps) + self._of_failures(grasps)
-        costs += self._of_selection(item, grasps)
+        costs += self._of_selection(item, grasps) + self._of_shallowness(item, grasps)
         is_out = self.is_outside(grasps) | self._has_no_headroom(grasps)
         is_out |= unseen > config.most_unseen
         is_tilted = ~is_out & (grasps.tilts > config.surely_reached)
@@ -70,6 +70,18 @@ class GraspCosts:
         centres = swept(housing, stacked(grasps.positions, grasps.rotations))[:, :3]
         is_low = centres[:, 2] < view.table + config.plan.tallest_hidden
         return (view.is_unseen(centres) & is_low).reshape(len(grasps), len(housing)).mean(1)
+
+    def _of_shallowness(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
+        """An edge pinch forgives no error of calibration, and the scorer's trials have none."""
+        config, hand, points = (
+            self.snapshot.config.grasp,
+            self.snapshot.config.hand,
+            item.some_points(200),
+        )
+        depths = hand.fingertip_reach - grasps.local(points)[2]
+        overlaps = np.where(grasps.pinched(points, hand), depths, 0).max(1)
+        lacking = min(config.full_overlap, item.size[2]) - overlaps
+        return config.shallow_cost * lacking.clip(0) / config.full_overlap
 
     def _of_neighbours(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
         config, pinched = self.snapshot.config, np.zeros(len(grasps))
