@@ -96,4 +96,6 @@ class PolicyOutput:
         """With this doubt, if there is one, in place of its own."""
         if doubt is None:
             return self
-        return replace(self, doubt=doubt.sentence, reason=doubt.reason, is_done=False)
+        return replace(
+            self, doubt=doubt.sentence, reason=doubt.reason, is_done=False, is_planning=False
+        )

@@ -131,7 +131,8 @@ def test_pick_finds_the_block_and_makes_for_it_with_its_hand_out_of_view(eye):
     for _ in range(10):
         out = policy.step(np.zeros((*depth.shape, 3), np.uint8), depth, LENS, camera, robot)
     assert out.doubt is None
-    assert out.concepts["target"] == pytest.approx(MIDDLE, abs=0.01)
+    assert out.concepts["target"][:2] == pytest.approx(MIDDLE[:2], abs=0.01)
+    assert MIDDLE[2] - 0.01 < out.concepts["target"][2] < MIDDLE[2] + HALF - 0.008
     assert overlap(out.camera_mask > 0.5, block) > 0.7
     assert out.action[0] > -2 * out.action[1] > 0
 

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import Image
 
@@ -39,6 +40,7 @@ def operator(cell_file, tmp_path_factory):
     nodes = sim_graph(checkpoint="Pick", cell=cell_file, lockstep=True, things="box:35x50x40")
     with operate(nodes, tmp_path_factory.mktemp("logs"), DOMAIN) as running:
         running.client.watch(PoseStamped, names.EE_POSE)
+        running.client.watch(DiagnosticArray, names.POLICY_STATUS)
         running.prepare()
         yield running
 

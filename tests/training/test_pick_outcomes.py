@@ -244,11 +244,10 @@ def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcom
 
 @pytest.mark.parametrize("with_target", [False, True], ids=["in its place", "with it"])
 def test_another_object_that_comes_up_is_put_back(with_target):
-    """The second block is made to follow the hand, as if the fingers had caught it."""
+    """The second block is only in the pictures, where it follows the hand as if it were caught."""
     cell = Cell((0.024, 0.09, 0.05), spare=(0.03, 0.09, 0.03))  # Both must be grasped across.
     cell.start()
     beside, highest = ORIGIN + np.array([0.031 if with_target else 0.1, 0, 0]), [0.0]
-    cell.put(cell.spare, beside)
     scene, hold = cell.env.scene, cell.env.scene.data.joint("object0").qpos.copy()
 
     def sense():

@@ -92,7 +92,8 @@ def test_a_region_without_room_is_refused(env, policy, region):
 
 
 def test_a_lifted_object_is_placed_by_a_later_request(env, policy):
-    assert look(env, policy, HELD, (0.08, 0.2, 0.8)).reason is Reason.NOT_HELD
+    out = look(env, policy, HELD, (0.08, 0.2, 0.8))
+    assert (out.reason, out.is_planning) == (Reason.NOT_HELD, False)
     assert carry_out(env, policy, (*SPOTS[0], 0.83)).is_done
     refused = look(env, policy, HELD, (*SPOTS[1], 0.8))
     assert refused.reason is Reason.PLACE_OCCUPIED and refused.action[6] >= 0

@@ -51,7 +51,7 @@ def is_shown_only_with(correction: Correction, call: Call) -> bool:
     if match.on < max(_LEAST_ON, 0.4 * call.hand_match.on) or match.stray > match.on / 12:
         return False
     if _has_strays(call) and match.stray <= call.hand_match.stray / 4:
-        return True
+        return other.score >= given.score  # Strays may be a tall object under the hand.
     return given.through >= LEAST_THROUGH and other.score >= given.score + CLEAR_LEAD
 
 

@@ -41,6 +41,9 @@ class Tabletop(Things):
     """All are compiled into the model. An episode takes a target and five others, and parks the
     rest out of sight. `goal` may be set between episodes."""
 
+    impedance = "0.9 0.95 0.001"
+    """Of the objects' contacts, as MuJoCo's `solimp`. This is robosuite's."""
+
     def __init__(
         self,
         targets: Sequence[RigidObject],
@@ -91,6 +94,7 @@ class Tabletop(Things):
                     "group": "0",
                     "condim": "4",
                     "solref": "0.01 1",
+                    "solimp": self.impedance,
                     "density": _text(item.density(number)),
                 }
                 SubElement(body, "geom", felt, name=part, type="mesh", mesh=part)
@@ -265,6 +269,8 @@ class Tabletop(Things):
 
 class ArrangedTabletop(Tabletop):
     """The same objects at the same poses in every episode. The first is the target."""
+
+    impedance = "0.995 0.999 0.001"  # With robosuite's, a light stack gives way by a centimetre.
 
     def __init__(self, laid: Sequence[tuple[RigidObject, Pose]]) -> None:
         super().__init__([laid[0][0]], [item for item, _ in laid[1:]])

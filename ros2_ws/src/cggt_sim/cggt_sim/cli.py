@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from cggt_sim.episodes import EpisodeResult, Operator
     from cggt_sim.video import Video
 
+_REFUSAL_FRAMES = 40
+
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -118,17 +120,25 @@ def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult
     client = operator.client
     results: list[EpisodeResult] = []
 
+    def add(overlay: Image) -> None:
+        video.add(
+            to_rgb(overlay), to_rgb(client.latest[names.MASKED]), f"episode {len(results) + 1}"
+        )
+
     def record(overlay: Image) -> None:
-        if client.arm.mode == Mode.RUNNING and names.MASKED in client.latest:
-            video.add(
-                to_rgb(overlay), to_rgb(client.latest[names.MASKED]), f"episode {len(results) + 1}"
-            )
+        if client.arm.mode == Mode.RUNNING:
+            add(overlay)
 
     client.watch(Image, names.MASKED)
+    client.wait_for("the mask", lambda: names.MASKED in client.latest, 30)
     client.watch(Image, names.OVERLAY, record)
     client.wait_for("the overlay", lambda: names.OVERLAY in client.latest, 30)
     for number in range(1, episodes + 1):
         result = operator.run_episode()
+        if client.arm.mode == Mode.READY:  # It was refused, and the overlay says why.
+            operator.wait_seconds(0.2)
+            for _ in range(_REFUSAL_FRAMES):
+                add(client.latest[names.OVERLAY])
         results.append(result)
         outcome = "success" if result.success else f"failure: {result.ended_by}"
         print(f"episode {number}: {outcome}", file=sys.stderr)

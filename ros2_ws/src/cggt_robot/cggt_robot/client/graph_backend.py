@@ -14,7 +14,7 @@ from cggt_robot.client.selector import Selector
 from cggt_robot.messages import LATCHED
 from cggt_robot.status.codes import Cause, Code, RefusedError
 from cggt_robot.status.records import ArmStatus, Reply
-from cggt_robot.status.selections import Answer
+from cggt_robot.status.selections import LOOKING, Answer
 from policy_core.io.cell import Cell
 from policy_core.pick.request import Request
 from policy_core.reasons import Reason
@@ -64,14 +64,14 @@ class GraphBackend:
 
     def _run(self, on_stage: Callable[[str], None]) -> tuple[Cause, Answer]:
         client, selector = self._client, self._selector
-        answer, since = selector.answer or Answer(), client.arm.since
+        answer, since, stage = selector.answer or Answer(), client.arm.since, LOOKING
 
         def follow() -> None:
-            nonlocal answer
+            nonlocal answer, stage
             if (latest := selector.answer) is not None and latest is not answer:
-                if latest.stage != answer.stage:
+                if latest.stage != stage:
                     on_stage(latest.stage)
-                answer = latest
+                answer, stage = latest, latest.stage
 
         with client.motion(names.START, self._patience) as request:
 
