@@ -89,7 +89,7 @@ class SelectConfig:
     least_new: Share = 0.25  # Of an object that has moved, in space that was seen to be free.
     touching: Metres = 0.015  # Between the visible points of two objects that touch.
     raised: Metres = 0.012  # From an object's foot to that of one which stands on it.
-    at_top: Metres = 0.02  # Between that foot, which is hidden, and the top that bears it.
+    at_top: Metres = 0.02  # That a hidden foot may seem below its support, or twice it above.
     overhang: Share = 0.12  # Of an object, with free space below, that shows it off the table.
     least_cover: Points = 35  # Or 4 square centimetres. Less is the fringe of a stereo camera.
     apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.

@@ -39,7 +39,10 @@ def _stands_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> 
     points = upper.some_points(_POINTS)
     if upper.foot[2] < lower.foot[2] + config.raised or upper.kind == Kind.FIXTURE:
         return False
-    is_at_top = abs(upper.foot[2] - _broad_top(lower)) < config.at_top
+    is_at_top = -config.at_top < upper.foot[2] - _broad_top(lower) < 2 * config.at_top
+    # From above, a tall object's points are all far from the top on which it stands.
+    if is_at_top and lower.outside(points).min() < config.touching:
+        return True
     # A foot at the height of the top needs only an edge over it, and any other its middle.
     over = lower.outside(points if is_at_top else upper.foot).min()
     return bool(over < config.same_surface and lower.distances(points).min() < config.touching)

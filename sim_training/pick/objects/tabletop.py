@@ -78,6 +78,8 @@ class Tabletop(Things):
 
     def add_to(self, root: Element) -> None:
         assets, world = root.findall("asset")[0], root.findall("worldbody")[0]
+        # MuJoCo's own convex collider finds too few contacts between faces, and a stack sinks.
+        SubElement(SubElement(root, "option"), "flag", nativeccd="disable")
         for index, item in enumerate(self.objects):
             name, start = f"object{index}", (index // 5 * 0.3 - 0.3, index % 5 * 0.3 - 0.6, 1.7)
             body = SubElement(world, "body", name=name, pos=_text(start), gravcomp="1")
@@ -270,7 +272,7 @@ class Tabletop(Things):
 class ArrangedTabletop(Tabletop):
     """The same objects at the same poses in every episode. The first is the target."""
 
-    impedance = "0.995 0.999 0.001"  # With robosuite's, a light stack gives way by a centimetre.
+    impedance = "0.995 0.999 0.001"  # With robosuite's, a light stack gives way under 5 N.
 
     def __init__(self, laid: Sequence[tuple[RigidObject, Pose]]) -> None:
         super().__init__([laid[0][0]], [item for item, _ in laid[1:]])
