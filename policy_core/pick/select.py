@@ -63,7 +63,9 @@ class Selection:
             to_others = np.min([each.distances(points) for each in joined], 0)
             is_own[item.mask] = known.distances(points) < np.maximum(to_others, near / 2)
             parts = ((is_own, known.foot), (item.mask & ~is_own, joined[0].foot))
-            objects += [object_in(view, *each, item.kind) for each in parts if each[0].any()]
+            objects += [
+                object_in(view, mask, foot, item.kind) for mask, foot in parts if mask.any()
+            ]
         return replace(seen, objects=objects)
 
     def _at_point(self, seen: Segmentation, point: np.ndarray) -> SceneObject | Reason:

@@ -95,9 +95,9 @@ def _joined(fixtures: tuple[SeenObject, ...]) -> list[Region]:
     """A tray's walls may each have a mask of their own."""
     outlines = [each.outline for each in fixtures]
     touching = [[a.outside(b.corners).min() < 2 * _INSIDE for a in outlines] for b in outlines]
-    count, labels = (
-        connected_components(np.array(touching), directed=False) if outlines else (0, [])
-    )
+    if not outlines:
+        return []
+    count, labels = connected_components(np.array(touching), directed=False)
     joined = []
     for label in range(count):
         parts = list(itertools.compress(outlines, labels == label))
