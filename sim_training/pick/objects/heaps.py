@@ -166,4 +166,6 @@ def heap(
             Laid(container, Pose(), True),
         ]
     model = world_of(laid).compile()
+    # With training's faster integrator, a thin object that spins blows up one heap in ten.
+    model.opt.integrator, model.opt.iterations = mujoco.mjtIntegrator.mjINT_IMPLICIT, 100
     return settle(model, mujoco.MjData(model), laid)
