@@ -95,3 +95,9 @@ def yawed(angle: float) -> np.ndarray:
 def heading(direction: np.ndarray) -> float:
     """The angle of its x and y about the vertical."""
     return math.atan2(direction[1], direction[0])
+
+
+def level_axes(count: int, span: float = np.pi) -> np.ndarray:
+    """(2, count): the x and y of unit vectors, at even headings within this many radians."""
+    angles = np.arange(count) * span / count
+    return np.stack([np.cos(angles), np.sin(angles)])

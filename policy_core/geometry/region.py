@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from policy_core.geometry.pose import Pose
+from policy_core.geometry.pose import Pose, level_axes
 from policy_core.records import Record
 
-_AXES = np.stack([f(np.arange(24) * np.pi / 12) for f in (np.cos, np.sin)])
+_AXES = level_axes(24, 2 * np.pi)
 
 
 class Region(Record):

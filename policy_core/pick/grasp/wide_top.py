@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
+from policy_core.geometry.pose import level_axes
 from policy_core.pick.grasp.poses import Grasps
 
-_AXES = np.stack([f(np.arange(24) * np.pi / 24) for f in (np.cos, np.sin)])
+_AXES = level_axes(24)
 _LEVEL = 0.006  # Metres under the highest points, within which others are of the top.
 _GAP = 0.011  # Metres between the points of a solid top, as a low camera sees it.
 _SOLID = 0.9  # Of its outline. A rim or a branched shape fills less.

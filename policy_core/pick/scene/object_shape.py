@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from policy_core.geometry.pose import level_axes
 from policy_core.pick.config import SceneConfig
 from policy_core.pick.scene.view import View
 
-_ANGLES = np.arange(24) * np.pi / 24
-_AXES = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_AXES = level_axes(24)
 _MOST_POINTS = 200
 _LATTICE = 0.008
 

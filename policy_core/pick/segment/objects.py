@@ -11,10 +11,11 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from policy_core.geometry.pose import level_axes
 from policy_core.pick.scene.view import View
 from policy_core.pick.terms import Kind, affinity
 
-_AXES = np.stack([f(np.arange(24) * np.pi / 24) for f in (np.cos, np.sin)])
+_AXES = level_axes(24)
 _SURELY_RAISED, _RAISED = 0.012, 0.003  # Metres above the table: any point, and an object's.
 _OUTLIERS = 0.01
 _HIDDEN_SIDE = 0.7

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from policy_core.geometry.pose import Pose, yawed
+from policy_core.geometry.pose import Pose, level_axes, yawed
 from sim_training.pick.objects.rigid import RigidObject
 
 TIME_STEP = 0.004
 _FALLING_DRAG, _FALLING_STEPS = 6, 110  # For each kilogram. It keeps objects from scattering.
 _WAITS, _WAIT_STEPS, _AT_REST = 16, 40, 0.0005  # Metres in one wait.
-_AXES = np.stack([f(np.arange(16) * np.pi / 16) for f in (np.cos, np.sin)])
+_AXES = level_axes(16)
 CONTACT = {"condim": 4, "solref": (2 * TIME_STEP, 1), "solimp": (0.98, 0.995, 0.001, 0.5, 2)}
 """Stiffer than MuJoCo's default, with which fingers sink into a light object."""
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from scipy.spatial import ConvexHull
 
 from policy_core.errors import InputError, choose
-from policy_core.geometry.pose import Pose, yawed
+from policy_core.geometry.pose import Pose, level_axes, yawed
 from policy_core.io.cell import Cell
 from policy_core.io.cell_camera import CellCamera, aimed
 from policy_core.io.validation import refuse_newer, validate
@@ -27,7 +27,7 @@ VERSION = 1
 _TRAY_FLOOR = 0.002
 _OVERLAP = 0.001  # Metres, that the simulator pushes apart gently.
 _TABLE_HALF = 0.4
-_AXES = np.stack([f(np.arange(48) * np.pi / 48) for f in (np.cos, np.sin)])
+_AXES = level_axes(48)
 
 Metres = Annotated[float, Field(ge=-2, le=2)]
 Size = Annotated[float, Field(ge=0.01, le=0.6)]
