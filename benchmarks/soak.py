@@ -1,6 +1,5 @@
 """Episode after episode in lockstep: each node's memory, and the watchdog's false stops."""
 
-import os
 import tempfile
 import time
 from collections import Counter
@@ -10,15 +9,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reporting import main
+from benchmarks.simulated_cells import resident_megabytes
 from cggt_robot.watchdog.checks import ALARMS
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
-
-
-def _resident_megabytes(pid: int) -> float:
-    """Without shared pages: Fast DDS's segments are touched bit by bit, and are of fixed size."""
-    _, resident, shared, *_ = map(int, Path(f"/proc/{pid}/statm").read_text().split())
-    return (resident - shared) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def measure(minutes: int, seed: int) -> dict[str, Any]:
@@ -28,7 +22,7 @@ def measure(minutes: int, seed: int) -> dict[str, Any]:
         processes, end = operator.graph.processes, time.monotonic() + 60 * minutes
         while time.monotonic() < end:
             results.append(operator.run_episode())
-            memory.append([_resident_megabytes(process.pid) for process in processes.values()])
+            memory.append([resident_megabytes(process.pid) for process in processes.values()])
     quarters = np.array([part.mean(0) for part in np.array_split(np.array(memory), 4)]).round(1)
     return {
         "episodes": len(results),

@@ -16,6 +16,7 @@ from policy_core.pick.config import PickConfig
 from policy_core.pick.execute.executor import Executor
 from policy_core.pick.execute.fingers import Grip
 from policy_core.pick.plan.keyframes import LIFTING_LEAD, Keyframe
+from policy_core.pick.plan.packing import Packing
 from policy_core.pick.plan.paths import at_height, backed_off, raised
 from policy_core.pick.plan.planner import Plan
 from policy_core.pick.planning import Planning
@@ -72,7 +73,7 @@ class Attempt:
             (yield from self._reach())
             or (yield from self._grasp())
             or (yield from self._lift())
-            or (yield from self._hold() if self._plan.spot is None else self._place())
+            or (yield from self._hold() if self._plan.spot is None else self._carry())
         )
 
     def place(self, load: Load) -> Step:
@@ -168,9 +169,15 @@ class Attempt:
             (yield from self._go([trial], watch, height / 2))
             or (yield from wait(config.frames_to_confirm + 1))
             or (yield from self._let_grip_settle(watch))
-            or (yield from self._go([plan.motion.lift], watch, config.sag))
-            or (yield from wait(2 * config.frames_to_confirm))
         )
+        # An object that has a place rises only a little, unless the camera needs more.
+        low = Keyframe("lift", raised(self._origin, self._config.plan.lift_to_carry), LIFTING_LEAD)
+        for keyframe in [plan.motion.lift] if plan.spot is None else [low, plan.motion.lift]:
+            reason = reason or (yield from self._go([keyframe], watch, config.sag))
+            if reason or check.is_confirmed:
+                break
+        if not (reason or check.is_confirmed):
+            reason = yield from wait(2 * config.frames_to_confirm)
         if not (reason or check.is_confirmed):
             for _ in self._planning.step_aside(plan.item.some_points(30), plan.item):
                 yield
@@ -211,6 +218,22 @@ class Attempt:
         reason = yield from self._go([over, down], self._grip_failure, slack)
         return reason or (yield from self._let_go())
 
+    def _carry(self) -> Step:
+        """The spot in a region is chosen again, now that the arm has uncovered all of it."""
+        assert self.load is not None
+        if isinstance(self._plan.placement, Packing):
+            self.phase, self._scene.carried = Phase.CARRYING, self.load.box(self._config.verify.sag)
+            planning = self._planning.until_planned(0, self._plan)
+            try:
+                while not (reason := next(planning) or self._grip_failure()):
+                    yield
+            except StopIteration as planned:
+                self._plan = planned.value
+            else:
+                self._scene.carried = None
+                return reason
+        return (yield from self._place())
+
     def _place(self) -> Step:
         plan, scene, config = self._plan, self._scene, self._config
         placement, spot, taken = plan.placement, plan.spot, 0
@@ -224,8 +247,11 @@ class Attempt:
 
         self.phase, scene.carried = Phase.CARRYING, self.load.box(config.verify.sag)
         motion, slack = plan.motion.placing_shifted(self._shift_in_hand()), config.execute
+        rise, *carry = motion.carry
+        if rise.pose.position[2] > self._executor.grip.position[2] + config.plan.lined_up:
+            carry.insert(0, rise)
         reason = (
-            (yield from self._go([motion.lift, *motion.carry], watch, slack.near_enough))
+            (yield from self._go(carry, watch, slack.near_enough))
             or (yield from self._go(motion.set_down, self._grip_failure, slack.release_stalled))
             or (yield from self._let_go())
         )

@@ -150,7 +150,8 @@ class PlanConfig:
     headroom: Metres = 0.025  # Over whatever is crossed.
     under_ceiling: Metres = 0.005  # The safety filter lets the hand come this near to it.
     tallest_hidden: Metres = 0.3  # Unseen space that is higher holds no object.
-    lift: Metres = 0.115  # Of an object that has no place, or whose way is clear.
+    lift: Metres = 0.115  # Of an object that has no place,
+    lift_to_carry: Metres = 0.055  # and the least of one that has.
     droop: float = 0.6  # More for each metre that it reaches out, since its far end may hang down.
     above_place: Metres = 0.04  # From where the object comes straight down.
     lined_up: Metres = 0.005  # From such a pose, within which the hand goes on.

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import ndimage
 
 from policy_core.geometry.pose import Pose
-from policy_core.geometry.region import Region
 from policy_core.geometry.virtual_camera import VirtualCamera
 from policy_core.pick.pipeline import PickPipeline
 from policy_core.pick.plan.planner import Outcome
@@ -96,7 +95,7 @@ class Presenter:
                 outcome.judged[each] is None if each in outcome.judged else None,
                 outcome.judged.get(each),
                 seen.point_on(each),
-                Region.enclosing(each.points, float(each.foot[2]), each.top),
+                each.region,
                 each is outcome.item,
                 functools.partial(paint, each.mask.astype("f4")),
             )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -57,9 +59,22 @@ class Obstacles:
             np.delete(self.points, np.concatenate([[], *near]).astype(int), 0), self._table
         )
 
+    @cached_property
+    def _from_above(self) -> KDTree:
+        return KDTree(self.points[:, :2], balanced_tree=False)
+
+    def tops(self, columns: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        """Of whatever stands in each of these upright cylinders."""
+        near = self._from_above.query_ball_point(columns[:, :2], radii)
+        return np.array([self._top(self.points[each, 2]) for each in near])
+
     def tallest(self, start: np.ndarray, end: np.ndarray, radius: float) -> float:
         """The top of whatever is this near to a straight way, as seen from above."""
         way, offsets = (end - start)[:2], self.points[:, :2] - start[:2]
         shares = (offsets @ way / (way @ way + 1e-9)).clip(0, 1)
         heights = self.points[np.hypot(*(offsets - shares[:, None] * way).T) < radius, 2]
-        return float(np.sort(np.append(heights, [self._table] * 2))[-2])
+        return self._top(heights)
+
+    def _top(self, heights: np.ndarray) -> float:
+        """The second highest, since one may be noise."""
+        return float(np.partition(np.append(heights, [self._table] * 2), -2)[-2])

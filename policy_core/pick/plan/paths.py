@@ -13,11 +13,12 @@ from policy_core.pick.grasp.poses import STANDOFF
 from policy_core.pick.plan.keyframes import APPROACH_LEAD, LIFTING_LEAD, Keyframe
 from policy_core.pick.plan.obstacles import Obstacles, forearm_spheres, hand_spheres, swept
 from policy_core.pick.plan.reach import Reach, along
+from policy_core.pick.plan.transfer import transfer_heights
 from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.pick.scene.view import View
 from policy_core.pick.segment.objects import SceneObject
 
-_UNSEEN_STEP = 0.025  # Metres between the points at which a way is tested for unseen space.
+_STEP = 0.025  # Metres between the points at which a way is tested.
 
 
 class Motion(NamedTuple):
@@ -27,16 +28,18 @@ class Motion(NamedTuple):
     """To the pregrasp pose. It is empty if the hand already holds the object."""
     grasp: Keyframe
     lift: Keyframe
+    """To where the object is held, or can surely be seen."""
     carry: list[Keyframe]
+    """The first is straight above the grasp, and may be lower than the lift."""
     set_down: list[Keyframe]
     retreat: list[Keyframe]
 
     def placing_shifted(self, metres: np.ndarray) -> Motion:
         carry, set_down, retreat = (
             [each._replace(pose=Pose(metres) @ each.pose) for each in part]
-            for part in (self.carry, self.set_down, self.retreat)
+            for part in (self.carry[1:], self.set_down, self.retreat)
         )
-        return self._replace(carry=carry, set_down=set_down, retreat=retreat)
+        return self._replace(carry=[self.carry[0], *carry], set_down=set_down, retreat=retreat)
 
 
 def raised(pose: Pose, metres: float) -> Pose:
@@ -75,19 +78,20 @@ class Paths:
         height = obstacles.tallest(*ends, config.corridor) + drop
         if hang:
             height = max(height, obstacles.tallest(*ends, radius + config.carried_margin) + hang)
-        height = max(height, self._top_of_unseen(*ends) + max(drop, hang))
+        height = max(height, self._tops_of_unseen(_steps(*ends)).max() + max(drop, hang))
         return min(height + config.headroom, self._highest)
 
-    def _top_of_unseen(self, start: np.ndarray, end: np.ndarray) -> float:
-        """How high an object could stand unseen on the way between two points. The ends are left
-        out, since the object and the hand hide their own ground."""
-        config, table, length = self.config.plan, self.wide.table, np.hypot(*(end - start)[:2])
-        metres = np.arange(config.corridor, length - config.corridor / 2, _UNSEEN_STEP)
-        heights = table + np.arange(_UNSEEN_STEP, config.tallest_hidden, _UNSEEN_STEP)
-        ground = start + np.outer(metres / max(length, 1e-6), end - start)
-        points = np.repeat(ground[:, None], len(heights), 1)
-        points[..., 2] = heights
-        return float(points[self.wide.is_unseen(points), 2].max(initial=table))
+    def _tops_of_unseen(self, way: np.ndarray) -> np.ndarray:
+        """How high an object could stand unseen at each point of a way: it would have to be
+        hidden from the table up. The ends are left out, since the object and the hand hide their
+        own ground."""
+        config, table = self.config.plan, self.wide.table
+        points = np.repeat(way[:, None], int(config.tallest_hidden / _STEP), 1)
+        points[..., 2] = table + _STEP * np.arange(1, points.shape[1] + 1)
+        gone, left = (np.hypot(*(way - way[end])[:, :2].T)[:, None] for end in (0, -1))
+        is_between = (gone >= config.corridor) & (left > config.corridor / 2)
+        is_hidden = np.logical_and.accumulate(self.wide.is_unseen(points), axis=1) & is_between
+        return np.where(is_hidden, points[..., 2], table).max(1)
 
     def between(self, start: Pose, end: Pose, height: float) -> list[Keyframe]:
         """Up if need be, and across, to above the end."""
@@ -103,39 +107,58 @@ class Paths:
         reach = self.between(start, pregrasp, self.crossing(start, pregrasp, self.everything))
         reach.append(Keyframe("pregrasp", pregrasp, tolerance=config.lined_up))
         closing = Keyframe("grasp", grasp, APPROACH_LEAD, config.exact, creep)
-        rise = config.lift + config.droop * max(_radius(item, grasp) - config.lift / 2, 0)
-        height = min(grasp.position[2] + rise, self._highest)
+        height = min(grasp.position[2] + config.lift + self._droop(item, grasp), self._highest)
         lift = Keyframe("lift", at_height(grasp, height), LIFTING_LEAD)
         lifting = Motion(reach, closing, lift, [], [], [])
-        return lifting if shift is None else self._placing(lifting, item, shift)
+        if shift is None:
+            return lifting
+        return self._placing(lifting, item, shift, raised(grasp, config.lift_to_carry))
 
     def onwards(self, before: Motion, item: SceneObject, shift: np.ndarray) -> Motion:
         """From where the hand now holds the object, which it took with an earlier motion."""
-        lift = before.lift._replace(pose=self.body.grip)
-        return self._placing(before._replace(reach=[], lift=lift), item, shift)
+        return self._placing(before._replace(reach=[]), item, shift, self.body.grip)
 
-    def _placing(self, lifting: Motion, item: SceneObject, shift: np.ndarray) -> Motion:
-        config, grasp, start = self.config.plan, lifting.grasp.pose, lifting.lift.pose
-        place, hang = Pose(shift) @ grasp, grasp.position[2] - item.foot[2]
-        crossing = self.crossing(start, place, self.others, hang, _radius(item, grasp))
-        height = max(start.position[2], crossing)
-        lift = lifting.lift._replace(pose=at_height(start, height))
-        preplace = Keyframe(
-            "preplace", raised(place, config.above_place), tolerance=config.lined_up
-        )
+    def _placing(
+        self, lifting: Motion, item: SceneObject, shift: np.ndarray, start: Pose
+    ) -> Motion:
+        config, grasp = self.config.plan, lifting.grasp.pose
+        place = Pose(shift) @ grasp
+        preplace, way = raised(place, config.above_place), _steps(start.position, place.position)
+        needed, length = self._loaded_heights(way, item, grasp), np.hypot(*(way[-1] - way[0])[:2])
+        heights = transfer_heights(needed, length, (start.position[2], preplace.position[2]))
+        first, last = np.minimum(heights, self._highest)
         return lifting._replace(
-            lift=lift,
-            carry=[*self.between(lift.pose, preplace.pose, height), preplace],
+            carry=[
+                Keyframe("rise", at_height(start, first), LIFTING_LEAD),
+                Keyframe("over", at_height(place, last)),
+                Keyframe("preplace", preplace, tolerance=config.lined_up),
+            ],
             set_down=[Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep)],
             retreat=self._retreat(place, item.top + shift[2]),
         )
+
+    def _loaded_heights(self, way: np.ndarray, item: SceneObject, grasp: Pose) -> np.ndarray:
+        """The least at each point of a way, for the hand and the object as two sets of columns."""
+        config, hand = self.config.plan, self.body.hand
+        spheres = swept(hand_spheres(hand, hand.opening), grasp.matrix[None])
+        offsets = np.vstack([spheres[:, :3], item.foot]) - grasp.position
+        radii = np.append(spheres[:, 3], np.hypot(*(item.points - item.foot)[:, :2].T).max())
+        drops = np.append(spheres[:, 3], self._droop(item, grasp)) - offsets[:, 2]
+        columns = (way[:, None] + offsets).reshape(-1, 3)
+        tops = self.others.tops(columns, np.tile(radii + config.carried_margin, len(way)))
+        seen = (tops.reshape(len(way), -1) + drops).max(1)
+        return np.maximum(seen, self._tops_of_unseen(way) + drops.max()) + config.headroom
+
+    def _droop(self, item: SceneObject, grasp: Pose) -> float:
+        config = self.config.plan
+        return config.droop * max(_radius(item, grasp) - config.lift / 2, 0)
 
     def is_clear(self, motion: Motion, item: SceneObject, opening: float) -> bool:
         """The last stretch to the object is checked elsewhere, with the hand's true shape."""
         margin, hand = self.config.plan.margin, self.body.hand
         spheres, grasp = hand_spheres(hand, opening), motion.grasp
         first = grasp if motion.reach else Keyframe("held", self.body.grip)
-        loaded = _through(first, motion.lift, *motion.carry, *motion.set_down)
+        loaded = _through(first, *(motion.carry or [motion.lift]), *motion.set_down)
         checks = [(self.others, spheres[spheres[:, 2] < hand.palm_z], loaded, 0.0)]
         whole = [loaded[::2]]
         if motion.reach:
@@ -146,7 +169,7 @@ class Paths:
             held = np.insert(grasp.pose.inverse().apply(item.some_points(40)), 3, 0, axis=1)
             height = max(self.home.position[2], motion.retreat[-1].pose.position[2])
             leaving = _through(*motion.retreat, Keyframe("home", at_height(self.home, height)))
-            checks.append((self.others, held, _through(motion.lift, *motion.carry), margin))
+            checks.append((self.others, held, _through(*motion.carry), margin))
             checks.append((self.others, spheres, leaving, 0))
             whole.append(leaving[::2])
         return all(
@@ -176,6 +199,10 @@ class Paths:
 
 def _radius(item: SceneObject, grasp: Pose) -> float:
     return float(np.hypot(*(item.points - grasp.position)[:, :2].T).max())
+
+
+def _steps(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    return np.linspace(start, end, int(np.hypot(*(end - start)[:2]) / _STEP) + 2)
 
 
 def _through(*keyframes: Keyframe) -> np.ndarray:

@@ -93,7 +93,8 @@ class Planner:
     def carry(self, held: Plan) -> Outcome:
         """For the object that an earlier plan has lifted."""
         assert self._placement_of is not None
-        item, paths, placement = held.item, self._paths_for(None), self._placement_of(held.item)
+        item = held.item
+        paths, placement = self._paths_for(item), self._placement_of(item)
         spot = self._first_spot(item, held.grasp, placement)
         if not isinstance(spot, Reason):
             motion = paths.onwards(held.motion, item, self._shift(item, spot))

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from policy_core.geometry.pose import level_axes
+from policy_core.geometry.region import Region
 from policy_core.pick.scene.view import View
 from policy_core.pick.terms import Kind, affinity
 
@@ -58,6 +59,13 @@ class SceneObject:
             np.maximum(self._outline[1], mirrored[1]),
         )
         return np.maximum(low - along, along - high).max(-1)
+
+    @property
+    def region(self) -> Region:
+        """Its outline. A tray's mask may spill onto the table behind it, so only its rim counts."""
+        is_high = self.points[:, 2] >= self.top - self.size[2] / 3
+        points = self.points[is_high] if self.kind == Kind.FIXTURE else self.points
+        return Region.enclosing(points, float(self.foot[2]), self.top)
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         return self._tree.query(points)[0]

@@ -32,13 +32,13 @@ def read_objects(names: Sequence[str]) -> list[RigidObject]:
 
     A file whose y axis points up may end in `:y` as well.
     """
-    names = [name for each in names for name in (_groceries() if each == ROBOSUITE else [each])]
+    names = [name for each in names for name in (groceries() if each == ROBOSUITE else [each])]
     if len(names) > MAX_OBJECTS:
         raise InputError(f"{len(names)} objects are more than the limit of {MAX_OBJECTS}")
     return [read_object(name) for name in names]
 
 
-def _groceries() -> list[str]:
+def groceries() -> list[str]:
     names = ("milk", "can", "bottle", "bread", "cereal", "lemon")
     return [str(robosuite_asset(f"objects/meshes/{name}.stl")) for name in names]
 

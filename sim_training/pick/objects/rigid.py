@@ -78,6 +78,10 @@ class RigidObject:
     def density(self, part: int) -> float:
         return self.densities[part] if self.densities else _DENSITY
 
+    @property
+    def mass(self) -> float:
+        return sum(self.density(i) * ConvexHull(each).volume for i, each in enumerate(self.solids))
+
     @cached_property
     def height(self) -> float:
         return float(self.vertices[:, 2].max())

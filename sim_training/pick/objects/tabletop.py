@@ -34,15 +34,14 @@ _TRIES = 300
 _IN_A_HEAP = 5
 _BIN = ((0.15, 0.2), 0.09)  # Half of its width and length, and its height.
 _HIDDEN_GROUP = 5
+_USUAL_IMPEDANCE, _HIGH_IMPEDANCE = "0.9 0.95 0.001", "0.995 0.999 0.001"  # MuJoCo's `solimp`.
+_LIGHT = 0.1  # Kilograms.
 _ANGLES = np.arange(TURNS) * np.pi / TURNS
 
 
 class Tabletop(Things):
     """All are compiled into the model. An episode takes a target and five others, and parks the
     rest out of sight. `goal` may be set between episodes."""
-
-    impedance = "0.9 0.95 0.001"
-    """Of the objects' contacts, as MuJoCo's `solimp`. This is robosuite's."""
 
     def __init__(
         self,
@@ -96,10 +95,13 @@ class Tabletop(Things):
                     "group": "0",
                     "condim": "4",
                     "solref": "0.01 1",
-                    "solimp": self.impedance,
+                    "solimp": self._impedance(item),
                     "density": _text(item.density(number)),
                 }
                 SubElement(body, "geom", felt, name=part, type="mesh", mesh=part)
+
+    def _impedance(self, item: RigidObject) -> str:
+        return _USUAL_IMPEDANCE
 
     def place(self, model: Any, data: Any, rng: Generator) -> None:
         self._starts = self._spaced(rng) if self.scene == "spaced" else self._heaped(rng)
@@ -272,14 +274,17 @@ class Tabletop(Things):
 class ArrangedTabletop(Tabletop):
     """The same objects at the same poses in every episode. The first is the target."""
 
-    impedance = "0.995 0.999 0.001"  # With robosuite's, a light stack gives way under 5 N.
-
     def __init__(self, laid: Sequence[tuple[RigidObject, Pose]]) -> None:
         super().__init__([laid[0][0]], [item for item, _ in laid[1:]])
         self._poses = [pose for _, pose in laid]
 
     def _spaced(self, rng: Generator) -> dict[int, Pose]:
         return dict(enumerate(self._poses))
+
+    def _impedance(self, item: RigidObject) -> str:
+        """MuJoCo's contacts stiffen with mass. With one impedance for all, either a light stack
+        gives way under 5 N, or a tray is several times harder than the table."""
+        return _HIGH_IMPEDANCE if item.mass < _LIGHT else _USUAL_IMPEDANCE
 
 
 def tabletop_of(task: Task) -> Tabletop:

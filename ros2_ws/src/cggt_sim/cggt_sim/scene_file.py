@@ -10,7 +10,6 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.spatial import ConvexHull
 
 from policy_core.errors import InputError, choose
 from policy_core.geometry.pose import Pose, level_axes, yawed
@@ -118,8 +117,7 @@ class SceneFile:
         if entry.mass is None:
             return item
         densities = np.array([item.density(part) for part in range(len(item.solids))])
-        mass = densities @ [ConvexHull(each).volume for each in item.solids]
-        return replace(item, densities=tuple((densities * entry.mass / mass).tolist()))
+        return replace(item, densities=tuple((densities * entry.mass / item.mass).tolist()))
 
     def _check_apart(self, laid: list[tuple[RigidObject, Pose]]) -> None:
         """By their convex parts, so that one may lie in another."""

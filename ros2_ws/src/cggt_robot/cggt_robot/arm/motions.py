@@ -47,7 +47,7 @@ _STALL_SECONDS, _LONGEST_STALL = 0.25, 2.0
 _LONGEST_WAIT = 20.0
 _LONGEST_TICK = 0.1
 _SECONDS_PER_TRAIL_POINT = 0.1
-_TOUCHDOWN_SPEED = 0.02  # Metres a second. The force then builds up over several ticks.
+_TOUCHDOWN_SPEED = 0.012  # Metres a second. At 0.02, the blow of a rigid object can pass 25 N.
 # Newtons.
 _SUPPORT_FORCE = 2.0
 _FREE_FORCE = 3.0

@@ -68,7 +68,7 @@ class GraphBackend:
 
         def follow() -> None:
             nonlocal answer, stage
-            if (latest := selector.answer) is not None and latest is not answer:
+            if (latest := selector.answer) is not None:
                 if latest.stage != stage:
                     on_stage(latest.stage)
                 answer, stage = latest, latest.stage

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from policy_core.errors import InputError
 from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
 from policy_core.pick.policy import PickPolicy
 from policy_core.pick.request import Held, Request
@@ -20,6 +22,8 @@ from policy_core.runtime.preprocessing import Frame
 _NO_TARGET = "nothing is selected: click on an object, or run `cggt-robot pick`"
 _SELECTING = Doubt(Reason.SELECTING, "it is still looking at the object")
 _FURTHEST = 2.0  # Metres. The policy checks a point's height.
+_UNMOVED = (0.01, 3.0)  # Metres and degrees.
+_FRESH_STEPS = 60  # After a selection, within which a start keeps its plan.
 _OPEN_AND_STILL = np.array([0, 0, 0, 0, 0, 0, -1], "f4")
 
 
@@ -56,6 +60,7 @@ class TargetStepper(Stepper):
         self.is_running, self._has_gripped = False, False
         self.interrupted: Request | None = None
         """The last one that was started, unless it is done or its object may be elsewhere."""
+        self._first_grip: Pose | None = None
         self.select(Request())
 
     @property
@@ -64,7 +69,7 @@ class TargetStepper(Stepper):
 
     def select(self, request: Request) -> None:
         """One that is refused leaves nothing selected, so that no older one is acted on."""
-        self.request = Request()
+        self.request, self._first_grip, self._is_plan_fresh = Request(), None, False
         for point in (request.target_point, request.place_point):
             if point is not None and np.abs(point).max() > _FURTHEST:
                 raise InputError(f"{point.round(3).tolist()} is not on the table. Give metres")
@@ -72,7 +77,8 @@ class TargetStepper(Stepper):
         self.request = request
 
     def start(self) -> None:
-        self.select(self.request)
+        if not self._is_plan_fresh:
+            self.select(self.request)
         self.is_running, self._has_gripped = True, self.is_carrying
         first = (self.is_carrying and self.interrupted) or self.request
         self.interrupted = Request(target=first.target, place=self.request.place)
@@ -100,7 +106,17 @@ class TargetStepper(Stepper):
             return out
         still = -_OPEN_AND_STILL if self.is_carrying else _OPEN_AND_STILL
         self.policy.overrule(still)
+        self._is_plan_fresh = self._has_stood_still(robot) and _is_setting_off(out)
         return replace(out, action=still).doubted(_SELECTING if out.is_planning else None)
+
+    def _has_stood_still(self, robot: RobotState | None) -> bool:
+        """Since the selection, which is recent. A plan begins at the hand's pose."""
+        assert robot is not None
+        if self._first_grip is None:
+            self._first_grip, self._steps_still = robot.grip_pose, 0.0
+        is_there = np.less(self._first_grip.distance_to(robot.grip_pose), _UNMOVED).all()
+        self._steps_still += 1 if is_there else math.inf
+        return self._steps_still < _FRESH_STEPS
 
     def _idle(self, shape: tuple[int, ...]) -> PolicyOutput:
         side = (self.policy.spec.image_size,) * 2
@@ -109,6 +125,10 @@ class TargetStepper(Stepper):
         return PolicyOutput(
             _OPEN_AND_STILL, mask, {}, frame, _NO_TARGET, Reason.NO_TARGET, paint=lambda _: nowhere
         )
+
+
+def _is_setting_off(out: PolicyOutput) -> bool:
+    return not out.doubt and out.stage in ("looking", "reaching", "carrying")
 
 
 def stepper_for(policy: Policy, cell: Cell) -> Stepper:
