@@ -22,12 +22,11 @@ from policy_core.safety import Limits
 
 STAGES = ("reaching", "grasping", "lifting", "carrying", "releasing", "verifying")
 NODES = {
-    "cggt_depth": names.DEPTH,
     "cggt_policy": names.ACTION,
     "cggt_watchdog": names.WATCHDOG,
     "cggt_arm": names.EE_POSE,
 }
-"""Each with a topic that it alone publishes."""
+"""Each with a topic that it alone publishes. Pick does not read the depth node's frames."""
 ENDS = ("cancel", "client", *NODES)
 _STILL, _GENTLE = 0.003, 0.44  # Metres in half a second, and metres a second after 1 cm of fall.
 _CLIENT = """

@@ -27,7 +27,7 @@ from policy_core.runtime.parts import policy_class
 from policy_core.safety import Limits
 from sim_training.pick.objects.files import groceries
 
-BOX_AT, ONE_BOX_TRAY = (0.5, 0.06, 0.0), Region.box((0.42, -0.18), (0.58, -0.04))
+ONE_BOX_TRAY = Region.box((0.42, -0.18), (0.58, -0.04))
 _ONE_BOX = """
 objects: [{shape: "box:40x50x40", at: [0.5, 0.06]}]
 tray: {at: [0.5, -0.11], size: [0.18, 0.16, 0.015]}
@@ -54,15 +54,19 @@ def running(nodes: list[NodeSpec]) -> Iterator[Operator]:
         yield operator
 
 
-@contextlib.contextmanager
-def one_box_cell(limits: Limits, **options: Any) -> Iterator[Operator]:
-    """Pick in lockstep, with a box beside a tray, and a camera with few pixels to draw."""
+def small_camera_cell() -> Cell:
+    """Pick's, with a camera that has few pixels to draw."""
     pose = aimed((0.95, 0.3, 0.5), (0.5, 0, 0.05))
     camera = CellCamera.at(pose, D435I_COLOUR.resized(212, 160))
-    cell = Cell.trained_for(Checkpoint.read("Pick").spec)
+    return Cell.trained_for(Checkpoint.read("Pick").spec).model_copy(update={"camera": camera})
+
+
+@contextlib.contextmanager
+def one_box_cell(limits: Limits, **options: Any) -> Iterator[Operator]:
+    """Pick in lockstep, with a box beside a tray."""
     with tempfile.TemporaryDirectory() as folder:
         file, scene = Path(folder, "cell.yaml"), Path(folder, "scene.yaml")
-        cell.model_copy(update={"camera": camera, "limits": limits}).write(file)
+        small_camera_cell().model_copy(update={"limits": limits}).write(file)
         scene.write_text(_ONE_BOX)
         options |= {"cell": str(file), "scene": str(scene)}
         with running(sim_graph(checkpoint="Pick", lockstep=True, **options)) as operator:

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable
 _EXTRAS = {
     "train": "torch robosuite mujoco numba gymnasium PIL rich tensorboard matplotlib "
     "jinja2 rosbags trimesh pydantic_settings imageio_ffmpeg onnx onnxscript onnxruntime",
-    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro "
-    "viser websockets yourdfpy onnxruntime",
+    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro yourdfpy trimesh onnxruntime",
     "sim": "franky_sim",
     "ray": "ray",
     "ros-wheels": "rclpy rcl_interfaces std_msgs std_srvs sensor_msgs geometry_msgs "

@@ -1,6 +1,6 @@
 <?xml version="1.0"?>
 <!-- A Panda or an FR3 with the Franka Hand. The two share their kinematics and differ in their
-     limits. The shapes are simple stand-ins for display, not for collision checks. -->
+     limits. The shapes stand in where no package brings the real meshes, and are only for display. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:macro name="cylinder" params="radius length xyz rpy:='0 0 0' material:=white">
     <visual>
@@ -37,18 +37,18 @@
     </joint>
   </xacro:macro>
 
-  <xacro:macro name="finger" params="n side">
+  <xacro:macro name="finger" params="n side extra_length:=^">
     <link name="finger${n}"><xacro:box size="0.018 0.012 0.054" xyz="0 ${side * 0.006} 0.027" material="dark"/></link>
     <joint name="finger_joint${n}" type="prismatic">
       <parent link="hand"/>
       <child link="finger${n}"/>
-      <origin xyz="0 0 0.0584"/>
+      <origin xyz="0 0 ${0.0584 + extra_length}"/>
       <axis xyz="0 ${side} 0"/>
       <limit lower="0" upper="0.04" effort="70" velocity="0.05"/>
     </joint>
   </xacro:macro>
 
-  <xacro:macro name="arm" params="robot">
+  <xacro:macro name="arm" params="robot extra_length">
     <xacro:property name="limits" value="${dict(
       panda=[(-2.8973, 2.8973), (-1.7628, 1.7628), (-2.8973, 2.8973), (-3.0718, -0.0698), (-2.8973, 2.8973), (-0.0175, 3.7525), (-2.8973, 2.8973)],
       fr3=[(-2.7437, 2.7437), (-1.7837, 1.7837), (-2.9007, 2.9007), (-3.0421, -0.1518), (-2.8065, 2.8065), (0.5445, 4.5169), (-3.0159, 3.0159)])[robot]}"/>
@@ -90,7 +90,7 @@
     <xacro:finger n="2" side="-1"/>
     <!-- libfranka's O_T_EE, and robosuite's grip site. -->
     <link name="end_effector"/>
-    <xacro:fixed parent="hand" child="end_effector" xyz="0 0 0.1034"/>
+    <xacro:fixed parent="hand" child="end_effector" xyz="0 0 ${0.1034 + extra_length}"/>
     <link name="grip"/>
     <xacro:fixed parent="end_effector" child="grip" xyz="0 0 -0.0069" rpy="0 0 ${-pi / 2}"/>
   </xacro:macro>

@@ -3,6 +3,7 @@
      cell file. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="cggt_cell">
   <xacro:arg name="robot" default="fr3"/>
+  <xacro:arg name="extra_length" default="0"/>
   <xacro:arg name="table_height" default="0"/>
   <xacro:arg name="camera_xyz" default="1.03 0 0.48"/>
   <xacro:arg name="camera_rpy" default="-2.243 0 1.571"/>
@@ -12,7 +13,7 @@
   <material name="dark"><color rgba="0.2 0.2 0.22 1"/></material>
   <material name="wood"><color rgba="0.75 0.65 0.5 1"/></material>
 
-  <xacro:arm robot="$(arg robot)"/>
+  <xacro:arm robot="$(arg robot)" extra_length="$(arg extra_length)"/>
 
   <link name="table"><xacro:box size="0.8 0.8 0.03" xyz="0 0 -0.015" material="wood"/></link>
   <xacro:fixed parent="base" child="table" xyz="0.56 0 $(arg table_height)"/>

@@ -57,6 +57,11 @@ class Region(Record):
         return np.append(self.bounds.mean(0), self.height)
 
     @property
+    def hull(self) -> np.ndarray:
+        """(N, 2): the outline's corners, anticlockwise."""
+        return np.array(self.corners)[self._hull().vertices]
+
+    @property
     def area(self) -> float:
         return float(self._hull().volume)
 

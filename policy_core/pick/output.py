@@ -49,7 +49,7 @@ class Presenter:
         self._pipeline, self._place, self._size = pipeline, place, size
         self._outcome: Outcome | None = None
         self._mask, self._objects = np.zeros((SIDE, SIDE), "f4"), tuple[FoundObject, ...]()
-        self._fixtures = self._objects
+        self._fixtures, self._path = self._objects, np.zeros((0, 3))
 
     def output(self, action: np.ndarray) -> PolicyOutput:
         pipeline, scene = self._pipeline, self._pipeline.scene
@@ -72,6 +72,7 @@ class Presenter:
             is_done=bool(pipeline.attempt and pipeline.attempt.is_done),
             paint=functools.partial(camera.paint, lens=frame.intrinsics, camera=frame.camera_pose),
             grasp=Pose(-scene.calibration.offset) @ plan.motion.grasp.pose if plan else None,
+            path=self._path - scene.calibration.offset,
             objects=self._objects,
             fixtures=self._fixtures,
             stage=pipeline.phase.name.lower(),
@@ -85,7 +86,9 @@ class Presenter:
 
     def _take(self, outcome: Outcome, paint: Callable[[np.ndarray], np.ndarray]) -> None:
         seen, selection = outcome.seen, self._pipeline.planning.selection
-        self._outcome = outcome
+        self._outcome, keyframes = outcome, outcome.plan.motion.to_goal if outcome.plan else []
+        poses = [self._pipeline.executor.grip] * bool(keyframes) + [each.pose for each in keyframes]
+        self._path = np.reshape([each.position for each in poses], (-1, 3))
         self._mask = seen.soft_mask(outcome.item) if outcome.item else np.zeros((SIDE, SIDE), "f4")
         found = {
             each: FoundObject(

@@ -157,10 +157,7 @@ class Planning:
             return placement(replace(shape, foot=item.foot + _FAR_AWAY) if held else shape)
 
         def solve() -> Outcome:
-            if held:
-                seen = replace(held.seen, objects=[held.item])
-            else:
-                seen = selection.kept_apart(stages.segment(snapshot.view))
+            seen = held.seen if held else selection.kept_apart(stages.segment(snapshot.view))
             planner = Planner(snapshot, seen, *request, placement_of if placement else None)
             outcome = planner.carry(held) if held else planner.solve(stages.find_grasps)
             return replace(outcome, plan=None, refusal=refusal) if refusal else outcome

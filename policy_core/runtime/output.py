@@ -66,6 +66,8 @@ class PolicyOutput:
     """Carries a picture of the networks' size into the pixels of the frame that was passed."""
     grasp: Pose | None = None
     """The grip site's pose at which Pick means to close its fingers, once it has a plan."""
+    path: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+    """The corners of the grip site's way in that plan, as far as the lift or the place."""
     objects: tuple[FoundObject, ...] = ()
     """What Pick has found on the table."""
     fixtures: tuple[FoundObject, ...] = ()
@@ -83,6 +85,7 @@ class PolicyOutput:
             self,
             concepts={name: frame.apply(at).astype("f4") for name, at in self.concepts.items()},
             grasp=self.grasp and frame @ self.grasp,
+            path=frame.apply(self.path),
             objects=tuple(each.carried_by(frame) for each in self.objects),
             fixtures=tuple(each.carried_by(frame) for each in self.fixtures),
         )

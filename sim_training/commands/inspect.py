@@ -69,7 +69,7 @@ def run(arguments: list[str]) -> None:
     if options.trial:
         from sim_training.evaluation.trial import read_trial
 
-        where, traces = "on a robot", [read_trial(bag, spec) for bag in options.trial]
+        where, traces = "in recordings", [read_trial(bag, spec) for bag in options.trial]
     else:
         where, traces = f"in the {options.simulator} simulator", _simulate(options, spec)
     title = f"{spec.task} {where}" + (f" (unfinished: {unfinished})" if unfinished else "")

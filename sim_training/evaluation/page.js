@@ -87,7 +87,7 @@ function timeline(part, { seconds, robot: { modes, forces, actions } }) {
     const width = x(modes[index + 1]?.[0] ?? end) - x(from), fill = MODE_COLOURS[mode] ?? "#d8dde4";
     const band = draw(part(".modes"), "svg", { x: x(from), y: 8, width: Math.max(width, 2), height: 24 });
     draw(draw(band, "rect", { width: "100%", height: 24, fill }), "title", {}, cause || mode);
-    draw(band, "text", { x: 4, y: 16 }, cause ? `${mode}: ${cause}` : mode);
+    if (width > 7 * mode.length + 4) draw(band, "text", { x: 4, y: 16 }, mode);
   });
   return [".modes", ".forces", ".actions"].map((plotted) => cursor(part(plotted), seconds.map(x)));
 }

@@ -89,6 +89,8 @@ def _read(bag: Path, spec: PolicySpec) -> dict[str, Series]:
             lens = Intrinsics.from_matrix(message.k, message.width, message.height)
         elif topic == _CONCEPTS and message.markers:
             named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
+            if "place" in named and named["place"] == named.get("target"):  # Pick was given none.
+                named["place"] = (np.nan,) * 3
             found[topic][_seconds(message.markers[0])] = named
         elif topic == _DIAGNOSTICS:
             for status in (each for each in message.status if each.name == "cggt_arm"):

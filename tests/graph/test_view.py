@@ -1,117 +1,143 @@
-"""`cggt-demo --idle`, operated from Chromium. The tests follow one another."""
+"""Pick's jobs from Chromium, with a mouse on a laptop and with a finger on a phone."""
 
-import contextlib
 import functools
 import http.server
 import io
-import json
-import os
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseStamped
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
-from std_msgs.msg import String
+from playwright.sync_api import expect
+from viewed_cell import BOX, CAN, IN_TRAY, viewed_cell
 
-from benchmarks.view import CHROMIUM, click_on, open_view
-from cggt_robot import messages, names
-from cggt_robot.cli import main as cggt_robot
-from cggt_robot.client.graph_client import GraphClient
-from cggt_robot.messages import LATCHED
+from benchmarks.simulated_cells import true_centres
+from benchmarks.view_page import PATIENCE_MS
 from cggt_robot.status.codes import Mode
-from cggt_sim.processes import private_domain
-from cggt_sim.status import CellStatus
-from policy_core.io.cell import Cell
-from sim_training.cli import main as cggt
+from cggt_robot.viz.plan_lines import COLOURS
 
-DOMAIN, PATIENCE = private_domain(), 120
-CAMERA = [[0, 0.707, -0.707, 1.15], [1, 0, 0, 0], [0, -0.707, -0.707, 0.65], [0, 0, 0, 1]]
-expect.set_options(PATIENCE * 1000)
-
-
-@contextlib.contextmanager
-def serving(*command):
-    """A command that prints the view's address, and ends cleanly."""
-    words = [Path(sys.executable).with_name(command[0]), *map(str, command[1:]), "--port", "0"]
-    environment = os.environ | {"ROS_DOMAIN_ID": str(DOMAIN)}
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            yield next(word for word in process.stdout.readline().split() if "http" in word)[:-1]
-        finally:
-            process.terminate()
-    assert process.returncode == 0
+GENTLE = 0.44  # Metres a second, after a fall of 1 cm.
+expect.set_options(PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def out(tmp_path_factory):
-    return tmp_path_factory.mktemp("idle")
+def graph(browser, tmp_path_factory):
+    with viewed_cell(browser, tmp_path_factory.mktemp("cell"), lockstep=True) as viewed:
+        yield viewed
 
 
-@pytest.fixture(scope="module")
-def address(out):
-    cameras = out / "cameras.json"
-    cameras.write_text(json.dumps([CAMERA, np.add(CAMERA, np.eye(4, k=3) / 10).tolist()]))
-    options = ("--out", out, "--domain", DOMAIN, "--cameras", cameras, "--things", "box:40x55x70")
-    with serving("cggt-demo", "--idle", *options) as address:
-        yield address
+@pytest.fixture
+def viewed(graph):
+    graph.operator.prepare()
+    graph.laptop.press("Start again")
+    graph.phone.says("Choose an object")
+    yield graph
+    assert graph.operator.cell.peak_fall_speed < GENTLE
 
 
-@pytest.fixture(scope="module")
-def client(address):
-    with GraphClient(domain=DOMAIN) as client:
-        client.watch(PoseStamped, names.EE_POSE)
-        client.watch(String, names.CELL, qos=LATCHED)
-        client.wait_for("the graph", lambda: len(client.latest) == 2 and cell_says(client), 30)
-        yield client
+def boxes_of_controls(view):
+    boxes = "(all) => all.map((each) => [each.offsetLeft, each.offsetTop, each.offsetHeight])"
+    return view.page.locator("#stop, #controls :is(button, input)").evaluate_all(boxes)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright, playwright.chromium.launch(**CHROMIUM) as browser:
-        yield browser
+def test_the_plan_is_drawn_before_anything_moves_and_no_control_shifts(viewed):
+    laptop, phone = viewed.laptop, viewed.phone
+    expect(laptop.page.locator("#marks .object")).to_have_count(2)
+    before = [boxes_of_controls(each) for each in (laptop, phone)]
+    phone.press("Go", is_enabled=False)
+    expect(phone.page.locator("#note")).to_have_text("Choose an object first.")
+    phone.point_at(viewed.cell, BOX)
+    laptop.says("Ready", "Press Go to lift")
+    laptop.press("Choose a place")
+    laptop.point_at(viewed.cell, IN_TRAY)
+    phone.says("Ready", "to its place")
+    expect(phone.page.locator("#marks :is(.chosen, .grasp, .path, .place)")).to_have_count(4)
+    expect(laptop.button("Choose a place")).to_have_attribute("aria-pressed", "false")
+
+    def shows_plan():
+        box = laptop.page.locator("#scene").bounding_box()
+        scene = np.asarray(Image.open(io.BytesIO(laptop.page.screenshot(clip=box))), int)[..., :3]
+        above_legend = scene[: -len(scene) // 8]
+        return all(
+            (np.abs(above_legend - COLOURS[name]).max(2) < 60).sum() > 10
+            for name in ("grasp", "path", "place")
+        )
+
+    viewed.operator.client.wait_for("the plan in the scene", shows_plan, 60)
+    assert [boxes_of_controls(each) for each in (laptop, phone)] == before
+    assert min(height for _, _, height in before[1]) >= 44
+    assert phone.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    phone.page.evaluate("scrollTo(0, 9999)")
+    assert phone.button("Stop").bounding_box()["y"] >= 0
+    laptop.press("Masks")
+    expect(laptop.page.locator("#overlay[src]")).to_be_visible()
+    laptop.press("Masks")
+    assert viewed.operator.client.arm.mode is Mode.READY
 
 
-@pytest.fixture(scope="module")
-def page(browser, address):
-    return open_view(browser, address, 900, 400)
+def test_what_cannot_be_done_says_why_and_words_stay_text(viewed):
+    laptop = viewed.laptop
+    laptop.point_at(viewed.cell, (0.66, 0.16, 0))
+    laptop.says("Cannot do that")
+    expect(laptop.button("Go")).to_be_disabled()
+    command = "(body) => fetch('command', { method: 'POST', body, headers: { 'X-Cggt': '' } })"
+    answer = laptop.page.evaluate(f"{command}.then((each) => each.json())", '{"name": "go"}')
+    assert answer["refusal"] == laptop.page.locator("#sentence").inner_text()
+    laptop.page.locator("#text").fill("anything")
+    laptop.press("Find")
+    laptop.says("Ready")
+    laptop.page.route(
+        "**/command", lambda route: route.fulfill(json={"refusal": "<b>mug</b>"}), times=1
+    )
+    laptop.press("Find")
+    expect(laptop.page.locator("#note")).to_have_text("<b>mug</b>")
 
 
-def cell_says(client):
-    return client.report(CellStatus, 30)
+def test_three_picks_in_a_row_drop_nothing(viewed):
+    before = true_centres(viewed.operator)
+    for view, number in ((viewed.phone, 0), (viewed.laptop, 1), (viewed.phone, 1)):
+        view.point_at(viewed.cell, (BOX, CAN)[number])
+        view.press("Go")
+        view.says("Lifted", "Press Put back")
+        assert true_centres(viewed.operator)[number, 2] > 0.08
+        view.press("Put back")
+        view.says("Put back")
+    assert true_centres(viewed.operator) == pytest.approx(before, abs=0.015)
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).click()
+def test_an_object_is_placed_and_then_the_table_is_cleared(viewed):
+    laptop, phone = viewed.laptop, viewed.phone
+    phone.point_at(viewed.cell, CAN)
+    phone.press("Choose a place")
+    phone.point_at(viewed.cell, (0.6, 0.18, 0))
+    phone.press("Go")
+    phone.says("Placed")
+    assert true_centres(viewed.operator)[1, :2] == pytest.approx((0.6, 0.18), abs=0.025)
+    expect(laptop.page.locator("#marks .object").first).to_be_attached()
+    laptop.press("Choose a place")
+    laptop.point_at(viewed.cell, IN_TRAY)
+    laptop.press("Clear the table")
+    laptop.says("Cleared", "2 objects were moved")
+    assert (np.abs(true_centres(viewed.operator)[:, :2] - (0.52, -0.09)) < (0.14, 0.09)).all()
 
 
-def select_the_target(page, client):
-    cell = Cell.from_json(client.latest[names.CELL].data, "the graph")
-    click_on(page, cell, cell_says(client).target)
+def test_a_stop_while_carrying_keeps_the_object_and_it_is_put_back(viewed):
+    laptop, phone, before = viewed.laptop, viewed.phone, true_centres(viewed.operator)
+    laptop.point_at(viewed.cell, BOX)
+    laptop.press("Choose a place")
+    laptop.point_at(viewed.cell, IN_TRAY)
+    laptop.press("Go")
+    phone.says("Carrying")
+    phone.press("Stop")
+    laptop.says("Stopped", "The hand holds an object")
+    assert true_centres(viewed.operator)[0, 2] > before[0, 2] + 0.01
+    laptop.press("Put back")
+    laptop.says("Put back")
+    assert true_centres(viewed.operator) == pytest.approx(before, abs=0.015)
 
 
-def height_after(client, seconds):
-    until = cell_says(client).stamp + seconds * 1e9
-    client.wait_for("the clock", lambda: cell_says(client).stamp > until, PATIENCE)
-    return messages.to_pose(client.latest[names.EE_POSE]).position[2]
-
-
-def test_the_scene_is_drawn_and_start_waits_for_a_click(page, client):
-    expect(page.get_by_role("button", name="Start")).to_be_disabled()
-    expect(page.locator("#cause")).to_contain_text("nothing is selected")
-    expect(page.get_by_text("there is no fault")).to_be_visible()
-    select_the_target(page, client)
-    expect(page.locator("#cause")).to_have_text("The arm is home, and can start.")
-    scene = Image.open(io.BytesIO(page.screenshot())).convert("RGB").crop((0, 35, 240, 200))
-    assert (np.asarray(scene).min(2) > 180).mean() > 0.1  # The table's cloud, on a dark ground.
-
-
-def test_another_site_can_neither_read_nor_command(browser, address, client, tmp_path):
-    (tmp_path / "index.html").write_text(f'<iframe src="{address}"></iframe>')
+def test_another_site_can_neither_read_nor_command(browser, viewed, tmp_path):
+    (tmp_path / "index.html").write_text(f'<iframe src="{viewed.address}"></iframe>')
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with (
         http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as site,
@@ -122,83 +148,17 @@ def test_another_site_can_neither_read_nor_command(browser, address, client, tmp
         site.shutdown()
         outcomes = page.evaluate(
             """(address) => Promise.all([
-                new Promise((end) => Object.assign(
-                    new WebSocket(address.replace("http", "ws"), "viser-v1.1.1"),
-                    { onopen: () => end("opened"), onerror: () => end("refused") })),
-                fetch(address + "/state", { headers: { "X-Cggt": "bar" } })
+                fetch(address + "/state", { headers: { "X-Cggt": "page" } })
                     .then(() => "read", () => "refused"),
+                Object.assign(new Image(), { src: address + "/colour" }).decode()
+                    .then(() => "read", () => "refused"),
+                fetch(address + "/command",
+                      { method: "POST", mode: "no-cors", body: '{"name": "disarm"}' })
+                    .then(() => "sent"),
             ])""",
-            address,
+            viewed.address,
         )
-        assert outcomes == ["refused", "refused"]
+        assert outcomes == ["refused", "refused", "sent"]
         assert not page.frames[1].locator("#stop").count()
-    assert client.arm.mode == Mode.READY
-
-
-def test_a_view_without_control_moves_nothing_and_still_stops(browser, page, client):
-    with serving("cggt-robot", "view") as address, open_view(browser, address, 700, 300) as watcher:
-        expect(watcher.get_by_text("only watches and stops")).to_be_visible()
-        for name in ("Home", "Start", "Recover", "Disarm"):
-            expect(watcher.get_by_role("button", name=name)).to_be_disabled()
-        watcher.mouse.click(150, 200)
-        expect(watcher.locator("#note")).to_contain_text("--control")
-        assert client.arm.mode == Mode.READY
-        press(page, "Start")
-        client.wait_for("the start", lambda: client.arm.mode == Mode.RUNNING, PATIENCE)
-        press(watcher, "Stop")
-        expect(page.locator("#cause")).to_contain_text("Stopped on request")
-    assert height_after(client, 0.3) == pytest.approx(height_after(client, 0.3), abs=0.001)
-
-
-def test_a_fault_is_shown_saved_explained_and_recovered(page, client, out):
-    press(page, "Home")
-    press(page, "Start")
-    expect(page.locator("#mode")).to_have_text("running")
-    press(page, "Inject it")
-    expect(page.locator("#cause")).to_contain_text("frozen")
-    expect(page.get_by_text("recover from the fault first")).to_have_count(3)
-    press(page, "Clear it")
-    press(page, "Recover")
-    expect(page.locator("#mode")).to_have_text("stopped")
-    press(page, "Home")
-    [bag] = client.wait_for("the recording", lambda: list(out.glob("faults/fault-*")), PATIENCE)
-    assert cggt(["inspect", "Pick", "--trial", str(bag), "--out", str(out / "fault.html")]) == 0
-    with page.context.browser.new_page() as explained:
-        errors = []
-        explained.on("pageerror", errors.append)
-        explained.goto((out / "fault.html").as_uri())
-        expect(explained.locator(".explanation")).to_contain_text("frozen")
-        assert explained.locator(".actions polyline").count() == 7 and not errors
-        assert explained.locator(".forces polyline, .modes rect").count() >= 3
-
-
-def test_start_lifts_the_object_that_was_clicked(page, client):
-    press(page, "Start")
-    expect(page.locator("#mode")).to_have_text("running")
-    page.close()
-    client.wait_for("the lift", lambda: cell_says(client).success, 5 * PATIENCE)
-
-
-def test_record_takes_what_comes_or_what_has_been(client, tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
-    assert cggt_robot(["record", "--seconds", "1", "--out", str(tmp_path / "bag")]) == 0
-    assert cggt_robot(["record", "--last"]) == 0
-    for bag in capsys.readouterr().out.splitlines():
-        assert "/cggt/cell" in Path(bag, "metadata.yaml").read_text()
-
-
-@pytest.mark.slow
-def test_the_objects_are_shuffled_the_camera_moved_and_a_dead_one_shown(browser, address, client):
-    with open_view(browser, address, 900, 400) as page:
-        target, cell = cell_says(client).target, client.latest[names.CELL]
-        press(page, "Home")
-        press(page, "Shuffle the objects")
-        client.wait_for("new places", lambda: cell_says(client).target != target, PATIENCE)
-        press(page, "Move the camera")
-        expect(page.locator("#mode")).to_have_text("no graph")
-        expect(page.locator("#mode")).to_have_text("ready")
-        assert client.latest[names.CELL] != cell
-        page.get_by_role("combobox").or_(page.get_by_role("textbox")).last.click()
-        page.get_by_role("option", name="dead_camera").click()
-        press(page, "Inject it")
-        expect(page.locator("#note")).to_contain_text("No picture")
+    viewed.operator.wait_seconds(0.5)
+    assert viewed.operator.client.arm.mode is Mode.READY

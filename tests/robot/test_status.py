@@ -1,19 +1,11 @@
-import json
-import urllib.error
-import urllib.request
-
 import numpy as np
 import pytest
-from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from cggt_robot import messages, names
 from cggt_robot.status.monitor import StatusMonitor
 from cggt_robot.status.records import OK, WARN
-from cggt_robot.viz import markers, outlines
+from cggt_robot.viz import outlines
 from cggt_robot.viz.cloud import cloud_of, first_hit
-from cggt_robot.viz.live import panel
-from cggt_robot.viz.live.server import LiveServer
 
 
 @pytest.fixture
@@ -69,7 +61,6 @@ def test_causes_doubts_and_silence_are_put_in_words(graph):
     assert graph("ready", others=("depth", "watchdog"), after=4).why_not(names.START) == (
         "cggt_policy is silent"
     )
-    assert "<b>" not in panel.health_table(status.nodes)
     assert graph(None, after=4).mode is None and "not running" in status.explain()
 
 
@@ -83,38 +74,6 @@ def test_a_click_lands_on_the_nearest_surface_along_its_ray(cell):
     assert first_hit(points, camera.position, -camera.rotation[:, 2]) is None
 
 
-def test_the_frustum_meets_the_pictures_corners_and_a_grasp_goes_with_its_concepts(cell):
+def test_the_frustum_meets_the_pictures_corners(cell):
     corners = cell.camera.pose.inverse().apply(outlines.frustum(cell.camera)[:4, 0])
     assert cell.camera.intrinsics.project(corners).max(0) == pytest.approx((423, 239))
-    [shown] = markers.grasp_markers({"target": np.zeros(3), "heading": np.eye(3)[0] / 25}).markers
-    assert np.ptp([point.x for point in shown.points]) == pytest.approx(0.08)
-    assert markers.grasp_markers({}).markers[0].action == shown.DELETE
-
-
-@pytest.fixture(scope="module")
-def server():
-    stops = []
-    made = LiveServer(0, lambda: {"stops": len(stops)}, lambda: stops.append(1))
-    yield made
-    made.stop()
-
-
-def get(server, path, **headers):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    return opener.open(urllib.request.Request(server.address + path, headers=headers))
-
-
-def test_the_server_answers_only_its_own_page(server):
-    bar = {"X-Cggt": "bar"}
-    assert server.get_host() == "127.0.0.1" and server.request_share_url() is None
-    page = get(server, "/?websocket=ws://localhost:1")
-    assert page.url == f"{server.address}/"
-    assert page.headers["Content-Security-Policy"] == "frame-ancestors 'none'"
-    get(server, "/stop")
-    for foreign in ({"Host": "elsewhere.invalid"}, {"Origin": "http://localhost:1"}):
-        with pytest.raises(urllib.error.HTTPError, match="403"):
-            get(server, "/stop", **bar, **foreign)
-    assert json.load(get(server, "/stop", **bar)) == {"stops": 1}
-    for origin in ("http://localhost:1", "null", None):
-        with pytest.raises(InvalidStatus, match="403"):
-            connect(server.address.replace("http", "ws"), origin=origin, proxy=None)

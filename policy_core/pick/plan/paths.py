@@ -34,6 +34,12 @@ class Motion(NamedTuple):
     set_down: list[Keyframe]
     retreat: list[Keyframe]
 
+    @property
+    def to_goal(self) -> list[Keyframe]:
+        """As far as the lift, or the place."""
+        taking = [*self.reach, self.grasp] if self.reach else []
+        return [*taking, *(self.carry or [self.lift]), *self.set_down]
+
     def placing_shifted(self, metres: np.ndarray) -> Motion:
         carry, set_down, retreat = (
             [each._replace(pose=Pose(metres) @ each.pose) for each in part]

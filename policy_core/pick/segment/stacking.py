@@ -31,8 +31,13 @@ def is_covered(item: SceneObject, seen: Segmentation, config: SelectConfig) -> b
         for other in seen.objects
         if other is not item
         and len(other.points) >= config.least_cover
-        and seen.togetherness(item, other) < config.apart
+        and not _may_be_one(item, other, seen, config)
     )
+
+
+def _may_be_one(a: SceneObject, b: SceneObject, seen: Segmentation, config: SelectConfig) -> bool:
+    is_alike = np.linalg.norm(a.colour - b.colour) < config.same_colour
+    return seen.togetherness(a, b) >= (config.apart_if_alike if is_alike else config.apart)
 
 
 def _stands_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> bool:

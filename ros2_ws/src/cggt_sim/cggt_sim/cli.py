@@ -108,7 +108,7 @@ def _idle(options: argparse.Namespace, nodes: list[NodeSpec], has_own_camera: bo
         locked_folder(options.out, "cggt-demo"),
         operate(nodes, options.out / "logs", options.domain) as operator,
     ):
-        idle(operator, move_camera)
+        idle(operator, options.checkpoint, options.out / "faults", move_camera)
 
 
 def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult]:
@@ -169,7 +169,7 @@ def _demo(arguments: list[str] | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print("starting the graph (a first run compiles the simulator)", file=sys.stderr)
     if options.idle:
-        _idle(options, nodes, has_own_camera=cell != options.cell)
+        _idle(options, nodes, has_own_camera=nodes[0].parameters["cell"] == cell != options.cell)
         return
     from cggt_sim.episodes import operate
     from cggt_sim.video import Video

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import shlex
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from std_srvs.srv import Trigger
 
@@ -15,9 +17,12 @@ from cggt_sim.episodes import Operator
 _READ_THE_CELL = ("cggt_cell", "cggt_policy", "cggt_watchdog", "cggt_arm")
 
 
-def idle(operator: Operator, move_camera: Callable[[], object] | None) -> None:
+def idle(
+    operator: Operator, checkpoint: str, faults: Path, move_camera: Callable[[], object] | None
+) -> None:
     """Until Ctrl-C. `move_camera` rewrites the cell file, which the nodes then start again with."""
     client, is_asked = operator.client, threading.Event()
+    bags = f"{shlex.quote(str(faults))}/fault-*"
 
     def ask(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         is_asked.set()
@@ -27,8 +32,15 @@ def idle(operator: Operator, move_camera: Callable[[], object] | None) -> None:
     if move_camera is not None:
         client.node.create_service(Trigger, sim_names.MOVE_CAMERA, ask)
     operator.prepare()
-    view = client.report(ViewHealth, 120)
-    print(f"Open {view.address}. Ctrl-C ends the cell.", flush=True)
+
+    def own_view() -> ViewHealth | None:
+        view = client.status.latest(ViewHealth)
+        return view if view and view.pid == operator.graph.processes[ViewHealth.name].pid else None
+
+    address, domain = client.wait_for("the view", own_view, 120).address, client.node.context
+    print(f"Open {address}. Ctrl-C ends the cell.")
+    print(f"Other programs reach it with ROS_DOMAIN_ID={domain.get_domain_id()}.")
+    print(f"To explain a fault: cggt inspect {shlex.quote(checkpoint)} --trial {bags}", flush=True)
     while client.wait_for("Ctrl-C", is_asked.is_set, math.inf) and move_camera is not None:
         operator.graph.end(_READ_THE_CELL)
         move_camera()

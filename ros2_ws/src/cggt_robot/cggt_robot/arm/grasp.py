@@ -28,6 +28,8 @@ class GraspTracker:
         self._steady_gap, self._steady_since = math.inf, -math.inf
         self._held_gap: float | None = None
         self._closes_on_support = False
+        self._is_inherited = True
+        """The fingers have not been empty since this node began."""
         self._support: Pose | None = None
         self.origin: Pose | None = None
         """The grip's pose where the object was picked up, if an episode picked it up."""
@@ -64,6 +66,16 @@ class GraspTracker:
             return 0.0
         return float(self._state.grip.position[2] - self.origin.position[2])
 
+    @property
+    def reported_origin(self) -> tuple[float, ...] | None:
+        origin = self.origin if self._held_gap is not None else None
+        return origin and (*origin.position.tolist(), *origin.xyzw.tolist())
+
+    def recall(self, origin: tuple[float, ...] | None) -> None:
+        """Take the origin that an earlier node reported, of an object that is held still."""
+        if origin and self.origin is None and self._held_gap is not None and self._is_inherited:
+            self.origin = Pose.from_xyzw(origin[:3], origin[3:])
+
     def command(self, closed: bool, *, on_support: bool = False) -> None:
         """`on_support` says that whatever the fingers close on stands on something."""
         if self._state is not None and closed != self.is_closed:
@@ -95,6 +107,7 @@ class GraspTracker:
             self._held_gap = None
         elif self.is_closed and self.is_settled:
             self._held_gap = gap
+        self._is_inherited &= self.is_loaded
 
     @property
     def _gap(self) -> float:

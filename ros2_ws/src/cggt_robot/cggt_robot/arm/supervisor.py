@@ -91,6 +91,7 @@ class Supervisor:
             waiting=self._actuator.waiting,
             fingers=FingerState.FAILED if self._hand_has_failed else fingers,
             holding=self._actuator.is_holding,
+            origin=self.grasp.reported_origin,
             since=self._changed_at,
             dry_run=self.dry_run,
             calibrating=self._calibrating,
@@ -191,7 +192,7 @@ class Supervisor:
             raise RefusedError(*state.robot_mode.value)
         if self.mode != Mode.FAULT:
             self._enter(self.mode)
-        elif problem := self._robot_problem(state):
+        elif problem := self._perception.liveness.silence("arm") or self._robot_problem(state):
             raise RefusedError(*problem)
         elif self._motions.can_back_out:
             self._begin(Mode.BACKING_OUT, self._motions.back_out())
@@ -212,6 +213,7 @@ class Supervisor:
     def on_policy(self, status: PolicyStatus) -> None:
         """Neither its doubt nor its end is a fault: nothing is wrong with the cell."""
         self._perception.policy = status
+        self.grasp.recall(status.origin)
         if self.mode != Mode.RUNNING or not self._policy_is_reset:
             return
         self._opening = status.opening

@@ -75,12 +75,16 @@ def region_of(backend: Backend, into: Destination) -> Region:
     point = numbers("into", into, (3,))
     spot = Anything(within=(Region.around(point, _INSIDE),))
     answer = _look(backend, Request(target=spot))
-    outlines = [*(each.outline for each in answer.objects), *_joined(answer.fixtures)]
-    round_point = [each for each in outlines if each.outside(point) < -_INSIDE]
-    if not round_point:
-        return Region.around(point, FREE_RADIUS)
-    outline = max(round_point, key=lambda each: each.area)
-    is_on_top = outline.rim is not None and point[2] > outline.rim - _INSIDE / 2
+    return container_at(answer, point) or Region.around(point, FREE_RADIUS)
+
+
+def container_at(answer: Answer, point: np.ndarray) -> Region | None:
+    """The tray, bin or bowl that a point lies in, or the top that it lies on, which has no rim."""
+    trays = [each for each in _joined(answer.fixtures) if each.outside(point) < _INSIDE / 2]
+    objects = [each.outline for each in answer.objects if each.outline.outside(point) < -_INSIDE]
+    if (outline := max(trays + objects, key=lambda each: each.area, default=None)) is None:
+        return None
+    is_on_top = outline in objects and point[2] > (outline.rim or np.inf) - _INSIDE / 2
     return Region(corners=outline.corners, height=point[2]) if is_on_top else outline
 
 

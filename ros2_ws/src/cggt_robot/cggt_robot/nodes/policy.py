@@ -109,6 +109,7 @@ class PolicyNode(CheckpointFollower):
             done=out.is_done,
             opening=out.opening,
             is_carrying=self._stepper.is_carrying,
+            origin=self._selections.origin if self._selections else None,
             checkpoint=self.changed_checkpoint,
         )
         self._status.publish(messages.status(status, stamp))

@@ -14,6 +14,7 @@ from std_msgs.msg import String
 from cggt_robot import messages, names
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import CggtNode
+from cggt_robot.nodes.previews import Previews
 from cggt_robot.policy.steppers import TargetStepper
 from cggt_robot.status.codes import Cause, Mode
 from cggt_robot.status.records import ArmStatus
@@ -33,7 +34,10 @@ class Selections:
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
         self._refusals: dict[str, Doubt] = {}
         self._id, self._started_ns, self._arm_was_running = "", 0, False
+        self.origin: tuple[float, ...] | None = None
+        """The last that the arm reported, for as long as it holds that object."""
         self._answered: object = None
+        self._answer, self._previews, self._is_holding = Answer(), Previews(node), False
         self._answers = node.create_publisher(String, names.ANSWER, 10)
         self._listen(names.CLICKED_POINT, lambda point: Request.of(point, stepper.request.place))
         self._listen(names.PLACE_POINT, lambda point: Request.of(stepper.request.target, point))
@@ -53,7 +57,7 @@ class Selections:
         positions = [each.position.tobytes() for each in (*out.objects, *out.fixtures)]
         if (key := (self._id, doubt, out.stage, positions)) != self._answered:
             self._answered = key
-            answer = Answer(
+            self._answer = answer = Answer(
                 id=self._id,
                 doubt=doubt,
                 stage=out.stage,
@@ -62,6 +66,8 @@ class Selections:
                 interrupted=self._stepper.interrupted,
             )
             self._answers.publish(String(data=answer.model_dump_json()))
+        self._previews.show(self._answer, self._stepper.request, out)
+        self._stepper.is_surveying = self._previews.is_wanted and not self._is_holding
 
     def _listen(self, topic: str, request_with: Callable[[np.ndarray | None], Request]) -> None:
         def receive(message: PointStamped) -> None:
@@ -113,6 +119,7 @@ class Selections:
         if stepper.is_running and not is_running and (self._arm_was_running or is_later):
             self._id = ENDED
             stepper.end()
+        self.origin = arm.origin or (self.origin if arm.holding else None)
         if not (stepper.is_running or arm.holding):
             stepper.let_go()
-        self._arm_was_running = is_running
+        self._arm_was_running, self._is_holding = is_running, arm.holding

@@ -1,226 +1,231 @@
-"""The live view's node. It is off the control path: it reads topics, and calls services."""
+"""The live view's node. It is off the control path: it reads topics, and runs jobs."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import json
 import math
 import os
 import sys
+import threading
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import viser
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PointStamped, WrenchStamped
-from rclpy.executors import SingleThreadedExecutor
+from geometry_msgs.msg import WrenchStamped
+from rclpy.client import Client
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
-from sensor_msgs.msg import Image, JointState, PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
-from visualization_msgs.msg import MarkerArray
 
-from cggt_robot import messages, names
-from cggt_robot.camera.images import to_rgb
-from cggt_robot.messages import LATCHED, NEWEST
+from cggt_robot import names
+from cggt_robot.client.robot import Robot
+from cggt_robot.messages import LATCHED, NEWEST, RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
-from cggt_robot.status.codes import Mode
+from cggt_robot.status.codes import RefusedError
 from cggt_robot.status.monitor import StatusMonitor
 from cggt_robot.status.records import OK, ViewHealth, read_refusal
-from cggt_robot.viz import markers
-from cggt_robot.viz.cloud import to_cloud
-from cggt_robot.viz.live import panel
-from cggt_robot.viz.live.scene import CellScene
+from cggt_robot.status.selections import Selection
+from cggt_robot.viz.live.cell_view import CellView
+from cggt_robot.viz.live.commands import Command, Control, Controls
+from cggt_robot.viz.live.flow import Flow
+from cggt_robot.viz.live.headline import Headline, headline
 from cggt_robot.viz.live.server import LiveServer
-from cggt_robot.viz.outlines import MODE_COLOURS
 from policy_core.errors import InputError
 from policy_core.io.cell import Cell
+from policy_core.pick.request import Request
 
-WATCH_ONLY = "This view only watches and stops. Start it with --control to do more."
-_COMMANDS = {
-    "Home": names.HOME,
-    "Start": names.START,
-    "Put back": names.PUT_BACK,
-    "Recover": names.RECOVER,
-    "Disarm": names.DISARM,
-}
 _SHOWN = {
-    names.OVERLAY: Image,
-    names.MASKED: Image,
-    names.CLOUD: PointCloud2,
-    names.CONCEPTS: MarkerArray,
+    names.COLOUR: Image,
+    names.RAW_DEPTH: Image,
+    names.COLOUR_INFO: CameraInfo,
     names.JOINT_STATES: JointState,
     names.WRENCH: WrenchStamped,
+    names.PREVIEW: String,
 }
-_POINTS = {"the object": names.CLICKED_POINT, "its place": names.PLACE_POINT}
-_TURN_SECONDS = 0.2
-_MESSAGES_A_TURN = 30
-_STALE_SECONDS = 2.0
-_NOTE_SECONDS = 8.0
+_MASKS = {names.OVERLAY: Image, names.MASKED: Image}
+_SERVICES = {
+    "home": names.HOME,
+    "recover": names.RECOVER,
+    "disarm": names.DISARM,
+    "release": names.RELEASE,
+}
+_TURN_SECONDS = 0.1
+_ROUNDS_A_TURN = 10
+_UNREAD_SECONDS = 5.0  # After which a topic that no page has asked for is dropped.
+_ANSWER_SECONDS = 5.0
 
 
 class ViewNode(CggtNode):
     def __init__(self, port: int = names.VIEW_PORT, control: bool = False) -> None:
         super().__init__("cggt_view")
-        os.nice(10)
         port, self._has_control = self.parameter("port", port), self.parameter("control", control)
         if not 0 <= port < 2**16:
             raise InputError(f"the view's port must be from 0 to 65535, not {port}")
-        self.status = StatusMonitor()
-        self._cell: Cell | None = None
-        self.buttons: list[panel.Button] = []
-        self._fresh: dict[str, Any] = {}
-        self._heard_at: dict[str, float] = {}
-        self._watching: list[Subscription] = []
-        self._note, self._report_at = (-math.inf, ""), 0.0
-        self.add_commands()
-        self.server = LiveServer(port, self._bar, functools.partial(self.call, names.STOP))
-        self._scene = CellScene(self.server)
-        self.add_controls(self.server.gui)
+        self.status, self.view = StatusMonitor(), CellView()
+        self._asked_at = dict.fromkeys(_SHOWN | _MASKS, -math.inf)
+        self._watching: dict[str, Subscription] = {}
+        self._report_at = 0.0
+        self.flow: Flow | None = None
+        self.callers: dict[str, Client] = {}
+        self.add_callers(names.STOP)
+        self.controls = Controls(self._stop)
+        if self._has_control:  # Otherwise nothing but stop has a client.
+            self.flow = self._make_flow()
+            self.add_controls(self.flow)
         self.listen(DiagnosticArray, names.DIAGNOSTICS, self.status.hear, QoSProfile(depth=20))
         self.listen(DiagnosticArray, names.POLICY_STATUS, self.status.hear_policy)
         self.listen(String, names.CELL, self._on_cell, LATCHED)
+        self._server = LiveServer(port, self._sources(), self.controls.obey)
         may = "commands the arm" if self._has_control else "only watches and stops"
-        print(f"the view is at {self.server.address}, and {may}", flush=True)
+        print(f"the view is at {self._server.address}, and {may}", flush=True)
 
-    def add_commands(self) -> None:
-        """Without control, nothing but stop has a client."""
-        services = (names.STOP, *(_COMMANDS.values() if self._has_control else ()))
-        self.callers = {name: self.create_client(Trigger, name) for name in services}
-        topics = _POINTS.values() if self._has_control else ()
-        self._point_publishers = {
-            topic: self.create_publisher(PointStamped, topic, 5) for topic in topics
+    def add_controls(self, flow: Flow) -> None:
+        status, view = self.status, self.view
+
+        def point(command: Command, on_object: bool) -> np.ndarray:
+            if command.ray is not None:
+                return view.point_in_scene(*np.array(command.ray))
+            if command.at is None:
+                raise InputError("the command needs a point")
+            return view.point_in_picture(np.array(command.at), on_object=on_object)
+
+        def choose_object(command: Command) -> None:
+            flow.choose_object(point(command, True) if command.text is None else command.text)
+
+        def calling(service: str) -> Control:
+            return Control(lambda _: self.call(service), lambda: status.why_not(service))
+
+        self.controls.named |= {
+            "object": Control(choose_object, flow.why_not_choose),
+            "place": Control(lambda c: flow.choose_place(point(c, False)), flow.why_not_choose),
+            "forget": Control(lambda _: flow.forget(), flow.why_not_choose),
+            "go": Control(lambda _: flow.go(), flow.why_not_go),
+            "clear": Control(lambda _: flow.clear(), flow.why_not_clear),
+            "put_back": Control(lambda _: flow.put_back(), flow.why_not_put_back),
         }
+        self.add_callers(*_SERVICES.values())
+        self.controls.named |= {name: calling(service) for name, service in _SERVICES.items()}
 
-    def add_controls(self, gui: viser.GuiApi) -> None:
-        gui.main_panel.dock_right()
-        gui.main_panel.set_width(400)
-        self._pictures, self._force = panel.Pictures(gui), gui.add_html("")
-        gui.add_html(panel.small("" if self._has_control else WATCH_ONLY, panel.WARNING))
-        self._chosen = gui.add_dropdown("A click marks", list(_POINTS), visible=False)
-        self._forget = gui.add_button("Forget the place", visible=False, color="gray")
-        self._forget.on_click(lambda _: self.point(names.PLACE_POINT, None))
-        self.server.scene.on_click()(self._on_click)
-        for label, service in _COMMANDS.items():
-            why_not = functools.partial(self.status.why_not, service)
-            self.add_button(label, functools.partial(self.call, service), why_not)
-        with gui.add_folder("Nodes", order=1000):
-            self._health = gui.add_html("")
-
-    def add_button(
-        self, label: str, act: Callable[[], None], why_not: Callable[[], str | None]
-    ) -> None:
-        reason = why_not if self._has_control else lambda: WATCH_ONLY
-        self.buttons.append(panel.Button(self.server.gui, label, act, reason))
-
-    def say(self, text: str) -> None:
-        self._note = (time.monotonic(), text)
+    def add_callers(self, *services: str) -> None:
+        self.callers |= {each: self.create_client(Trigger, each) for each in services}
 
     def call(self, service: str) -> None:
-        def answered(future: Any) -> None:
-            response = future.result()
-            self.say("" if response.success else f"Refused: {read_refusal(response.message)}")
+        """From the server's threads. A refusal is raised."""
+        if not self.callers[service].service_is_ready():
+            raise RefusedError(f"nothing answers {service}")
+        future, is_done = self.callers[service].call_async(Trigger.Request()), threading.Event()
+        future.add_done_callback(lambda _: is_done.set())
+        if not is_done.wait(_ANSWER_SECONDS):
+            raise RefusedError(f"{service} has not answered")
+        if not (response := future.result()).success:
+            raise RefusedError(*read_refusal(response.message))
 
-        if self.callers[service].service_is_ready():
-            self.callers[service].call_async(Trigger.Request()).add_done_callback(answered)
-        else:
-            self.say(f"Nothing answers {service}.")
+    def headline(self) -> Headline:
+        is_busy, ended = (self.flow.is_busy, self.flow.ended) if self.flow else (False, None)
+        return headline(self.status, self.view.preview(), is_busy, ended)
 
-    def point(self, topic: str, point: np.ndarray | None) -> None:
-        if topic in self._point_publishers:
-            position = np.full(3, np.nan) if point is None else point
-            stamped = messages.header(time.time_ns())
-            self._point_publishers[topic].publish(messages.point_stamped(position, stamped))
-            if topic == names.PLACE_POINT:
-                self._forget.visible = point is not None
+    def state(self) -> dict[str, Any]:
+        arm, preview = self.status.arm, self.view.preview()
+        nodes = [[name, each.level, each.message] for name, each in self.status.nodes.items()]
+        return self.view.state() | {
+            "headline": self.headline()._asdict(),
+            "may_control": self._has_control,
+            "why_not": self.controls.reasons(),
+            "is_holding": bool(arm and arm.holding),
+            "has_object": bool(preview and preview.request.target is not None),
+            "has_place": bool(preview and preview.request.place is not None),
+            "nodes": nodes,
+        }
 
     def work(self, executor: SingleThreadedExecutor) -> None:
         """Messages wait in short queues between turns, so that few are ever unpacked."""
         time.sleep(_TURN_SECONDS)
-        for _ in range(_MESSAGES_A_TURN):
-            executor.spin_once(0)
-        self._watch(bool(self.server.get_clients()))
-        if self._watching:
-            self.refresh()
+        for _ in range(_ROUNDS_A_TURN):
+            if not _take_what_waits(executor):
+                break
+        self._follow_readers()
         if time.monotonic() > self._report_at:
             self._report_at = time.monotonic() + 1
-            health = ViewHealth(address=self.server.address, control=self._has_control)
+            health = ViewHealth(
+                address=self._server.address, control=self._has_control, pid=os.getpid()
+            )
             self.report(OK, f"at {health.address}", **health.values())
 
-    def refresh(self) -> None:
-        fresh, self._fresh = self._fresh, {}
-        if self._is_stale(names.OVERLAY):
-            self._pictures.show_stale("NO PICTURE")
-            self._scene.show_cloud(None)
-            self._scene.show_concepts({})
-        elif names.OVERLAY in fresh:
-            masked = to_rgb(fresh[names.MASKED]) if names.MASKED in fresh else None
-            self._pictures.show(to_rgb(fresh[names.OVERLAY]), masked)
-        if names.CLOUD in fresh:
-            self._scene.show_cloud(to_cloud(fresh[names.CLOUD]))
-        if names.CONCEPTS in fresh:
-            self._scene.show_concepts(markers.to_concepts(fresh[names.CONCEPTS]))
-        if joints := fresh.get(names.JOINT_STATES):
-            self._scene.show_joints(dict(zip(joints.name, joints.position, strict=False)))
-        if self._is_stale(names.WRENCH):
-            self._force.content = panel.force_meter(None, 0)
-        elif self._cell is not None and (wrench := fresh.get(names.WRENCH)):
-            newtons = float(np.linalg.norm(messages.xyz(wrench.wrench.force)))
-            self._force.content = panel.force_meter(newtons, self._cell.limits.max_force)
-        self._chosen.visible = self._takes_points
-        self._health.content = panel.health_table(self.status.nodes)
-        for button in self.buttons:
-            button.refresh(says_why=self._has_control)
-
     def close(self) -> None:
-        self.server.stop()
+        self._server.stop()
+        if self.flow is not None:
+            self.flow.close()
 
-    @property
-    def _takes_points(self) -> bool:
-        place = self._point_publishers.get(names.PLACE_POINT)
-        return place is not None and place.get_subscription_count() > 0
+    def _make_flow(self) -> Flow:
+        selections = self.create_publisher(String, names.SELECTION, 5)
 
-    def _watch(self, has_viewers: bool) -> None:
-        """The policy draws only for subscribers, so a view that is not open costs it nothing."""
-        if has_viewers and not self._watching:
-            self._heard_at = dict.fromkeys(_SHOWN, time.monotonic())
-            for topic, kind in _SHOWN.items():
-                keep = functools.partial(self._keep, topic)
-                self._watching.append(self.create_subscription(kind, topic, keep, NEWEST))
-        while self._watching and not has_viewers:
-            self.destroy_subscription(self._watching.pop())
+        def select(request: Request) -> None:
+            """It returns once the page would show it, so that the next command builds on it."""
+            selection = Selection(id=uuid.uuid4().hex, request=request)
+            selections.publish(String(data=selection.model_dump_json()))
+            deadline = time.monotonic() + _ANSWER_SECONDS
+            while (preview := self.view.preview()) and preview.id != selection.id:
+                if time.monotonic() > deadline:
+                    raise RefusedError("the policy has not answered")
+                time.sleep(_TURN_SECONDS / 4)
 
-    def _keep(self, topic: str, message: Any) -> None:
-        self._fresh[topic], self._heard_at[topic] = message, time.monotonic()
+        return Flow(Robot(self.get_namespace()), self.status, self.view.preview, select)
 
-    def _is_stale(self, topic: str) -> bool:
-        return bool(self._watching) and time.monotonic() - self._heard_at[topic] > _STALE_SECONDS
+    def _stop(self) -> None:
+        if self.flow is not None:
+            self.flow.cancel()
+        self.call(names.STOP)
+
+    def _sources(self) -> dict[str, Callable[[], bytes]]:
+        def reading(topics: dict[str, Any], read: Callable[[], bytes]) -> Callable[[], bytes]:
+            def answer() -> bytes:
+                self._asked_at.update(dict.fromkeys(topics, time.monotonic()))
+                return read()
+
+            return answer
+
+        view = self.view
+        return {
+            "state": reading(_SHOWN, lambda: json.dumps(self.state()).encode()),
+            "model": view.model,
+            "colour": view.colour,
+            "cloud": lambda: view.cloud().tobytes(),
+            "overlay": reading(_MASKS, lambda: view.image(names.OVERLAY)),
+            "masked": reading(_MASKS, lambda: view.image(names.MASKED)),
+        }
+
+    def _follow_readers(self) -> None:
+        """The policy draws only for subscribers, so what no page shows costs it nothing."""
+        for topic, kind in (_SHOWN | _MASKS).items():
+            is_read = time.monotonic() - self._asked_at[topic] < _UNREAD_SECONDS
+            if is_read and topic not in self._watching:
+                hear = functools.partial(self.view.hear, topic)
+                qos = RECENT if kind is JointState else NEWEST
+                self._watching[topic] = self.create_subscription(kind, topic, hear, qos)
+            elif topic in self._watching and not is_read:
+                self.destroy_subscription(self._watching.pop(topic))
 
     def _on_cell(self, message: String) -> None:
-        self._cell = Cell.from_json(message.data, names.CELL)
-        self._scene.show_cell(self._cell)
+        self.view.use_cell(Cell.from_json(message.data, names.CELL))
 
-    def _on_click(self, click: viser.SceneClickEvent) -> None:
-        if not self._takes_points:
-            self.say("Only Pick takes a point." if self._has_control else WATCH_ONLY)
-        elif self.status.mode == Mode.RUNNING:
-            self.say("A click is ignored while the arm is running.")
-        elif (point := self._scene.point_at(click)) is None:
-            self.say("The camera sees nothing there. Click on the cloud.")
-        else:
-            self.say("")
-            self.point(_POINTS[self._chosen.value], point)
 
-    def _bar(self) -> dict[str, str]:
-        mode, (said_at, note) = self.status.mode, self._note
-        if time.monotonic() - said_at > _NOTE_SECONDS or not note:
-            is_stale = mode is not None and self._is_stale(names.OVERLAY)
-            note = "No picture is coming: see the nodes." if is_stale else ""
-        colour = f"rgb{MODE_COLOURS[mode]}" if mode else "black"
-        cause = self.status.explain()
-        return {"mode": mode or "no graph", "cause": cause, "note": note, "colour": colour}
+def _take_what_waits(executor: SingleThreadedExecutor) -> int:
+    """One message from each queue, and how many that was. `spin_once` does not say."""
+    taken = 0
+    with contextlib.suppress(TimeoutException):
+        while callback := executor.wait_for_ready_callbacks(timeout_sec=0)[0]:
+            callback()
+            callback.result()  # It raises what the callback raised.
+            taken += 1
+    return taken
 
 
 def main() -> int:

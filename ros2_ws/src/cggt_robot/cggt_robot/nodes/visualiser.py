@@ -7,12 +7,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
-from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.status.monitor import StatusMonitor
-from cggt_robot.viz import markers, overlay
+from cggt_robot.viz import overlay
 from cggt_robot.viz.cloud import cloud_of
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.cell import Cell
@@ -29,7 +28,6 @@ class Visualiser:
         pictures = (names.VIEW, names.MASK, names.MASKED, names.OVERLAY)
         self._pictures = {topic: node.create_publisher(Image, topic, 5) for topic in pictures}
         self._cloud = node.create_publisher(PointCloud2, names.CLOUD, 1)
-        self._grasp = node.create_publisher(MarkerArray, names.GRASP, 5)
         node.listen(DiagnosticArray, names.DIAGNOSTICS, self._status.hear, QoSProfile(depth=20))
 
     def show(
@@ -38,8 +36,6 @@ class Visualiser:
         for topic, publisher in self._pictures.items():
             if publisher.get_subscription_count():
                 publisher.publish(messages.image(self._draw(topic, rgb, out, lens), at))
-        if self._grasp.get_subscription_count():
-            self._grasp.publish(markers.grasp_markers(out.concepts))
         self._steps += 1
         if self._steps % _STEPS_PER_CLOUD == 0 and self._cloud.get_subscription_count():
             tinted = overlay.tinted(rgb, out.camera_mask) if self._spec.has_mask else rgb

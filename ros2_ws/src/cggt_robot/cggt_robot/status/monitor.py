@@ -10,7 +10,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from cggt_robot import names
 from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
-from cggt_robot.status.records import ArmStatus, PolicyStatus, Status, WatchdogHealth, values_of
+from cggt_robot.status.records import (
+    ArmStatus,
+    PolicyHealth,
+    PolicyStatus,
+    Status,
+    WatchdogHealth,
+    values_of,
+)
 
 Kind = TypeVar("Kind", bound=Status)
 
@@ -120,6 +127,8 @@ class StatusMonitor:
             return None if arm.mode == Mode.FAULT or arm.waiting else "there is no fault"
         if arm.mode.is_moving:
             return f"the arm is {arm.mode}"
+        if service == names.RELEASE:
+            return None
         if arm.mode == Mode.FAULT:
             return "recover from the fault first"
         if arm.waiting and not arm.dry_run:
@@ -132,12 +141,18 @@ class StatusMonitor:
             return "the hand holds an object"
         if arm.mode != Mode.READY:
             return "go home first"
+        return self.perception_problem or self.doubt.sentence or None
+
+    @property
+    def perception_problem(self) -> str | None:
+        """With the camera, or with a node between it and the arm."""
         nodes = self.nodes
         for name in _PERCEPTION:
             if name not in nodes or nodes[name].level == Level.SILENT:
                 return f"{name} is silent"
-        watchdog = self.latest(WatchdogHealth) or WatchdogHealth()
-        return (watchdog.alarm or self.doubt).sentence or None
+        if (policy := self.latest(PolicyHealth)) and policy.rate is None:
+            return f"the policy is {nodes[policy.name].message}"
+        return (self.latest(WatchdogHealth) or WatchdogHealth()).alarm.sentence or None
 
 
 def _sentence(text: str) -> str:

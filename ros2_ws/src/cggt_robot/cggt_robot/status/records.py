@@ -25,6 +25,12 @@ def _parsed(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
+PoseValues = Annotated[
+    tuple[float, ...], BeforeValidator(_parsed), Field(min_length=7, max_length=7)
+]
+"""A position, and a quaternion as x, y, z, w."""
+
+
 def values_of(status: Any) -> dict[str, str]:
     return {pair.key: pair.value for pair in status.values}
 
@@ -104,6 +110,8 @@ class PolicyStatus(CriticalStatus):
     """The gap that it wants between open fingers."""
     is_carrying: bool = False
     """It means to place what the fingers hold, so it may start while they hold it."""
+    origin: PoseValues | None = None
+    """The arm's `origin`, which it keeps for an arm node that is started again."""
     checkpoint: str | None = None
     """The arm's `checkpoint` that it has followed."""
 
@@ -166,6 +174,8 @@ class ArmStatus(Status):
     """What keeps the robot from moving just now, and what to press. It clears by itself."""
     fingers: FingerState = FingerState.STILL
     holding: bool = False
+    origin: PoseValues | None = None
+    """Of the grip site, where what it holds was picked up."""
     since: float = 0.0
     """The last change of mode or command to the fingers, on the monotonic clock."""
     dry_run: bool = False
@@ -217,6 +227,8 @@ class ViewHealth(Status):
     name = "cggt_view"
     address: str
     control: bool
+    pid: int = 0
+    """By which one view is told from another on the same graph."""
 
 
 def refusal_text(cause: Cause) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
 from pydantic import Field
 
 from cggt_robot.status.codes import NO_CAUSE, Cause
+from policy_core.geometry.pose import Pose
 from policy_core.geometry.region import Region
-from policy_core.pick.request import Request
+from policy_core.pick.request import Held, Request
 from policy_core.reasons import Reason
 from policy_core.records import Record, Vector
 from policy_core.runtime.output import FoundObject
@@ -68,3 +70,33 @@ class Answer(Record):
     @property
     def selected(self) -> SeenObject | None:
         return next((each for each in (*self.objects, *self.fixtures) if each.is_selected), None)
+
+
+Contour = tuple[tuple[int, int], ...]
+
+
+class Preview(Answer):
+    """On `cggt/preview`, twice a second while anyone listens: all that a view draws of Pick."""
+
+    request: Request = Request()
+    contours: dict[int, Contour] = Field(default_factory=dict)
+    """Of each object's mask by its id, in the camera's pixels."""
+    grasp: tuple[float, ...] | None = Field(None, min_length=7, max_length=7)
+    """The grip site's position, and its quaternion as x, y, z, w."""
+    opening: float = 0.0
+    path: tuple[Vector, ...] = ()
+
+    @property
+    def grasp_pose(self) -> Pose | None:
+        return Pose.from_xyzw(np.array(self.grasp[:3]), self.grasp[3:]) if self.grasp else None
+
+    @property
+    def is_before_grasp(self) -> bool:
+        is_held = isinstance(self.request.target, Held)
+        return self.stage in ("", LOOKING, "reaching", "grasping") and not is_held
+
+    @property
+    def standing(self) -> list[SeenObject]:
+        """The objects and fixtures that are still where they were seen."""
+        everything = (*self.fixtures, *self.objects)
+        return [each for each in everything if self.is_before_grasp or not each.is_selected]

@@ -1,4 +1,4 @@
-"""What RViz shows: the concepts, the grasp, the workspace, the camera's frustum and the mode."""
+"""What RViz shows: the concepts, Pick's plan, the workspace, the camera and the mode."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from cggt_robot import messages
 from cggt_robot.status.records import ArmStatus
-from cggt_robot.viz import outlines
+from cggt_robot.viz import outlines, plan_lines
 from policy_core.io.cell import Cell
 
 _ABOVE_THE_ARM = np.array([0.35, 0, 0.9])
@@ -26,10 +26,13 @@ def cell_markers(cell: Cell, low: np.ndarray, high: np.ndarray) -> MarkerArray:
     return MarkerArray(markers=[box, frustum])
 
 
-def grasp_markers(concepts: dict[str, np.ndarray]) -> MarkerArray:
-    marker = _line_marker("grasp", outlines.grasp(concepts), outlines.GRASP_COLOUR)
-    marker.action, marker.lifetime = Marker.ADD if marker.points else Marker.DELETE, Duration(sec=1)
-    return MarkerArray(markers=[marker])
+def plan_markers(lines: dict[str, np.ndarray]) -> MarkerArray:
+    """Of `plan_lines`. They go with a dead policy node."""
+    markers = [_line_marker(name, each, plan_lines.COLOURS[name]) for name, each in lines.items()]
+    for marker in markers:
+        marker.action = Marker.ADD if marker.points else Marker.DELETE
+        marker.lifetime = Duration(sec=2)
+    return MarkerArray(markers=markers)
 
 
 def mode_markers(arm: ArmStatus) -> MarkerArray:

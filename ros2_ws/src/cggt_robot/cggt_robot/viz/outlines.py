@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cggt_robot.status.codes import Mode
 from policy_core.io.cell_camera import CellCamera
 
-WORKSPACE_COLOUR, CAMERA_COLOUR, GRASP_COLOUR = (51, 204, 102), (120, 130, 150), (230, 60, 200)
+WORKSPACE_COLOUR, CAMERA_COLOUR = (51, 204, 102), (120, 130, 150)
 CONCEPT_COLOURS = ((255, 170, 0), (0, 140, 255), (230, 60, 200), (250, 250, 80))
 MODE_COLOURS = {
     Mode.DISARMED: (85, 92, 104),
@@ -24,7 +24,6 @@ MODE_COLOURS = {
 }
 """Each is dark enough for white letters."""
 _FRUSTUM_DEPTH = 0.15
-_FINGER = np.array([0, 0, 0.04])
 
 
 def box(low: ArrayLike, high: ArrayLike) -> np.ndarray:
@@ -37,12 +36,3 @@ def frustum(camera: CellCamera) -> np.ndarray:
     corners = camera.intrinsics.rays()[[0, 0, -1, -1], [0, -1, -1, 0]] * _FRUSTUM_DEPTH
     ends = np.concatenate([np.zeros((4, 3)), np.roll(corners, 1, 0)])
     return camera.pose.apply(np.stack([np.tile(corners, (2, 1)), ends], 1))
-
-
-def grasp(concepts: dict[str, np.ndarray]) -> np.ndarray:
-    """Pick's open fingers, where it means to shut them. Other policies have no such concept."""
-    if not concepts.keys() >= {"target", "heading"}:
-        return np.zeros((0, 2, 3))
-    one, other = concepts["heading"], 2 * concepts["target"] - concepts["heading"]
-    path = np.array([one, one + _FINGER, other + _FINGER, other])
-    return np.stack([path[:-1], path[1:]], 1)

@@ -1,95 +1,117 @@
-"""viser, shut to everything but this machine's browser on this very page.
-
-On its own viser checks no origin, lets a link point its page at another server, and offers a
-public tunnel. The page also gains a bar, with the mode and Stop, that no scrolling can hide.
-"""
+"""Serves the live view to this machine's browser, on this very page, and to nothing else."""
 
 from __future__ import annotations
 
 import contextlib
-import io
+import errno
 import json
-import logging
+import mimetypes
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
-import viser
-import websockets.asyncio.server
-from websockets.asyncio.server import ServerConnection
-from websockets.http11 import Request, Response
+from policy_core.errors import CggtError, InputError
 
-from policy_core.errors import CggtError
-
-_HOST = "127.0.0.1"
+HOST = "127.0.0.1"
+FROM_THE_PAGE = "X-Cggt"
+"""Another site's script may not send a header of its own without our leave."""
+MOST_BYTES = 2048
+"""Of a command."""
 _OWN_NAME = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
-_FROM_THE_BAR = "X-Cggt"  # Another site's script may not send a header without our leave.
+_PAGE = Path(__file__).with_name("page")
+_PORTS_TRIED = 20
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src blob: data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
 
 
-class LiveServer(viser.ViserServer):
-    """`state` gives what the bar shows. It and `on_stop` are called from the server's thread."""
+class LiveServer:
+    """`sources` answer the page's reads, and `obey` its commands, each on a thread of its own."""
 
     def __init__(
-        self, port: int, state: Callable[[], dict[str, str]], on_stop: Callable[[], None]
+        self, port: int, sources: Mapping[str, Callable[[], bytes]], obey: Callable[[bytes], None]
     ) -> None:
-        self._bar_state, self._on_stop, self._is_guarded = state, on_stop, False
-        page = Path(viser.__file__).with_name("client") / "build/index.html"
-        before, end, after = page.read_text("utf-8").rpartition("</body>")
-        self._page = before + Path(__file__).with_name("bar.html").read_text("utf-8") + end + after
-        serve = websockets.asyncio.server.serve
-
-        def guarded(*arguments: Any, **options: Any) -> Any:
-            self._is_guarded, options["process_request"] = True, self._answer
-            return serve(*arguments, **options)
-
-        # Browsers open spare connections and drop them, and each would log a traceback.
-        logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
-        # viser has no hook for a request.
-        with (
-            mock.patch.object(websockets.asyncio.server, "serve", guarded),
-            contextlib.redirect_stdout(io.StringIO()),
-        ):
-            super().__init__(_HOST, port, label="cggt", verbose=False)
-        if not self._is_guarded:
-            self.stop()
-            raise CggtError(f"viser {viser.__version__} cannot be guarded. Install viser 1.1")
-        self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
+        """If the port is taken, it takes the next."""
+        self._http = _listen(port)
+        self._http.sources, self._http.obey = sources, obey
+        threading.Thread(target=self._http.serve_forever, daemon=True).start()
 
     @property
     def address(self) -> str:
-        """If the port that was asked for is taken, viser takes the next."""
-        return f"http://localhost:{self.get_port()}"
+        return f"http://localhost:{self._http.server_port}"
 
-    def request_share_url(self, verbose: bool = True) -> None:
-        """There is no tunnel, whatever a client asks."""
-
-    def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
-        """None lets a websocket open."""
-        host, origin = (",".join(request.headers.get_all(name)) for name in ("Host", "Origin"))
-        is_socket, is_bar = "Upgrade" in request.headers, _FROM_THE_BAR in request.headers
-        # Another site's name can be made to mean this machine, so the name is checked too.
-        if not _OWN_NAME.fullmatch(host) or ((is_socket or origin) and origin != f"http://{host}"):
-            return connection.respond(HTTPStatus.FORBIDDEN, f"Open {self.address}\n")
-        if is_socket:
-            return None
-        if request.path == "/":
-            return _response(connection, self._page, "text/html")
-        if is_bar and request.path in ("/state", "/stop"):
-            if request.path == "/stop":
-                self._on_stop()
-            return _response(connection, json.dumps(self._bar_state()), "application/json")
-        response = connection.respond(HTTPStatus.SEE_OTHER, "")
-        response.headers["Location"] = "/"
-        return response
+    def stop(self) -> None:
+        self._http.shutdown()
+        self._http.server_close()
 
 
-def _response(connection: ServerConnection, text: str, kind: str) -> Response:
-    response = connection.respond(HTTPStatus.OK, text)
-    del response.headers["Content-Type"]
-    response.headers["Content-Type"] = f"{kind}; charset=utf-8"
-    response.headers["Content-Security-Policy"] = "frame-ancestors 'none'"
-    response.headers["Cache-Control"] = "no-store"
-    return response
+class _Server(ThreadingHTTPServer):
+    sources: Mapping[str, Callable[[], bytes]]
+    obey: Callable[[bytes], None]
+
+
+def _listen(first: int) -> _Server:
+    for port in range(first, min(first + _PORTS_TRIED, 2**16)):
+        try:
+            return _Server((HOST, port), _Handler)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InputError(f"the view cannot use port {port}: {error.strerror}") from None
+    raise InputError(f"the view's port {first}, and the next ones, are in use. Choose another")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # A page may close at any moment.
+            super().handle()
+
+    def do_GET(self) -> None:
+        name = self.path.partition("?")[0].removeprefix("/") or "index.html"
+        if not self._is_own(needs_header=name in self.server.sources):
+            self.send_error(HTTPStatus.FORBIDDEN)
+        elif name in self.server.sources:
+            self._answer(self.server.sources[name](), "application/octet-stream")
+        elif name in (each.name for each in _PAGE.iterdir()):
+            kind = mimetypes.types_map[Path(name).suffix]
+            self._answer((_PAGE / name).read_bytes(), f"{kind}; charset=utf-8")
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
+
+    def do_POST(self) -> None:
+        length = self.headers.get("Content-Length", "")
+        if not self._is_own(needs_header=True):
+            self.send_error(HTTPStatus.FORBIDDEN)
+        elif self.path != "/command" or not length.isdecimal() or int(length) > MOST_BYTES:
+            self.send_error(HTTPStatus.BAD_REQUEST)
+        else:
+            refusal = ""
+            try:
+                self.server.obey(self.rfile.read(int(length)))
+            except CggtError as error:
+                refusal = str(error)
+            self._answer(json.dumps({"refusal": refusal}).encode(), "application/json")
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        """A page asks many times a second."""
+
+    def _is_own(self, *, needs_header: bool) -> bool:
+        """Another site's name can be made to mean this machine, so the name is checked too."""
+        host, origin = (",".join(self.headers.get_all(name, [])) for name in ("Host", "Origin"))
+        is_same_origin = bool(_OWN_NAME.fullmatch(host)) and origin in ("", f"http://{host}")
+        return is_same_origin and (FROM_THE_PAGE in self.headers or not needs_header)
+
+    def _answer(self, body: bytes, kind: str) -> None:
+        self.send_response(HTTPStatus.OK)
+        for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": len(body)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
