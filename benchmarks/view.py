@@ -20,8 +20,8 @@ from benchmarks.reporting import main, milliseconds
 from cggt_robot import names
 from cggt_robot.camera.images import nanoseconds
 from cggt_robot.launching.graph import view_node
+from cggt_robot.live_view.server import FROM_THE_PAGE
 from cggt_robot.status.records import ViewHealth
-from cggt_robot.viz.live.server import FROM_THE_PAGE
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from playwright.sync_api import Browser, Locator, expect
 
-from cggt_robot.viz.live.picture import Picture
+from cggt_robot.live_view.picture import Picture
 from policy_core.io.cell import Cell
 
 CHROMIUM: dict[str, Any] = {

@@ -17,7 +17,7 @@ def test_objects_stand_where_the_file_says_however_it_was_saved(tmp_path):
     text = KITTING.read_text().replace("objects", "Objects").replace("fruit", "FRUIT")
     saved = tmp_path / "scene.yaml"
     saved.write_bytes(("\ufeff" + text.replace("0.05]", "5e-2]")).replace("\n", "\r\n").encode())
-    for file in (KITTING, saved):
+    for file in (KITTING, saved, Path(__file__).parents[1] / "fixtures/scene-1.yaml"):
         laid = SceneFile(file).laid(TABLE)
         corners = [pose.apply(item.vertices) for item, pose in laid]
         middles = np.array([(each.min(0) + each.max(0)) / 2 for each in corners])

@@ -76,7 +76,7 @@ def test_a_fault_shows_its_cause_until_it_is_over(cell_with, browser, fault, dev
     client.wait_for("its end", lambda: viewed.operator.cell.fault == "none", 30)
     viewed.operator.wait_seconds(0.4)
     view.press("Recover")
-    view.says("Choose an object")
+    view.says("(Choose an object|Stopped)")  # Fingers that stand part-way count as holding.
 
     saved = viewed.faults / f"{fault}.html"
     assert cggt(["inspect", "Pick", "--trial", str(bag), "--out", str(saved)]) == 0

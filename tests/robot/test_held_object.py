@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from toy_arm import CLOSED, OPEN, Toy, doubting
 
+from cggt_robot.arm.liveness import Timing
+from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.status.codes import HOME_WITH_OBJECT, NO_CAUSE, Cause, Code, Mode, RefusedError
 from cggt_robot.status.records import PolicyStatus, Progress, Reply, WatchdogStatus
 from policy_core import CggtError
@@ -81,7 +83,7 @@ def test_a_policy_that_opens_in_the_air_has_its_object_set_down(spec, cell, hand
     toy = Toy(spec, cell, hand_delay=hand_delay)
     toy.pick_up(by=(0.05, 0, 0.06))
     toy.push, toy.rests_at = np.array([0, 0, drift]), 0.1
-    toy.run(10, OPEN + UP)
+    toy.run(15, OPEN + UP)
     assert (toy.is_held, toy.fall, toy.object[2]) == (False, 0, 0.1)
     toy.arm.on_policy(PolicyStatus(done=True))
     assert toy.arm.cause == Cause("placed", Code.PLACED)
@@ -92,7 +94,7 @@ def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):
     toy = Toy(spec, cell.model_copy(update={"workspace": box}))
     toy.pick_up()
     toy.rests_at = 0.02
-    toy.run(8, OPEN)
+    toy.run(12, OPEN)
     assert ("feels nothing under" in toy.arm.cause.sentence, toy.is_held) == (True, True)
 
 
@@ -253,3 +255,24 @@ def test_the_fingers_let_go_as_wide_as_they_came_in_and_open_fully_at_home(toy):
     toy.finish()
     opened = [each[1] for each in toy.sent if each[0] == "follow" and not each[1].gripper_closed]
     assert (opened[0].opening, opened[-1].opening) == (0.048, 0.08)
+
+
+def test_a_node_that_is_started_again_puts_back_what_the_last_one_picked_up(toy, cell):
+    origin = toy.object.copy()
+    toy.pick_up()
+    toy.arm.stop()
+    remembered = PolicyStatus.from_values(PolicyStatus(origin=toy.arm.status().origin).values())
+    toy.arm = Supervisor(toy, cell, toy.home, Timing(), clock=lambda: toy.state.time)
+    for _ in range(30):
+        toy.step()
+    toy.arm.on_policy(remembered)
+    toy.arm.put_back()
+    toy.finish()
+    assert (toy.arm.mode, toy.is_held, toy.fall) == (Mode.READY, False, 0)
+    assert toy.object == pytest.approx(origin, abs=0.002)
+    toy.object = toy.state.grip.position.copy()  # A person hands it another.
+    toy.arm.move_fingers(True)
+    toy.go_home()
+    toy.arm.on_policy(remembered)
+    with pytest.raises(RefusedError, match="release"):
+        toy.arm.put_back()

@@ -98,7 +98,7 @@ def test_colcon_builds_every_node_that_a_graph_names(workspace):
         "calibration/example.yaml",
     ):
         assert (workspace / "cggt_bringup/share/cggt_bringup" / file).is_file()
-    for file in ("fastdds.xml", "live/page/index.html", "urdf/arm.xacro"):
+    for file in ("fastdds.xml", "live_view/page/index.html", "urdf/arm.xacro"):
         assert list(workspace.glob(f"cggt_robot/**/{file}"))
 
 

@@ -9,15 +9,15 @@ import pytest
 
 from cggt_robot import messages
 from cggt_robot.jobs.results import ClearResult, Outcome, PickResult
+from cggt_robot.live_view.commands import Control, Controls
+from cggt_robot.live_view.headline import Tone, headline, in_plain_words, of_result
+from cggt_robot.live_view.picture import Picture
+from cggt_robot.live_view.server import FROM_THE_PAGE, MOST_BYTES, LiveServer
 from cggt_robot.status.codes import WHILE_HOLDING, Cause, Code
 from cggt_robot.status.monitor import StatusMonitor
 from cggt_robot.status.records import OK, ArmStatus
 from cggt_robot.status.selections import Preview, SeenObject
 from cggt_robot.viz import markers, meshes
-from cggt_robot.viz.live.commands import Control, Controls
-from cggt_robot.viz.live.headline import Tone, headline, in_plain_words, of_result
-from cggt_robot.viz.live.picture import Picture
-from cggt_robot.viz.live.server import FROM_THE_PAGE, MOST_BYTES, LiveServer
 from cggt_robot.viz.plan_lines import plan_lines
 from policy_core.geometry.camera import D435I_COLOUR
 from policy_core.geometry.region import Region

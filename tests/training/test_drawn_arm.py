@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 import pytest
 
+from cggt_robot.live_view.arm_model import HAND_LINKS, ArmModel
 from cggt_robot.viz import description
 from cggt_robot.viz.cloud import cloud_of, without_arm
-from cggt_robot.viz.live.arm_model import HAND_LINKS, ArmModel
 from cggt_robot.viz.meshes import LINKS
 from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_server import build_simulator

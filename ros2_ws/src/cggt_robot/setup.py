@@ -11,7 +11,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    package_data={NAME: ["*.xml", "*.yaml", "viz/live/page/*", "urdf/*.xacro"]},
+    package_data={NAME: ["*.xml", "*.yaml", "live_view/page/*", "urdf/*.xacro"]},
     entry_points={
         "console_scripts": [
             *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),

@@ -68,8 +68,9 @@ class GraspTracker:
 
     @property
     def reported_origin(self) -> tuple[float, ...] | None:
-        origin = self.origin if self._held_gap is not None else None
-        return origin and (*origin.position.tolist(), *origin.xyzw.tolist())
+        if self.origin is None or self._held_gap is None:
+            return None
+        return (*self.origin.position.tolist(), *self.origin.xyzw.tolist())
 
     def recall(self, origin: tuple[float, ...] | None) -> None:
         """Take the origin that an earlier node reported, of an object that is held still."""

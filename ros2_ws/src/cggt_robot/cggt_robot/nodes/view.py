@@ -27,17 +27,17 @@ from std_srvs.srv import Trigger
 
 from cggt_robot import names
 from cggt_robot.client.robot import Robot
+from cggt_robot.live_view.cell_view import CellView
+from cggt_robot.live_view.commands import Command, Control, Controls
+from cggt_robot.live_view.flow import Flow
+from cggt_robot.live_view.headline import Headline, headline
+from cggt_robot.live_view.server import LiveServer
 from cggt_robot.messages import LATCHED, NEWEST, RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.status.codes import RefusedError
 from cggt_robot.status.monitor import StatusMonitor
 from cggt_robot.status.records import OK, ViewHealth, read_refusal
 from cggt_robot.status.selections import Selection
-from cggt_robot.viz.live.cell_view import CellView
-from cggt_robot.viz.live.commands import Command, Control, Controls
-from cggt_robot.viz.live.flow import Flow
-from cggt_robot.viz.live.headline import Headline, headline
-from cggt_robot.viz.live.server import LiveServer
 from policy_core.errors import InputError
 from policy_core.io.cell import Cell
 from policy_core.pick.request import Request

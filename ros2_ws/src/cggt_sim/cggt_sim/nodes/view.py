@@ -9,13 +9,13 @@ from typing import Any
 
 from std_msgs.msg import String
 
+from cggt_robot.live_view.commands import Command, Control
+from cggt_robot.live_view.flow import Flow
+from cggt_robot.live_view.headline import Headline, Tone
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.view import ViewNode
 from cggt_robot.status.codes import Mode
 from cggt_robot.status.monitor import SILENCE
-from cggt_robot.viz.live.commands import Command, Control
-from cggt_robot.viz.live.flow import Flow
-from cggt_robot.viz.live.headline import Headline, Tone
 from cggt_sim import names as sim_names
 from cggt_sim import wire
 from cggt_sim.status import CellStatus

@@ -11,12 +11,12 @@ import numpy as np
 
 from cggt_robot import names
 from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
+from cggt_robot.live_view.arm_model import ArmModel
+from cggt_robot.live_view.headline import in_plain_words
+from cggt_robot.live_view.picture import Picture, jpeg
 from cggt_robot.status.selections import Preview, SeenObject
 from cggt_robot.viz import outlines, plan_lines
 from cggt_robot.viz.cloud import POINT, cloud_of, first_hit, without_arm
-from cggt_robot.viz.live.arm_model import ArmModel
-from cggt_robot.viz.live.headline import in_plain_words
-from cggt_robot.viz.live.picture import Picture, jpeg
 from policy_core.errors import InputError
 from policy_core.geometry.pose import heading
 from policy_core.io.cell import Cell

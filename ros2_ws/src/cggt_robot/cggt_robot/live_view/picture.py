@@ -53,8 +53,8 @@ class Picture:
     def shares_of_lines(self, lines: np.ndarray) -> np.ndarray:
         """(N, 2, 2), of those (N, 2, 3) lines that lie in front of the camera."""
         seen = self.camera.inverse().apply(lines.reshape(-1, 3)).reshape(-1, 2, 3)
-        seen = seen[(seen[..., 2] > _NEAREST).all(1)].reshape(-1, 3)
-        return self.shares_of_pixels(self.lens.project(seen)).reshape(-1, 2, 2)
+        ends = seen[(seen[..., 2] > _NEAREST).all(1)].reshape(-1, 3)
+        return self.shares_of_pixels(self.lens.project(ends)).reshape(-1, 2, 2)
 
     def point_at(self, shares: np.ndarray) -> np.ndarray | None:
         """Of the surface that shows there, if it gives depth."""

@@ -56,7 +56,7 @@ def in_plain_words(text: object) -> str:
     words = words.replace("run `cggt-robot recover`", "press Recover")
     words = words.replace("run `cggt-robot release`", "press Open the fingers, under Details")
     words = re.sub(r"^cggt_(\w+)", r"the \1 node", words)
-    return f"{words[:1].upper()}{words[1:].rstrip('.')}."
+    return f"{words[:1].upper()}{words[1:].rstrip('.!')}."
 
 
 def headline(

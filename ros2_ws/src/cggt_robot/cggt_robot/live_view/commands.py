@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, ValidationError
 
-from cggt_robot.viz.live.headline import in_plain_words
+from cggt_robot.live_view.headline import in_plain_words
 from policy_core.errors import CggtError, InputError
 from policy_core.records import Record, Vector
 

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cggt_robot import names
+from cggt_robot.client.robot import Robot
 from cggt_robot.jobs.looking import FREE_RADIUS, container_at
 from cggt_robot.jobs.results import ClearResult, PickResult
+from cggt_robot.live_view.headline import Headline, Tone, in_plain_words, of_result
 from cggt_robot.status.codes import Cause, Code, Mode
 from cggt_robot.status.monitor import StatusMonitor
 from cggt_robot.status.selections import Preview
-from cggt_robot.viz.live.headline import Headline, Tone, in_plain_words, of_result
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry.region import Region
 from policy_core.pick.request import HELD, Place, Request, Target
 from policy_core.reasons import Reason
-
-if TYPE_CHECKING:
-    from cggt_robot.client.robot import Robot
 
 Job = Callable[[], PickResult | ClearResult | Cause]
 

@@ -1,1 +1,0 @@
-"""The live view in a browser. Nothing here imports ROS."""
