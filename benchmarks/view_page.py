@@ -17,7 +17,7 @@ CHROMIUM: dict[str, Any] = {
 }
 LAPTOP: dict[str, Any] = {"viewport": {"width": 1366, "height": 768}}
 PHONE: dict[str, Any] = {"viewport": {"width": 390, "height": 740}, "has_touch": True}
-PATIENCE_MS = 180_000
+PATIENCE_MS = 150_000
 _SLOW_FRAMES = "requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), %d)"
 _ON_SCREEN = """([across, down]) => {
     const picture = document.getElementById("picture"), { width, height } = picture.viewBox.baseVal;
@@ -57,8 +57,9 @@ class ViewPage:
         camera = cell.camera
         picture = Picture(np.empty(0), np.empty(0), camera.intrinsics, camera.pose)
         shares = picture.shares_of_lines(np.array([[point, point]], float))[0, 0]
-        with self.page.expect_response("**/command"):
+        with self.page.expect_response("**/command") as answer:
             self._touch_at(*self.page.evaluate(_ON_SCREEN, shares.tolist()))
+        assert answer.value.json() == {"refusal": ""}, answer.value.json()
 
     def says(self, title: str, words: str = "") -> None:
         said = re.compile(rf"^\s*{title}\n.*{re.escape(words)}", re.DOTALL)

@@ -92,9 +92,7 @@ class SelectConfig:
     at_top: Metres = 0.02  # That a hidden foot may seem below its support, or twice it above.
     overhang: Share = 0.12  # Of an object, with free space below, that shows it off the table.
     least_cover: Points = 35  # Or 4 square centimetres. Less is the fringe of a stereo camera.
-    apart: Share = 0.08  # Two masks with a greater chance of being one object may be one,
-    apart_if_alike: Share = 0.007  # and with this chance if their mean colours
-    same_colour: float = 30.0  # differ by less than this, out of 255.
+    apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.
     most_named: int = 12  # The largest objects, which are scored against words.
     least_match: Logit = -5.0  # Of the language model. Below it, the words name no object here.
     least_lead: Logit = 1.0  # Of the best match over the next, without which it is ambiguous.

@@ -29,7 +29,8 @@ def graph(browser, tmp_path_factory):
 @pytest.fixture
 def viewed(graph):
     graph.operator.prepare()
-    graph.laptop.press("Start again")
+    with graph.laptop.page.expect_response("**/command"):
+        graph.laptop.press("Start again")
     graph.phone.says("Choose an object")
     yield graph
     assert graph.operator.cell.peak_fall_speed < GENTLE

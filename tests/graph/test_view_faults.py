@@ -52,7 +52,7 @@ def cell_with(browser, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("fault", "device"), zip(FAULT_LABELS, itertools.cycle(("laptop", "phone")))
+    ("fault", "device"), [*zip(FAULT_LABELS, itertools.cycle(("laptop", "phone")))]
 )
 def test_a_fault_shows_its_cause_until_it_is_over(cell_with, browser, fault, device):
     viewed = cell_with("franky" if fault in FRANKY_FAULTS else "sim")

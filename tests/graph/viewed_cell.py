@@ -11,8 +11,10 @@ from cggt_robot.status.records import ViewHealth
 from cggt_sim.episodes import Operator
 from cggt_sim.graph import sim_graph
 from policy_core.io.cell import Cell
+from policy_core.safety import Limits
 
 BOX, CAN, IN_TRAY = (0.46, 0.08, 0.04), (0.57, 0.08, 0.04), (0.5, -0.09, 0)
+BRISK = Limits(max_speed=0.35, max_descent_speed=0.2, landing_speed=0.08)
 SCENE = """
 objects:
   - {shape: "box:40x50x40", at: [0.46, 0.08]}
@@ -34,7 +36,7 @@ class ViewedCell:
 @contextlib.contextmanager
 def viewed_cell(browser, folder, *, records=False, **options):
     cell, file, scene = small_camera_cell(), folder / "cell.yaml", folder / "scene.yaml"
-    cell.write(file)
+    cell.model_copy(update={"limits": BRISK}).write(file)
     scene.write_text(SCENE)
     nodes = sim_graph(checkpoint="Pick", cell=str(file), scene=str(scene), **options)
     nodes += [view_node("cggt_sim", 0, control=True), *[recorder_node(str(folder))] * records]

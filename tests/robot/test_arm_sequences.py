@@ -94,7 +94,7 @@ class Sequence:
             self.check(event)
         else:
             action = rng.uniform(-1, 1, 7)
-            longest = 36 if arm.mode == Mode.PUTTING_BACK else 12  # It touches down slowly.
+            longest = 60 if arm.mode == Mode.PUTTING_BACK else 12  # It touches down slowly.
             for _ in range(rng.choice([1, 4, longest])):
                 self.step(action)
 

@@ -101,7 +101,10 @@ def test_the_picture_is_upright_and_a_click_finds_the_point_that_it_shows(roll):
     assert -down > abs(across)
     drawn = np.argwhere(picture.upright(rgb)[..., 0])[0, ::-1] + 0.5
     assert drawn == pytest.approx(foot * picture.size, abs=0.6)
-    assert picture.point_at(foot) == pytest.approx(point, abs=0.004)
+    assert picture.point_at(foot, -0.1) == pytest.approx(point, abs=0.004)
+    assert Picture(rgb, 0 * depth, lens, camera).point_at(foot, 0) == pytest.approx(
+        point, abs=0.004
+    )
 
 
 def test_the_plan_is_drawn_with_the_object_at_its_place_and_a_tilted_hand():

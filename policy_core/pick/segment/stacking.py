@@ -31,13 +31,8 @@ def is_covered(item: SceneObject, seen: Segmentation, config: SelectConfig) -> b
         for other in seen.objects
         if other is not item
         and len(other.points) >= config.least_cover
-        and not _may_be_one(item, other, seen, config)
+        and seen.togetherness(item, other) < config.apart
     )
-
-
-def _may_be_one(a: SceneObject, b: SceneObject, seen: Segmentation, config: SelectConfig) -> bool:
-    is_alike = np.linalg.norm(a.colour - b.colour) < config.same_colour
-    return seen.togetherness(a, b) >= (config.apart_if_alike if is_alike else config.apart)
 
 
 def _stands_on(upper: SceneObject, lower: SceneObject, config: SelectConfig) -> bool:

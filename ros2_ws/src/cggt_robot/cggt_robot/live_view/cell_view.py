@@ -105,7 +105,9 @@ class CellView:
     def point_in_picture(self, shares: np.ndarray, *, on_object: bool) -> np.ndarray:
         """With `on_object`, a click in or beside an object's contour means that object."""
         picture, preview = self._picture, self.preview() or Preview()
-        if picture is not None and on_object:
+        if picture is None or self.cell is None:
+            raise InputError("no picture is coming from the camera")
+        if on_object:
             pixel, reach = tuple(picture.pixel_at(shares)), _NEAR_CONTOUR * picture.lens.width
             depths = {
                 each: cv2.pointPolygonTest(np.array(contour, "f4"), pixel, measureDist=True)
@@ -114,8 +116,8 @@ class CellView:
             }
             if depths and max(depths.values()) > -reach:
                 return np.array(max(depths, key=depths.__getitem__).point)
-        if picture is None or (point := picture.point_at(shares)) is None:
-            raise InputError("the camera has no depth there. Try a little to one side")
+        if (point := picture.point_at(shares, self.cell.table_height)) is None:
+            raise InputError("that is not on the table")
         return point
 
     def point_in_scene(self, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:

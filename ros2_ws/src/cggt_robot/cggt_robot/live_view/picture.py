@@ -56,14 +56,16 @@ class Picture:
         ends = seen[(seen[..., 2] > _NEAREST).all(1)].reshape(-1, 3)
         return self.shares_of_pixels(self.lens.project(ends)).reshape(-1, 2, 2)
 
-    def point_at(self, shares: np.ndarray) -> np.ndarray | None:
-        """Of the surface that shows there, if it gives depth."""
+    def point_at(self, shares: np.ndarray, table_height: float) -> np.ndarray | None:
+        """Of the surface that shows there. Through a hole in the depth, it is the table's."""
         column, row = np.rint(self.pixel_at(shares)).astype(int).clip(0, self._last_pixel)
         near = tuple(slice(max(each - _REACH, 0), each + _REACH + 1) for each in (row, column))
         reads = self.depth[near][np.isfinite(self.depth[near]) & (self.depth[near] > 0)]
-        if not len(reads):
-            return None
-        return self.camera.apply(self.lens.rays()[row, column] * np.sort(reads)[len(reads) // 2])
+        ray = self.lens.rays()[row, column]
+        if len(reads):
+            return self.camera.apply(ray * np.sort(reads)[len(reads) // 2])
+        fall, height = -self.camera.rotation[2] @ ray, self.camera.position[2] - table_height
+        return self.camera.apply(ray * height / fall) if fall > 0 else None
 
     @property
     def _last_pixel(self) -> tuple[int, int]:

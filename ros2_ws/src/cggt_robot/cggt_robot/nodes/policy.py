@@ -20,6 +20,7 @@ from cggt_robot.camera.pairing import Pairer
 from cggt_robot.messages import RECENT
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.checkpoint_follower import CheckpointFollower
+from cggt_robot.nodes.previews import Previews
 from cggt_robot.nodes.selection import Selections
 from cggt_robot.nodes.visualiser import Visualiser
 from cggt_robot.policy.arm_history import ArmHistory
@@ -55,7 +56,10 @@ class PolicyNode(CheckpointFollower):
         self._visualiser = Visualiser(self, spec, cell)
         weights, lacks = fingerprint(self.checkpoint), ", ".join(spec.lacks)
         self._health = PolicyHealth(checkpoint=self.checkpoint, weights=weights, lacks=lacks)
-        self._selections = Selections(self, stepper) if isinstance(stepper, TargetStepper) else None
+        previews = Previews(self)  # RViz's topics exist under every policy.
+        self._selections = (
+            Selections(self, stepper, previews) if isinstance(stepper, TargetStepper) else None
+        )
         if "robot" in policy.needs:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
             self._follow(JointState, names.JOINT_STATES, self._history.add_joints)

@@ -29,7 +29,7 @@ _REPORT_LAG_NS = 500_000_000
 
 
 class Selections:
-    def __init__(self, node: CggtNode, stepper: TargetStepper) -> None:
+    def __init__(self, node: CggtNode, stepper: TargetStepper, previews: Previews) -> None:
         self._node, self._stepper = node, stepper
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
         self._refusals: dict[str, Doubt] = {}
@@ -37,7 +37,7 @@ class Selections:
         self.origin: tuple[float, ...] | None = None
         """The last that the arm reported, for as long as it holds that object."""
         self._answered: object = None
-        self._answer, self._previews, self._is_holding = Answer(), Previews(node), False
+        self._answer, self._previews, self._is_holding = Answer(), previews, False
         self._answers = node.create_publisher(String, names.ANSWER, 10)
         self._listen(names.CLICKED_POINT, lambda point: Request.of(point, stepper.request.place))
         self._listen(names.PLACE_POINT, lambda point: Request.of(stepper.request.target, point))
