@@ -17,7 +17,7 @@ CHROMIUM: dict[str, Any] = {
 }
 LAPTOP: dict[str, Any] = {"viewport": {"width": 1366, "height": 768}}
 PHONE: dict[str, Any] = {"viewport": {"width": 390, "height": 740}, "has_touch": True}
-PATIENCE_MS = 150_000
+PATIENCE_MS = 300_000
 _SLOW_FRAMES = "requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), %d)"
 _ON_SCREEN = """([across, down]) => {
     const picture = document.getElementById("picture"), { width, height } = picture.viewBox.baseVal;

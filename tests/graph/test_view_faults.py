@@ -17,7 +17,7 @@ CAUSES = {
     "frozen_camera": "camera is frozen",
     "dead_camera": "the camera has stopped",
     "covered_lens": "lens is covered",
-    "shifted_camera": "the camera has moved",
+    "shifted_camera": "the camera has moved",  # The first knock of seed 0 is upwards.
     "push": "force",
     "link_loss": "link to the arm",
     "reflex": "reflex",

@@ -21,15 +21,17 @@ class SimulatedCamera:
         self.intrinsics: Intrinsics = cell.camera.intrinsics
         self._calibrated = self._pose = cell.camera.pose
         self._rng = np.random.default_rng(seed)
+        self._knocks = np.random.default_rng([seed, 1])  # They do not depend on the frames so far.
         self._sensor = DepthSensor.lacking(self._rng.uniform(*REAL_HOLE_SHARES))
         self._fault, self._jitter = "none", 0.0
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
     def inject(self, fault: str) -> None:
         """A shift is 5 cm in a random direction."""
-        self._fault, direction = fault, self._rng.normal(size=3)
-        shift = direction / np.linalg.norm(direction) * _SHIFT_METRES * (fault == "shifted_camera")
-        self._pose = self._calibrated @ Pose(shift)
+        self._fault, self._pose = fault, self._calibrated
+        if fault == "shifted_camera":
+            direction = self._knocks.normal(size=3)
+            self._pose @= Pose(direction / np.linalg.norm(direction) * _SHIFT_METRES)
 
     def next_interval(self) -> float:
         """Each frame is a little early or late, and the rate does not drift."""
