@@ -48,6 +48,7 @@ def example(name):
     return [sys.executable, ROOT / "examples" / name]
 
 
+@pytest.mark.slow
 def test_the_tower_example_stacks_three_blocks(tmp_path, monkeypatch):
     """It comes first, since its graph is its own."""
     monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN))
