@@ -25,7 +25,7 @@ from cggt_robot.messages import LATCHED
 from cggt_robot.recording.trial_log import TrialLog
 from cggt_robot.status.codes import NO_CAUSE, Code, Mode, RefusedError
 from cggt_robot.viz import markers
-from cggt_robot.viz.cloud import to_cloud
+from cggt_robot.viz.cloud import POINT
 from cggt_sim import wire
 from cggt_sim.episodes import operate
 from cggt_sim.fault_injection import EXPECTED_CODES, clear_fault, inject_fault
@@ -98,7 +98,7 @@ def test_the_policy_answers_at_20_hz_and_shows_what_it_sees(operator):
     assert np.linalg.norm(concepts["gripper"] - grip.position) < 0.04
     assert concepts["cube"][2] == pytest.approx(0.021, abs=0.02)
     assert list(receive(operator, JointState, names.JOINT_STATES)[0].name) == list(names.JOINTS)
-    cloud = to_cloud(receive(operator, PointCloud2, names.CLOUD)[0])
+    cloud = np.frombuffer(receive(operator, PointCloud2, names.CLOUD)[0].data, POINT)
     blue, green, red, _ = cloud["bgra"].astype(int).T
     on_cube = np.linalg.norm(cloud["xyz"] - concepts["cube"], axis=1) < 0.025
     is_tinted = green > np.minimum(red, blue) + 40

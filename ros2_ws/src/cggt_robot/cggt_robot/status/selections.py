@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from cggt_robot.status.codes import NO_CAUSE, Cause
+from cggt_robot.status.records import PoseValues
 from policy_core.geometry.pose import Pose
 from policy_core.geometry.region import Region
 from policy_core.pick.request import Held, Request
@@ -81,8 +82,8 @@ class Preview(Answer):
     request: Request = Request()
     contours: dict[int, Contour] = Field(default_factory=dict)
     """Of each object's mask by its id, in the camera's pixels."""
-    grasp: tuple[float, ...] | None = Field(None, min_length=7, max_length=7)
-    """The grip site's position, and its quaternion as x, y, z, w."""
+    grasp: PoseValues | None = None
+    """Of the grip site."""
     opening: float = 0.0
     path: tuple[Vector, ...] = ()
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from policy_core.geometry.camera import Intrinsics
@@ -38,11 +36,6 @@ def without_arm(cloud: np.ndarray, joints: np.ndarray, cell: Cell) -> np.ndarray
     body = RobotBody(hand, grip_in_base(joints[:7], hand), joints[7:].sum(), Pose(), joints[:7])
     is_raised = points[:, 2] > cell.table_height + _TABLE_NOISE
     return cloud[~(is_raised & body.contains(np.ascontiguousarray(points.T)))]
-
-
-def to_cloud(message: Any) -> np.ndarray:
-    """Of a PointCloud2 that the policy node made."""
-    return np.frombuffer(message.data, POINT)
 
 
 def first_hit(points: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> np.ndarray | None:
