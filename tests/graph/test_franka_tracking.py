@@ -5,13 +5,22 @@ import numpy as np
 import pytest
 
 from cggt_robot.arm.franka import Franka
+from cggt_robot.arm.impedance import FOLLOWING
 from cggt_sim.graph import FRANKY_SIM_ADDRESS
 from cggt_sim.plants import find_plant
 from cggt_sim.worlds.franky_world import FrankyWorld
 from cggt_sim.worlds.robosuite_world import RobosuiteWorld
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
-from policy_core.safety import Target
+from policy_core.safety import SPEED_PER_OFFSET, Target
+
+
+def test_making_up_for_the_clip_adds_no_force_to_a_hand_that_is_blocked(spec):
+    error, cell = np.array([0.03, -0.03, 0.01]), Cell.trained_for(spec)
+    free = FOLLOWING.velocity_past_clip(error, error * SPEED_PER_OFFSET, cell)
+    assert free == pytest.approx(np.array([0.01, -0.01, 0]) * SPEED_PER_OFFSET)
+    for measured in (np.zeros(3), -error):
+        assert not FOLLOWING.velocity_past_clip(error, measured, cell).any()
 
 
 @pytest.mark.parametrize(("plant", "shortfall"), [("0.2nm", 0.2), ("franky-sim", 0.4)])
@@ -47,6 +56,9 @@ def test_franky_follows_as_robosuite_does_and_then_holds(spec, plant, shortfall)
             wanted = velocity(robosuite.arm_state, lambda t: robosuite.advance(0.05, t), offset)
             error = velocity(arm.read, advance, offset) - wanted
             assert np.linalg.norm(error) < shortfall * np.linalg.norm(wanted), (wanted, error)
+        # A spring that is clipped at 25 N could not pass 0.123 m/s alone.
+        fastest = (0, -cell.limits.max_speed / SPEED_PER_OFFSET, 0)
+        assert 0.125 < -velocity(arm.read, advance, fastest)[1] < 1.02 * cell.limits.max_speed
 
         target, held = arm.read().grip, []
         arm.hold(Target(target, False))

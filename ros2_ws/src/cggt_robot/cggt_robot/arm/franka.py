@@ -19,6 +19,7 @@ from policy_core.safety import Target
 
 _GRIP_IN_END_EFFECTOR = hand_shape.FRANKA_HAND.grip_in_end_effector
 _CONNECT_SECONDS = 3.0
+_VELOCITY_SECONDS = 0.005  # Over less, a difference of positions is mostly noise.
 _MODES = {
     franky.RobotMode.Idle: RobotMode.READY,
     franky.RobotMode.Move: RobotMode.READY,
@@ -72,6 +73,7 @@ class Franka:
             require_realtime()
         self._address, self._cell = address, cell
         self._target, self._payload = Pose(), 0.0
+        self._time, self._position, self._velocity = -np.inf, np.zeros(3), np.zeros(3)
         self._link: Link | Reconnector = Reconnector(address, cell, f"waiting for {address}")
         self._motion: tuple[ImpedanceGains, franky.CartesianImpedanceTracker] | None = None
         self._has_stopped = False
@@ -84,6 +86,7 @@ class Franka:
                 self._check_motion(link.robot)
             state = link.robot.state
             fingers = link.hand.read()
+        self._see_hand(state.time.to_sec(), grip_pose(state.O_T_EE).position)
         return ArmState(
             state.time.to_sec(),
             np.array(state.q),
@@ -168,8 +171,17 @@ class Franka:
             self._aim()
             link.hand.want(target.gripper_closed, target.opening)
 
+    def _see_hand(self, time: float, position: np.ndarray) -> None:
+        if abs(seconds := time - self._time) >= _VELOCITY_SECONDS:
+            self._velocity = (position - self._position) / seconds
+            self._time, self._position = time, position
+            self._aim()
+
     def _aim(self) -> None:
         if self._motion is not None:
             gains, tracker = self._motion
-            lift = gains.twist_to_lift(self._payload, self._cell)
-            tracker.set_target(end_effector_pose(self._target), lift)
+            velocity = gains.velocity_to_lift(self._payload, self._cell)
+            if gains is FOLLOWING:
+                error = self._target.position - self._position
+                velocity += gains.velocity_past_clip(error, self._velocity, self._cell)
+            tracker.set_target(end_effector_pose(self._target), franky.Twist(velocity))

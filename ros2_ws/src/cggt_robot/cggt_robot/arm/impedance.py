@@ -60,10 +60,17 @@ class ImpedanceGains:
                 upper_joint_limits=upper,
             )
 
-    def twist_to_lift(self, newtons: float, cell: Cell) -> franky.Twist:
+    def velocity_to_lift(self, newtons: float, cell: Cell) -> np.ndarray:
         """franky has no feed-forward force, but its damper turns a target's velocity into one.
         Unlike an offset of the target, that uses up none of the clipped position error."""
-        return franky.Twist([0, 0, newtons / (self._share(cell) * self.damping[0])])
+        return np.array([0, 0, newtons / (self._share(cell) * self.damping[0])])
+
+    def velocity_past_clip(self, error: np.ndarray, measured: np.ndarray, cell: Cell) -> np.ndarray:
+        """The damper would take up all of a clipped spring's force at 12 cm/s. This makes up for
+        the clip, but never exceeds the measured velocity, so a blocked hand pushes no harder."""
+        most = cell.limits.max_force / (self._share(cell) * self.stiffness[0])
+        lacking = (error - error.clip(-most, most)) * self.stiffness[0] / self.damping[0]
+        return lacking.clip(np.minimum(measured, 0), np.maximum(measured, 0))
 
     def _share(self, cell: Cell) -> float:
         return min(1.0, cell.limits.max_force / self.least_error / self.stiffness[0])
