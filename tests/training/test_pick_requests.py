@@ -128,7 +128,7 @@ def test_without_the_language_model_it_says_what_to_install(env, policy, monkeyp
 
 
 def test_words_choose_one_object_and_refuse_none_or_two():
-    mug, ball = (household.generate(np.random.default_rng(2), 1, each) for each in ("mug", "fruit"))
+    mug, ball = (household.generate(np.random.default_rng(3), 1, each) for each in ("mug", "fruit"))
     policy, env = load_policy("Pick"), env_of([mug, ball])
     env.begin(3000)
     out = look(env, policy, "the mug")

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from policy_core.geometry.virtual_camera import VirtualCamera
 from policy_core.pick.config import SelectConfig
@@ -19,9 +20,10 @@ from policy_core.runtime.observation import CalibratedFrame
 
 _SIDE = 224
 _MARGIN = 1.2  # Of a picture's width, over the object's.
+_FADING = 0.75  # Of the way to white.
 
 Scorer = Callable[[str, list[np.ndarray]], np.ndarray]
-"""The seam of this stage: the logit that the words name each picture's object."""
+"""The seam of this stage: how well the words name each picture's object, as a logit."""
 
 
 class NoModelError(Exception):
@@ -71,7 +73,8 @@ def match(
 
 
 def _picture(item: SceneObject, seen: Segmentation, frame: CalibratedFrame) -> np.ndarray:
-    """Upright, at the frame's own resolution, and cut out on white."""
+    """Upright, at the frame's own resolution, with all round it faded. That hides its
+    neighbours, and still shows a part that its mask has missed."""
     view, pixels = seen.view, np.argwhere(item.mask)
     row, column = (pixels.min(0) + pixels.max(0)) // 2
     eye, distance = view.camera.eye, view.camera.distance
@@ -80,4 +83,6 @@ def _picture(item: SceneObject, seen: Segmentation, frame: CalibratedFrame) -> n
         eye, eye + view.camera.rays[row, column] * distance, _SIDE, width / _SIDE
     )
     is_own = view.camera.read(item.mask, eye + camera.rays * camera.distance)[0]
-    return np.where(is_own[..., None], frame.through(camera)[0], 255).astype(np.uint8)
+    own = ndimage.gaussian_filter(ndimage.binary_dilation(is_own, iterations=3).astype("f4"), 2)
+    fading = _FADING * (1 - own[..., None])
+    return ((1 - fading) * frame.through(camera)[0] + 255 * fading).astype(np.uint8)
