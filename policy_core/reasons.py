@@ -57,6 +57,7 @@ class Reason(enum.StrEnum):
     # The motion.
     GAVE_UP = enum.auto()
     SLIPPED = enum.auto()
+    DROPPED = enum.auto()
     PATH_BLOCKED = enum.auto()
     BLOCKED = enum.auto()
     NOT_RELEASED = enum.auto()

@@ -166,7 +166,7 @@ class Attempt:
         height = config.trial_lift
         trial = Keyframe("trial lift", raised(self._origin, height), LIFTING_LEAD, height / 4)
         reason = (
-            (yield from self._go([trial], watch, height / 2))
+            (yield from self._rise_gently(trial, watch))
             or (yield from wait(config.frames_to_confirm + 1))
             or (yield from self._let_grip_settle(watch))
         )
@@ -179,7 +179,7 @@ class Attempt:
         if not (reason or check.is_confirmed):
             reason = yield from wait(2 * config.frames_to_confirm)
         if not (reason or check.is_confirmed):
-            for _ in self._planning.step_aside(plan.item.some_points(30), plan.item):
+            for _ in self._planning.step_aside(plan.item.some_points(30), plan.item, plan.spot):
                 yield
                 if (reason := watch()) or check.is_confirmed:
                     break
@@ -190,6 +190,19 @@ class Attempt:
             return reason or Reason.LIFT_UNSEEN
         self.load = Load(plan, self._origin, self._fingers.gap, self._scene.calibration)
         return None
+
+    def _rise_gently(self, trial: Keyframe, watch: Watch) -> Step:
+        """It stops for an object that creeps, which then has the least way to fall."""
+        rising = self._go([trial], watch, self._config.verify.trial_lift / 2)
+        try:
+            while not self._fingers.is_creeping:
+                yield next(rising)
+        except StopIteration as risen:
+            return risen.value
+        self._stay()
+        return (yield from self._let_grip_settle(watch)) or (
+            yield from self._go([trial], watch, self._config.verify.trial_lift / 2)
+        )
 
     def _let_grip_settle(self, watch: Watch) -> Step:
         """An object may turn in the fingers and then be firm, or slip on and fall."""
@@ -247,20 +260,25 @@ class Attempt:
 
         self.phase, scene.carried = Phase.CARRYING, self.load.box(config.verify.sag)
         motion, slack = plan.motion.placing_shifted(self._shift_in_hand()), config.execute
+        early = slack.release_stalled + motion.set_down[-1].creep - config.plan.creep
         rise, *carry = motion.carry
         if rise.pose.position[2] > self._executor.grip.position[2] + config.plan.lined_up:
             carry.insert(0, rise)
         reason = (
             (yield from self._go(carry, watch, slack.near_enough))
-            or (yield from self._go(motion.set_down, self._grip_failure, slack.release_stalled))
+            or (yield from self._go(motion.set_down, self._grip_failure, early))
             or (yield from self._let_go())
         )
         scene.carried = None
         if reason:
             return reason
+        assert self._release is not None
+        # An object that reaches lower than it seemed to stands with what was seen of it higher.
+        above = self._release.position[2] - motion.set_down[-1].pose.position[2]
         yield from self._go(motion.retreat)
         self._fingers.open()
-        return (yield from self._verify_place())
+        lower = (above + config.place.set_down) * (above > slack.release_stalled)
+        return (yield from self._verify_place(spot + np.array([0, 0, lower])))
 
     def _shift_in_hand(self) -> np.ndarray:
         """The hand may have stopped short, and closing fingers draw an object to their middle."""
@@ -283,26 +301,28 @@ class Attempt:
         executor.may_only_sink = False
         return None if fingers.has_let_go else Reason.NOT_RELEASED
 
-    def _verify_place(self) -> Step:
+    def _verify_place(self, foot: np.ndarray) -> Step:
         self.phase, plan, scene = Phase.VERIFYING, self._plan, self._scene
-        assert plan.placement is not None and plan.spot is not None
+        assert plan.placement is not None
         shape, config = plan.placement.shape, self._config.verify
-        points, middle = plan.spot + shape.points, plan.spot + np.array([0, 0, shape.height / 2])
+        points, middle = foot + shape.points, foot + np.array([0, 0, shape.height / 2])
         reason, good = Reason.PLACING_UNSEEN, 0
         for may_step_aside in (True, False):
             scene.memory.forget()
             for _ in range(config.frames_to_search):
                 yield
                 view = scene.local_view_at(middle)
-                doubt = check_release(view, plan.placement, plan.spot, config)
+                doubt = check_release(view, plan.placement, foot, config)
                 reason, good = doubt or reason, (good + 1) * (doubt is None)
                 if good == config.frames_to_confirm:
                     self.is_done = True
                     return None
             if not may_step_aside or view.share_behind_arm(points) < self._config.place.behind_arm:
                 break
-            yield from self._planning.step_aside(points[::6])
+            yield from self._planning.step_aside(points[::6], towards=plan.item.foot)
         return reason
 
     def _grip_failure(self) -> Reason | None:
-        return {Grip.EMPTY: MISSED, Grip.SLIPPED: Reason.SLIPPED}.get(self._fingers.grip)
+        """An object that falls on its way may land anywhere, so the operator must hear of it."""
+        lost = Reason.DROPPED if self.phase is Phase.CARRYING else MISSED
+        return {Grip.EMPTY: lost, Grip.SLIPPED: Reason.SLIPPED}.get(self._fingers.grip)

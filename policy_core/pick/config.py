@@ -70,6 +70,7 @@ class SegmentConfig:
     fewest_pixels: int = 10  # About a square centimetre.
     least_read: Share = 0.25  # Of an object's pixels, for its shape to be known.
     lowest: Metres = 0.003  # Anything lower is print on the table.
+    spill: Metres = 0.012  # From an object's points, within which a fixture's are that object's.
     on_table: Metres = 0.009  # A lower foot is on the table, and read with noise.
 
 
@@ -94,7 +95,7 @@ class SelectConfig:
     least_cover: Points = 35  # Or 4 square centimetres. Less is the fringe of a stereo camera.
     apart: Share = 0.08  # Two masks with a greater chance of being one object may be one.
     most_named: int = 12  # The largest objects, which are scored against words.
-    least_match: Logit = -5.0  # Of the language model. Below it, the words name no object here.
+    least_match: Logit = -2.0  # Of the words' score. Below it, the words name no object here.
     least_lead: Logit = 1.0  # Of the best match over the next, without which it is ambiguous.
 
 
@@ -119,6 +120,9 @@ class GraspConfig:
     narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
     shallow_cost: Cost = 0.2  # For fingertips that only reach the object,
     full_overlap: Metres = 0.035  # and nothing once they reach this far over it.
+    skew_cost: Cost = 0.8  # Times the share of the width that a turn of the hand would save,
+    beside_fingers: Metres = 0.03  # of the object as far as this to each side of the fingers,
+    width_noise: Metres = 0.002  # and less this.
     unseen_cost: Cost = 0.8  # For a hand that is all in unseen space,
     most_unseen: Share = 0.4  # of which this much at most is allowed.
     neighbour_cost: Cost = 0.7  # For another object between the fingers.
@@ -211,6 +215,7 @@ class FollowConfig:
     no_nearer: Frames = 20  # Likewise, for a hand that moves and does not get nearer.
     braking_frames: float = 2.0  # For which the arm may go on after it is told to stop.
     creep: Metres = 0.0035  # The lead near a contact. In robosuite: 2 cm/s, and 25 N if blocked.
+    most_aside: Metres = 0.012  # The lead across the path, by which a creeping hand is kept on it.
     creeping_frames: Frames = 4  # At that pace, which show that it beats the friction.
     creep_rise: Metres = 0.00075  # Added for each frame in which friction holds the hand.
     moving: Metres = 0.001  # In a frame. A slower hand is held back.
@@ -225,7 +230,10 @@ class FingerConfig:
     steady: Metres = 0.001  # A gap that changes by less is at rest.
     steady_frames: Frames = 4  # The Hand reports its gap ten times a second.
     collapsed: Share = 0.6  # Of the gap at the grasp, below which a thin wall no longer fits it.
-    squeezed: Share = 0.75  # Of the gap at the grasp, below which a shrinking gap is a slip.
+    settled: Metres = 0.0003  # A gap that shrinks by more in those frames is still closing,
+    settling_frames: Frames = 25  # for this long at most, since a soft object goes on giving.
+    creeping: Metres = 0.0006  # One that shrinks by more in the air is losing its object,
+    given: Metres = 0.001  # once it has given this much in all.
     hand_delay: Frames = 15  # A real Hand may take a second to respond.
     slipped_frames: Frames = 8  # With a gap that fits no object.
     stroke_frames: Frames = 50  # A delay and a whole stroke, twice over.

@@ -49,6 +49,7 @@ _SENTENCES = {
     Reason.GAVE_UP: "the grasp was missed or dropped {attempts} times",
     Reason.SLIPPED: "the object has slipped in the fingers, which stay shut in case they still "
     "hold it",
+    Reason.DROPPED: "the object has fallen out of the fingers on its way to the place",
     Reason.BLOCKED: "the hand was stopped short of its goal, and still holds the object",
     Reason.NOT_RELEASED: "the fingers did not open at the place",
     Reason.NOT_LIFTED: "the object was not lifted: it stayed where it stood, or began to slip",

@@ -93,7 +93,7 @@ class PickPipeline:
             self.attempt = Attempt(plan, self.scene, self.executor, self.planning, config)
             outcome = yield from self.attempt.place(load)
             self.executor.stop()
-            yield from itertools.repeat(Reason.SLIPPED if outcome is MISSED else outcome)
+            yield from itertools.repeat(outcome)
         yield from itertools.repeat(Reason.NOT_HELD)
 
 

@@ -111,13 +111,14 @@ class Planning:
         point = self._scene.focus if self.selection.point is None else self.selection.point
         return Snapshot.of(self._scene, point, self._start, self._config)
 
-    def step_aside(self, hidden: np.ndarray, held: SceneObject | None = None) -> Iterator[None]:
-        """Until the camera has seen these points."""
+    def step_aside(
+        self, hidden: np.ndarray, held: SceneObject | None = None, towards: np.ndarray | None = None
+    ) -> Iterator[None]:
+        """Until the camera has seen these points. `towards` is where the hand may go next."""
         scene, snapshot, config = self._scene, self.snapshot(), self._config
         size = (0.0, 0.0) if held is None else (held.size[1] + held.size[2], held.size[1])
-        if not (
-            keyframes := sidestep(snapshot.paths(held), hidden, snapshot.view.camera.eye, *size)
-        ):
+        eye = snapshot.view.camera.eye
+        if not (keyframes := sidestep(snapshot.paths(held), hidden, eye, size, towards)):
             return
         follower, is_unseen = self._executor.follow(keyframes), np.ones(len(hidden), bool)
         while not (
@@ -126,7 +127,7 @@ class Planning:
             or is_unseen.mean() < config.plan.still_hidden
         ):
             yield None
-            is_unseen &= scene.body.hides(hidden, snapshot.view.camera.eye)
+            is_unseen &= scene.body.hides(hidden, eye)
         yield from [None] * config.scene.frames_after_change
         self._executor.stop()
 

@@ -1,9 +1,11 @@
 """Pick's stages one by one, on inputs whose right answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from policy_core.geometry.camera import Intrinsics
+from policy_core.geometry.camera import D435I_COLOUR, Intrinsics
 from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.kinematics import JOINT_LIMITS, grip_in_base, joints_towards, link_frames
 from policy_core.geometry.pose import Pose, yawed
@@ -17,6 +19,7 @@ from policy_core.pick.config import (
     SegmentConfig,
 )
 from policy_core.pick.doubts import doubt_for, stage_of
+from policy_core.pick.execute.executor import Executor
 from policy_core.pick.execute.fingers import (
     CLOSE,
     KEEP,
@@ -32,14 +35,17 @@ from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.proposals import Limits, Proposer
 from policy_core.pick.grasp.wide_top import pinches_wide_top
 from policy_core.pick.plan.keyframes import Keyframe
+from policy_core.pick.plan.place_check import PlaceCheck
 from policy_core.pick.plan.reach import Reach, stacked
 from policy_core.pick.scene.memory import DepthMemory
+from policy_core.pick.scene.object_shape import ObjectShape
 from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.pick.scene.support import levelling
 from policy_core.pick.scene.view import View
 from policy_core.pick.segment.instances import group
 from policy_core.pick.terms import GRID_Z, POINTING_DOWN, UNREAD
 from policy_core.reasons import Reason
+from policy_core.safety import METRES_PER_ACTION
 
 HOME = np.array([0, -0.2, 0, -2.55, 0, 2.35, np.pi / 4])
 LENS = Intrinsics(width=160, height=120, fx=150.0, fy=150.0, cx=79.5, cy=59.5)
@@ -191,6 +197,46 @@ def test_in_the_air_only_fingers_that_stay_touching_count_as_empty():
     fingers.take_hold()
     grips = [fingers.update(gap) or fingers.grip for gap in (0, 0, 0.03, 0, 0, 0, 0)]
     assert Grip.EMPTY not in grips[:-1] and grips[-1] is Grip.EMPTY
+
+
+def test_fingers_that_still_squeeze_an_object_out_have_not_closed():
+    squeezing = np.arange(0.051, 0.049, -0.0002).tolist()
+    _, closed = closed_on([0.07, *squeezing, *[0.049] * 4])
+    assert not any(closed[: len(squeezing) + 1]) and closed[-1]
+
+
+@pytest.mark.parametrize(("per_frame", "is_creeping"), [(0.00025, True), (0.00005, False)])
+def test_a_gap_that_shrinks_by_millimetres_a_second_is_a_slip(per_frame, is_creeping):
+    fingers, _ = closed_on([0.05] * 4)
+    fingers.take_hold()
+    seen = [fingers.update(0.05 - n * per_frame) or fingers.is_creeping for n in range(40)]
+    assert any(seen) == any(seen[:6]) == is_creeping
+
+
+def test_a_creeping_hand_is_steered_harder_than_it_is_pushed():
+    config, hand = PickConfig(), FRANKA_HAND
+    body = RobotBody(hand, Pose(np.array([0, 0, 0.03])), hand.opening, None, None)
+    executor = Executor(body, lambda _: np.array([-1, 0, -1, 0, 0, 0]), Narrowing.NONE, config)
+    executor.follow([Keyframe("grasp", Pose(), 0.016, 0.0025, 0.07)])
+    executor.update(replace(body, grip=Pose(np.array([0.02, 0, 0.03]))))
+    aside, _, onwards = -executor.action()[:3] * METRES_PER_ACTION
+    assert (aside, onwards) == pytest.approx((config.follow.most_aside, config.follow.creep))
+
+
+def test_one_stray_reading_does_not_occupy_a_place_and_two_do():
+    config, pose = PickConfig(), aimed((0.9, 0, 0.5), (0.5, 0, 0))
+    lens, place = D435I_COLOUR.resized(424, 240), np.array([0.5, 0, 0])
+    table = pose.position[2] / -(lens.rays() @ pose.rotation.T)[..., 2]
+    bump, rgb = table.copy(), np.zeros((*table.shape, 3), np.uint8)
+    bump[114:126, 206:218] *= 1 - 0.016 / pose.position[2]
+    memory, doubts = DepthMemory(lens, pose, 1, config.scene), []
+    shape = ObjectShape(np.array([0.5, 0.2, 0]), np.array([(0.03, 0.03, 0.04)]), config.scene)
+    for depth in (table, table, table, bump, bump):
+        memory.add(rgb, depth, lambda points: np.zeros(points.shape[1], bool))
+        view = memory.view(VirtualCamera(pose.position, place), 0.0)
+        check = PlaceCheck(view, place, (-0.01, 0.01), shape, config.place)
+        doubts.append(check.obstacles(0.0, config.place.clearance) > 0)
+    assert doubts == [False] * 4 + [True]
 
 
 def test_the_wall_of_a_bowl_is_a_firm_grip():

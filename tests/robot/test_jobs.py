@@ -109,6 +109,19 @@ def test_a_failed_object_is_tried_again_after_the_others():
     assert result and [each.outcome for each in result.picks] == ["failed", "placed", "placed"]
 
 
+def test_a_try_that_ends_in_an_empty_look_is_a_failure_and_no_refusal():
+    class Knocking(Table):
+        def run(self, on_stage):
+            on_stage("reaching")
+            del self.objects[self.chosen]
+            self.arm = ArmStatus(mode=Mode.STOPPED, cause=(gone := doubt(Reason.TABLE_EMPTY)))
+            return gone, Answer(doubt=gone, stage=LOOKING)
+
+    result = clear(Knocking({A: []}))
+    assert str(result) == "0 moved, 1 failed tries, 0 left"
+    assert result.picks[0].object.position[:2] == A
+
+
 def test_it_ends_with_what_is_left_and_why():
     result = clear(Table({A: [doubt(Reason.GAVE_UP)] * 9, B: Reason.TOO_WIDE, C: []}))
     left = {each.object.position[:2]: each.cause.reason for each in result.left}
@@ -168,6 +181,7 @@ def test_an_object_between_two_views_is_listed_once():
 def test_a_point_means_the_tray_round_it_or_else_the_free_table():
     ends = [((0.4, -0.3), (0.41, -0.1)), ((0.4, -0.1), (0.6, -0.09)), ((0.6, -0.3), (0.61, -0.1))]
     walls = [Region.box(*each).model_copy(update={"rim": 0.04}) for each in ends]
+    walls.append(Region.box((0.5, -0.09), (0.52, 0.1)).model_copy(update={"rim": 0.16}))
     table = Table({}, [seen(*each.middle[:2], outline=each) for each in walls])
     tray, free = (region_of(table, point) for point in ((0.5, -0.2, 0), (0.5, 0.2, 0)))
     assert (tray.rim, tray.area) == (0.04, pytest.approx(0.21**2, rel=0.03))

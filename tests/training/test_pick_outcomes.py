@@ -11,9 +11,10 @@ from benchmarks import pick_doubts
 from benchmarks.pick_runs import run, run_on_raised_table
 from policy_core import RobotState, load_policy
 from policy_core.geometry.hand import Hand
-from policy_core.geometry.pose import Pose
+from policy_core.geometry.pose import Pose, yawed
 from policy_core.io import cell as cell_file
 from policy_core.io.cell_camera import aimed
+from policy_core.pick.segment.objects import object_in
 from policy_core.pick.terms import Phase
 from policy_core.pick.verify import check_place
 from policy_core.reasons import Reason
@@ -134,6 +135,42 @@ def test_an_object_that_comes_to_the_place_is_not_pressed(cell):
     result = cell.run(sense)
     assert result.reason == Reason.PLACE_OCCUPIED and result.newtons < 25
     assert cell.keeps_its_grip()
+
+
+def test_an_object_that_falls_on_its_way_is_reported_and_not_picked_again(cell):
+    cell.start(PLACE)
+
+    def sense():
+        if cell.phase == Phase.CARRYING and cell.env.scene.grip_pose().position[1] > -0.05:
+            cell.put(0, ORIGIN)
+        return cell.env.frame()
+
+    assert cell.run(sense).reason == Reason.DROPPED and cell.policy.pipeline.attempts == 1
+
+
+def test_an_object_whose_foot_is_misjudged_is_not_driven_into_the_table(monkeypatch):
+    """As when its lower part is hidden, and it seems to stand on what hides it."""
+
+    def with_raised_foot(view, mask, foot, kind):
+        return object_in(view, mask, foot + np.array([0, 0, 0.035]), kind)
+
+    monkeypatch.setattr("policy_core.pick.segment.learned.object_in", with_raised_foot)
+    cell = Cell((0.04, 0.05, 0.12))
+    cell.start(PLACE)
+    result = cell.run()
+    assert result.is_done and result.newtons < 25 and max(cell.opened_at) < 0.005
+
+
+def test_a_block_is_taken_by_two_faces_and_not_by_two_corners(cell):
+    errors = []
+    for degrees in range(5, 90, 12):
+        cell.start()
+        scene, pose = cell.env.scene, Pose(ORIGIN, yawed(np.radians(degrees)))
+        cell.env.scenario.table.put(scene.model, scene.data, 0, pose)
+        mujoco.mj_forward(scene.model, scene.data)
+        *_, out = (cell.policy.answer(cell.env.frame()) for _ in range(10))
+        errors.append(np.arccos(np.abs(out.grasp.rotation[:, 0] @ pose.rotation[:, :2]).max()))
+    assert np.degrees(max(errors)) < 15
 
 
 @pytest.mark.parametrize("away", [0.03, 0.2])

@@ -50,8 +50,15 @@ class Executor:
         if self.follower is not None:
             told = self.follower.actor_input()
             motion = np.array(self._act(told), float)
-            if self.follower.is_guarded:  # Whatever it has learned, a contact must stay gentle.
-                motion[:3] = shortened(motion[:3], told.lead / METRES_PER_ACTION)
+            if self.follower.is_guarded:
+                motion[:3] = self._gentle(motion[:3] * METRES_PER_ACTION, told) / METRES_PER_ACTION
         if self.may_only_sink:  # The arm may lower the hand to the support itself.
             motion[2] = min(motion[2], 0)
         return np.append(motion.clip(-1, 1), self.fingers.command).astype("f4")
+
+    def _gentle(self, offset: np.ndarray, told: ActorInput) -> np.ndarray:
+        """Whatever the actor has learned, a contact must stay gentle. It may pull harder towards
+        its path, off which an arm drifts near a singularity."""
+        onwards = offset @ told.direction * told.direction
+        most_aside = min(told.lead + float(np.linalg.norm(told.aside)), self._config.most_aside)
+        return shortened(onwards, told.lead) + shortened(offset - onwards, most_aside)

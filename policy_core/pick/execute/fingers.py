@@ -123,7 +123,9 @@ class Fingers:
         """A real Hand may take a second to start."""
         config = self._config
         has_moved = self.gap < self._gap_before - config.stroke or self._frames > config.hand_delay
-        return (has_moved and self.is_steady) or self._frames > config.stroke_frames
+        # An object that is pinched at its corners turns, or is squeezed out while it cannot fall.
+        has_settled = self._shrinkage < config.settled or self._frames > config.settling_frames
+        return (has_moved and self.is_steady and has_settled) or self._frames > config.stroke_frames
 
     @property
     def has_let_go(self) -> bool:
@@ -143,8 +145,14 @@ class Fingers:
     @property
     def is_creeping(self) -> bool:
         """The object is being squeezed out, and would fall on its way."""
-        is_shrinking = self.gap < self._config.squeezed * self._held_gap and not self.is_steady
-        return is_shrinking and self.grip is Grip.FIRM
+        config = self._config
+        has_given = self.gap < self._held_gap - config.given
+        return has_given and self._shrinkage > config.creeping and self.grip is Grip.FIRM
+
+    @property
+    def _shrinkage(self) -> float:
+        """Of the gap, over the last few frames."""
+        return self._gaps[0] - self.gap
 
     @property
     def grip(self) -> Grip:

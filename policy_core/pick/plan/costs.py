@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from policy_core.pick.segment.objects import SceneObject, Segmentation
 from policy_core.pick.segment.stacking import is_covered
 from policy_core.pick.select import Selection
 from policy_core.reasons import Reason
+
+_TURNS = (0, 0.17, -0.17, 0.35, -0.35, 0.6, -0.6)  # Radians about the approach.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class GraspCosts:
         costs += config.narrowing_cost * (grasps.openings < hand.opening)
         costs += self._of_neighbours(item, grasps) + self._of_failures(grasps)
         costs += self._of_selection(item, grasps) + self._of_shallowness(item, grasps)
+        costs += self._of_skew(item, grasps)
         is_out = self.is_outside(grasps) | self._has_no_headroom(grasps)
         is_out |= unseen > config.most_unseen
         is_tilted = ~is_out & (grasps.tilts > config.surely_reached)
@@ -82,6 +86,21 @@ class GraspCosts:
         overlaps = np.where(grasps.pinched(points, hand), depths, 0).max(1)
         lacking = min(config.full_overlap, item.size[2]) - overlaps
         return config.shallow_cost * lacking.clip(0) / config.full_overlap
+
+    def _of_skew(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
+        """Fingers that meet two corners, and not two faces, slowly squeeze the object out. It shows
+        in that the object would be narrower between them if the hand were turned."""
+        config, hand = self.snapshot.config.grasp, self.snapshot.config.hand
+        x, y, z = grasps.local(item.some_points(200))
+        is_held = (z < hand.fingertip_reach) & (np.abs(x) < grasps.openings[:, None] / 2)
+        is_held &= np.abs(y) < config.beside_fingers
+        along = (x * math.cos(turn) + y * math.sin(turn) for turn in _TURNS)
+        width, *turned = (
+            each.max(1, where=is_held, initial=-1) - each.min(1, where=is_held, initial=1)
+            for each in along
+        )
+        gain = width - np.min(turned, 0) - config.width_noise
+        return config.skew_cost * gain.clip(0) / np.maximum(width, config.beside_fingers)
 
     def _of_neighbours(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
         config, pinched = self.snapshot.config, np.zeros(len(grasps))

@@ -15,7 +15,7 @@ from policy_core.reasons import Reason
 
 _CELL = 0.008  # Metres, of the height map.
 _RUNG = 0.01  # Metres between the heights at which a cell is tested for unseen space.
-_STRIDE = 3  # Cells between two spots.
+_STRIDE = 3  # Cells between two spots, at most.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +82,13 @@ class Packing(Placement):
         is_in = (self.region.outside(cells) < 0) & ~is_void
         fits = ndimage.binary_erosion(is_in, under) & (rest <= highest)
         fits &= hidden < rest + config.free_height
-        spots = np.dstack([cells[..., :2], rest])
-        lattice = np.zeros_like(fits)
-        lattice[::_STRIDE, ::_STRIDE] = True
-        spots = spots[fits & lattice if (fits & lattice).any() else fits]
+        # The less room there is, the closer together are the spots that are tried.
+        stride = int(np.clip(np.sqrt(fits.sum() / config.spots_in_region), 0, _STRIDE - 1)) + 1
+        is_tried = np.zeros_like(fits)
+        is_tried[::stride, ::stride] = True
+        spots = np.dstack([cells[..., :2], rest])[
+            fits & is_tried if (fits & is_tried).any() else fits
+        ]
         distances = np.hypot(*(spots - self.view.camera.eye)[:, :2].T)
         return spots[np.lexsort((-distances, np.rint(spots[:, 2] / _RUNG)))]
 

@@ -129,7 +129,9 @@ class Paths:
     ) -> Motion:
         config, grasp = self.config.plan, lifting.grasp.pose
         place = Pose(shift) @ grasp
-        preplace, way = raised(place, config.above_place), _steps(start.position, place.position)
+        unsure, way = self._below_foot(item), _steps(start.position, place.position)
+        preplace = raised(place, config.above_place + unsure)
+        preplace = at_height(preplace, min(preplace.position[2], self._highest))
         needed, length = self._loaded_heights(way, item, grasp), np.hypot(*(way[-1] - way[0])[:2])
         heights = transfer_heights(needed, length, (start.position[2], preplace.position[2]))
         first, last = np.minimum(heights, self._highest)
@@ -139,7 +141,7 @@ class Paths:
                 Keyframe("over", at_height(place, last)),
                 Keyframe("preplace", preplace, tolerance=config.lined_up),
             ],
-            set_down=[Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep)],
+            set_down=[Keyframe("place", place, APPROACH_LEAD, config.exact, config.creep + unsure)],
             retreat=self._retreat(place, item.top + shift[2]),
         )
 
@@ -149,11 +151,17 @@ class Paths:
         spheres = swept(hand_spheres(hand, hand.opening), grasp.matrix[None])
         offsets = np.vstack([spheres[:, :3], item.foot]) - grasp.position
         radii = np.append(spheres[:, 3], np.hypot(*(item.points - item.foot)[:, :2].T).max())
-        drops = np.append(spheres[:, 3], self._droop(item, grasp)) - offsets[:, 2]
+        hang = self._droop(item, grasp) + self._below_foot(item)
+        drops = np.append(spheres[:, 3], hang) - offsets[:, 2]
         columns = (way[:, None] + offsets).reshape(-1, 3)
         tops = self.others.tops(columns, np.tile(radii + config.carried_margin, len(way)))
         seen = (tops.reshape(len(way), -1) + drops).max(1)
         return np.maximum(seen, self._tops_of_unseen(way) + drops.max()) + config.headroom
+
+    def _below_foot(self, item: SceneObject) -> float:
+        """How much further down it may reach: one that seems to stand on another may stand behind
+        it."""
+        return max(float(item.foot[2]) - self.wide.table, 0)
 
     def _droop(self, item: SceneObject, grasp: Pose) -> float:
         config = self.config.plan

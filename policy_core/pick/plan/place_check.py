@@ -32,6 +32,8 @@ class PlaceCheck:
         own = view.points - shape.foot
         is_own = (shape.outside(own) < config.own_margin) & (own[:, 2] > config.level)
         self._points = view.points[~is_own] - (*place[:2], 0)
+        is_single = np.zeros(view.depth.shape, bool) if view.is_single is None else view.is_single
+        self._is_single = is_single[view.depth > 0][~is_own]
         self._radii = np.hypot(*self._points[:, :2].T)
 
     @cached_property
@@ -77,7 +79,8 @@ class PlaceCheck:
 
     def obstacles(self, level: float, clearance: float) -> int:
         """How many points lie this near to where the object would come down."""
-        above = self._points[self._points[:, 2] > level + self._lowest_obstacle]
+        lowest = np.where(self._is_single, self._config.lowest_obstacle[1], self._lowest_obstacle)
+        above = self._points[self._points[:, 2] > level + lowest]
         return int((self._shape.outside(above) < clearance).sum())
 
     @property

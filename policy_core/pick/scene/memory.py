@@ -53,7 +53,8 @@ class DepthMemory:
         pixels, inside, stretch = camera.sources(self._lens, self.camera)
         depth = (self._depth[pixels] * inside / stretch).astype("f4")
         rgb, is_arm = self._rgb[pixels] * inside[..., None], self._is_unseen[pixels] & inside
-        return View(camera, rgb, depth, is_arm, table, self._holes[pixels])
+        is_single = self._readings[pixels] < min(2, self._frames)
+        return View(camera, rgb, depth, is_arm, table, self._holes[pixels], is_single)
 
     def latest_beyond(self, points: np.ndarray) -> np.ndarray:
         """How far past each point the newest frame reads. It is NaN at holes and on the arm."""

@@ -29,6 +29,8 @@ class View:
     """Its height, as the camera sees it."""
     holes: np.ndarray | None = None
     """The share of the frames in which each pixel had no reading, if there were several."""
+    is_single: np.ndarray | None = None
+    """The pixels that rest on one reading of several, which may be an outlier."""
 
     @cached_property
     def _nearest_reading(self) -> tuple[np.ndarray, np.ndarray]:

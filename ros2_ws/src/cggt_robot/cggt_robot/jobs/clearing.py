@@ -65,10 +65,11 @@ class Clearing:
             raise StopError(*result.cause)
         self._picks.append(result)
         if not result:
-            if result.object is None or is_blind(self._picker.answer):
+            if is_blind(self._picker.answer):
                 raise StopError(*result.cause)
-            where = Region.around(result.object.position, _SAME_OBJECT)
-            self._failures.append((where, result.cause))
+            if result.object is not None:
+                where = Region.around(result.object.position, _SAME_OBJECT)
+                self._failures.append((where, result.cause))
             self._put_back_if_held()
         recent = self._picks[-_FAILURES_IN_A_ROW:]
         if len(recent) == _FAILURES_IN_A_ROW and not any(recent):

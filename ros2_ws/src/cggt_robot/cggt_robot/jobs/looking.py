@@ -98,7 +98,7 @@ def named(answer: Answer) -> Cause:
 def _joined(fixtures: tuple[SeenObject, ...]) -> list[Region]:
     """A tray's walls may each have a mask of their own."""
     outlines = [each.outline for each in fixtures]
-    touching = [[a.outside(b.corners).min() < 2 * _INSIDE for a in outlines] for b in outlines]
+    touching = [[_are_one(a, b) for a in outlines] for b in outlines]
     if not outlines:
         return []
     count, labels = connected_components(np.array(touching), directed=False)
@@ -109,6 +109,11 @@ def _joined(fixtures: tuple[SeenObject, ...]) -> list[Region]:
         rim = max(parts, key=lambda each: each.area).rim
         joined.append(Region.enclosing(corners, min(each.height for each in parts), rim))
     return joined
+
+
+def _are_one(wall: Region, other: Region) -> bool:
+    is_as_high = abs((wall.rim or 0) - (other.rim or 0)) < 2 * _INSIDE
+    return bool(is_as_high and wall.outside(other.corners).min() < 2 * _INSIDE)
 
 
 def _look(backend: Backend, request: Request) -> Answer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from cggt_robot.jobs.backend import Backend
 from cggt_robot.jobs.looking import named
@@ -36,19 +37,27 @@ class Picker:
 
     def pick(self, request: Request) -> PickResult:
         """With the target `HELD`, it places what the fingers hold."""
-        self.answer = Answer()
+        self.answer, stages = Answer(), {LOOKING}
+
+        def on_stage(stage: str) -> None:
+            stages.add(stage)
+            self._on_stage(stage)
+
         try:
             self.make_ready(is_held=isinstance(request.target, Held))
             self._on_stage(LOOKING)
             self.answer = self.backend.select(request)
             if self.answer.doubt:
                 return self._result(Outcome.REFUSED, named(self.answer))
-            cause, self.answer = self.backend.run(self._on_stage)
+            first = self.answer.selected
+            cause, self.answer = self.backend.run(on_stage)
         except CodedError as error:
             return self.ended_by(error)
-        if cause.code is Code.DOUBT and self.answer.stage == LOOKING:
+        if cause.code is Code.DOUBT and stages | {self.answer.stage} <= {LOOKING, ""}:
             return self._result(Outcome.REFUSED, cause)
-        return self._result(_DONE.get(cause.code, Outcome.FAILED), cause)
+        result = self._result(_DONE.get(cause.code, Outcome.FAILED), cause)
+        # A try that has failed may be followed by a look that finds nothing.
+        return replace(result, object=result.object or first)
 
     def put_back(self) -> PickResult:
         try:
