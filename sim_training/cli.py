@@ -10,6 +10,7 @@ _COMMANDS = {
     "evaluate": ("evaluate", "measure a checkpoint's success, return, masks and concepts"),
     "inspect": ("inspect", "write a page that shows what a policy saw and why it failed"),
     "preview": ("preview", "draw a task in a cell and score its teacher, before training"),
+    "parts": ("parts", "write a task's objects as STL files, with a drawing of where they stand"),
     "export": ("export", "write a checkpoint as one ONNX file, which runs without torch"),
     "sweep": ("sweep", "train and judge a grid of runs, here or on a Ray cluster"),
     "report": ("report", "make tables and plots of a sweep"),
