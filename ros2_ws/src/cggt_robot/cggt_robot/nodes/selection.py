@@ -67,7 +67,7 @@ class Selections:
             )
             self._answers.publish(String(data=answer.model_dump_json()))
         self._previews.show(self._answer, self._stepper.request, out)
-        self._stepper.is_surveying = self._previews.is_wanted and not self._is_holding
+        self._stepper.survey.is_wanted = self._previews.is_wanted and not self._is_holding
 
     def _listen(self, topic: str, request_with: Callable[[np.ndarray | None], Request]) -> None:
         def receive(message: PointStamped) -> None:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from cggt_robot.policy.survey import OPEN_AND_STILL, Survey
 from policy_core.errors import InputError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
 from policy_core.pick.policy import PickPolicy
-from policy_core.pick.request import Anything, Held, Request
+from policy_core.pick.request import Held, Request
 from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.observation import RobotState
-from policy_core.runtime.output import FoundObject, PolicyOutput
+from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 from policy_core.runtime.preprocessing import Frame
 
@@ -24,8 +26,6 @@ _SELECTING = Doubt(Reason.SELECTING, "it is still looking at the object")
 _FURTHEST = 2.0  # Metres. The policy checks a point's height.
 _UNMOVED = (0.01, 3.0)  # Metres and degrees.
 _FRESH_STEPS = 60  # After a selection, within which a start keeps its plan.
-_SURVEY_REST_STEPS = 60
-_OPEN_AND_STILL = np.array([0, 0, 0, 0, 0, 0, -1], "f4")
 
 
 class Stepper:
@@ -61,9 +61,7 @@ class TargetStepper(Stepper):
         self.is_running, self._has_gripped = False, False
         self.interrupted: Request | None = None
         """The last one that was started, unless it is done or its object may be elsewhere."""
-        self.is_surveying = False
-        """While nothing is selected, it lists the objects all the same."""
-        self._surveyed: tuple[tuple[FoundObject, ...], ...] = ((), ())
+        self.survey = Survey(policy)
         self._first_grip: Pose | None = None
         self.select(Request())
 
@@ -78,7 +76,8 @@ class TargetStepper(Stepper):
             if point is not None and np.abs(point).max() > _FURTHEST:
                 raise InputError(f"{point.round(3).tolist()} is not on the table. Give metres")
         self.policy.reset(request.target, request.place)
-        self.request, self._survey_steps = request, 0
+        self.request = request
+        self.survey.restart()
 
     def start(self) -> None:
         if not self._is_plan_fresh:
@@ -102,37 +101,20 @@ class TargetStepper(Stepper):
         self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, robot: RobotState | None = None
     ) -> PolicyOutput:
         if self.request.target is None:
-            self._survey(rgb, depth, lens, robot)
-            return self._idle(depth.shape)
+            self.survey.step(partial(super().step, rgb, depth, lens, robot))
+            return self.survey.shown_in(self._idle(depth.shape))
         out = super().step(rgb, depth, lens, robot)
         if self.is_running:
             self._has_gripped |= bool(out.action[-1] > 0)
-            self._surveyed = ((), out.fixtures or self._surveyed[1])
+            self.survey.outdate(out.fixtures)
             self.interrupted = None if out.is_done else self.interrupted
             return out
-        still = -_OPEN_AND_STILL if self.is_carrying else _OPEN_AND_STILL
+        still = -OPEN_AND_STILL if self.is_carrying else OPEN_AND_STILL
         self.policy.overrule(still)
         if not (out.objects or out.fixtures) and out.is_planning:  # A view goes on showing them.
-            out = replace(out, objects=self._surveyed[0], fixtures=self._surveyed[1])
+            out = self.survey.shown_in(out)
         self._is_plan_fresh = self._has_stood_still(robot) and _is_setting_off(out)
         return replace(out, action=still).doubted(_SELECTING if out.is_planning else None)
-
-    def _survey(
-        self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, robot: RobotState | None
-    ) -> None:
-        """It plans for any object, takes only the list, and rests until the next time."""
-        if not self.is_surveying:
-            self._surveyed, self._survey_steps = ((), self._surveyed[1]), 0
-            return
-        if self._survey_steps == 0:
-            self.policy.reset(Anything())
-        if self._survey_steps >= 0:
-            out = super().step(rgb, depth, lens, robot)
-            self.policy.overrule(_OPEN_AND_STILL)
-            if not out.is_planning:
-                objects = tuple(replace(each, is_selected=False) for each in out.objects)
-                self._surveyed, self._survey_steps = (objects, out.fixtures), -_SURVEY_REST_STEPS
-        self._survey_steps += 1
 
     def _has_stood_still(self, robot: RobotState | None) -> bool:
         """Since the selection, which is recent. A plan begins at the hand's pose."""
@@ -147,10 +129,9 @@ class TargetStepper(Stepper):
         side = (self.policy.spec.image_size,) * 2
         frame = Frame(np.zeros((*side, 3), np.uint8), np.zeros(side, np.uint16))
         mask, nowhere = np.zeros(side, "f4"), np.zeros(shape, "f4")
-        out = PolicyOutput(
-            _OPEN_AND_STILL, mask, {}, frame, _NO_TARGET, Reason.NO_TARGET, paint=lambda _: nowhere
+        return PolicyOutput(
+            OPEN_AND_STILL, mask, {}, frame, _NO_TARGET, Reason.NO_TARGET, paint=lambda _: nowhere
         )
-        return replace(out, objects=self._surveyed[0], fixtures=self._surveyed[1])
 
 
 def _is_setting_off(out: PolicyOutput) -> bool:
