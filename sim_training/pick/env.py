@@ -14,6 +14,7 @@ from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.geometry.world import TABLE_Z
 from policy_core.io.cell import Cell
+from policy_core.pick.config import PlaceConfig
 from policy_core.pick.top_down.terms import grasp_height
 from sim_training.envs.env import TaskEnv
 from sim_training.envs.free_rig import BASE_ON_TABLE, FreeRig
@@ -29,6 +30,7 @@ from sim_training.tasks import Task
 
 _MOST_HOLES = 0.3
 _FEWEST_PIXELS = 50
+_DEEP = 0.02  # Metres behind a surface, at which a point is hidden and not on it.
 
 
 def visible_point(
@@ -68,6 +70,24 @@ class PickScenario(Scenario):
     def point_at(self, index: int, rng: Generator) -> np.ndarray | None:
         rig = self.rig
         return visible_point(rig.ground_truth(), self._geom(index), rig.pose, rig.lens, rng)
+
+    def is_in_view(self) -> bool:
+        """Whether the camera could see the target, and the target's footprint at the place. Only
+        other objects and the picture's edge count, since the arm can turn aside."""
+        table, rig, picture = self.table, self.rig, self.rig.ground_truth()
+        if (picture.geoms == self._geom(table.target)).sum() < _FEWEST_PIXELS:
+            return False
+        if self.place is None:
+            return True
+        turned = table.pose(self.scene.data, table.target).rotation
+        outline = np.insert(table.target_object.outline, 2, 0, axis=1) @ turned.T
+        footprint = np.concatenate([self.place + share * outline for share in (0.3, 0.7, 1)])
+        seen = rig.pose.inverse().apply(footprint)
+        pixels, is_inside = rig.lens.pixels_of(seen)
+        at = tuple((pixels * is_inside[:, None]).T[::-1])
+        objects = [self._geom(index) for index in range(len(table.objects))]
+        is_hidden = np.isin(picture.geoms[at], objects) & (picture.depth[at] < seen[:, 2] - _DEEP)
+        return bool((is_inside & ~is_hidden).mean() >= PlaceConfig.least_seen_free)
 
     def request(self) -> dict[str, Any]:
         return {"target": self.target, "place": self.place}

@@ -41,6 +41,7 @@ _OF_A_FAILURE = (
     "stage",
     "reflex",
     "disturbance_mm",
+    "was_in_view",
 )
 
 
@@ -52,6 +53,8 @@ class PickResult(EpisodeResult):
     """How far any other object was moved."""
     stage: str | None
     """The stage that failed."""
+    was_in_view: bool
+    """The camera could see the target and any place. No scene is drawn again where it cannot."""
 
 
 @dataclass
@@ -104,6 +107,7 @@ class PickEvaluator(FreeViewEvaluator):
 
     def begin(self, env: PickEnv, look: str | Look, seed: int) -> None:
         env.begin(seed, look)
+        self._was_in_view = env.scenario.is_in_view()
 
     def scores_mask(self, policy: Policy) -> bool:
         """Its mask is in the virtual camera, of which the simulator knows nothing."""
@@ -124,6 +128,7 @@ class PickEvaluator(FreeViewEvaluator):
             thing=name,
             disturbance_mm=moved,
             stage=None if result.success else stage,
+            was_in_view=self._was_in_view,
         )
 
     def trace(self, env: PickEnv, policy: Policy, look: Look, seed: int) -> Trace:
@@ -138,8 +143,10 @@ class PickEvaluator(FreeViewEvaluator):
         tries = Counter(result.thing for result in results)
         wins = Counter(result.thing for result in results if result.success)
         failures = [result for result in results if not result.success]
+        in_view = [result for result in results if result.was_in_view]
         return count_outcomes(results) | {
             "doubts": sum(result.doubt is not None for result in results),
+            "in_view": [sum(each.success for each in in_view), len(in_view)],
             "failures_by_stage": dict(Counter(result.stage for result in failures)),
             "by_thing": {name: [wins[name], tries[name]] for name in sorted(tries)},
             "failures": [{key: getattr(each, key) for key in _OF_A_FAILURE} for each in failures],
@@ -156,6 +163,11 @@ class PickEvaluator(FreeViewEvaluator):
         )
         for look, result in report["looks"].items():
             print(f"{look}: {describe_rate(result['successes'], result['episodes'])}")
+            if result["in_view"][1] < result["episodes"]:
+                successes, episodes = result["in_view"]
+                print(
+                    f"  where the camera could see the target and any place: {successes}/{episodes}"
+                )
             if stages := result["failures_by_stage"]:
                 print("  failures by stage:", ", ".join(f"{k} {n}" for k, n in stages.items()))
             for each in result["failures"]:

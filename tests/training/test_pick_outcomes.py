@@ -345,3 +345,16 @@ def test_the_plan_is_made_beside_the_steps_and_is_the_same(cell):
         grasps.append((out.grasp.position, steps))
     assert grasps[0][0] == pytest.approx(grasps[1][0], abs=0.001)
     assert grasps[0][1] == 9 < grasps[1][1]
+
+
+@pytest.mark.parametrize(
+    ("place", "is_in_view"),
+    [((0, 0.12, 0.8), True), ((-0.1, 0.12, 0.8), False), ((0, 0.9, 0.8), False)],
+    ids=["open", "behind a wall", "outside the picture"],
+)
+def test_the_evaluator_knows_whether_the_camera_could_see_the_place(place, is_in_view):
+    cell = Cell(spare=(0.02, 0.15, 0.15))
+    cell.start()
+    cell.put(cell.spare, np.array([-0.05, 0.12, 0.8]))
+    cell.env.scenario.place = np.array(place)
+    assert cell.env.scenario.is_in_view() == is_in_view
