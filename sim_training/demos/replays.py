@@ -68,7 +68,9 @@ class Demonstration:
         for step in steps:
             self.snapshots[step].restore(self._scene)
             action = self.actions[step : step + steps.step].mean(0)
-            yield Shown(step, action, float(self._scene.env.reward(action)))
+            yield Shown(
+                step, action, self._scene.training_reward(float(self._scene.env.reward(action)))
+            )
 
     def _check_fits(self, recorded: Recorded) -> None:
         model = self._scene.model

@@ -175,14 +175,14 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray], Generic[RigT, ScenarioT]):
         return self._held > 0
 
     def repeat(self, free_action: np.ndarray, free: list[int], steps: int) -> Outcome:
-        """Hold these entries of the action, and return the outcome, with the mean reward."""
+        """Hold these entries of the action, and return the outcome with the learner's reward."""
         action, total = np.zeros(self.scene.action_size), 0.0
         action[free] = free_action
         for _ in range(steps):
             outcome = self.advance(action)
             if outcome.reflex:
                 break
-            total += outcome.reward
+            total += self.scene.training_reward(outcome.reward)
         return outcome._replace(reward=total / steps)
 
     def render(self) -> np.ndarray:  # type: ignore[override]

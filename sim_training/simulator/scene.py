@@ -156,6 +156,10 @@ class Scene:
         if self.task.things:
             mujoco.mj_forward(self.model, self.data)
 
+    def training_reward(self, stock: float) -> float:
+        """For the state at which robosuite has just paid this."""
+        return stock if self.task.training_reward is None else self.task.training_reward(self)
+
     def subtree(self, body_name: str) -> np.ndarray:
         bodies = [self.model.body(body_name).id]
         for body in range(bodies[0] + 1, self.model.nbody):

@@ -68,6 +68,8 @@ class Task:
     loose: str | None = None
     """A free body that may lie at any heading. Spun in training, it shows many in one episode,
     and none that the policy could guess from where the teacher has put the hand."""
+    training_reward: Callable[[Any], float] | None = None
+    """From a `Scene`, where robosuite's would mislead a learner. Returns are always robosuite's."""
 
     unlearned: tuple[Point, ...] = ()
     """Set by `as_trained`: the task's own spatial concepts that a checkpoint does not predict."""

@@ -55,6 +55,16 @@ def assemble_nut(scene: Scene) -> np.ndarray:
     return pick(scene, point, _HANDLE_WIDTH, yaw=yaw, travel=OVER_CLUTTER - 0.02)
 
 
+def _reward_for_own_nut(scene: Scene) -> float:
+    """robosuite drops the unused nut from 10 m, and pays for its height as if it had been lifted.
+    It leaves out a nut that is on its peg, so for a moment that one is said to be."""
+    robosuite = scene.env
+    on_pegs, own = robosuite.objects_on_pegs, robosuite.nut_id
+    robosuite.objects_on_pegs = np.where(np.arange(len(on_pegs)) == own, on_pegs, 1)
+    staged, robosuite.objects_on_pegs = robosuite.staged_rewards(), on_pegs
+    return float(on_pegs[own] + max(staged))
+
+
 def _turn_to_fit(facing: float, shape: str) -> float:
     """Square to the peg, and never with the handle on the far side, which is out of reach."""
     if shape == "RoundNut":
@@ -98,6 +108,7 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         moved=((peg, (-0.1, 0.0, 0.0)),),  # robosuite's is 0.8 m out, where the elbow is straight.
         loose=f"{shape}Nut_main",
         taught=common.turning(90_000, 260, 50_000, ("gripper", "nut"), 48),
+        training_reward=_reward_for_own_nut,
         teacher=assemble_nut,
     )
 

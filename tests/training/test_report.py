@@ -59,6 +59,18 @@ def test_each_task_counts_once_whatever_its_number_of_runs():
     assert Row("a", "cggt", results).returns(["hard"]).mean == pytest.approx(200)
 
 
+def test_an_own_method_gets_a_verdict_against_each_baseline(tmp_path):
+    means = {"mine": (200, 210), "cggt": (290, 310), "svea": (90, 110), "no-masking": (10, 20)}
+    page = report_on(tmp_path, [each for name in means for each in row(name, *means[name]).results])
+    lines = [each.strip("| ").split(" | ") for each in page.splitlines() if "ahead in" in each]
+    assert [(*each[1:3], each[-1]) for each in lines if each[0] == "mine"] == [
+        ("cggt", "train", "**earns less**"),
+        ("cggt", "easy, medium, hard", "**earns less**"),
+        ("svea", "train", "earns more"),
+        ("svea", "easy, medium, hard", "earns more"),
+    ]
+
+
 def test_claims_can_agree_disagree_or_stay_open():
     rows = [row("cggt", 290, 310), row("svea", 90, 110), row("sgqn", 400, 420), row("madi", 0, 450)]
     assert [(claim.paper, claim.verdict) for claim in claims(rows)] == [

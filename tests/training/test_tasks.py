@@ -156,3 +156,15 @@ def test_untrained_keypoints_lie_on_the_masked_surface(spec):
         with torch.no_grad():
             found = keypoints(torch.zeros(1, 24, 21, 21), depth_mm, mask)[0, 1].numpy()
         assert found == pytest.approx(seen["concepts"][1], abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["NutAssemblyRound", "NutAssemblySquare"])
+def test_training_does_not_pay_for_the_unused_nut_as_it_falls(name, monkeypatch):
+    env, still = TaskEnv(name), np.zeros(7)
+    env.begin(0)
+    monkeypatch.setattr(env.scene.env, "_check_grasp", lambda **_: True)
+    for _ in range(5):
+        stock = env.advance(still).reward
+    trained = env.repeat(still, list(range(7)), 1).reward
+    assert 0.35 < trained < 0.38 and stock >= 0.5  # A grasp earns 0.35, and a whole lift 0.5.
+    assert not env.is_solved

@@ -1,4 +1,4 @@
-"""The paper's claims, each held against a variant's rows."""
+"""The paper's claims and the leads of a user's own methods, held against a variant's rows."""
 
 from __future__ import annotations
 
@@ -49,6 +49,14 @@ class Claim(NamedTuple):
     verdict: str
 
 
+class Lead(NamedTuple):
+    method: str
+    baseline: str
+    looks: str
+    lead: str
+    verdict: str
+
+
 def _verdict(estimate: Estimate, sign: int) -> str:
     low, high = sorted(sign * estimate.interval)
     return "agrees" if low > 0 else "**disagrees**" if high < 0 else "not shown"
@@ -91,6 +99,28 @@ def claims(rows: list[Row]) -> Iterator[Claim]:
         if np.isfinite(found.mean):
             text = "cggt's return falls as its concept error grows (correlation)"
             yield Claim(text, "-0.61", found.describe(".2f"), _verdict(found, -1))
+
+
+def leads_of_own_methods(rows: list[Row]) -> Iterator[Lead]:
+    """Each method that the paper lacks against each of the paper's whole methods, in the training
+    look and in the others together."""
+    judged = rows[0].evaluation.looks
+    groups = [
+        [each for each in judged if (each == "train") == is_seen] for is_seen in (True, False)
+    ]
+    own = [row for row in rows if row.method not in PAPER_RETURNS]
+    baselines = [row for row in rows if row.method in PAPER_RETURNS and row.kind == "method"]
+    for first, second, looks in itertools.product(own, baselines, filter(None, groups)):
+        if first.tasks == second.tasks:
+            lead = first.returns(looks).minus(second.returns(looks))
+            low, high = lead.interval
+            yield Lead(
+                first.method,
+                second.method,
+                ", ".join(looks),
+                f"{lead.describe('+.0f')}, {_pairs_won(first, second, looks)}",
+                "earns more" if low > 0 else "**earns less**" if high < 0 else "not shown",
+            )
 
 
 def _correlation(result: Result) -> float:

@@ -11,7 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from policy_core.io.files import write_atomically
-from sim_training.studies.report.claims import PAPER_LOOKS, PAPER_RETURNS, claims
+from sim_training.studies.report.claims import (
+    PAPER_LOOKS,
+    PAPER_RETURNS,
+    claims,
+    leads_of_own_methods,
+)
 from sim_training.studies.report.plots import learning_curves, returns_by_look
 from sim_training.studies.report.rows import DRAWS, Row, read_rows
 
@@ -103,6 +108,9 @@ def _section(variant: str, rows: list[Row]) -> Iterator[str]:
     if found := list(claims(rows)):
         yield "### The paper's claims"
         yield table(["Claim", "Paper", "Ours", "Verdict"], found)
+    if leads := list(leads_of_own_methods(rows)):
+        yield "### Your methods against the baselines"
+        yield table(["Method", "Baseline", "Looks", "Lead in return", "Verdict"], leads)
     yield f"![Return in each look]({variant}-returns.png)"
     yield f"![Learning curves]({variant}-curves.png)"
 
