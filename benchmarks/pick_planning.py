@@ -14,10 +14,10 @@ from sensor_msgs.msg import CameraInfo, Joy
 from benchmarks.reporting import main
 from benchmarks.simulated_cells import simulated_cell, true_centres
 from cggt_robot import names
-from cggt_robot.camera.images import nanoseconds
-from cggt_robot.camera.pairing import control_slot
 from cggt_robot.client.graph_backend import GraphBackend
 from policy_core.pick.request import Request
+from policy_core.sensing.images import nanoseconds
+from policy_core.sensing.pairing import control_slot
 
 _IDLE_SECONDS = 0.7
 

@@ -12,11 +12,11 @@ from sensor_msgs.msg import Joy
 
 from benchmarks.reporting import main, milliseconds
 from cggt_robot import names
-from cggt_robot.camera.images import nanoseconds
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from policy_core import load_policy
 from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.sensing.images import nanoseconds
 from sim_training.envs.env import TaskEnv
 from sim_training.pick.env import pick_env
 from sim_training.pick.task import to_judge

@@ -18,12 +18,12 @@ from sensor_msgs.msg import Joy
 
 from benchmarks.reporting import main, milliseconds
 from cggt_robot import names
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.launching.graph import view_node
 from cggt_robot.live_view.server import FROM_THE_PAGE
 from cggt_robot.status.records import ViewHealth
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
+from policy_core.sensing.images import nanoseconds
 
 _TURN_SECONDS = 5
 _SETTLING_SECONDS = {"open": 1, "shut": 6}  # The view listens for 5 s after its last reader.

@@ -12,11 +12,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 
 from benchmarks.reporting import main
 from cggt_robot import names
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.status.records import WatchdogStatus
 from cggt_robot.watchdog.checks import ALARMS
 from cggt_sim.episodes import Operator, operate
 from cggt_sim.graph import sim_graph
+from policy_core.sensing.images import nanoseconds
 
 _IN_TIME = 0.5
 

@@ -1,7 +1,7 @@
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555"];
 const MODE_COLOURS = {
   homing: "#f5dfae", "putting back": "#f5dfae", "backing out": "#f5dfae",
-  ready: "#c4e8cf", running: "#c3daf7", fault: "#f6bdb8",
+  ready: "#c4e8cf", running: "#c3daf7", teleoperated: "#e2cdf5", fault: "#f6bdb8",
 };
 const colour = (index) => COLOURS[index % COLOURS.length];
 

@@ -10,7 +10,6 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 
 from cggt_robot import messages, names
-from cggt_robot.camera.images import to_metres
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.commands.checks import check_watchdog
 from cggt_robot.launching.graph import NodeSpec
@@ -24,6 +23,7 @@ from policy_core.geometry.camera import D435I_COLOUR
 from policy_core.io.bags import BagWriter
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.models.networks import PolicyNetworks
+from policy_core.sensing.images import to_metres
 from sim_training import TASKS, resolve
 from sim_training.runs.trainer import weights_of
 

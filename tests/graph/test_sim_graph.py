@@ -18,7 +18,6 @@ from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
 from cggt_robot.arm.exclusive_control import conflict
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.cli import main as cggt_robot
 from cggt_robot.commands.trials import run_trials
 from cggt_robot.messages import LATCHED
@@ -34,6 +33,7 @@ from cggt_sim.processes import private_domain
 from policy_core import CggtError
 from policy_core.io.checkpoint import fingerprint
 from policy_core.io.trials import Trial
+from policy_core.sensing.images import nanoseconds
 from sim_training.cli import main as cggt
 from sim_training.evaluation.trial import read_trial
 

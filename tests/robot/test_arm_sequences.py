@@ -53,7 +53,7 @@ def mishap(toy, rng):
 class Sequence:
     """One operator's day. Every command that reaches the arm is checked as it is sent."""
 
-    def __init__(self, spec, cell, seed, seen):
+    def __init__(self, spec, cell, seed, seen, has_person=False):
         self.rng = rng = np.random.default_rng(seed)
         self.limits = Limits(max_speed=rng.choice([0.03, 0.2]), max_turn_speed=rng.choice([0.2, 1]))
         cell, starts_loaded = cell.model_copy(update={"limits": self.limits}), seed % 3 == 0
@@ -69,6 +69,9 @@ class Sequence:
         # What was asked for, and how far outside the box the arm was guided or pushed before it.
         self.asked, self.outside = starts_loaded, np.zeros(3)
         self.requester, self.seconds_abandoned, self.is_doubted = None, None, False
+        self.has_person, self.is_pressed, self.is_silent = has_person, False, False
+        self.heard_at = toy.now
+        toy.arm.on_teleop("gamepad", np.zeros(7), False)
 
     def next_event(self):
         rng, toy, arm = self.rng, self.toy, self.toy.arm
@@ -79,15 +82,21 @@ class Sequence:
             "mishap": lambda: mishap(toy, rng),
             "doubt": self.toggle_doubt,
             "abandon": self.abandon,
+            "silence": lambda: setattr(self, "is_silent", not self.is_silent),
+            "second device": lambda: arm.on_teleop("stuck", np.ones(7), True),
         }
         event = rng.choice(["steps", "mishap", "any", "likely"], p=[0.3, 0.2, 0.2, 0.3])
+        if self.has_person and rng.random() < 0.3:
+            event = rng.choice(["button", "silence", "second device"], p=[0.7, 0.2, 0.1])
         if event == "any":
-            event = rng.choice([*toy.motions, *others, "abandon", "doubt"])
+            event = rng.choice([*toy.motions, *list(others)[:6], "abandon", "doubt"])
         elif event == "likely":
             event = LIKELY.get(arm.mode, "steps")
             event = "put back" if event == "home" and toy.is_held and rng.random() < 0.6 else event
         if event in toy.motions:
             self.request(event)
+        elif event == "button":
+            self.use_button()
         elif event in others:
             with contextlib.suppress(CggtError):
                 others[event]()
@@ -107,6 +116,30 @@ class Sequence:
             position = toy.state.grip.position
             self.outside = np.abs(position - toy.arm.filter.inside(position)) * (command != "start")
 
+    def use_button(self):
+        toy, self.is_pressed, self.is_silent = self.toy, not self.is_pressed, False
+        if not self.is_pressed:
+            self.send(np.ones(7))
+            return
+        position = toy.state.grip.position
+        # What was going on is held first, and only then does the person's motion begin.
+        with contextlib.suppress(CggtError):
+            toy.arm.on_teleop("gamepad", np.zeros(7), True)
+        self.heard_at, later = toy.now, list(toy.sent)
+        if self.asked and "hold" in (kinds := [each[0] for each in later]):
+            toy.sent[:], later = later[: kinds.index("hold") + 1], later[kinds.index("hold") + 1 :]
+            self.check_sent("button")
+        toy.sent[:] = later
+        if begins := toy.arm.mode == Mode.TELEOPERATED:
+            self.asked, self.requester, self.seconds_abandoned = True, None, None
+            self.outside = np.abs(position - toy.arm.filter.inside(position))
+        self.check("button", begins)
+
+    def send(self, action):
+        self.heard_at = self.toy.now
+        self.toy.arm.on_teleop("gamepad", action, self.is_pressed)
+        self.check("teleop")
+
     def toggle_doubt(self):
         self.is_doubted = not self.is_doubted
         self.seen["doubts", self.toy.arm.mode] += self.is_doubted
@@ -121,6 +154,11 @@ class Sequence:
             self.toy.requests.hear(self.requester, "")
         self.toy.step(action)
         self.check("step")
+        if self.toy.arm.mode == Mode.TELEOPERATED:
+            assert self.toy.now - self.heard_at <= 0.15 + 1e-9
+        self.seen[self.toy.arm.cause.code] += 1
+        if self.has_person and not self.is_silent:
+            self.send(-action)
         if self.seconds_abandoned is not None:
             self.seconds_abandoned += STEP
             if self.toy.arm.mode.is_moving:
@@ -130,6 +168,14 @@ class Sequence:
                 self.seconds_abandoned = None
 
     def check(self, event, begins=False):
+        mode = self.toy.arm.mode
+        self.check_sent(event)
+        self.asked = begins or (self.asked and mode.is_moving)
+        assert self.asked == mode.is_moving
+        assert not (self.is_doubted and mode == Mode.RUNNING)
+        assert self.is_pressed or mode != Mode.TELEOPERATED
+
+    def check_sent(self, event):
         toy, mode = self.toy, self.toy.arm.mode
         for kind, *details in toy.sent:
             self.seen[kind, mode] += 1
@@ -143,9 +189,6 @@ class Sequence:
                 self.check_target(kind, *details)
         self.seen["held aloft", mode] += toy.clearance > 0.005
         toy.sent.clear()
-        self.asked = begins or (self.asked and mode.is_moving)
-        assert self.asked == mode.is_moving
-        assert not (self.is_doubted and mode == Mode.RUNNING)
 
     def check_target(self, kind, target, reported):
         toy, limits, box, measured = self.toy, self.limits, self.toy.arm.filter, reported.grip
@@ -168,16 +211,28 @@ class Sequence:
             assert kind == "hold" and np.linalg.norm(speed) < 1e-9
 
 
-def test_no_sequence_moves_the_arm_unasked_past_a_limit_or_drops_an_object(spec, cell):
+def play(spec, cell, seeds, has_person=False):
     seen = Counter()
-    for seed in range(1000):
-        sequence = Sequence(spec, cell, seed, seen)
+    for seed in range(seeds):
+        sequence = Sequence(spec, cell, seed, seen, has_person)
         try:
             for _ in range(20):
                 sequence.next_event()
         except AssertionError as error:
             error.add_note(f"seed {seed}")
             raise
+    return seen
+
+
+def test_no_sequence_of_taking_over_moves_the_arm_without_the_button_or_past_a_limit(spec, cell):
+    seen = play(spec, cell, 500, has_person=True)
+    driven = [("follow", "teleoperated"), ("held aloft", "teleoperated"), ("hold", "teleoperated")]
+    for kind in (*driven, Code.BUTTON_RELEASED, Code.TELEOP_SILENT):
+        assert seen[kind] > 25, (kind, seen)
+
+
+def test_no_sequence_moves_the_arm_unasked_past_a_limit_or_drops_an_object(spec, cell):
+    seen = play(spec, cell, 1000)
     modes = ("running", "homing", "putting back")
     common = [("follow", mode) for mode in modes] + [("held aloft", mode) for mode in modes]
     common += [("hold", "fault"), ("hold", "stopped"), ("doubts", "running")]

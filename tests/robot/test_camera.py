@@ -10,12 +10,12 @@ import pyrealsense2 as rs
 import pytest
 from sensor_msgs.msg import Image
 
-from cggt_robot.camera.filters import DepthFilter, SoftwareStream
-from cggt_robot.camera.images import to_metres, to_rgb
-from cggt_robot.camera.pairing import Pairer
 from cggt_robot.camera.realsense import CameraLostError, RealSense
 from policy_core import CggtError
 from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.sensing.depth_filter import DepthFilter, SoftwareStream
+from policy_core.sensing.images import to_metres, to_rgb
+from policy_core.sensing.pairing import Pairer
 
 RNG = np.random.default_rng(0)
 BRIDGE = ["/usr/bin/python3", "-I", str(Path(__file__).with_name("with_cv_bridge.py"))]
@@ -99,7 +99,7 @@ def test_apts_cv_bridge_is_refused_on_numpy_2_where_it_would_crash():
     program = f"""
 import sys, types
 sys.path.append("/usr/lib/python3/dist-packages")
-from cggt_robot.camera.images import to_rgb
+from policy_core.sensing.images import to_rgb
 from policy_core.errors import run_command
 image = types.SimpleNamespace(**{message("yuv422", 2)} | {{"data": bytes(48)}})
 sys.exit(run_command(lambda: print(to_rgb(image).shape)))

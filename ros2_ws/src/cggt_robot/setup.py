@@ -1,7 +1,7 @@
 from setuptools import find_packages, setup
 
 NAME = "cggt_robot"
-NODES = ("arm", "bag", "camera", "depth", "jobs", "policy", "recorder", "view", "watchdog")
+NODES = "arm bag camera depth jobs policy recorder teleop view watchdog"
 
 setup(
     name=NAME,
@@ -14,7 +14,7 @@ setup(
     package_data={NAME: ["*.xml", "*.yaml", "live_view/page/*", "urdf/*.xacro"]},
     entry_points={
         "console_scripts": [
-            *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),
+            *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES.split()),
             f"launch_plan = {NAME}.launching.plan:main",
         ]
     },

@@ -28,6 +28,7 @@ SHARED: Arguments = {
     "view_control": (False, "Let the view select, home, start, recover and disarm"),
     "view_port": (8080, "The view's port"),
     "faults": ("faults", "The folder for the 30 s before each fault, or none"),
+    "teleop": ("none", "The device with which a person takes over: gamepad, spacemouse or none"),
     "tf": (True, "Start robot_state_publisher, which RViz needs"),
     "open_network": (False, "Let any machine that reaches this one see the graph and move the arm"),
 }
@@ -37,6 +38,8 @@ _LAUNCHS_OWN = (
 )
 _WITHOUT = {
     "rviz2": "rviz:=false",
+    "joy": "teleop:=none",
+    "spacenav": "teleop:=none",
     "robot_state_publisher": "tf:=false",
     "realsense2_camera": "camera:=pyrealsense2",
 }

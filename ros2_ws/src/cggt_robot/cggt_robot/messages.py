@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point, PointStamped, PoseStamped, Quaternion, Vector3, WrenchStamped
 from numpy.typing import ArrayLike
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, Joy, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from cggt_robot import names
@@ -85,6 +85,12 @@ def wrench_stamped(force: np.ndarray, stamp_ns: int) -> WrenchStamped:
     message, (x, y, z) = WrenchStamped(header=header(stamp_ns)), map(float, force)
     message.wrench.force = Vector3(x=x, y=y, z=z)
     return message
+
+
+def teleop(device: str, action: ArrayLike, is_held: bool, stamp_ns: int) -> Joy:
+    """A person's action, and the dead-man button."""
+    axes = np.asarray(action, float).tolist()
+    return Joy(header=header(stamp_ns, device), axes=axes, buttons=[int(is_held)])
 
 
 def point_cloud(cloud: np.ndarray, stamped: Header) -> PointCloud2:

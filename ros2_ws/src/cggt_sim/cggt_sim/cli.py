@@ -115,7 +115,7 @@ def _play(operator: Operator, video: Video, episodes: int) -> list[EpisodeResult
     from sensor_msgs.msg import Image
 
     from cggt_robot import names
-    from cggt_robot.camera.images import to_rgb
+    from policy_core.sensing.images import to_rgb
 
     client = operator.client
     results: list[EpisodeResult] = []

@@ -9,9 +9,9 @@ from std_msgs.msg import Empty
 
 from cggt_robot import messages, names
 from cggt_robot.arm.driver import ArmState
-from cggt_robot.camera.images import nanoseconds
 from policy_core.geometry.pose import Pose
 from policy_core.safety import Target
+from policy_core.sensing.images import nanoseconds
 
 
 def mark_simulated(node: Node) -> None:

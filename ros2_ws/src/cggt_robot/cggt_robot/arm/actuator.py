@@ -82,14 +82,14 @@ class Actuator:
             most = f"the arm lifts up to {force.max_payload / GRAVITY:.1f} kg. {WHILE_HOLDING}"
             raise StopError(f"the object is too heavy or stuck: {most}", Code.TOO_HEAVY)
 
-    def command(self, target: Target, *, firmly: bool, by_policy: bool, room_below: bool) -> None:
-        """In a dry run, the arm is taken to follow any motion that is not the policy's."""
+    def command(self, target: Target, *, firmly: bool, by_action: bool, room_below: bool) -> None:
+        """In a dry run, the arm is taken to follow any motion of its own."""
         grasp = self.grasp
         pose = self.filter.admit(
             target.pose,
-            target.pose if self.dry_run and not by_policy else self.known_state().grip,
+            target.pose if self.dry_run and not by_action else self.known_state().grip,
             # A held object reaches further down than the camera's check of the room does.
-            is_landing=self.is_holding or not (room_below and by_policy),
+            is_landing=self.is_holding or not (room_below and by_action),
             is_lifting_off=self.is_holding and not grasp.is_airborne,
         )
         would_drop = self.is_holding and grasp.is_closed and grasp.is_airborne
@@ -104,7 +104,7 @@ class Actuator:
         except ArmError:
             self.target = None
             raise
-        grasp.command(self.target.gripper_closed, on_support=by_policy)
+        grasp.command(self.target.gripper_closed, on_support=by_action)
 
     def move_fingers(self, closed: bool) -> None:
         self._driver.move_fingers(closed)

@@ -15,6 +15,11 @@ from policy_core.safety import Target
 ELBOW = 3
 STRAIGHTEST_ELBOW = -0.55
 """Radians. The arm is longest at -0.467. Past that, pulling the hand in locks the elbow."""
+_SINGULAR = Cause(
+    "the robot gives no estimate of force, as happens near a singularity. "
+    "Disarm, and guide the arm into a more bent posture",
+    Code.NO_FORCE_ESTIMATE,
+)
 
 
 class ArmError(FaultError):
@@ -71,6 +76,13 @@ class ArmState:
     hand_mismatch: str = ""
     """How the hand that the robot reports differs from the cell's, if it does."""
     force_is_known: bool = True
+
+    @property
+    def problem(self) -> Cause:
+        """Why the arm must not move on this state, if it must not."""
+        if self.hand_mismatch:
+            return Cause(self.hand_mismatch, Code.WRONG_END_EFFECTOR)
+        return NO_CAUSE if self.force_is_known else _SINGULAR
 
 
 class Driver(Protocol):

@@ -16,6 +16,14 @@ _LOADING = Cause(
 )
 
 
+def objection_to(action: np.ndarray) -> Cause:
+    try:
+        checked_action(action)
+    except UnsafeError as error:
+        return Cause(str(error), Code.BAD_ACTION)
+    return NO_CAUSE
+
+
 class Perception:
     def __init__(self, timing: Timing, clock: Callable[[], float]) -> None:
         self._timing, self.liveness = timing, Liveness(timing.stale_seconds, clock)
@@ -27,11 +35,7 @@ class Perception:
 
     def hear_action(self, action: np.ndarray, frame_age: float) -> None:
         self.liveness.hear("policy")
-        try:
-            self.bad_action = self._timing.lateness(frame_age)
-            checked_action(action)
-        except UnsafeError as error:
-            self.bad_action = self.bad_action or Cause(str(error), Code.BAD_ACTION)
+        self.bad_action = self._timing.lateness(frame_age) or objection_to(action)
 
     def objection(self, checkpoint: str | None) -> Cause:
         """To a start. `checkpoint` is the one that the arm was changed to, if it was."""
@@ -52,7 +56,14 @@ class Perception:
         """What is wrong with the camera, the policy or the watchdog."""
         return self.silence or self.watchdog.alarm or self.bad_action
 
+    @property
+    def has_room_below(self) -> bool:
+        return self._is_camera_sound and self.watchdog.room_below
+
     def obstacles(self) -> np.ndarray:
-        """A camera that is silent or in alarm shows none."""
-        is_sound = not (self.liveness.silence("watchdog") or self.watchdog.alarm)
-        return np.reshape(self.watchdog.obstacles if is_sound else (), (-1, 3))
+        return np.reshape(self.watchdog.obstacles if self._is_camera_sound else (), (-1, 3))
+
+    @property
+    def _is_camera_sound(self) -> bool:
+        """Otherwise it shows neither obstacles nor free space."""
+        return not (self.liveness.silence("watchdog") or self.watchdog.alarm)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from cggt_robot.arm.liveness import Lease
 from cggt_robot.arm.supervisor import Supervisor
-from cggt_robot.status.codes import Cause, Code, RefusedError, cause_of
+from cggt_robot.status.codes import Cause, Code, Mode, RefusedError, cause_of
 from cggt_robot.status.records import Progress, Reply
 from policy_core.errors import CggtError, unknown
 
@@ -47,9 +47,9 @@ class Requests:
         arm, lease = self._arm, self._lease
         if lease is None:
             return
-        if lease.has_lapsed():
+        if lease.has_lapsed() and arm.mode != Mode.TELEOPERATED:
             arm.stop(_REQUESTER_GONE)
-        if not arm.mode.is_moving:
+        if not arm.mode.is_moving or arm.mode == Mode.TELEOPERATED:
             end = Reply(progress=Progress.ENDED, mode=arm.mode, cause=arm.cause)
             self._replies[lease.requester], self._lease = end, None
 

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from cggt_robot.arm.actuator import Actuator
+from cggt_robot.arm.dead_man import DeadMan
 from cggt_robot.arm.driver import ArmError, ArmState, Driver, HandError, LinkError
+from cggt_robot.arm.following import ActionFollower
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.motions import Motion, Motions
 from cggt_robot.arm.oscillation import OscillationCheck
-from cggt_robot.arm.perception import Perception
+from cggt_robot.arm.perception import Perception, objection_to
 from cggt_robot.status.codes import (
+    BUTTON_RELEASED,
     NO_CAUSE,
     RECOVERED,
     STOP_REQUESTED,
+    TAKEN_OVER,
+    TELEOP_SILENT,
     WHILE_HOLDING,
     Cause,
     Code,
@@ -33,12 +38,6 @@ from policy_core.io.cell import Cell
 from policy_core.safety import Target, UnsafeError
 
 _GOING = Cause("the node is shutting down", Code.SHUTTING_DOWN)
-_SINGULAR = Cause(
-    "the robot gives no estimate of force, as happens near a singularity. "
-    "Disarm, and guide the arm into a more bent posture",
-    Code.NO_FORCE_ESTIMATE,
-)
-_LEAST_LIFT = 0.05  # Metres.
 _BACKING_OUT_SLACK = 3.0  # Newtons by which a contact may grow before the hand is seen to be stuck.
 _ALARM_LAG_SECONDS = 0.5  # The watchdog takes several frames to name what a policy doubts at once.
 
@@ -66,12 +65,9 @@ class Supervisor:
         self._perception, self._stops = Perception(timing, clock), 0
         self._take_policy(None, home, timing.episode_seconds)
         self._motion: Motion | None = None
-        self._setting_down: Iterator[Target] | None = None
-        """It takes over from a policy that wants to open loaded fingers."""
-        self._oscillation = OscillationCheck()
-        self._policy_is_reset = self._has_set_down = False
-        self._opening: float | None = None
-        self._hand_has_failed = self._perception_has_failed = False
+        self._follower = ActionFollower(actuator, self._motions)
+        self._oscillation, self._dead_man = OscillationCheck(), DeadMan(timing.stale_seconds, clock)
+        self._policy_is_reset = self._hand_has_failed = self._perception_has_failed = False
         self._began, self._doubted_at, self._allowed_newtons = 0.0, -math.inf, 0.0
 
     @property
@@ -139,12 +135,8 @@ class Supervisor:
             raise RefusedError(*problem)
         if not is_holding:
             self._actuator.tare()
-        self.filter.reset(self._home, is_holding, None if is_home else grip)
-        if not is_home:
-            self.filter.enter_from(grip.position)
-        self._began = self._actuator.known_state().time
-        self._policy_is_reset = self._has_set_down = False
-        self._opening = None
+        self._follow_from(None if is_home else grip, is_holding)
+        self._began, self._policy_is_reset = self._actuator.known_state().time, False
         self._enter(Mode.RUNNING)
 
     def stop(self, cause: Cause = STOP_REQUESTED) -> None:
@@ -216,12 +208,12 @@ class Supervisor:
         self.grasp.recall(status.origin)
         if self.mode != Mode.RUNNING or not self._policy_is_reset:
             return
-        self._opening = status.opening
+        self._follower.opening = status.opening
         if status.doubt:
             self.stop(status.doubt.prefixed("doubt"))
             self._doubted_at = self.state.time if self.state else -math.inf
         elif status.done:
-            self.stop(self._outcome())
+            self.stop(self._follower.outcome())
 
     def on_action(self, action: np.ndarray, frame_age: float) -> None:
         self.tick()  # The target is set from the measured pose, which must be fresh.
@@ -232,6 +224,18 @@ class Supervisor:
         if self.mode == Mode.RUNNING and perception.bad_action:
             self._fail_perception(perception.bad_action)
         elif self.mode == Mode.RUNNING and not perception.policy.doubt:
+            self._guarded(lambda: self._follow(action))
+
+    def on_teleop(self, device: str, action: np.ndarray, is_held: bool) -> None:
+        """A person's action. A press that cannot take over raises the reason."""
+        self.tick()
+        if self._dead_man.hear(device, is_held) and self.mode != Mode.TELEOPERATED:
+            self._take_over(device)
+        if self.mode != Mode.TELEOPERATED or device != self._dead_man.device:
+            return
+        if cause := objection_to(action) if is_held else BUTTON_RELEASED:
+            self.stop(cause)
+        else:
             self._guarded(lambda: self._follow(action))
 
     def tick(self) -> None:
@@ -266,10 +270,14 @@ class Supervisor:
                 f"the arm's clock stepped back by {-seconds:.3g} s", Code.BAD_ARM_STATE
             )
         self._watch_force()
-        if self._motion is None:
-            self._run_episode(state)
-        else:
+        if self._motion is not None:
             self._run_motion(self._motion)
+        elif self.mode == Mode.RUNNING:
+            self._watch_episode(state)
+        elif self._dead_man.is_silent:
+            self.stop(TELEOP_SILENT)
+        if self.mode.follows_actions and (target := self._follower.own_target()):
+            self._command(target)
 
     def _read(self) -> ArmState:
         earlier = self.state
@@ -283,8 +291,7 @@ class Supervisor:
         self._checkpoint, self._home, self._episode_seconds = checkpoint, home, episode_seconds
 
     def _robot_problem(self, state: ArmState) -> Cause:
-        mismatch = state.hand_mismatch and Cause(state.hand_mismatch, Code.WRONG_END_EFFECTOR)
-        return self._conflict() or mismatch or (NO_CAUSE if state.force_is_known else _SINGULAR)
+        return self._conflict() or state.problem
 
     @property
     def _lasting_cause(self) -> Cause:
@@ -311,34 +318,35 @@ class Supervisor:
         elif (newtons := self.force.newtons) > self._allowed_newtons:
             raise UnsafeError(f"the force grew to {newtons:.0f} N as the hand backed out")
 
-    def _run_episode(self, state: ArmState) -> None:
+    def _watch_episode(self, state: ArmState) -> None:
         if silence := self._perception.silence:
             self._fail_perception(silence)
         elif state.time - self._began > (limit := self._episode_seconds):
             self.stop(Cause(f"the episode reached its limit of {limit:g} s", Code.TIME_LIMIT))
-        elif self._setting_down and (target := next(self._setting_down, None)):
-            self._command(target)
-        else:
-            self._setting_down = None
+
+    def _take_over(self, device: str) -> None:
+        if self.mode in (Mode.DISARMED, Mode.BACKING_OUT):
+            raise RefusedError(f"the arm is {self.mode}. Call home first", Code.NOT_HOME)
+        self._stops += 1
+        self.stop(TAKEN_OVER)
+        self._check_movable()
+        self._motions.check_reach()
+        if self.mode == Mode.READY:
+            self._actuator.tare()
+        self._dead_man.hand_to(device)
+        self._follow_from(self._actuator.known_state().grip, self.grasp.is_closed)
+        self._enter(Mode.TELEOPERATED, TAKEN_OVER)
+
+    def _follow_from(self, grip: Pose | None, is_closed: bool) -> None:
+        """`grip` is the hand's pose, unless it is home."""
+        self.filter.reset(self._home, is_closed, grip)
+        if grip is not None:
+            self.filter.enter_from(grip.position)
+        self._follower = ActionFollower(self._actuator, self._motions)
 
     def _follow(self, action: np.ndarray) -> None:
-        target = self.filter.target(action, self._actuator.known_state().grip, self.force.contact)
-        if target.gripper_closed:
-            self._setting_down = None
-        elif self._actuator.is_holding and self._setting_down is None:
-            self._setting_down = self._motions.set_down()
-            self._has_set_down = self.grasp.is_airborne
-        if self._setting_down is None:
-            self._command(Target(target.pose, target.gripper_closed, self._opening))
-
-    def _outcome(self) -> Cause:
-        """What the arm itself can vouch for, when the policy says that it is done."""
-        if self._actuator.is_holding and self.grasp.rise > _LEAST_LIFT:
-            return Cause("lifted", Code.LIFTED)
-        if self._has_set_down and not self._actuator.is_holding:
-            return Cause("placed", Code.PLACED)
-        sentence = "the policy says that it is done, but the hand has neither lifted nor placed"
-        return Cause(sentence, Code.UNCONFIRMED)
+        if target := self._follower.target_for(action):
+            self._command(target)
 
     def _begin(self, mode: Mode, motion: Motion) -> None:
         self.filter.enter_from(self._actuator.known_state().grip.position)
@@ -383,10 +391,9 @@ class Supervisor:
         self._enter(mode, cause)
 
     def _command(self, target: Target, firmly: bool = False) -> None:
-        by_policy, room_below = self.mode == Mode.RUNNING, self._perception.watchdog.room_below
-        self._actuator.command(target, firmly=firmly, by_policy=by_policy, room_below=room_below)
+        by_action, room_below = self.mode.follows_actions, self._perception.has_room_below
+        self._actuator.command(target, firmly=firmly, by_action=by_action, room_below=room_below)
 
     def _enter(self, mode: Mode, cause: Cause = NO_CAUSE) -> None:
         self.mode, self.cause, self._changed_at = mode, cause, self._clock()
-        self._motion = self._setting_down = None
-        self._perception_has_failed, self._doubted_at = False, -math.inf
+        self._motion, self._perception_has_failed, self._doubted_at = None, False, -math.inf

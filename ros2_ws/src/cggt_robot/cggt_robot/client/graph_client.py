@@ -166,7 +166,7 @@ class GraphClient:
                     raise RefusedError(*reply.cause)
                 yield request
             finally:
-                if request.is_under_way:
+                if request.is_under_way and self.arm.mode != Mode.TELEOPERATED:
                     with contextlib.suppress(CggtError):  # Then the lease stops it.
                         self.request(names.STOP, 1)
 

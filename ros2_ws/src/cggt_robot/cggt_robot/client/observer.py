@@ -11,12 +11,12 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from cggt_robot import messages, names
 from cggt_robot.calibration.procedure import Sample
-from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.status.records import ArmStatus
 from policy_core.errors import CggtError, InputError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
+from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 
 _FRAMES = 8
 _STILL = (0.0005, 0.1)  # Metres and degrees.

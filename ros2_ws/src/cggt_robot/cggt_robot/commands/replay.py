@@ -16,11 +16,7 @@ import numpy as np
 
 from cggt_robot import names
 from cggt_robot.camera.bags import read_camera
-from cggt_robot.camera.filters import DepthFilter
-from cggt_robot.camera.images import nanoseconds, to_depth_mm, to_intrinsics, to_rgb
-from cggt_robot.camera.pairing import Pairer
 from cggt_robot.launching.graph import load_cell
-from cggt_robot.policy.arm_history import ArmHistory
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
 from cggt_robot.viz.overlay import draw_answer
 from policy_core import load_policy
@@ -32,6 +28,10 @@ from policy_core.io.files import write_atomically
 from policy_core.pick.request import Request
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
+from policy_core.sensing.arm_history import ArmHistory
+from policy_core.sensing.depth_filter import DepthFilter
+from policy_core.sensing.images import nanoseconds, to_depth_mm, to_intrinsics, to_rgb
+from policy_core.sensing.pairing import Pairer
 
 _STEPS_PER_PICTURE = 10
 _WARMING_FRAMES = 8  # As many as librealsense's temporal filter remembers.

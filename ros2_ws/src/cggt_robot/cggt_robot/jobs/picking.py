@@ -23,7 +23,7 @@ from policy_core.pick.request import HELD, Held, Request
 from policy_core.reasons import Reason
 
 _DONE = {Code.LIFTED: Outcome.LIFTED, Code.PLACED: Outcome.PLACED}
-_CANCELS = (Code.STOP_REQUESTED, Code.REQUESTER_GONE)
+_CANCELS = (Code.STOP_REQUESTED, Code.REQUESTER_GONE, Code.TAKEN_OVER)
 _PUT_BACK = Cause("put back", Code.PLACED)
 
 

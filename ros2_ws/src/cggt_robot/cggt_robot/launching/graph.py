@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cggt_robot.camera.streams import DEPTH_SIZE, FRAMES_PER_SECOND, colour_size
+from cggt_robot.joysticks import JOYSTICKS
 from policy_core.errors import InputError, choose
 from policy_core.io.cell import Cell
 from policy_core.io.checkpoint import Checkpoint
@@ -71,6 +72,16 @@ def jobs_node(arm: NodeSpec) -> NodeSpec:
     names = ("checkpoint", "cell", "use_sim_time")
     parameters = {name: value for name, value in arm.parameters.items() if name in names}
     return NodeSpec("cggt_robot", "jobs", "cggt_jobs", parameters)
+
+
+def teleop_nodes(joystick: str) -> list[NodeSpec]:
+    """The device's ROS driver, and the node that reads it."""
+    name = choose("joystick", joystick, JOYSTICKS)
+    package, executable = JOYSTICKS[name][:2]
+    return [
+        NodeSpec(package, executable, executable),
+        NodeSpec("cggt_robot", "teleop", "cggt_teleop", {"joystick": name}),
+    ]
 
 
 def view_node(package: str, port: int, control: bool) -> NodeSpec:

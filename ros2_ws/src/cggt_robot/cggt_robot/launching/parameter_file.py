@@ -14,11 +14,11 @@ import pydantic
 import yaml
 
 from cggt_robot.arm.liveness import Timing
-from cggt_robot.camera.filters import FILTERS
 from cggt_robot.launching.graph import NodeSpec
 from policy_core.errors import InputError, unknown
 from policy_core.io.yaml_files import first_document, read_text, read_yaml
 from policy_core.safety import Limits
+from policy_core.sensing.depth_filter import FILTERS
 
 TUNABLE: dict[str, dict[str, Any]] = {
     "cggt_arm": vars(Timing()),
@@ -31,6 +31,7 @@ _NODES = (
     *TUNABLE,
     *("cggt_watchdog", "cggt_camera", "cggt_bag", "cggt_cell", "cggt_recorder", "cggt_view"),
     *("cggt_jobs", "camera", "robot_state_publisher", "rviz2"),
+    *("cggt_teleop", "game_controller_node", "spacenav_node"),
 )
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _MARKER = "ros__parameters"

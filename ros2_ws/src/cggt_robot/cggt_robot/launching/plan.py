@@ -22,6 +22,7 @@ from cggt_robot.launching.graph import (
     network_environment,
     real_graph,
     recorder_node,
+    teleop_nodes,
     view_node,
 )
 from cggt_robot.launching.parameter_file import parameter_text, typed_like, with_parameter_file
@@ -32,12 +33,14 @@ from policy_core.errors import InputError, run_command, unknown
 Graph = Callable[..., tuple[list[NodeSpec], dict[str, str]]]
 """Arguments -> the nodes, and for each argument that they have no use for, why."""
 
+_OFF = ("", "none", "false")
 _SHARED = ("namespace", "parameters", "rviz", "tf", "open_network")
 _OPERATORS: dict[str, Any] = {
     "view": False,
     "view_control": False,
     "view_port": VIEW_PORT,
     "faults": "none",
+    "teleop": "none",
 }
 
 
@@ -114,10 +117,12 @@ def _tf_remappings(namespace: str) -> list[str]:
 
 def _viewers(arm: NodeSpec, values: dict[str, Any]) -> list[NodeSpec]:
     timed, nodes = {"use_sim_time": arm.parameters.get("use_sim_time", False)}, []
-    if values["faults"].lower() not in ("", "none", "false") and not values.get("calibrating"):
+    if values["faults"].lower() not in _OFF and not values.get("calibrating"):
         nodes.append(recorder_node(values["faults"]))
     if importlib.util.find_spec("cggt_interfaces") and not values.get("calibrating"):
         nodes.append(jobs_node(arm))
+    if values["teleop"].lower() not in _OFF:
+        nodes += teleop_nodes(values["teleop"])
     if values["view"]:
         nodes.append(view_node(arm.package, values["view_port"], values["view_control"]))
     if values["tf"]:

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from cggt_robot import names
-from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from cggt_robot.live_view.arm_model import ArmModel
 from cggt_robot.live_view.headline import in_plain_words
 from cggt_robot.live_view.picture import Picture, jpeg
@@ -22,6 +21,7 @@ from policy_core.geometry.pose import heading
 from policy_core.io.cell import Cell
 from policy_core.pick.config import PickConfig
 from policy_core.pick.doubts import doubt_for
+from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 
 _STALE_SECONDS = 2.5
 _NEAR_CONTOUR = 0.012  # Of the picture's width, since a finger is no mouse.

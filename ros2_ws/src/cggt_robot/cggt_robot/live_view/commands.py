@@ -15,6 +15,7 @@ from policy_core.records import Record, Vector
 WATCH_ONLY = "this view only watches and stops. Start it with --control to do more"
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Axis = Annotated[float, Field(ge=-1, le=1)]
 
 
 class Command(Record):
@@ -24,6 +25,8 @@ class Command(Record):
     ray: tuple[Vector, Vector] | None = None
     """The origin and the direction of a click on the scene."""
     text: str | None = None
+    action: Annotated[tuple[Axis, ...], Field(min_length=7, max_length=7)] | None = None
+    """The keyboard's, while its dead-man key is held."""
 
 
 class Control(NamedTuple):

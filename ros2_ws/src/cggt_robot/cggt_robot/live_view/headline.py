@@ -43,7 +43,9 @@ _MOTIONS = {
     Mode.PUTTING_BACK: ("Putting back", "The object is going back to where it was picked up."),
     Mode.BACKING_OUT: ("Backing out", "The hand is backing out of a contact."),
     Mode.RUNNING: ("Running", "The policy is driving the arm."),
+    Mode.TELEOPERATED: ("Taken over", "A person is driving the arm, until they let go."),
 }
+_PLAIN_STOPS = (Code.STOP_REQUESTED, Code.HOME_WITH_OBJECT, Code.BUTTON_RELEASED)
 _HOLDING = "The hand holds an object. Press Put back, or choose a place and press Go."
 _CHOOSE = "Click or tap an object in the picture, or name it."
 _NO_ROBOT = Headline("No robot", "The arm's node is not running, or it has died.", Tone.FAULT)
@@ -125,7 +127,7 @@ def _at_rest(arm: ArmStatus, preview: Preview | None, doubt: Cause) -> Headline:
         return Headline("Lifted", then, Tone.GOOD)
     if code is Code.PLACED:
         return Headline("Placed", f"The camera has seen the object arrive. {then}", Tone.GOOD)
-    if code in (Code.STOP_REQUESTED, Code.HOME_WITH_OBJECT) or (arm.holding and not arm.cause):
+    if code in _PLAIN_STOPS or (arm.holding and not arm.cause):
         return Headline("Stopped", f"The arm is holding still. {then}")
     if code not in (Code.NONE, Code.RECOVERED, Code.LIFTED):
         return Headline("Stopped", f"{in_plain_words(arm.cause)} {then}", Tone.WARNING)

@@ -22,7 +22,6 @@ from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS, conflict, is_har
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.requests import Requests
 from cggt_robot.arm.supervisor import Supervisor
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.messages import LATCHED, RECENT
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.status.codes import Code, RefusedError, cause_of
@@ -32,6 +31,7 @@ from policy_core.errors import CggtError, InputError
 from policy_core.io.cell import Cell
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.runtime.parts import check_fits, policy_class
+from policy_core.sensing.images import nanoseconds
 
 _TICK_SECONDS = 0.02
 _STATE_SECONDS = 0.015
@@ -77,6 +77,7 @@ class ArmNode(CggtNode):
         self._mode = self.create_publisher(MarkerArray, names.MODE, 1)
         self._reset_policy = self.create_client(Trigger, names.RESET_POLICY)
         self.listen(Joy, names.ACTION, self.on_action, RECENT)
+        self.listen(Joy, names.TELEOP, self._on_teleop, RECENT)
         self.listen(DiagnosticArray, names.WATCHDOG, self._on_watchdog)
         self.listen(DiagnosticArray, names.POLICY_STATUS, self._on_policy, RECENT)
         motions = {
@@ -145,6 +146,14 @@ class ArmNode(CggtNode):
 
     def _count_publishers(self, topic: str) -> int:
         return self.count_publishers(self.resolve_topic_name(topic))
+
+    def _on_teleop(self, message: Joy) -> None:
+        device, is_held = message.header.frame_id, any(message.buttons[:1])
+        try:
+            self.supervisor.on_teleop(device, np.array(message.axes), is_held)
+        except RefusedError as error:
+            self.get_logger().warning(f"a person cannot take over: {error}")
+        self.tick()
 
     def _on_watchdog(self, message: DiagnosticArray) -> None:
         self.supervisor.on_watchdog(WatchdogStatus.read(message))

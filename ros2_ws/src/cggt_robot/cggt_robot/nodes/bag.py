@@ -11,9 +11,9 @@ from rclpy.serialization import deserialize_message
 
 from cggt_robot import messages
 from cggt_robot.camera.bags import read_camera
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
 from policy_core.errors import InputError
+from policy_core.sensing.images import nanoseconds
 
 
 class BagNode(CggtNode):

@@ -9,11 +9,11 @@ from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, Image
 
 from cggt_robot import messages, names
-from cggt_robot.camera.filters import FILTERS, DepthFilter
-from cggt_robot.camera.images import to_depth_mm, to_intrinsics
 from cggt_robot.nodes.base import CggtNode, run_node
 from cggt_robot.status.records import OK, WARN
 from policy_core.geometry.camera import Intrinsics
+from policy_core.sensing.depth_filter import FILTERS, DepthFilter
+from policy_core.sensing.images import to_depth_mm, to_intrinsics
 
 
 class DepthNode(CggtNode):

@@ -15,15 +15,12 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres, to_rgb
-from cggt_robot.camera.pairing import Pairer
 from cggt_robot.messages import RECENT
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.checkpoint_follower import CheckpointFollower
 from cggt_robot.nodes.previews import Previews
 from cggt_robot.nodes.selection import Selections
 from cggt_robot.nodes.visualiser import Visualiser
-from cggt_robot.policy.arm_history import ArmHistory
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
 from cggt_robot.status.codes import NO_CAUSE, Cause, Code
 from cggt_robot.status.records import OK, WARN, PolicyHealth, PolicyStatus
@@ -32,6 +29,9 @@ from policy_core import load_policy
 from policy_core.geometry.camera import Intrinsics
 from policy_core.io.checkpoint import fingerprint
 from policy_core.runtime.observation import RobotState
+from policy_core.sensing.arm_history import ArmHistory
+from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres, to_rgb
+from policy_core.sensing.pairing import Pairer
 
 
 class PolicyNode(CheckpointFollower):

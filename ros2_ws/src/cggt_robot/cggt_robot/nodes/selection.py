@@ -12,7 +12,6 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
 from cggt_robot import messages, names
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.nodes.previews import Previews
 from cggt_robot.policy.steppers import TargetStepper
@@ -24,6 +23,7 @@ from policy_core.geometry.pose import Pose
 from policy_core.pick.request import Request
 from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.output import PolicyOutput
+from policy_core.sensing.images import nanoseconds
 
 _REPORT_LAG_NS = 500_000_000
 

@@ -21,11 +21,11 @@ from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from cggt_robot import names
+from cggt_robot import messages, names
 from cggt_robot.client.robot import Robot
 from cggt_robot.live_view.cell_view import CellView
 from cggt_robot.live_view.commands import Command, Control, Controls
@@ -100,6 +100,14 @@ class ViewNode(CggtNode):
         def choose_object(command: Command) -> None:
             flow.choose_object(point(command, True) if command.text is None else command.text)
 
+        teleop = self.create_publisher(Joy, names.TELEOP, 5)
+
+        def drive(command: Command) -> None:
+            """Each page is a device of its own, under the name that it gives."""
+            action, is_held = command.action or np.zeros(7), command.action is not None
+            device = f"keyboard {command.text}"
+            teleop.publish(messages.teleop(device, action, is_held, self.now_ns()))
+
         def calling(service: str) -> Control:
             return Control(lambda _: self.call(service), lambda: status.why_not(service))
 
@@ -110,6 +118,7 @@ class ViewNode(CggtNode):
             "go": Control(lambda _: flow.go(), flow.why_not_go),
             "clear": Control(lambda _: flow.clear(), flow.why_not_clear),
             "put_back": Control(lambda _: flow.put_back(), flow.why_not_put_back),
+            "drive": Control(drive, lambda: status.why_not(names.TELEOP)),
         }
         self.add_callers(*_SERVICES.values())
         self.controls.named |= {name: calling(service) for name, service in _SERVICES.items()}

@@ -12,7 +12,6 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from visualization_msgs.msg import MarkerArray
 
 from cggt_robot import messages, names
-from cggt_robot.camera.images import nanoseconds, to_intrinsics, to_metres
 from cggt_robot.nodes.base import run_node
 from cggt_robot.nodes.checkpoint_follower import CheckpointFollower
 from cggt_robot.status.codes import NO_CAUSE, Cause
@@ -23,6 +22,7 @@ from cggt_robot.watchdog.obstacles import Tops, tall_columns
 from cggt_robot.watchdog.table_error import TableError
 from policy_core.geometry.camera import Intrinsics
 from policy_core.runtime.parts import policy_class
+from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres
 
 _OBSTACLES_NS = 200_000_000  # Between two searches for them.
 

@@ -15,6 +15,7 @@ class Mode(StrEnum):
     HOMING = "homing"
     READY = "ready"
     RUNNING = "running"
+    TELEOPERATED = "teleoperated"
     PUTTING_BACK = "putting back"
     BACKING_OUT = "backing out"
     STOPPED = "stopped"
@@ -22,7 +23,12 @@ class Mode(StrEnum):
 
     @property
     def is_moving(self) -> bool:
-        return self in (Mode.HOMING, Mode.RUNNING, Mode.PUTTING_BACK, Mode.BACKING_OUT)
+        return self.follows_actions or self in (Mode.HOMING, Mode.PUTTING_BACK, Mode.BACKING_OUT)
+
+    @property
+    def follows_actions(self) -> bool:
+        """A policy's, or a person's."""
+        return self in (Mode.RUNNING, Mode.TELEOPERATED)
 
 
 class Code(StrEnum):
@@ -39,6 +45,9 @@ class Code(StrEnum):
     # Stops, with nothing wrong in the cell.
     STOP_REQUESTED = auto()
     REQUESTER_GONE = auto()
+    TAKEN_OVER = auto()
+    BUTTON_RELEASED = auto()
+    TELEOP_SILENT = auto()
     SHUTTING_DOWN = auto()
     TIME_LIMIT = auto()
     DOUBT = auto()
@@ -113,6 +122,12 @@ class Cause(NamedTuple):
 
 NO_CAUSE = Cause("", Code.NONE)
 STOP_REQUESTED = Cause("stopped on request", Code.STOP_REQUESTED)
+TAKEN_OVER = Cause("a person has taken over", Code.TAKEN_OVER)
+BUTTON_RELEASED = Cause("the dead-man button was released", Code.BUTTON_RELEASED)
+TELEOP_SILENT = Cause(
+    "the person's device fell silent. Release its dead-man button, and press it again",
+    Code.TELEOP_SILENT,
+)
 RECOVERED = Cause("recovered", Code.RECOVERED)
 HOME_WITH_OBJECT = Cause("the hand is above home, and still holds an object", Code.HOME_WITH_OBJECT)
 WHILE_HOLDING = "Run `cggt-robot put-back`, or take the object and run `cggt-robot release`"

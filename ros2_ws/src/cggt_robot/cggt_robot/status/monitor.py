@@ -30,6 +30,7 @@ _MEANINGS = {
     Mode.HOMING: "The arm is moving home.",
     Mode.READY: "The arm is home, and can start.",
     Mode.RUNNING: "The policy is driving the arm.",
+    Mode.TELEOPERATED: "The arm holds when the dead-man button is released.",
     Mode.PUTTING_BACK: "The arm is setting the object down where it was picked up.",
     Mode.BACKING_OUT: "The hand is backing out of a contact.",
     Mode.STOPPED: "The arm is holding still. Home comes next.",
@@ -125,6 +126,8 @@ class StatusMonitor:
             if arm.lasting_cause:
                 return arm.lasting_cause.sentence
             return None if arm.mode == Mode.FAULT or arm.waiting else "there is no fault"
+        if service == names.TELEOP and arm.mode != Mode.FAULT:
+            return "press Home first" if arm.mode == Mode.DISARMED else None
         if arm.mode.is_moving:
             return f"the arm is {arm.mode}"
         if service == names.RELEASE:

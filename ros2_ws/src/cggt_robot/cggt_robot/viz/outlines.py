@@ -17,6 +17,7 @@ MODE_COLOURS = {
     Mode.HOMING: (150, 95, 0),
     Mode.READY: (20, 115, 60),
     Mode.RUNNING: (20, 85, 170),
+    Mode.TELEOPERATED: (110, 50, 160),
     Mode.PUTTING_BACK: (150, 95, 0),
     Mode.BACKING_OUT: (150, 95, 0),
     Mode.STOPPED: (85, 92, 104),

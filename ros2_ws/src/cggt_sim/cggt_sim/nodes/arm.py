@@ -9,7 +9,6 @@ import rclpy
 from sensor_msgs.msg import JointState, Joy
 
 from cggt_robot.arm.driver import ArmError, ArmState, Driver
-from cggt_robot.camera.images import nanoseconds
 from cggt_robot.messages import NEWEST
 from cggt_robot.nodes.arm import ArmNode
 from cggt_robot.nodes.base import CggtNode, run_node
@@ -18,6 +17,7 @@ from cggt_sim.graph import ARMS, FRANKY_SIM_ADDRESS
 from policy_core.errors import choose
 from policy_core.io.cell import Cell
 from policy_core.safety import Target
+from policy_core.sensing.images import nanoseconds
 
 _START_SECONDS = 180.0
 

@@ -24,8 +24,6 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from cggt_robot import messages, names
-from cggt_robot.camera.images import nanoseconds
-from cggt_robot.camera.pairing import control_slot
 from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
 from cggt_robot.status.records import OK
 from cggt_sim import names as sim_names
@@ -37,6 +35,8 @@ from cggt_sim.status import CellStatus
 from cggt_sim.worlds import World
 from policy_core.errors import choose
 from policy_core.safety import Target
+from policy_core.sensing.images import nanoseconds
+from policy_core.sensing.pairing import control_slot
 from sim_training.pick.objects import GOALS, SCENES, Goal, SceneKind
 
 _LOCKSTEP_TIMEOUT = 1.0

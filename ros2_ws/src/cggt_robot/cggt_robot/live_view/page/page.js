@@ -1,4 +1,5 @@
 // The page keeps no state of the robot: it draws what the server last said, and sends commands.
+import { driveByKeyboard } from "./keyboard.js";
 import { Scene } from "./scene.js";
 
 const POLL_MS = 120, NOTE_MS = 8000, TIMEOUT_MS = 8000;
@@ -22,10 +23,14 @@ function say(text) {
   showNote();
 }
 
+async function send(name, more) {
+  const sent = ask("command", { method: "POST", body: JSON.stringify({ name, ...more }) });
+  return (await sent.then((answer) => answer.json()).catch(() => ({ refusal: OFFLINE.sentence }))).refusal;
+}
+
 async function command(name, more) {
   say("");
-  const sent = ask("command", { method: "POST", body: JSON.stringify({ name, ...more }) });
-  const { refusal } = await sent.then((answer) => answer.json()).catch(() => ({ refusal: OFFLINE.sentence }));
+  const refusal = await send(name, more);
   say(refusal);
   return !refusal;
 }
@@ -169,6 +174,17 @@ $("choose-place").onclick = () => {
   turn("choose-place", !isOn("choose-place") && state.why_not.place === "");
   say(state.why_not.place ?? "");
 };
+$("drive").onclick = () => {
+  turn("drive", !isOn("drive") && state.why_not.drive === "");
+  $("keys").hidden = !isOn("drive");
+  $("drive").blur();
+  say(state.why_not.drive ?? "");
+};
+const pageName = crypto.randomUUID();
+driveByKeyboard(() => isOn("drive"), async (action) => {
+  const refusal = await send("drive", { action, text: pageName });
+  if (action && refusal) say(refusal);
+});
 $("show-masks").onclick = () => {
   turn("show-masks", !isOn("show-masks"));
   $("masks").hidden = !isOn("show-masks");

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cggt_robot import names
-from cggt_robot.camera.images import nanoseconds
 from policy_core.geometry.pose import Pose
 from policy_core.runtime.observation import RobotState
+from policy_core.sensing.images import nanoseconds
+from policy_core.sensing.topics import JOINTS
 
 _KEPT = 100
 _EARLY_NS = 10_000_000  # Half the time between two states.
@@ -28,7 +28,7 @@ class ArmHistory:
         self._poses.append((nanoseconds(message), message.pose))
 
     def add_joints(self, message: Any) -> None:
-        if tuple(message.name) == names.JOINTS:  # Other devices publish on this topic too.
+        if tuple(message.name) == JOINTS:  # Other devices publish on this topic too.
             self._joints.append((nanoseconds(message), message.position))
 
     def covers(self, stamp_ns: int) -> bool:

@@ -1,0 +1,1 @@
+"""Reads recordings, ours and other people's, for replay, export and fine-tuning."""

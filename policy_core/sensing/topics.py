@@ -1,0 +1,25 @@
+"""The ROS names that a bag holds. They are relative, so a namespace moves them all."""
+
+CAMERA_NODE = "camera/camera"
+COLOUR = f"{CAMERA_NODE}/color/image_raw"
+COLOUR_INFO = f"{CAMERA_NODE}/color/camera_info"
+RAW_DEPTH = f"{CAMERA_NODE}/aligned_depth_to_color/image_raw"
+RAW_DEPTH_INFO = f"{CAMERA_NODE}/aligned_depth_to_color/camera_info"
+
+ACTION = "cggt/action"
+TELEOP = "cggt/teleop"
+POLICY_STATUS = "cggt/verdict"
+VIEW = "cggt/view"
+MASK = "cggt/mask"
+CONCEPTS = "cggt/concepts"
+CELL = "cggt/cell"
+WRENCH = "cggt/wrench"
+EE_POSE = "cggt/ee_pose"
+TARGET = "cggt/target"
+CLICKED_POINT = "clicked_point"
+PLACE_POINT = "cggt/place_point"
+SELECTION = "cggt/selection"
+JOINT_STATES = "joint_states"
+DIAGNOSTICS = "diagnostics"
+
+JOINTS = (*(f"joint{number}" for number in range(1, 8)), "finger_joint1", "finger_joint2")

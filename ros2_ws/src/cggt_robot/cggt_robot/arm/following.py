@@ -1,0 +1,54 @@
+"""Turns a policy's or a person's actions into targets, and never opens the fingers in the air."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cggt_robot.arm.actuator import Actuator
+from cggt_robot.arm.motions import Motions
+from cggt_robot.status.codes import Cause, Code
+from policy_core.safety import Target
+
+_LEAST_LIFT = 0.05  # Metres.
+
+
+class ActionFollower:
+    """For one episode. An action that opens loaded fingers first sets the object down."""
+
+    def __init__(self, actuator: Actuator, motions: Motions) -> None:
+        self._actuator, self._motions = actuator, motions
+        self._setting_down: Iterator[Target] | None = None
+        self._has_set_down = False
+        self.opening: float | None = None
+        """The gap that the policy wants between open fingers."""
+
+    def target_for(self, action: np.ndarray) -> Target | None:
+        """None while an object is being set down."""
+        actuator = self._actuator
+        target = actuator.filter.target(action, actuator.known_state().grip, actuator.force.contact)
+        if target.gripper_closed:
+            self._setting_down = None
+        elif actuator.is_holding and self._setting_down is None:
+            self._setting_down = self._motions.set_down()
+            self._has_set_down = actuator.grasp.is_airborne
+        if self._setting_down is not None:
+            return None
+        return Target(target.pose, target.gripper_closed, self.opening)
+
+    def own_target(self) -> Target | None:
+        """This tick's, while an object is being set down."""
+        target = self._setting_down and next(self._setting_down, None)
+        if target is None:
+            self._setting_down = None
+        return target
+
+    def outcome(self) -> Cause:
+        """What the arm itself can vouch for, when the policy says that it is done."""
+        if self._actuator.is_holding and self._actuator.grasp.rise > _LEAST_LIFT:
+            return Cause("lifted", Code.LIFTED)
+        if self._has_set_down and not self._actuator.is_holding:
+            return Cause("placed", Code.PLACED)
+        sentence = "the policy says that it is done, but the hand has neither lifted nor placed"
+        return Cause(sentence, Code.UNCONFIRMED)
