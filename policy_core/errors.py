@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterable
 # Each extra, and the names under which its packages are imported.
 _EXTRAS = {
     "train": "torch robosuite mujoco numba gymnasium PIL rich tensorboard matplotlib "
-    "jinja2 rosbags trimesh pydantic_settings imageio_ffmpeg onnx onnxscript onnxruntime",
-    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro yourdfpy trimesh onnxruntime",
+    "jinja2 rosbags trimesh pydantic_settings imageio_ffmpeg onnx onnxscript onnxruntime "
+    "mcap pyrealsense2",
+    "robot": "torch cv2 pyrealsense2 franky rosbags PIL xacro yourdfpy trimesh onnxruntime mcap",
+    "lerobot": "pyarrow",
     "sim": "franky_sim",
     "ray": "ray",
     "ros-wheels": "rclpy rcl_interfaces std_msgs std_srvs sensor_msgs geometry_msgs "

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
-from rosbags.rosbag2 import Reader, ReaderError, StoragePlugin, Writer
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from policy_core.errors import InputError
+from policy_core.io.bag_storage import raw_messages, topic_types
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 _IMAGE = "sensor_msgs/msg/Image"
-_TRANSPORTS = ("", "/compressed", "/compressedDepth")  # image_transport's, the best first.
+TRANSPORTS = ("", "/compressed", "/compressedDepth")  # image_transport's, the best first.
 _DEPTH_HEADER_BYTES = 12
 
 
@@ -29,36 +31,39 @@ class Recorded(NamedTuple):
     data: bytes
 
     def message(self) -> Any:
-        return TYPES.deserialize_cdr(self.data, self.kind)
+        try:
+            return TYPES.deserialize_cdr(self.data, self.kind)
+        except (SerdeError, KeyError):
+            raise InputError(f"a message on {self.topic} is no {self.kind} that is known") from None
 
 
 def read_bag(
     path: Path, topics: Collection[str], needed: Collection[str] = (), max_seconds: float = math.inf
 ) -> Iterator[Recorded]:
-    """The messages of the topics that end in one of `topics`. Compressed images come unpacked."""
-    try:
-        with Reader(path) as reader:
-            if reader.duration > max_seconds * 1e9:
-                raise InputError(f"{path} is longer than the limit of {max_seconds:g} s")
-            found = {c.id: topic for topic in topics for c in _carrying(topic, reader.connections)}
-            for topic in needed:
-                if topic not in found.values():
-                    raise InputError(f"the bag {path} has no /{topic.lstrip('/')}")
-            wanted = [c for c in reader.connections if c.id in found]
-            # To rosbags, no connections means all of them.
-            for connection, time_ns, data in reader.messages(wanted) if wanted else ():
-                record = Recorded(found[connection.id], time_ns, connection.msgtype, bytes(data))
-                is_packed = record.kind == "sensor_msgs/msg/CompressedImage"
-                yield _unpacked(record, path) if is_packed else record
-    except (ReaderError, FileNotFoundError) as error:
-        raise InputError(f"{path} is not a readable ROS 2 bag: {error}") from None
+    """The messages of these topics, in any one namespace. Compressed images come unpacked."""
+    names, first_ns = topic_types(path), None
+    found = {name: topic for topic in topics if (name := _carrying(topic, names, path))}
+    for topic in needed:
+        if topic not in found.values():
+            raise InputError(f"the bag {path} has no /{topic.lstrip('/')}")
+    for name, kind, time_ns, data in raw_messages(path, found):
+        first_ns = time_ns if first_ns is None else first_ns
+        if time_ns - first_ns > max_seconds * 1e9:
+            raise InputError(f"{path} is longer than the limit of {max_seconds:g} s")
+        record = Recorded(found[name], time_ns, kind, data)
+        yield _unpacked(record, path) if kind == "sensor_msgs/msg/CompressedImage" else record
 
 
-def _carrying(topic: str, connections: list[Any]) -> list[Any]:
-    for transport in _TRANSPORTS:
-        if found := [c for c in connections if c.msgcount and c.topic.endswith(topic + transport)]:
-            return found
-    return []
+def _carrying(topic: str, names: Collection[str], path: Path) -> str:
+    """The topic of that very name, or else the only one that ends in it."""
+    for transport in TRANSPORTS:
+        if (end := f"/{topic.lstrip('/')}{transport}") in names:
+            return end
+        if len(found := [name for name in names if name.endswith(end)]) > 1:
+            raise InputError(f"the bag {path} has {' and '.join(found)}, and may have only one")
+        if found:
+            return found[0]
+    return ""
 
 
 def _unpacked(record: Recorded, path: Path) -> Recorded:

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Literal
 
 from policy_core.io.files import write_atomically
 from policy_core.io.validation import read_stored_json, validate
 from policy_core.records import Record
 
-VERSION = 2
+VERSION = 3
 _FILE = "trials.json"
+
+
+class Turn(Record):
+    """From this stamp until the next turn's, this one drove the arm."""
+
+    stamp_ns: int
+    driver: Literal["policy", "person", "nobody"]
 
 
 class Trial(Record):
@@ -22,6 +30,12 @@ class Trial(Record):
     checkpoint: str = ""
     weights: str = ""
     """The checkpoint's fingerprint. Version 1 recorded none of these three."""
+    turns: tuple[Turn, ...] = ()
+    """Before version 3, only a policy could drive."""
+
+    @property
+    def drivers(self) -> set[str]:
+        return {turn.driver for turn in self.turns} - {"nobody"} or {"policy"}
 
 
 class _Saved(Record):

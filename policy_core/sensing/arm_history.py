@@ -25,11 +25,19 @@ class ArmHistory:
         self._joints: deque[tuple[int, Any]] = deque(maxlen=_KEPT)
 
     def add_pose(self, message: Any) -> None:
-        self._poses.append((nanoseconds(message), message.pose))
+        at, turn = message.pose.position, message.pose.orientation
+        self._poses.append(
+            (nanoseconds(message), (at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w))
+        )
 
     def add_joints(self, message: Any) -> None:
         if tuple(message.name) == JOINTS:  # Other devices publish on this topic too.
             self._joints.append((nanoseconds(message), message.position))
+
+    def add(self, stamp_ns: int, grip: Pose, joints: np.ndarray) -> None:
+        """Seven joints, and then both fingers."""
+        self._poses.append((stamp_ns, (*grip.position, *grip.xyzw)))
+        self._joints.append((stamp_ns, joints))
 
     def covers(self, stamp_ns: int) -> bool:
         """Whether no state that is nearer to this moment is still to come."""
@@ -43,9 +51,7 @@ class ArmHistory:
         pose, joints = (_nearest(each, stamp_ns) for each in (self._poses, self._joints))
         if pose is None or joints is None:
             return None
-        at, turn = pose.position, pose.orientation
-        grip = Pose.from_xyzw((at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w))
-        return RobotState(grip, np.sum(joints[7:]), joints[:7])
+        return RobotState(Pose.from_xyzw(pose[:3], pose[3:]), np.sum(joints[7:]), joints[:7])
 
 
 def _nearest(stamped: deque[tuple[int, Any]], stamp_ns: int) -> Any:

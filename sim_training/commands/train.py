@@ -54,6 +54,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--things", nargs="+", help="your own parts for Pick: mesh files or box:WxLxH"
     )
+    parser.add_argument(
+        "--recordings", nargs="+", metavar="FOLDER", help="trials or bags to fine-tune on"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in runs/")
     parser.add_argument(
         "--save-seconds",
@@ -77,10 +80,11 @@ def _flags(parser: argparse.ArgumentParser, record: type[Settings]) -> CliSettin
     )
 
 
-def _without_object_files(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
-    """`--things` takes several words, as a shell's `*.stl` gives them, and any may hold a comma."""
+def _without_file_lists(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """These take several words, as a shell's `*.stl` gives them, and any may hold a comma."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--things", nargs="+", default=argparse.SUPPRESS)
+    for flag in ("--things", "--recordings"):
+        parser.add_argument(flag, nargs="+", default=argparse.SUPPRESS)
     found, rest = parser.parse_known_args(arguments)
     return rest, vars(found)
 
@@ -89,7 +93,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     """The options, and the changes that flags make to the settings."""
     parser = _parser()
     sources = [_flags(parser, Settings)]
-    arguments, objects = _without_object_files(arguments)
+    arguments, lists = _without_file_lists(arguments)
     options, strays = parser.parse_known_args(arguments)
     if strays:  # Only now are the methods loaded, and torch with them.
         from sim_training.methods import all_methods
@@ -102,7 +106,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         raise InputError(unknown("flag", strays[0], known).partition(" Choose from")[0])
     try:
         return options, functools.reduce(
-            merged, (each(parsed_args=options)() for each in sources), objects
+            merged, (each(parsed_args=options)() for each in sources), lists
         )
     except SettingsError as error:
         raise InputError(f"flags: {error}") from None
@@ -147,7 +151,8 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     changes = merged(from_file, flags)
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     folder = _folder(options, fresh)
-    if "method" not in changes and (earlier := method_for(folder, task, changes.get("start_from"))):
+    earlier = method_for(folder, task, changes.get("start_from"))
+    if earlier and not changes.keys() & {"method", "recordings"}:
         task = replace(task, method=earlier)
         fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     task, defaults = as_begun(folder, task, recipe, fresh.settings)
@@ -169,6 +174,7 @@ def run(arguments: list[str]) -> None:
         print(to_yaml({"recipe": plan.recipe, **plan.settings.model_dump(mode="json")}), end="")
         return
     from sim_training.hardware import describe_hardware
+    from sim_training.methods import find_method
     from sim_training.runs.teachers import plans_of
     from sim_training.runs.trainer import best_device
 
@@ -178,7 +184,10 @@ def run(arguments: list[str]) -> None:
     print(f"device: {device} ({describe_hardware(device)})", file=sys.stderr)
     out = _folder(options, plan)
     print(f"training in {out}. If it is stopped, the same command resumes it", file=sys.stderr)
-    print(f"checkpoint: {_train_with_progress(plan, out, options.save_seconds)}")
+    checkpoint = _train_with_progress(plan, out, options.save_seconds)
+    if report := find_method(plan.settings.method).report:
+        print(report(plan.settings, checkpoint))
+    print(f"checkpoint: {checkpoint}")
 
 
 def _train_with_progress(plan: RunPlan, out: Path, save_seconds: float) -> Path:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from policy_core.errors import InputError
-from policy_core.geometry.camera import Intrinsics
 from policy_core.io.bags import read_bag
 from policy_core.io.trials import read_trials
 from policy_core.runtime.parts import policy_class
 from policy_core.runtime.preprocessing import prepare
+from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from policy_core.spec import PolicySpec
 from sim_training.evaluation.traces import ModeChange, RobotLog, Trace
 
@@ -86,7 +86,7 @@ def _read(bag: Path, spec: PolicySpec) -> dict[str, Series]:
     for record in read_bag(bag, _TOPICS, max_seconds=MAX_SECONDS):
         topic, message = record.topic, record.message()
         if topic == _LENS:
-            lens = Intrinsics.from_matrix(message.k, message.width, message.height)
+            lens = to_intrinsics(message)
         elif topic == _CONCEPTS and message.markers:
             named = {marker.ns: _xyz(marker.pose.position) for marker in message.markers}
             if "place" in named and named["place"] == named.get("target"):  # Pick was given none.
@@ -100,7 +100,7 @@ def _read(bag: Path, spec: PolicySpec) -> dict[str, Series]:
         elif topic != _CONCEPTS:
             found[topic][_seconds(message)] = _content(topic, message)
         if topic == _COLOUR and lens is not None and can_remake_view:
-            rgb = _pixels(message)
+            rgb = to_rgb(message)
             remade = prepare(rgb, np.zeros(rgb.shape[:2]), view, lens).rgb
             found[_VIEW].setdefault(_seconds(message), remade)
     return found
@@ -114,23 +114,13 @@ def _content(topic: str, message: Any) -> Any:
     if topic == _ACTION:
         return np.resize(message.axes, 7)
     stride = max(1, message.height // _THUMBNAIL_ROWS) if topic in (_COLOUR, _DEPTH) else 1
-    pixels = _pixels(message)[::stride, ::stride].copy()
-    return pixels / 255 if topic == _MASK else pixels
+    return _pixels(topic, message)[::stride, ::stride].copy()
 
 
-def _pixels(image: Any) -> np.ndarray:
-    """Colour as RGB, a mask as it is, and depth in metres."""
-    rows = image.data.reshape(image.height, image.step)
-    if image.encoding in ("rgb8", "bgr8"):
-        colours = rows[:, : 3 * image.width].reshape(image.height, image.width, 3)
-        return colours[..., ::-1] if image.encoding == "bgr8" else colours
-    kinds = {"mono8": ("u1", 1), "16UC1": ("<u2", 1000), "32FC1": ("<f4", 1)}
-    if image.encoding not in kinds:
-        raise InputError(
-            f"the bag has images in {image.encoding}, not rgb8, bgr8 or {', '.join(kinds)}"
-        )
-    kind, unit = kinds[image.encoding]
-    return rows.view(kind)[:, : image.width] / np.float32(unit)
+def _pixels(topic: str, image: Any) -> np.ndarray:
+    if topic == _MASK:
+        return image.data.reshape(image.height, image.step)[:, : image.width] / np.float32(255)
+    return to_metres(image) if topic == _DEPTH else to_rgb(image)
 
 
 def _mode_changes(reports: Series, start: float) -> list[ModeChange]:
@@ -152,7 +142,7 @@ def _nearest(series: Series, stamp: float) -> Any:
 
 
 def _seconds(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
+    return nanoseconds(message) / 1e9
 
 
 def _xyz(point: Any) -> tuple[float, float, float]:

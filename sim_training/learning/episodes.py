@@ -12,6 +12,8 @@ Episode = dict[str, np.ndarray]
 """Arrays with a row for each `Transition`. The last row's action and reward are padding."""
 SHAPED = "shaped_reward"
 """Where an episode has this column, the critic learns from it in place of the reward."""
+UNKNOWN_PIXEL = 2
+"""In a `true_mask`, a pixel without a label. A concept or an action without one is NaN."""
 _NOT_JUDGED = "not_judged"
 
 

@@ -15,8 +15,9 @@ METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *abl
 
 
 def _built_in() -> dict[str, Method]:
-    """Pick's are loaded by name, since they build on this package."""
-    return METHODS | {each.name: each for each in load("methods", "sim_training.pick.methods:ALL")}
+    """Pick's and those for recordings are loaded by name, since they build on this package."""
+    lists = (load("methods", f"sim_training.{part}.methods:ALL") for part in ("pick", "recordings"))
+    return METHODS | {each.name: each for methods in lists for each in methods}
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.descent import Loss, Step
+from sim_training.learning.episodes import UNKNOWN_PIXEL
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.methods.drqv2 import DrQV2
 from sim_training.methods.method import Method
@@ -15,6 +16,10 @@ from sim_training.settings import Settings
 
 _OFFSET_METRES = 0.03
 _OPENING_METRES = 0.07
+
+
+def _known(errors: Tensor) -> Tensor:
+    return errors.where(errors.isfinite(), 0)
 
 
 class Cggt(DrQV2):
@@ -48,13 +53,14 @@ class Cggt(DrQV2):
         return loss if seen.keypoints is None else loss + self._misplacement(seen.keypoints - truth)
 
     def _misplacement(self, errors: Tensor) -> Tensor:
-        loss = (errors / self.networks.concept_scale).square().mean()
+        """A concept without a label has an error of NaN, and adds nothing."""
+        loss = (_known(errors) / self.networks.concept_scale).square().mean()
         for tip in self._first_tips:  # The tips' own places would drown the gap between them.
-            opening = (errors[:, tip] - errors[:, tip + 1]) / _OPENING_METRES
+            opening = _known(errors[:, tip] - errors[:, tip + 1]) / _OPENING_METRES
             loss = loss + opening.square().sum(1).mean()
         loss = self.settings.spatial_weight * loss
         if self.settings.offset_weight and errors.shape[1] > 1:
-            offsets = (errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES
+            offsets = _known(errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES
             # Linear beyond 3 cm, or a gripper that has left the view would drown all else.
             robust = 2 * functional.smooth_l1_loss(offsets, torch.zeros_like(offsets))
             loss = loss + self.settings.offset_weight * robust
@@ -62,7 +68,11 @@ class Cggt(DrQV2):
 
     def mask_loss(self, seen: ForwardPass) -> Tensor:
         """Binary cross-entropy against the simulator's mask: the masker's only gradient."""
-        return functional.binary_cross_entropy_with_logits(seen.mask_logits, seen.batch.true_mask)
+        truth = seen.batch.true_mask
+        weights = None if (is_known := truth != UNKNOWN_PIXEL).all() else is_known.float()
+        return functional.binary_cross_entropy_with_logits(
+            seen.mask_logits, truth * is_known, weights
+        )
 
     def contrastive_loss(self, seen: ForwardPass) -> Tensor:
         """Equation 7: a clean query, its augmented copy, and other samples' next states."""

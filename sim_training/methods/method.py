@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from policy_core.errors import InputError
@@ -53,6 +54,8 @@ class Method:
     """The dotted names of the common settings that neither its learner nor its source reads."""
     departures: dict[str, str] = field(default_factory=dict)
     """For a method that the paper does not have, how it differs whatever its settings."""
+    report: Callable[[Any, Path], str] | None = None
+    """From a finished run's settings and its checkpoint to what `cggt train` prints of it."""
     parent: str | None = None
     """Set by `variant`. A report shows it beside its ablations."""
 

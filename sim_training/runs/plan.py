@@ -147,6 +147,7 @@ class RunPlan:
         shown = {"demos_sha256": read_recording(demos).fingerprint} if demos else {}
         return (
             shown
+            | self.settings.fingerprints()
             | {
                 "task": self.task.name,
                 "recipe": self.recipe,

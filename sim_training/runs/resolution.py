@@ -22,7 +22,8 @@ _STUDENTS_EPISODES = 250
 
 def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settings:
     """The recipe's settings for a task, with the method's changes on top, then the user's."""
-    method = find_method(str(changes.get("method", task.method)))
+    default = f"{task.method}-recordings" if changes.get("recordings") else task.method
+    method = find_method(str(changes.get("method", default)))
     changes = _in_lower_case(changes, method.record.paths)
     usual = find_method(task.method)
     if (method.task or method.view) != (usual.task or usual.view):
@@ -77,6 +78,7 @@ def _defaults(task: Task, recipe: str, method: Method, asked: Changes) -> Iterat
     yield method.settings(recipe)
     if asked.get("start_from"):
         yield method.continued
+    yield method.record.defaults_for(asked)
 
 
 def _for_teacher(task: Task, teacher: object) -> Iterator[Changes]:

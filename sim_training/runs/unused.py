@@ -27,6 +27,7 @@ def warnings_about(changes: Changes, plans: list[RunPlan]) -> list[str]:
     """
     first, own = plans[0], flatten(plans[0].settings.model_dump())
     asked = {name: own[name] for name in ("method", "teacher", "demos", "view")}
+    asked |= {name: own[name] for name in ("recordings", "start_from") if own.get("recordings")}
     usual = flatten(resolve(first.task, first.recipe, asked, first.recipe).model_dump())
     return [
         f"warning: {name} has no effect {why_unused(name, first)}"

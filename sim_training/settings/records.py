@@ -264,6 +264,15 @@ class Settings(Record):
         """What a method's own settings add to the task's name, in a run's default folder."""
         return ""
 
+    @classmethod
+    def defaults_for(cls, asked: dict[str, Any]) -> dict[str, Any]:
+        """A method's defaults that depend on what the user asked for."""
+        return {}
+
+    def fingerprints(self) -> dict[str, str]:
+        """Of the files that a method's own settings name. A run resumes only with the same."""
+        return {}
+
     def check_files(self) -> None:
         """Refuse a file that a method's own settings name, before a run begins."""
 

@@ -118,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str, *, checkpoint: bool = False) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
-        if name != "replay":
+        if name not in ("replay", "export"):
             sub.add_argument("--namespace", type=_namespace, default="", help="of the graph")
         if checkpoint:
             sub.add_argument("--checkpoint", default="Lift", help="default: the shipped Lift")
@@ -154,12 +154,26 @@ def _parser() -> argparse.ArgumentParser:
     add("--scenarios", nargs="+", default=["plain"], metavar="NAME")
     add("--trials", type=within(int, 1, 1000), default=5, help="in each scenario (default 5)")
     add("--out", type=Path, default=Path("trials"), metavar="DIR", help="default: trials")
+    add("--demonstrate", action="store_true", help="start no policy: a person drives the arm")
 
     add = command("replay", "run a checkpoint over a recorded bag", checkpoint=True).add_argument
     add("bag", type=Path)
+    camera = "a part of its colour topic's name, if a bag has several"
+    add("--camera", default="", metavar="NAME", help=camera)
     add("--cell", default="", metavar="FILE", help="default: as recorded")
     add("--target", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="default: as recorded")
     add("--out", type=Path, default=Path("replay"), metavar="DIR", help="default: replay")
+
+    add = command("export", "write recorded bags as a LeRobot data set").add_argument
+    add("bags", type=Path, nargs="+", metavar="BAG", help="a bag, or a folder of trials")
+    add("--lerobot", type=Path, required=True, metavar="FOLDER", help="a new one")
+    add(
+        "--task",
+        default="",
+        metavar="WORDS",
+        help="default: the checkpoint's task, or Pick's words",
+    )
+    add("--camera", default="", metavar="NAME", help=camera)
     return parser
 
 

@@ -22,7 +22,7 @@ class SimulatedCamera:
         self._calibrated = self._pose = cell.camera.pose
         self._rng = np.random.default_rng(seed)
         self._knocks = np.random.default_rng([seed, 1])  # They do not depend on the frames so far.
-        self._sensor = DepthSensor.lacking(self._rng.uniform(*REAL_HOLE_SHARES))
+        self.sensor = DepthSensor.lacking(self._rng.uniform(*REAL_HOLE_SHARES))
         self._fault, self._jitter = "none", 0.0
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
@@ -49,6 +49,6 @@ class SimulatedCamera:
             rgb, depth, _ = world.render(self._pose, self.intrinsics)
             self._last = (
                 rgb,
-                to_millimetres(self._sensor.measure(depth, self.intrinsics.fx, self._rng)),
+                to_millimetres(self.sensor.measure(depth, self.intrinsics.fx, self._rng)),
             )
         return self._last

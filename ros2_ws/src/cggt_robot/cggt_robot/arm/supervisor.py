@@ -92,6 +92,7 @@ class Supervisor:
             dry_run=self.dry_run,
             calibrating=self._calibrating,
             stops=self._stops,
+            device=self._dead_man.device or None,
             checkpoint=self._checkpoint,
         )
 

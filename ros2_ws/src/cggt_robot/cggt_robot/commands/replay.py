@@ -14,124 +14,128 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cggt_robot import names
-from cggt_robot.camera.bags import read_camera
 from cggt_robot.launching.graph import load_cell
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
+from cggt_robot.recording import replaying
+from cggt_robot.viz.grasps import draw_grasps
 from cggt_robot.viz.overlay import draw_answer
 from policy_core import load_policy
 from policy_core.errors import InputError
-from policy_core.geometry.camera import Intrinsics
-from policy_core.io.bags import read_bag
 from policy_core.io.cell import Cell
 from policy_core.io.files import write_atomically
-from policy_core.pick.request import Request
+from policy_core.pick.request import Anything, Request
+from policy_core.recordings.arm import RecordedArm
+from policy_core.recordings.camera import CameraFrame, RecordedCamera
+from policy_core.recordings.imagined_cell import imagined_cell
+from policy_core.recordings.selections import Selected, Selections
+from policy_core.recordings.steps import recorded_cell
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
-from policy_core.sensing.arm_history import ArmHistory
-from policy_core.sensing.depth_filter import DepthFilter
-from policy_core.sensing.images import nanoseconds, to_depth_mm, to_intrinsics, to_rgb
-from policy_core.sensing.pairing import Pairer
 
 _STEPS_PER_PICTURE = 10
-_WARMING_FRAMES = 8  # As many as librealsense's temporal filter remembers.
-
-Answered = tuple[int, np.ndarray, Intrinsics, PolicyOutput]
-
-
-def _warm_filter(bag: Path, lens: Intrinsics) -> DepthFilter:
-    """The robot's had been running before the bag began, and filled holes from earlier frames."""
-    depth_filter = DepthFilter(lens)
-    depths = (each for each in read_camera(bag) if each.topic == names.RAW_DEPTH)
-    for record in reversed(list(itertools.islice(depths, _WARMING_FRAMES))):
-        depth_filter(to_depth_mm(record.message()))
-    return depth_filter
-
-
-def frames(bag: Path, filtered: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray, Intrinsics]]:
-    """Stamp, colour, depth and intrinsics, as the policy node would get them."""
-    pairer, depth_filter = Pairer(), None
-    for record in read_camera(bag):
-        message, pair = record.message(), None
-        if record.topic == names.COLOUR_INFO and depth_filter is None:
-            depth_filter = _warm_filter(bag, to_intrinsics(message))
-        elif record.topic == names.COLOUR:
-            pair = pairer.add(nanoseconds(message), message, is_depth=False)
-        elif record.topic == names.RAW_DEPTH and depth_filter is not None:
-            depth = depth_filter(to_depth_mm(message)) if filtered else to_depth_mm(message)
-            pair = pairer.add(nanoseconds(message), depth * np.float32(0.001), is_depth=True)
-        if pair is not None and depth_filter is not None:
-            yield nanoseconds(pair[0]), to_rgb(pair[0]), pair[1], depth_filter.intrinsics
-
-
-def _recorded_points(bag: Path) -> tuple[np.ndarray, np.ndarray | None]:
-    """Where the policy first had the target, and the place if there was one."""
-    for record in read_bag(bag, [names.CONCEPTS]):
-        at = {marker.ns: marker.pose.position for marker in record.message().markers}
-        if at.keys() >= {"target", "place"}:
-            target, place = (np.array([at[k].x, at[k].y, at[k].z]) for k in ("target", "place"))
-            return target, None if np.array_equal(target, place) else place
-    raise InputError(f"the bag {bag} has no target. Give one with --target X Y Z")
-
-
-def _answers(
-    bag: Path, policy: Policy, cell: Cell | None, target: list[float] | None
-) -> Iterator[Answered]:
-    """Concepts are in the cell's base frame. Two arms have no cell, and answer in their scene's."""
-    stepper = policy if cell is None else stepper_for(policy, cell)
-    if isinstance(stepper, TargetStepper):
-        stepper.select(Request.of(target) if target else Request.of(*_recorded_points(bag)))
-        stepper.start()
-    needs_robot, history = "robot" in policy.needs, ArmHistory()
-    topics = (names.EE_POSE, names.JOINT_STATES)
-    states = read_bag(bag, topics, topics) if needs_robot else iter(())
-    for stamp, rgb, depth, lens in frames(bag, policy.needs_filled_depth):
-        while not history.covers(stamp) and (state := next(states, None)):
-            add = history.add_pose if state.topic == names.EE_POSE else history.add_joints
-            add(state.message())
-        if (robot := history.at(stamp)) is not None or not needs_robot:
-            yield stamp, rgb, lens, stepper.step(rgb, depth, lens, robot=robot)
-
-
-def _cell(options: argparse.Namespace, policy: Policy) -> Cell | None:
-    """The one that is given, or recorded, or trained for. Two arms have none, and no one base."""
-    if options.cell:
-        return load_cell(options.checkpoint, options.cell)[1]
-    if policy.spec.mounting is None:
-        return None
-    for record in read_bag(options.bag, [names.CELL]):
-        return Cell.from_json(record.message().data, options.bag)
-    if "camera_pose" in policy.needs:
-        raise InputError(f"{options.bag} does not say where the camera stood. Give --cell FILE")
-    return Cell.trained_for(policy.spec)
 
 
 def run(options: argparse.Namespace) -> None:
     if options.out.exists() and any(options.out.iterdir()):
         raise InputError(f"{options.out} is not empty. Choose another --out")
-    policy = load_policy(options.checkpoint)
-    spec, rows = policy.spec, []
+    camera, policy = RecordedCamera(options.bag, options.camera), load_policy(options.checkpoint)
     if options.target and "target" not in policy.needs:
-        raise InputError(f"--target is for Pick, and this checkpoint is for {spec.task}")
-    cell = _cell(options, policy)
-    camera = cell.camera.pose if cell else spec.camera.optical_pose
-    answers = _answers(options.bag, policy, cell, options.target)
-    for number, (stamp, rgb, lens, out) in enumerate(answers):
-        numbers = np.concatenate([out.action, *out.concepts.values(), [out.mask.mean()]])
-        rows.append([str(stamp), *(f"{number:.4f}" for number in numbers), out.doubt or ""])
-        if number % _STEPS_PER_PICTURE == 0:
-            options.out.mkdir(parents=True, exist_ok=True)
-            png = cv2.imencode(".png", draw_answer(rgb, out, spec, camera, lens)[..., ::-1])[1]
-            write_atomically(options.out / f"step-{number:05d}.png", png.tobytes(), durable=False)
-    if not rows:
+        raise InputError(f"--target is for Pick, and this checkpoint is for {policy.spec.task}")
+    if (first := next(camera.frames(filtered=False), None)) is None:
         raise InputError(f"the bag {options.bag} has no colour and depth with matching stamps")
+    cell, is_imagined = _cell(options, policy, first)
+
+    def seen() -> Iterator[replaying.Seen]:
+        frames = camera.frames(policy.needs_filled_depth)
+        if cell is None or "robot" not in policy.needs:
+            return ((frame, None) for frame in frames)
+        arm = RecordedArm(options.bag, cell.fingers.hand)
+        return replaying.with_arm(frames, arm if arm.is_recorded and not is_imagined else None)
+
+    if not (opening := list(itertools.islice(seen(), replaying.PLANNING_FRAMES))):
+        raise InputError(f"the bag {options.bag} has no state of the arm at any frame's stamp")
+    stepper, selections = policy if cell is None else stepper_for(policy, cell), None
+    if isinstance(stepper, TargetStepper):
+        selections = _selections(options)
+        _show_objects(stepper, opening, options.out)
+    count = _show_steps(replaying.answers(stepper, seen(), selections), policy, cell, options.out)
+    frame = "the base frame" if cell else "robosuite's world"
+    print(f"{count} steps, in {frame}: {options.out / 'steps.csv'}, with overlays beside it")
+
+
+def _cell(
+    options: argparse.Namespace, policy: Policy, first: CameraFrame
+) -> tuple[Cell | None, bool]:
+    """The one that is given, recorded or trained for, or else imagined. Two arms have none."""
+    if options.cell:
+        return load_cell(options.checkpoint, options.cell)[1], False
+    if policy.spec.mounting is None:
+        return None, False
+    if cell := recorded_cell(options.bag):
+        return cell, False
+    if "camera_pose" not in policy.needs:
+        return Cell.trained_for(policy.spec), False
+    if "target" not in policy.needs:
+        raise InputError(f"{options.bag} does not say where the camera stood. Give --cell FILE")
+    cell = imagined_cell(first, policy.spec)
+    print(
+        f"the bag has no cell. The table was found {cell.camera.position[2]:.2f} m below the "
+        "camera, and a Franka with its hand raised is imagined on it, facing the camera",
+        file=sys.stderr,
+    )
+    return cell, True
+
+
+def _selections(options: argparse.Namespace) -> Selections:
+    if not options.target and (recorded := Selections.of(options.bag)).changes:
+        return recorded
+    return Selections([Selected(0, Request.of(options.target or Anything()), True)])
+
+
+def _show_objects(stepper: TargetStepper, seen: list[replaying.Seen], out: Path) -> None:
+    found, frame = replaying.objects_and_grasps(stepper, seen), seen[-1][0]
+    pairs, pose = [each[:2] for each in found], stepper.cell.camera.pose
+    _write_picture(out / "objects.png", draw_grasps(frame.rgb, pairs, pose, frame.lens))
+    axes = ("x", "y", "z", "qx", "qy", "qz", "qw")
+    rows = [["id", *axes[:3], "width", "length", "height", *(f"grasp_{a}" for a in axes), "doubt"]]
+    for item, grasp, doubt in found:
+        grip = _texts(grasp.position, grasp.xyzw) if grasp else [""] * len(axes)
+        rows.append([str(item.id), *_texts(item.position, item.size), *grip, doubt])
+    _write_table(out / "objects.csv", rows)
+    grasps = sum(grasp is not None for _, grasp in pairs)
+    print(f"{len(found)} object(s) at the start, {grasps} with a grasp: {out / 'objects.png'}")
+
+
+def _show_steps(
+    answers: Iterator[tuple[CameraFrame, PolicyOutput]], policy: Policy, cell: Cell | None, to: Path
+) -> int:
+    spec, rows = policy.spec, []
+    camera = cell.camera.pose if cell else spec.camera.optical_pose
+    for number, (frame, out) in enumerate(answers):
+        concepts = [out.concepts.get(name, np.full(3, np.nan)) for name in spec.concepts]
+        numbers = _texts(out.action, *concepts, np.atleast_1d(out.mask.mean()))
+        rows.append([str(frame.stamp_ns), *numbers, out.doubt or ""])
+        if number % _STEPS_PER_PICTURE == 0:
+            picture = draw_answer(frame.rgb, out, spec, camera, frame.lens)
+            _write_picture(to / f"step-{number:05d}.png", picture)
     actions = [f"action_{index}" for index in range(spec.action_size)]
-    concepts = [f"{axis}_{name}" for name in spec.concepts for axis in "xyz"]
-    heads = ["stamp_ns", *actions, *concepts, "mask_share", "doubt"]
-    text = io.StringIO()
-    csv.writer(text).writerows([heads, *rows])
-    write_atomically(options.out / "steps.csv", text.getvalue())
+    points = [f"{axis}_{name}" for name in spec.concepts for axis in "xyz"]
+    _write_table(to / "steps.csv", [["stamp_ns", *actions, *points, "mask_share", "doubt"], *rows])
     for doubt, count in Counter(row[-1] for row in rows if row[-1]).most_common():
         print(f"warning: in {count} of {len(rows)} steps, {doubt}", file=sys.stderr)
-    frame = "the base frame" if cell else "robosuite's world"
-    print(f"{len(rows)} steps, in {frame}: {options.out / 'steps.csv'}, with overlays beside it")
+    return len(rows)
+
+
+def _texts(*arrays: np.ndarray) -> list[str]:
+    return [f"{number:.4f}" for number in np.concatenate(arrays)]
+
+
+def _write_picture(path: Path, rgb: np.ndarray) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, cv2.imencode(".png", rgb[..., ::-1])[1].tobytes(), durable=False)
+
+
+def _write_table(path: Path, rows: list[list[str]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    write_atomically(path, text.getvalue())

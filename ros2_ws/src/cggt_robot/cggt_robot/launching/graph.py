@@ -97,6 +97,7 @@ def real_graph(
     camera: str = "pyrealsense2",
     serial: str = "",
     bag: str = "",
+    bag_camera: str = "",
     dry_run: bool = False,
     calibrating: bool = False,
     realtime: bool = True,
@@ -120,15 +121,19 @@ def real_graph(
     arm["calibrating"] = calibrating
     serial = serial.strip("_'\"")  # As people guard one from being read as a number.
     return [
-        *([] if camera == "external" else [_camera_node(camera, serial, bag, sharp=calibrating)]),
+        *(
+            []
+            if camera == "external"
+            else [_camera_node(camera, serial, bag, bag_camera, sharp=calibrating)]
+        ),
         *([] if calibrating else perception_nodes(shared)),
         NodeSpec("cggt_robot", "arm", "cggt_arm", shared | arm),
     ]
 
 
-def _camera_node(camera: str, serial: str, bag: str, *, sharp: bool) -> NodeSpec:
+def _camera_node(camera: str, serial: str, bag: str, bag_camera: str, *, sharp: bool) -> NodeSpec:
     if camera == "bag":
-        return NodeSpec("cggt_robot", "bag", "cggt_bag", {"bag": bag})
+        return NodeSpec("cggt_robot", "bag", "cggt_bag", {"bag": bag, "camera": bag_camera})
     if camera == "pyrealsense2":
         return NodeSpec("cggt_robot", "camera", "cggt_camera", {"serial": serial, "sharp": sharp})
     parameters = {

@@ -137,7 +137,7 @@ def _viewers(arm: NodeSpec, values: dict[str, Any]) -> list[NodeSpec]:
 def real_cell(**arguments: Any) -> tuple[list[NodeSpec], dict[str, str]]:
     camera, unused = arguments["camera"].lower(), {}
     if camera != "bag":
-        unused["bag"] = "it needs camera:=bag"
+        unused["bag"] = unused["bag_camera"] = "it needs camera:=bag"
     if camera in ("bag", "external"):
         unused["serial"] = f"camera:={camera} opens no camera"
     if arguments["calibrating"]:

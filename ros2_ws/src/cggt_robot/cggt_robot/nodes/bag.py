@@ -10,9 +10,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.serialization import deserialize_message
 
 from cggt_robot import messages
-from cggt_robot.camera.bags import read_camera
 from cggt_robot.nodes.base import CameraPublisher, CggtNode, run_node
 from policy_core.errors import InputError
+from policy_core.recordings.camera import RecordedCamera
 from policy_core.sensing.images import nanoseconds
 
 
@@ -21,7 +21,8 @@ class BagNode(CggtNode):
         super().__init__("cggt_bag")
         self._path = Path(self.parameter("bag", "")).expanduser()
         self._by_topic = CameraPublisher(self).publishers
-        self._records = read_camera(self._path)
+        self._camera = RecordedCamera(self._path, self.parameter("camera", ""))
+        self._records = self._camera.records()
         self._shift: int | None = None
 
     def work(self, executor: SingleThreadedExecutor) -> None:
@@ -29,7 +30,7 @@ class BagNode(CggtNode):
         if record is None:
             if self._shift is None:
                 raise InputError(f"the bag {self._path} holds no frames")
-            self._records, self._shift = read_camera(self._path), None
+            self._records, self._shift = self._camera.records(), None
             return
         publisher = self._by_topic[record.topic]
         message = deserialize_message(record.data, publisher.msg_type)

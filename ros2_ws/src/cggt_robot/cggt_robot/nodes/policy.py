@@ -55,7 +55,9 @@ class PolicyNode(CheckpointFollower):
         self._concepts = self.create_publisher(MarkerArray, names.CONCEPTS, 5)
         self._visualiser = Visualiser(self, spec, cell)
         weights, lacks = fingerprint(self.checkpoint), ", ".join(spec.lacks)
-        self._health = PolicyHealth(checkpoint=self.checkpoint, weights=weights, lacks=lacks)
+        self._health = PolicyHealth(
+            checkpoint=self.checkpoint, weights=weights, task=spec.task, lacks=lacks
+        )
         previews = Previews(self)  # RViz's topics exist under every policy.
         self._selections = (
             Selections(self, stepper, previews) if isinstance(stepper, TargetStepper) else None
@@ -113,8 +115,8 @@ class PolicyNode(CheckpointFollower):
             done=out.is_done,
             opening=out.opening,
             is_carrying=self._stepper.is_carrying,
-            origin=self._selections.origin if self._selections else None,
             checkpoint=self.changed_checkpoint,
+            **(self._selections.status_fields() if self._selections else {}),
         )
         self._status.publish(messages.status(status, stamp))
         self._action.publish(Joy(header=messages.header(stamp), axes=out.action.tolist()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -49,6 +50,11 @@ class Selections:
         """Why a point was not taken. It stands until that topic's next point, so that a target
         is never picked without the place that was meant for it."""
         return next(iter(self._refusals.values()), None)
+
+    def status_fields(self) -> dict[str, Any]:
+        """Its part of a `PolicyStatus`."""
+        request, is_running = self._stepper.request.model_dump_json(), self._stepper.is_running
+        return {"origin": self.origin, "request": request, "is_running": is_running}
 
     def started(self) -> None:
         self._started_ns = self._node.now_ns()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped, WrenchStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, WrenchStamped
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
@@ -31,6 +31,11 @@ _RECORDED = {
     names.RAW_DEPTH: Image,
     names.RAW_DEPTH_INFO: CameraInfo,
     names.ACTION: Joy,
+    names.TELEOP: Joy,
+    names.TARGET: PoseStamped,
+    names.CLICKED_POINT: PointStamped,
+    names.PLACE_POINT: PointStamped,
+    names.SELECTION: String,
     names.POLICY_STATUS: DiagnosticArray,
     names.VIEW: Image,
     names.MASK: Image,

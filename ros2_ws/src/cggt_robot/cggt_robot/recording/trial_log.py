@@ -12,10 +12,10 @@ class TrialLog:
     def __init__(self, folder: Path) -> None:
         self._folder, self.trials = folder, read_trials(folder)
 
-    def count(self, scenario: str, weights: str | None = None) -> int:
+    def count(self, scenario: str, weights: str | None = None, demonstrated: bool = False) -> int:
         """Another checkpoint's do not count. Those that name none do, so that old logs resume."""
         own = (trial for trial in self.trials if weights is None or trial.weights in (weights, ""))
-        return sum(trial.scenario == scenario for trial in own)
+        return sum(t.scenario == scenario and _is_demonstration(t) == demonstrated for t in own)
 
     def next_bag(self) -> Path:
         """Numbered, since a scenario's name may be any text. An unmarked trial's bag is kept."""
@@ -34,13 +34,27 @@ class TrialLog:
         return "\n\n".join(_block(trials, is_alone=len(groups) == 1) for trials in groups)
 
 
+def _is_demonstration(trial: Trial) -> bool:
+    return trial.drivers == {"person"}
+
+
+def _is_unaided_success(trial: Trial) -> bool:
+    """A trial in which a person took over is a failure of the policy, however it ended."""
+    return trial.success and trial.drivers == {"policy"}
+
+
 def _block(trials: list[Trial], *, is_alone: bool) -> str:
-    scenarios = dict.fromkeys(trial.scenario for trial in trials)
-    groups = [(name, [t for t in trials if t.scenario == name]) for name in scenarios]
+    own = [trial for trial in trials if not _is_demonstration(trial)]
+    scenarios = dict.fromkeys(trial.scenario for trial in own)
+    groups = [(name, [t for t in own if t.scenario == name]) for name in scenarios]
     lines = [
-        f"{name}: {describe_rate(sum(trial.success for trial in group), len(group))}"
-        for name, group in [*groups, ("all", trials)]
+        f"{name}: {describe_rate(sum(map(_is_unaided_success, each)), len(each))}"
+        for name, each in [*groups, ("all", own)]
+        if each
     ]
+    for name, drivers in {"corrected": {"policy", "person"}, "demonstrated": {"person"}}.items():
+        if helped := [trial.success for trial in trials if trial.drivers == drivers]:
+            lines.append(f"{name} by a person: {len(helped)}, of which {sum(helped)} succeeded")
     lines += [f"{trial.bag} had a fault: {trial.fault}" for trial in trials if trial.fault]
     if trials[0].weights:
         lines.append(f"checkpoint: {trials[0].checkpoint} ({trials[0].weights})")

@@ -114,6 +114,9 @@ class PolicyStatus(CriticalStatus):
     """The arm's `origin`, which it keeps for an arm node that is started again."""
     checkpoint: str | None = None
     """The arm's `checkpoint` that it has followed."""
+    request: str | None = None
+    is_running: bool | None = None
+    """Pick's request as JSON, and whether it has been started. A replay follows both."""
 
 
 class WatchdogStatus(CriticalStatus):
@@ -182,6 +185,8 @@ class ArmStatus(Status):
     calibrating: bool = False
     stops: int = 0
     """How often `stop` or `disarm` was called, by which a job hears of one between two motions."""
+    device: str | None = None
+    """The frame_id of the `cggt/teleop` messages that it last obeyed."""
     checkpoint: str | None = None
     """The one that it was changed to since its launch, which the policy and the watchdog follow."""
 
@@ -205,6 +210,7 @@ class PolicyHealth(Status):
     checkpoint: str
     weights: str
     """The checkpoint's fingerprint."""
+    task: str = ""
     lacks: str = ""
     rate: int | None = None
     """Steps in the last second, if there were any."""

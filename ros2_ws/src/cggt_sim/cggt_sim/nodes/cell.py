@@ -38,6 +38,7 @@ from policy_core.safety import Target
 from policy_core.sensing.images import nanoseconds
 from policy_core.sensing.pairing import control_slot
 from sim_training.pick.objects import GOALS, SCENES, Goal, SceneKind
+from sim_training.tasks import Task
 
 _LOCKSTEP_TIMEOUT = 1.0
 
@@ -77,9 +78,7 @@ class CellNode(CggtNode):
 
             self._world = FrankyWorld(spec, cell, spawn, plant, self._table, mass)
         else:
-            from cggt_sim.worlds.robosuite_world import RobosuiteWorld
-
-            self._world = RobosuiteWorld(spec, cell, spawn, task, mass)
+            self._world = self.robosuite_world(spawn, task, mass)
         self._points: dict[str, Any] = {}
         if self._table is not None:
             self._place(self._seed)
@@ -108,6 +107,11 @@ class CellNode(CggtNode):
                 names.WATCHDOG,
                 lambda m: self._answered.update(watchdog=nanoseconds(m)),
             )
+
+    def robosuite_world(self, spawn: float, task: Task, mass: float) -> World:
+        from cggt_sim.worlds.robosuite_world import RobosuiteWorld
+
+        return RobosuiteWorld(self._spec, self._cell, spawn, task, mass)
 
     def work(self, executor: SingleThreadedExecutor) -> None:
         interval, before = self._camera.next_interval(), self._stamp

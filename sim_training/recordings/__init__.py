@@ -1,0 +1,1 @@
+"""Fine-tuning on what a real arm recorded, beside simulated episodes."""

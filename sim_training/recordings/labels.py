@@ -1,0 +1,95 @@
+"""The labels that a real arm gives by its kinematics. Positions are in the base frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from policy_core.geometry.hand import Hand
+from policy_core.geometry.pose import Pose
+from policy_core.runtime.observation import RobotState
+from policy_core.spec import CONTROL_HZ
+from sim_training.learning.episodes import UNKNOWN_PIXEL
+from sim_training.simulator.task import Task
+from sim_training.tasks import common
+
+_HAND_SLACK = 0.004  # Metres round the hand, for the depth's noise.
+_ROUND_OBJECT, _TOUCHING, _LIFTED = 0.03, 0.05, 0.03
+_ON_TABLE, _OFF_TABLE = 0.004, 0.012  # Between these heights a point may be either.
+
+
+def concept_labels(
+    task: Task, names: Sequence[str], grips: Sequence[Pose], is_holding: np.ndarray
+) -> np.ndarray:
+    """(steps, concepts, 3), with NaN where nothing is known.
+
+    The task's first concept that is not the arm's is taken for the object that is grasped. It is
+    at the grip site while it is carried, and during the approach it lay where it was gripped.
+    """
+    labels, site = np.full((len(grips), len(names), 3), np.nan), common.grip().name
+    for index, name in enumerate(names):
+        if (point := task.spatial_concepts.get(name)) and point.name == site:
+            labels[:, index] = [grip.apply(point.offset) for grip in grips]
+    if (index := grasped_concept(task, names)) is not None:
+        labels[:, index] = _object_path(np.array([grip.position for grip in grips]), is_holding)
+    return labels
+
+
+def _object_path(hand: np.ndarray, is_holding: np.ndarray) -> np.ndarray:
+    """Fingers that close on nothing report a hold too, for a moment and without rising."""
+    path, earlier = np.full_like(hand, np.nan), 0
+    for (held,) in ndimage.find_objects(ndimage.label(is_holding)[0]):
+        if (has_risen := hand[held, 2] > hand[held.start, 2] + _LIFTED).any():
+            gripped = held.start + hand[held][: has_risen.argmax(), 2].argmin()
+            path[gripped : held.stop] = hand[gripped : held.stop]
+            # An earlier visit of the hand may have pushed it.
+            is_near = np.linalg.norm(hand[earlier:gripped] - hand[gripped], axis=1) < _TOUCHING
+            left = np.flatnonzero(is_near[:-1] & ~is_near[1:])
+            path[earlier + (left[-1] + 1 if len(left) else 0) : gripped] = hand[gripped]
+        earlier = held.stop
+    return path
+
+
+def grasped_concept(task: Task, names: Sequence[str]) -> int | None:
+    points = task.spatial_concepts.items()
+    name = next((name for name, point in points if not point.name.startswith("gripper")), None)
+    return names.index(name) if name in names else None
+
+
+def mask_labels(
+    points: np.ndarray, robot: RobotState, hand: Hand, table: float, item: np.ndarray | None
+) -> np.ndarray:
+    """1 on the hand and close round the object, 0 on the table and below. `points` is (H, W, 3),
+    with NaN for no reading."""
+    local = robot.grip_pose.inverse().apply(points)[..., None, :]
+    low, high = hand.boxes(robot.finger_gap).transpose(1, 0, 2)
+    is_kept = ((local > low - _HAND_SLACK) & (local < high + _HAND_SLACK)).all(-1).any(-1)
+    if item is not None:
+        is_kept |= np.linalg.norm(points - item, axis=-1) < _ROUND_OBJECT
+    heights = points[..., 2] - table
+    labels = [is_kept & (heights > _OFF_TABLE), ~is_kept & (heights < _ON_TABLE)]
+    return np.select(labels, [1, 0], UNKNOWN_PIXEL).astype(np.uint8)
+
+
+def latched(actions: np.ndarray) -> np.ndarray:
+    """A person's gripper action is 0 unless a button is down. A policy's says open or shut."""
+    actions, grip = actions.copy(), -1.0
+    for action in actions:
+        action[-1] = grip = action[-1] or np.sign(grip)
+    return actions
+
+
+def is_worth_imitating(
+    actions: np.ndarray, by_person: np.ndarray, success: bool | None
+) -> np.ndarray:
+    """A person's steps, unless the trial failed. A policy's, if it succeeded without help.
+
+    A person also pauses, which teaches only while the fingers move.
+    """
+    if not by_person.any():
+        return np.full(len(actions), bool(success))
+    changes = np.diff(actions[:, -1] > 0, prepend=False)
+    fingers_move = np.convolve(changes, np.ones(CONTROL_HZ))[: len(actions)] > 0
+    return by_person & (success is not False) & (actions[:, :-1].any(1) | fingers_move)

@@ -1,0 +1,155 @@
+"""CGGT with a second, recorded batch in each update. It has the losses that its labels allow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from policy_core import load_policy
+from policy_core.errors import InputError
+from policy_core.io.checkpoint import Checkpoint
+from policy_core.models.networks import PolicyNetworks
+from sim_training.learning.batches import Batch, Sampler
+from sim_training.learning.descent import Step
+from sim_training.learning.episodes import UNKNOWN_PIXEL, Episode
+from sim_training.learning.forward_pass import ForwardPass
+from sim_training.learning.replay import Replay
+from sim_training.methods import cggt
+from sim_training.recordings.episodes import recorded_episodes
+from sim_training.recordings.loading import Split, comparison, load
+from sim_training.recordings.settings import RecordingSettings
+from sim_training.settings import Collection, Settings, Update, overrides
+
+_JUDGED_BATCHES = 40
+
+
+def _split(settings: RecordingSettings) -> Split[Episode]:
+    return load(settings.recordings, str(settings.start_from), recorded_episodes)
+
+
+def _sampler_of(
+    episodes: list[Episode], settings: RecordingSettings, device: torch.device
+) -> Sampler:
+    """Its frames have no stored masks, which would grow stale as the masker learns from them."""
+    frames = sum(len(episode["reward"]) for episode in episodes)
+    replay = Replay(2**20, frames, settings.architecture.frames, 1, settings.learning.discount)
+    for episode in episodes:
+        replay.add(episode)
+    batch = settings.recorded_batch
+    sizes = {"batch": batch, "augmented": min(batch // 4, settings.learning.augmented)}
+    learning = settings.learning.model_copy(update=sizes | {"masker_batch": None, "state_batch": 2})
+    return Sampler(replay, settings.model_copy(update={"learning": learning}), device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixedBatch(Batch):
+    recorded: Batch
+
+
+class MixedSampler(Sampler):
+    def __init__(self, replay: Replay, settings: Settings, device: torch.device) -> None:
+        super().__init__(replay, settings, device)
+        assert isinstance(settings, RecordingSettings)
+        self._recorded = _sampler_of(_split(settings).learned, settings, device)
+
+    def sample(self, rng: np.random.Generator) -> MixedBatch:
+        return MixedBatch(**vars(super().sample(rng)), recorded=self._recorded.sample(rng))
+
+
+class MixedPass(ForwardPass):
+    batch: MixedBatch
+
+    @cached_property
+    def recorded(self) -> ForwardPass:
+        return ForwardPass(self.networks, self.batch.recorded)
+
+
+class FineTuning(cggt.Cggt):
+    record = RecordingSettings
+    sampler = MixedSampler
+
+    def __init__(self, networks: PolicyNetworks, settings: Settings, state_size: int) -> None:
+        super().__init__(networks, settings, state_size)
+        start, own = Checkpoint.read(str(settings.start_from)).spec, networks.spec
+        for name in ("task", "camera", "view", "architecture", "concepts", "free_actions"):
+            if getattr(start, name) != getattr(own, name):
+                raise InputError(
+                    f"{settings.start_from} has another {name.replace('_', ' ')} than this run. "
+                    "Give the task, the --cell and the settings that it was trained with"
+                )
+
+    def steps(self) -> list[Step]:
+        spec, losses = self.networks.spec, [self.recorded_actor_loss]
+        losses += [self.recorded_spatial_loss] * bool(spec.concepts)
+        if spec.has_mask:
+            return [*super().steps(), Step([*losses, self.recorded_mask_loss], ("main", "masker"))]
+        return [*super().steps(), Step(losses)]
+
+    def encode(self, batch: Batch) -> ForwardPass:
+        return MixedPass(self.networks, batch)
+
+    def recorded_actor_loss(self, seen: MixedPass) -> Tensor:
+        recorded = seen.recorded
+        own, labels = recorded.raw_action.tanh(), recorded.both(recorded.batch.teacher_action)
+        labels = labels.where(labels.isfinite(), own.detach())
+        return 4 * functional.smooth_l1_loss(own, labels, beta=0.1)
+
+    def recorded_spatial_loss(self, seen: MixedPass) -> Tensor:
+        return self.spatial_loss(seen.recorded)
+
+    def recorded_mask_loss(self, seen: MixedPass) -> Tensor:
+        return self.mask_loss(seen.recorded)
+
+
+@torch.no_grad()
+def _errors(checkpoint: str | Path, sampler: Sampler) -> dict[str, float]:
+    """Means over the labels that there are."""
+    networks, rng = load_policy(checkpoint).networks, np.random.default_rng(0)
+    found: dict[str, list[Tensor]] = {}
+    for _ in range(_JUDGED_BATCHES):
+        seen = ForwardPass(networks, batch := sampler.sample(rng))
+        clean = slice(seen.size)
+        errors = {"action": (seen.raw_action[clean].tanh() - batch.teacher_action).abs()}
+        misses = networks.concepts(seen.bottleneck, seen.keypoints)[clean] - batch.concepts
+        for name, each in zip(networks.spec.concepts, misses.unbind(1), strict=True):
+            errors[f"{name}, in mm"] = 1000 * each.norm(dim=1)
+        if networks.spec.has_mask:
+            is_wrong = (seen.mask_logits > 0) != batch.true_mask
+            errors["mask, in % of pixels"] = 100.0 * is_wrong[batch.true_mask != UNKNOWN_PIXEL]
+        for name, each in errors.items():
+            found.setdefault(name, []).append(each.flatten())
+    means = {name: float(torch.cat(each).nanmean()) for name, each in found.items()}
+    return {name: mean for name, mean in means.items() if np.isfinite(mean)}
+
+
+def report(settings: RecordingSettings, checkpoint: Path) -> str:
+    split = _split(settings)
+    if not split.held_out:
+        return comparison(split.bags, {}, {})
+    unshifted = settings.augmentation.model_copy(update={"shift": 0})
+    plain = settings.model_copy(update={"augmentation": unshifted})
+    sampler = _sampler_of(split.held_out, plain, torch.device("cpu"))
+    before, after = (_errors(each, sampler) for each in (str(settings.start_from), checkpoint))
+    return comparison(split.bags, before, after)
+
+
+METHOD = cggt.METHOD.variant(
+    "cggt-recordings",
+    "CGGT, fine-tuned on --recordings beside simulated episodes",
+    learner=FineTuning,
+    # A precise grasp that is already learned survives only small steps. The critic starts anew.
+    continued=overrides(
+        Update(optimiser="adam", rate=3e-4, masker_rate=1e-3, cooling=0.5, value_weight=0.0),
+        Update(masker_warmup_steps=0, masker_batch=4),
+        Collection(random_steps=1600, noise_steps=1, steps_per_update=3.0),
+        steps=16_000,
+    ),
+    ignores=cggt.METHOD.ignores,
+    report=report,
+)
