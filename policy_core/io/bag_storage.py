@@ -31,13 +31,22 @@ def is_bag(path: Path) -> bool:
     return path.suffix.lower() in (".mcap", ".db3", ".bag")
 
 
-def raw_messages(path: Path, topics: Collection[str]) -> Iterator[Raw]:
+def raw_messages(path: Path, topics: Collection[str], max_seconds: float) -> Iterator[Raw]:
+    too_long = InputError(f"{path} is longer than the limit of {max_seconds:g} s")
     with _named_errors(path):
         for part in _parts(path):
             if _is_unclosed(part):
-                yield from (each for each in _scanned(part) if each[0] in topics)
+                first_ns = None
+                for each in _scanned(part):
+                    first_ns = first_ns or each[2]
+                    if each[2] - first_ns > max_seconds * 1e9:
+                        raise too_long
+                    if each[0] in topics:
+                        yield each
                 continue
             with Reader(part) as reader:
+                if reader.duration > max_seconds * 1e9:
+                    raise too_long
                 # To rosbags, no connections means all of them.
                 if wanted := [each for each in reader.connections if each.topic in topics]:
                     for connection, time_ns, data in reader.messages(wanted):

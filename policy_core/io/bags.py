@@ -41,15 +41,12 @@ def read_bag(
     path: Path, topics: Collection[str], needed: Collection[str] = (), max_seconds: float = math.inf
 ) -> Iterator[Recorded]:
     """The messages of these topics, in any one namespace. Compressed images come unpacked."""
-    names, first_ns = topic_types(path), None
+    names = topic_types(path)
     found = {name: topic for topic in topics if (name := _carrying(topic, names, path))}
     for topic in needed:
         if topic not in found.values():
             raise InputError(f"the bag {path} has no /{topic.lstrip('/')}")
-    for name, kind, time_ns, data in raw_messages(path, found):
-        first_ns = time_ns if first_ns is None else first_ns
-        if time_ns - first_ns > max_seconds * 1e9:
-            raise InputError(f"{path} is longer than the limit of {max_seconds:g} s")
+    for name, kind, time_ns, data in raw_messages(path, found, max_seconds):
         record = Recorded(found[name], time_ns, kind, data)
         yield _unpacked(record, path) if kind == "sensor_msgs/msg/CompressedImage" else record
 

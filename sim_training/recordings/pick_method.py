@@ -66,11 +66,11 @@ class GraspFineTuning(method.GraspCggt):
         return [*super().steps(), Step([self.recorded_grasp_loss], OPTIMISERS)]
 
     def update(self, batch: MixedBatch) -> Tensor:  # type: ignore[override]
-        self._recorded = batch.recorded
+        self.recorded = batch.recorded
         return super().update(batch.simulated)
 
     def recorded_grasp_loss(self, _: object) -> Tensor:
-        grids, context, results = self._recorded
+        grids, context, results = self.recorded
         logits, is_known = self.networks.scorer(grids, context).logits, results.isfinite()
         entropy = functional.binary_cross_entropy_with_logits
         return _WEIGHT * entropy(logits, results.nan_to_num(), is_known.float())

@@ -143,3 +143,9 @@ def test_trials_of_version_1_resume_and_are_not_pooled_with_those_of_version_2(t
     older, later = log.summary().split("\n\n")
     assert older.startswith("red cube: 1/1") and older.endswith("not recorded")
     assert later.startswith("red cube: 0/1") and "external force" in later
+
+
+def test_trials_of_version_3_say_who_drove_and_older_ones_were_the_policys():
+    [older], [corrected] = (TrialLog(FIXTURES / f"trials-{n}").trials for n in (2, 3))
+    assert (older.drivers, corrected.drivers) == ({"policy"}, {"policy", "person"})
+    assert corrected.success and "all: 0/1" in TrialLog(FIXTURES / "trials-3").summary()

@@ -17,12 +17,15 @@ from cggt_sim import names as sim_names
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
 from cggt_sim.processes import private_domain
+from policy_core import load_policy
 from policy_core.io.cell import Cell
 from policy_core.io.cell_camera import CellCamera, aimed
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.pick.request import Request
 from policy_core.reasons import Reason
 from sim_training.evaluation.trial import read_trial
+from sim_training.recordings.grasps import recorded_grasps
+from sim_training.recordings.loading import load
 
 DOMAIN, SPEC = private_domain(), Checkpoint.read("Pick").spec
 
@@ -111,3 +114,7 @@ def test_a_script_picks_and_the_recording_replays(
         < 0.04
     )
     assert len(read_trial(bag, SPEC).seconds) > 10
+    [grasp] = load((str(bag),), "Pick", recorded_grasps).learned
+    seen = {name: grasp[name][None] for name in ("grids", "context")}
+    assert grasp["results"][0] == 1
+    assert load_policy("Pick").networks.call("scorer", **seen)["logits"][0, 0] > 1

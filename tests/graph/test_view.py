@@ -7,13 +7,15 @@ import threading
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import PoseStamped
 from PIL import Image
 from playwright.sync_api import expect
 from viewed_cell import BOX, CAN, IN_TRAY, viewed_cell
 
 from benchmarks.simulated_cells import true_centres
 from benchmarks.view_page import PATIENCE_MS
-from cggt_robot.status.codes import Mode
+from cggt_robot import names
+from cggt_robot.status.codes import Code, Mode
 from cggt_robot.viz.plan_lines import COLOURS
 
 GENTLE = 0.44  # Metres a second, after a fall of 1 cm.
@@ -163,3 +165,26 @@ def test_another_site_can_neither_read_nor_command(browser, viewed, tmp_path):
         assert not page.frames[1].locator("#stop").count()
     viewed.operator.wait_seconds(0.5)
     assert viewed.operator.client.arm.mode is Mode.READY
+
+
+def test_the_keyboard_drives_only_while_the_space_bar_is_held(viewed):
+    laptop, client = viewed.laptop, viewed.operator.client
+    client.watch(PoseStamped, names.EE_POSE)
+
+    def height():
+        laptop.page.wait_for_timeout(20)
+        return client.latest[names.EE_POSE].pose.position.z
+
+    with laptop.page.expect_response("**/command"):
+        laptop.press("Drive with the keyboard")
+    laptop.page.keyboard.down("f")
+    viewed.operator.wait_seconds(0.3)
+    before = height()
+    assert client.arm.mode is Mode.READY
+    laptop.page.keyboard.down("Space")
+    viewed.phone.says("Taken over")
+    client.wait_for("the descent", lambda: height() < before - 0.02, 60)
+    laptop.page.evaluate("dispatchEvent(new Event('blur'))")
+    client.wait_for("the hold", lambda: height() and client.arm.mode is Mode.STOPPED, 10)
+    assert client.arm.cause.code == Code.BUTTON_RELEASED
+    laptop.press("Drive with the keyboard")
