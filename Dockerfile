@@ -7,7 +7,7 @@ RUN tools/system-packages && apt-get update && apt-get install -y --no-install-r
         ros-jazzy-realsense2-camera \
     && rm -rf /var/lib/apt/lists/*
 COPY . .
-# 0.9.2 for a Panda. See docs/install.md.
+# 0.9.2 for a Panda. See docs/how-to/install.md.
 ARG LIBFRANKA=
 RUN source /opt/ros/jazzy/setup.bash && PIP_NO_CACHE_DIR=1 make workspace EXTRAS=demo,crl,ray
 WORKDIR /data

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 JAZZY := .venv-jazzy
 
-# A sourced ROS brings its own rclpy, so the community wheels stay out. See docs/install.md.
+# A sourced ROS brings its own rclpy, so the community wheels stay out. See docs/how-to/install.md.
 ifndef ROS_DISTRO
 EXTRAS ?= all,dev
 else ifneq ($(filter test,$(MAKECMDGOALS)),)
@@ -11,7 +11,7 @@ else
 EXTRAS ?= demo,crl,ray,dev
 endif
 
-.PHONY: demo test test-slow test-jazzy lint bench workspace setup setup-jazzy test-packages
+.PHONY: demo docs test test-slow test-jazzy lint bench workspace setup setup-jazzy test-packages
 
 demo: setup
 	$(BIN)/cggt-demo --checkpoint Pick --episodes 5 --seed $$(date +%s)
@@ -29,11 +29,17 @@ test-jazzy: setup-jazzy test-packages
 		$(patsubst %,--ignore tests/robot/test_%.py,bringup install supervisor watchdog) \
 		$(patsubst %,tests/core/test_%.py,bags cell fit free_views policy)
 
+docs: setup
+	$(BIN)/python -m tools.manual.codes
+	$(BIN)/python -m benchmarks.headline
+	$(BIN)/python -m mkdocs build
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m mkdocs build
 
 bench: setup
 	$(BIN)/python -m benchmarks.speed

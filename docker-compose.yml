@@ -1,4 +1,4 @@
-# Runs, cell files and trials live in ./data. See docs/install.md.
+# Runs, cell files and trials live in ./data. See docs/how-to/install.md.
 x-cggt: &cggt
   build:
     context: .

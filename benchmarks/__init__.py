@@ -1,1 +1,1 @@
-"""The measurements behind docs/results.md. Run one as `python -m benchmarks.NAME`."""
+"""The measurements behind docs/results. Run one as `python -m benchmarks.NAME`."""

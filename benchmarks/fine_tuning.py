@@ -77,8 +77,8 @@ def _judge(checkpoint: str, difference: str, seed: int, episodes: int) -> dict[s
 
 
 def _train(task: str, out: Path, *flags: object) -> dict[str, Any]:
-    began, command = time.monotonic(), [Path(sys.executable).with_name("cggt"), "train", task]
-    command += ["--start-from", task, "--out", out, *map(str, flags)]
+    began, command = time.monotonic(), [str(Path(sys.executable).with_name("cggt")), "train", task]
+    command += ["--start-from", task, "--out", str(out), *map(str, flags)]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return {
         "minutes": round((time.monotonic() - began) / 60, 1),

@@ -1,5 +1,5 @@
 # Algorithm 1 at sizes that one core can train: masked RGB alone, a critic on the image features,
-# four steps, masks made in each update, and Gaussian noise. docs/results.md lists what differs.
+# four steps, masks made in each update, and Gaussian noise. See docs/results/lift.md.
 recipe: paper
 steps: 96120
 concepts:

@@ -1,4 +1,4 @@
-"""Fills the tables of docs/learned-results.md from the raw results, and draws its curves."""
+"""Fills the tables of docs/results/learned-teachers.md from the raw results, with its curves."""
 
 from __future__ import annotations
 
@@ -80,5 +80,5 @@ def _draw_curves() -> None:
 
 
 if __name__ == "__main__":
-    fill("learned-results.md", {"success": _success(), "returns": _returns()})
+    fill("results/learned-teachers.md", {"success": _success(), "returns": _returns()})
     _draw_curves()

@@ -8,12 +8,15 @@ from policy_core.io.files import write_atomically
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def fill(page: str, tables: dict[str, str]) -> None:
+def filled(text: str, tables: dict[str, str]) -> str:
     """A table named NAME goes between `<!-- NAME -->` and `<!-- end -->`."""
-    text = re.sub(
+    return re.sub(
         r"<!-- (?!end)(\S+) -->\n.*?<!-- end -->",
-        lambda found: f"<!-- {found[1]} -->\n{tables[found[1]]}\n<!-- end -->",
-        (DOCS / page).read_text(),
+        lambda found: f"<!-- {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->",
+        text,
         flags=re.DOTALL,
     )
-    write_atomically(DOCS / page, text)
+
+
+def fill(page: str, tables: dict[str, str]) -> None:
+    write_atomically(DOCS / page, filled((DOCS / page).read_text(), tables))

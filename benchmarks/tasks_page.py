@@ -1,4 +1,4 @@
-"""Fills the tables of docs/task-results.md from the raw results, and draws its picture."""
+"""Fills the tables of docs/results/tasks.md from the raw results, and draws its picture."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def _doubts() -> str:
             for failed in (False, True)
         )
         rows.append([look, *shares])
-    return table(["Look", "Doubted, of the successes", "Doubted, of the failures"], rows)
+    return table(["Preset", "Doubted, of the successes", "Doubted, of the failures"], rows)
 
 
 def _returns() -> str:
@@ -141,5 +141,5 @@ if __name__ == "__main__":
         "ros": _through_ros,
         "training": _training,
     }
-    fill("task-results.md", {name: make() for name, make in tables.items()})
+    fill("results/tasks.md", {name: make() for name, make in tables.items()})
     _draw_looks()

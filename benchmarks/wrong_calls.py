@@ -172,7 +172,7 @@ MISTAKES: dict[str, tuple[Change, str]] = {
     "the gap in millimetres": (_set("gap", lambda s: 1000 * s.gap), "finger_gap .*millimetres"),
     "`joints` in degrees": (_set("joints", lambda s: np.degrees(s.joints)), "degrees"),
     "`joints` reversed": (_set("joints", lambda s: np.flip(s.joints)), "reverse"),
-    "`joints` of another moment": (_set("joints", lambda s: s.other_joints), "same moment"),
+    "`joints` from another time": (_set("joints", lambda s: s.other_joints), "same instant"),
     **_of_pose("camera", "camera_pose"),
     "`camera_pose` in OpenGL's axes": (_camera_as((1, 0, 0), (0, -1, 0), (0, 0, -1)), "OpenGL"),
     "`camera_pose` of `camera_link`": (
@@ -310,7 +310,7 @@ def table(report: dict[str, Any]) -> str:
 
 
 def write_page() -> None:
-    fill("python.md", {"wrong-calls": table(json.loads(RESULTS.read_text()))})
+    fill("results/wrong-calls.md", {"wrong-calls": table(json.loads(RESULTS.read_text()))})
 
 
 if __name__ == "__main__":

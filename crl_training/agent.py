@@ -85,9 +85,11 @@ class TextAgent:
         game, wall = self._game, self._game.floor.start
         count = len(board.things) if self._tracker is None else self._tracker.names.shape[1]
         if not 1 <= count <= MAX_THINGS:
-            raise CrlError(f"a first board has 1 to {MAX_THINGS} things, not {count}")
+            raise CrlError(f"a first board has 1 to {MAX_THINGS} entities, not {count}")
         if len(board.things) > count:
-            raise CrlError("the board has more things than at first. Call reset for a new episode")
+            raise CrlError(
+                "the board has more entities than at first. Call reset for a new episode"
+            )
         if board.side not in game.sides:
             raise CrlError(f"a board's side is {' or '.join(map(str, game.sides))}")
         names, cells = np.zeros((1, count), int), np.zeros((1, count, 2), int)

@@ -61,7 +61,7 @@ class Settings(BaseModel):
     start: Literal["random", "matching"] = "random"
     """First weights: random, or such that a name or a goal attends to its own words."""
     word_scale: float = Field(1.0, gt=0, le=10)
-    """The spread of word vectors before training."""
+    """The standard deviation of word vectors before training."""
     club: float = Field(0.01, ge=0, le=10)
     """Alpha 1 of equation 8. 0 turns the loss off."""
     vib: float = Field(0.001, ge=0, le=10)

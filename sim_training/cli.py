@@ -14,7 +14,7 @@ _COMMANDS = {
     "export": ("export", "write a checkpoint as one ONNX file, which runs without torch"),
     "sweep": ("sweep", "train and judge a grid of runs, here or on a Ray cluster"),
     "report": ("report", "make tables and plots of a sweep"),
-    "list": ("listing", "list the tasks, looks, methods and shipped checkpoints"),
+    "list": ("listing", "list the tasks, randomisation presets, methods and shipped checkpoints"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The runs behind docs/crl-results.md, and the page's tables."""
+"""The runs behind docs/results/crl.md, and the page's tables."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Fills the tables of docs/crl-results.md from the raw results."""
+"""Fills the tables of docs/results/crl.md from the raw results."""
 
 from __future__ import annotations
 
@@ -159,4 +159,4 @@ def _ablations() -> str:
 
 if __name__ == "__main__":
     tables = {"rtfm": _rtfm, "prose": _prose, "messenger": _messenger, "ablations": _ablations}
-    fill("crl-results.md", {name: make() for name, make in tables.items()})
+    fill("results/crl.md", {name: make() for name, make in tables.items()})

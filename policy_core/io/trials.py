@@ -35,7 +35,7 @@ class Trial(Record):
 
     @property
     def drivers(self) -> set[str]:
-        return {turn.driver for turn in self.turns} - {"nobody"} or {"policy"}
+        return {str(turn.driver) for turn in self.turns} - {"nobody"} or {"policy"}
 
 
 class _Saved(Record):

@@ -62,7 +62,7 @@ class _Statistics:
     def summary(self) -> dict[str, dict[str, list[Any]]]:
         summary = {}
         for name, rows in self._rows.items():
-            low, high, mean, square = np.moveaxis(rows, 1, 0)
+            low, high, mean, square = np.stack(rows, 1)
             mean, variance = mean.mean(0), (square.mean(0) - mean.mean(0) ** 2).clip(0)
             figures = {"min": low.min(0), "max": high.max(0), "mean": mean, "std": variance**0.5}
             summary[name] = {k: v.tolist() for k, v in figures.items()} | {"count": [len(rows)]}

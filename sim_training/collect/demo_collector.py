@@ -22,7 +22,8 @@ class DemoCollector(Collector):
 
     def __init__(self, plan: RunPlan) -> None:
         super().__init__(plan)
-        self._demos = replayable(read_recording(plan.settings.demos or ""), self.env)
+        recording = read_recording(plan.settings.demos or "", plan.settings.demos_count)
+        self._demos = replayable(recording, self.env)
 
     def make_look(self, name: str) -> Look:
         """The recorded states are those of robosuite's own arm."""

@@ -60,7 +60,8 @@ class TeacherSource:
         self._free = list(env.scene.free_actions(settings.frozen))
         self._no_past = np.zeros((settings.architecture.action_history, len(self._free)), "f4")
         self._unshown = np.full(len(self._free), np.nan, "f4")
-        self._demos = replayable(read_recording(settings.demos), env) if settings.demos else []
+        file, count = settings.demos, settings.demos_count
+        self._demos = replayable(read_recording(file, count), env) if file else []
         sizes = settings.architecture.model_copy(update={"bottleneck": self.state_size()})
         self.spec = spec_for(plan, env, architecture=sizes, mounting=None, view="state")
         self.actor = StateActor(self.spec)

@@ -33,7 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("checkpoint", help="a file, a run folder, or a task's name for the shipped checkpoint")
     add(
-        "--looks", nargs="+", metavar="LOOK", help=f"see `cggt list`; all is {', '.join(BENCHMARK)}"
+        "--looks",
+        nargs="+",
+        metavar="PRESET",
+        help=f"randomisation presets, see `cggt list`; all is {', '.join(BENCHMARK)}",
     )
     add("--textures", type=Path, metavar="DIR", help="images for easy, medium and hard")
     add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
@@ -96,10 +99,10 @@ def chosen_looks(
         name: find_look(name) for each in names for name in (BENCHMARK if each == "all" else [each])
     }
     if not looks:
-        raise InputError("--looks names no look")
+        raise InputError("--looks names no preset")
     evaluator.check_looks(list(looks.values()))
     if options.textures and not any(look.pool for look in looks.values()):
-        raise InputError("--textures is for the looks easy, medium and hard")
+        raise InputError("--textures is for the presets easy, medium and hard")
     folder = options.textures and options.textures.expanduser().resolve()
     return [dataclasses.replace(look, texture_folder=folder) for look in looks.values()]
 

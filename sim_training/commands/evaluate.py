@@ -31,9 +31,9 @@ def _parser() -> argparse.ArgumentParser:
         type=str.lower,
         choices=_PROTOCOLS,
         default="quick",
-        help="quick: 10 episodes, one a scene, in train. full: the paper's 100, in all looks",
+        help="quick is 10 episodes in the train preset, and full the paper's 100 in each",
     )
-    add("--episodes", type=within(int, 1, 100_000), help="in each look; default: the protocol's")
+    add("--episodes", type=within(int, 1, 100_000), help="in each preset; default: the protocol's")
     add("--until-success", action="store_true", help="end at success: quick, but gives no return")
     add("--blind", action="store_true", help="run the script that grabs at the centre instead")
     add("--video", type=Path, metavar="FILE.mp4", help="film the episodes, one after another")

@@ -20,11 +20,11 @@ _FOR_SIMULATION = ("looks", "textures", "simulator", "spawn", "seed", "episodes"
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "cggt inspect",
-        description=f"Write a page that explains failures. Default looks: {', '.join(_LOOKS)}.",
+        description=f"Write a page that explains failures. Default presets: {', '.join(_LOOKS)}.",
     )
     episodes.add_arguments(parser)
     add = parser.add_argument
-    add("--episodes", type=within(int, 1, 50), default=4, help="in each look (default 4)")
+    add("--episodes", type=within(int, 1, 50), default=4, help="in each preset (default 4)")
     add(
         "--trial",
         type=Path,

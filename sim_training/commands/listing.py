@@ -7,7 +7,7 @@ from sim_training.randomisation import LOOKS
 
 
 def run(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser("cggt list", description="List tasks, looks and methods.")
+    parser = argparse.ArgumentParser("cggt list", description="List tasks, presets and methods.")
     parser.parse_args(arguments)
     from rich.console import Console
     from rich.table import Table
@@ -21,7 +21,7 @@ def run(arguments: list[str]) -> None:
         teacher = "scripted" if task.teacher else "-"
         concepts = Checkpoint.read(name).spec.concepts if shipped else task.spatial_concepts
         tasks.add_row(name, teacher, "shipped" if shipped else "-", ", ".join(concepts))
-    looks = Table("look", "", box=None)
+    looks = Table("preset", "", box=None)
     for look in LOOKS.values():
         looks.add_row(look.name, look.summary)
     methods = Table("method", "", "its own settings", box=None)

@@ -22,6 +22,7 @@ from sim_training.simulator.task import AXES, Task
 
 MOST_DEMOS, MOST_STEPS = 2000, 1_000_000
 _LEAST_STEPS = 10
+_TAKE_A_PART = ". --demos-count N takes only its first N"
 _OLDEST, _NEWEST = (1, 2), (1, 5)
 _LEAST_USE = 0.01  # Mean size of an action on an axis that was driven.
 
@@ -53,30 +54,33 @@ class Recording:
         sizes = np.abs(actions).mean(0).reshape(len(self.controllers), -1).max(0)
         return {axis for axis, size in zip(AXES, sizes, strict=False) if size > _LEAST_USE}
 
-    def check_is_of(self, task: Task) -> None:
-        wanted = task.environment or task.name
+    def check_is_of(self, task: Task, environment: str | None = None) -> None:
+        """`environment` is another name that the user vouches for."""
+        wanted = environment or task.environment or task.name
         wanted = wanted.rpartition(":")[2] if isinstance(wanted, str) else wanted.__name__
         if (self.environment, len(self.controllers)) != (wanted, task.arms):
             raise InputError(
                 f"{self.path} shows {self.environment} with {len(self.controllers)} arm(s), "
-                f"not {wanted} with {task.arms}"
+                f"not {wanted} with {task.arms}. If its scene is this task's, give "
+                f"--demos-environment {self.environment}"
             )
 
 
-def read_recording(file: str) -> Recording:
+def read_recording(file: str, count: int | None = None) -> Recording:
+    """Its first `count` demonstrations, or all."""
     path = Path(file).expanduser()
     if not path.is_file():
         raise InputError(f"there is no file of demonstrations at {path}")
-    return _read(path, path.stat().st_mtime_ns)
+    return _read(path, path.stat().st_mtime_ns, count)
 
 
 @functools.lru_cache(1)
-def _read(path: Path, _modified: int) -> Recording:
+def _read(path: Path, _modified: int, count: int | None) -> Recording:
     try:
         with h5py.File(path) as file:
             data = file["data"]
             environment, controllers = _setting(data.attrs)
-            return Recording(path, environment, controllers, _demos(data, len(controllers)))
+            return Recording(path, environment, controllers, _demos(data, len(controllers), count))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (OSError, LookupError, ValueError, TypeError, AttributeError, ParseError) as error:
@@ -110,13 +114,15 @@ def _setting(attributes: Any) -> tuple[str, list[Controller]]:
     return str(name), [read_controller(config, version) for config in configs]
 
 
-def _demos(data: h5py.Group, arms: int) -> list[Recorded]:
+def _demos(data: h5py.Group, arms: int, count: int | None) -> list[Recorded]:
     names = [name for name in data if re.fullmatch(r"demo_?\d+", name)]
+    names = sorted(names, key=lambda name: (len(name), name))[:count]
     if not 0 < len(names) <= MOST_DEMOS:
-        raise InputError(f"it has {len(names)} demonstrations. Give 1 to {MOST_DEMOS}")
+        raise InputError(
+            f"it has {len(names)} demonstrations. Give 1 to {MOST_DEMOS}{_TAKE_A_PART}"
+        )
     if (steps := sum(len(data[name]["states"]) for name in names)) > MOST_STEPS:
-        raise InputError(f"it has {steps:,} steps, past the limit of {MOST_STEPS:,}")
-    names.sort(key=lambda name: (len(name), name))
+        raise InputError(f"it has {steps:,} steps, past the limit of {MOST_STEPS:,}{_TAKE_A_PART}")
     return [_demo(name, data[name], arms) for name in names]
 
 

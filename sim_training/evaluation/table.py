@@ -10,7 +10,7 @@ from policy_core.intervals import describe_rate
 
 def print_table(report: dict[str, Any]) -> None:
     table = Table(
-        "look", "success (95% interval)", "return", "mask IoU", "concept error, mm", box=None
+        "preset", "success (95% interval)", "return", "mask IoU", "concept error, mm", box=None
     )
     for look, result in report["looks"].items():
         errors = ", ".join(

@@ -78,9 +78,7 @@ class PickEvaluator(FreeViewEvaluator):
 
     def check_looks(self, looks: Sequence[Look]) -> None:
         if any(look.clutter for look in looks):
-            raise InputError(
-                "the look clutter is not for Pick, which has solid clutter in every look"
-            )
+            raise InputError("the preset clutter is not for Pick, which always has solid clutter")
 
     def make_env(self, spec: PolicySpec, limits: Limits | None = None) -> PickEnv:
         """A checkpoint of Pick runs in every cell, so nothing of its own cell is used."""

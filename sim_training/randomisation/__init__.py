@@ -82,4 +82,4 @@ BENCHMARK = ("train", "easy", "medium", "hard", "clutter")
 
 def find_look(name: str) -> Look:
     """By its name, in any letter case."""
-    return LOOKS[choose("look", name, LOOKS)]
+    return LOOKS[choose("preset", name, LOOKS)]

@@ -32,8 +32,8 @@ def concept_labels(
     for index, name in enumerate(names):
         if (point := task.spatial_concepts.get(name)) and point.name == site:
             labels[:, index] = [grip.apply(point.offset) for grip in grips]
-    if (index := grasped_concept(task, names)) is not None:
-        labels[:, index] = _object_path(np.array([grip.position for grip in grips]), is_holding)
+    if (item := grasped_concept(task, names)) is not None:
+        labels[:, item] = _object_path(np.array([grip.position for grip in grips]), is_holding)
     return labels
 
 

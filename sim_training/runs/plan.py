@@ -143,8 +143,8 @@ class RunPlan:
             "cell_workspace": np.array(self.task.workspace).tolist(),
             "cell_limits": self.task.limits.model_dump(mode="json"),
         }
-        demos = self.settings.demos
-        shown = {"demos_sha256": read_recording(demos).fingerprint} if demos else {}
+        demos, count = self.settings.demos, self.settings.demos_count
+        shown = {"demos_sha256": read_recording(demos, count).fingerprint} if demos else {}
         return (
             shown
             | self.settings.fingerprints()

@@ -28,7 +28,7 @@ def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settin
     usual = find_method(task.method)
     if (method.task or method.view) != (usual.task or usual.view):
         raise InputError(f"the method {method.name} cannot train {task.name}. Use {task.method}")
-    defaults = _defaults(task, choose("recipe", recipe, RECIPES), method, changes)
+    defaults = _defaults(task, choose("recipe", recipe, RECIPES), method, changes, source)
     values = overrides(*defaults, changes, method=method.name)
     _fit_masker_batch(values.get("learning"), changes.get("learning"))
     settings = validate(method.record, values, source)
@@ -38,7 +38,7 @@ def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settin
         choose("concept", name, task.spatial_concepts)
     if find_look(settings.look).is_for_evaluation:
         raise InputError(
-            f"the look '{settings.look}' is for evaluation: training in it spoils the test"
+            f"the preset '{settings.look}' is for evaluation: training in it spoils the test"
         )
     VIEWS[settings.view].check(task, settings)
     _check_teacher(task, settings)
@@ -51,12 +51,14 @@ def default_look_note(task: Task, settings: Settings) -> str | None:
     if settings.look != "deploy" or task.workspace is None or is_methods:
         return None
     return (
-        f"{task.name} has a workspace, so its default look is deploy "
-        f"({find_look('deploy').summary}). Set the look to train for robosuite's own scene"
+        f"{task.name} has a workspace, so its default preset is deploy "
+        f"({find_look('deploy').summary}). Set `look` to train for robosuite's own scene"
     )
 
 
-def _defaults(task: Task, recipe: str, method: Method, asked: Changes) -> Iterator[Changes]:
+def _defaults(
+    task: Task, recipe: str, method: Method, asked: Changes, source: object
+) -> Iterator[Changes]:
     """The layers beneath a user's changes, lowest first."""
     usual = "scripted" if recipe == "fast" and task.teacher else "none"
     teacher = asked.get("teacher", "demos" if asked.get("demos") else usual)
@@ -72,8 +74,10 @@ def _defaults(task: Task, recipe: str, method: Method, asked: Changes) -> Iterat
     if (view := VIEWS.get(str(asked.get("view")))) and method.source is None:
         yield view.changes  # They suit the view's own source of episodes.
     if asked.get("demos"):
-        recording = read_recording(str(asked["demos"]))
-        recording.check_is_of(task)
+        given = {key: value for key, value in asked.items() if key.startswith("demos")}
+        shown = validate(Settings, given | {"steps": 1}, source)
+        recording = read_recording(str(shown.demos), shown.demos_count)
+        recording.check_is_of(task, shown.demos_environment)
         yield overrides(frozen=tuple(axis for axis in task.frozen if axis not in recording.driven))
     yield method.settings(recipe)
     if asked.get("start_from"):

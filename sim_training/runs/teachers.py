@@ -16,7 +16,8 @@ _JUDGED_ROUNDS = 20
 def teacher_plan(student: RunPlan) -> RunPlan:
     """It has the student's axes, pace, arm and starting places."""
     given, teaching = student.settings, student.settings.teaching
-    shared = given.model_dump(include={"look", "seed", "spawn", "frozen", "demos", "teaching"})
+    shared = given.model_dump(include={"look", "seed", "spawn", "frozen", "teaching"})
+    shared |= given.model_dump(include={"demos", "demos_count"})
     settings = Settings(
         **shared | {"teaching": teaching.model_copy(update={"steps": 1, "enough": 1})},
         method=teacher.METHOD.name,

@@ -26,7 +26,8 @@ def warnings_about(changes: Changes, plans: list[RunPlan]) -> list[str]:
     A value that the recipe has anyway passes, since `--dry-run` writes them all.
     """
     first, own = plans[0], flatten(plans[0].settings.model_dump())
-    asked = {name: own[name] for name in ("method", "teacher", "demos", "view")}
+    asked = {name: own[name] for name in own if name.startswith("demos")}
+    asked |= {name: own[name] for name in ("method", "teacher", "view")}
     asked |= {name: own[name] for name in ("recordings", "start_from") if own.get("recordings")}
     usual = flatten(resolve(first.task, first.recipe, asked, first.recipe).model_dump())
     return [

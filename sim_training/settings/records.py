@@ -40,9 +40,10 @@ _STATE_CRITIC = Idle("with a critic on state", lambda s: s.learning.critic_input
 _IMAGE_CRITIC = Idle("with a critic on images", lambda s: s.learning.critic_input == "image")
 _NO_TEACHER = Idle("without a teacher", lambda s: s.teacher == "none")
 _NO_LEARNED_TEACHER = Idle("without --teacher learned", lambda s: s.teacher != "learned")
+_NO_DEMOS = Idle("without --demos", lambda s: not s.demos)
 _NO_COPIES = Idle("without augmented copies", lambda s: not s.learning.augmented)
 _NO_OVERLAYS = Idle("without overlays", lambda s: _NO_COPIES.when(s) or not s.augmentation.overlay)
-_PLAIN_LOOK = Idle("in the train look", lambda s: s.look == "train")
+_PLAIN_LOOK = Idle("in the train preset", lambda s: s.look == "train")
 
 
 class Update(Record):
@@ -130,7 +131,7 @@ class Collection(Record):
     held_share: float = Field(0.0, ge=0, le=0.9)
     """Share of the time that each action is held at a random value. It falls to a quarter."""
     plain_share: Annotated[float, _PLAIN_LOOK] = Field(0.25, ge=0, le=1)
-    """Share of episodes in the `train` look, whatever the run's look."""
+    """Share of episodes in the `train` preset, whatever the run's own."""
     camera_shake: float = Field(0.006, ge=0, le=0.1)
     """Metres. A camera that never moves lets a policy learn one renderer's exact pixels."""
     shuffle_steps: int = Field(0, ge=0)
@@ -193,7 +194,12 @@ class Teaching(Record):
 class Settings(Record):
     """What every method reads. One with settings of its own extends this record, or a section."""
 
-    paths: ClassVar[tuple[str, ...]] = ("overlay_folder", "start_from", "demos")
+    paths: ClassVar[tuple[str, ...]] = (
+        "overlay_folder",
+        "start_from",
+        "demos",
+        "demos_environment",
+    )
     """The settings whose letter case matters."""
 
     method: str = "cggt"
@@ -203,8 +209,12 @@ class Settings(Record):
     reward on the simulator's state, or demonstrations."""
     demos: str | None = None
     """An HDF5 file of robosuite's or robomimic's. It teaches the student, or a learned teacher."""
+    demos_count: Annotated[int | None, _NO_DEMOS] = Field(None, ge=1)
+    """Take only this many of that file's demonstrations, from its first."""
+    demos_environment: Annotated[str | None, _NO_DEMOS] = None
+    """The environment that the file names, if that is built on the task's, as Stack_D0 is."""
     look: str = "train"
-    """See `cggt list`."""
+    """The randomisation preset. See `cggt list`."""
     view: Literal["fixed", "free"] = "fixed"
     """With `free`, a calibrated camera may stand anywhere."""
     seed: int = Field(0, ge=0, lt=2**32)

@@ -84,7 +84,7 @@ def test_bad_input_names_its_cause(agent, text, board, cause):
 
 
 def test_the_docs_example_wins():
-    page = (Path(__file__).parents[2] / "docs/crl.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/how-to/crl.md").read_text()
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["info"]["won"]

@@ -1,4 +1,4 @@
-"""The command blocks of the README and the three paths, run as they are written.
+"""The command and Python blocks of the README and the tutorials, run as they are written.
 
 Wrappers on the PATH add flags that make each run small. `ros2 launch` needs a ROS installation, so
 its arguments go to the plan that it would start, and a simulated graph stands in for that.
@@ -13,12 +13,16 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from viewed_cell import BRISK
 
-from cggt_sim.episodes import operate
+from benchmarks.simulated_cells import running, small_camera_cell, true_centres
 from cggt_sim.graph import sim_graph
-from cggt_sim.processes import private_domain
 
 ROOT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
+ONE_BOX = """
+objects: [{shape: "box:40x50x40", at: [0.5, 0.08]}]
+tray: {at: [0.52, -0.16], size: [0.3, 0.2, 0.02]}
+"""
 WRAPPERS = {
     "activate": "",
     "make": f'exec {shutil.which("make")} --old-file setup "$@"',
@@ -55,9 +59,9 @@ def follow(tmp_path):
     shutil.copy(ROOT / "Makefile", tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
 
-    def run(page, **environment):
+    def run(page):
         blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-        environment["PATH"] = f"{wrappers}:{BIN}:{os.environ['PATH']}"
+        environment = {"PATH": f"{wrappers}:{BIN}:{os.environ['PATH']}"}
         environment["PYTHONPATH"] = f"{tmp_path}/site:{ROOT}/tests/robot"
         script = "".join(map(textwrap.dedent, blocks))
         subprocess.run(
@@ -71,8 +75,8 @@ def follow(tmp_path):
     ("page", "made"),
     [
         ("README.md", "demo/demo.mp4 runs/Lift-fast-seed0/policy.safetensors"),
-        ("docs/try.md", "preview.png pick.mp4 demo/demo.mp4 inspect.html"),
-        ("docs/own-task.md", "preview.png runs/side/policy.safetensors inspect.html"),
+        ("docs/tutorials/simulation.md", "preview.png pick.mp4 demo/demo.mp4 inspect.html"),
+        ("docs/tutorials/own-task.md", "preview.png runs/side/policy.safetensors inspect.html"),
     ],
 )
 def test_a_page_can_be_followed(follow, tmp_path, page, made):
@@ -80,10 +84,27 @@ def test_a_page_can_be_followed(follow, tmp_path, page, made):
     assert all((tmp_path / name).stat().st_size for name in made.split())
 
 
-def test_the_arms_page_can_be_followed(follow, tmp_path):
+def test_the_arms_pages_and_the_python_jobs_can_be_followed(follow, tmp_path, capfd):
+    """One box stands beside the tray of the tutorial's scene."""
+    small_camera_cell().model_copy(update={"limits": BRISK}).write(cell := tmp_path / "cell.yaml")
+    (scene := tmp_path / "scene.yaml").write_text(ONE_BOX)
+    nodes = sim_graph(checkpoint="Pick", cell=str(cell), scene=str(scene), lockstep=True)
+    with running(nodes) as operator:
+        follow("docs/tutorials/first-pick.md")
+        printed = capfd.readouterr().out.splitlines()
+        assert (tmp_path / "cggt_policy.yaml").exists()
+        assert printed[:2] == ["ready", "ready. The arm is home, and can start."]
+        assert printed[-3:] == ["lifted", "ready", "disarmed"]
+        for page, moved in {"docs/tutorials/simulation.md": 1, "README.md": 0}.items():
+            [block] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+            subprocess.run([sys.executable, "-c", block], check=True)
+            assert capfd.readouterr().out.splitlines()[-1] == f"{moved} moved, 0 left"
+        assert true_centres(operator)[0, 1] < -0.05
+
+
+def test_the_page_of_the_papers_tasks_can_be_followed(follow, tmp_path):
     shutil.copy(ROOT / "calibration/example.yaml", tmp_path / "cell.yaml")
-    domain = private_domain()
-    with operate(sim_graph(arm="franky"), tmp_path / "logs", domain) as operator:
-        follow("docs/deploy.md", ROS_DOMAIN_ID=str(domain))
+    with running(sim_graph(arm="franky")) as operator:
+        follow("docs/how-to/task-on-arm.md")
         operator.client.wait_for("the stop", lambda: operator.client.arm.mode == "stopped", 10)
-    assert (tmp_path / "cggt_policy.yaml").exists()
+    assert (tmp_path / "cggt_policy.yaml").exists() and (tmp_path / "parts/peg1.stl").exists()

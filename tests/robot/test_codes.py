@@ -1,8 +1,5 @@
 """Each stop, fault and refusal has its code, which crosses ROS beside the released keys."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 from toy_arm import Toy
@@ -164,9 +161,3 @@ def test_a_malformed_report_of_the_arm_counts_as_silence():
     assert monitor.why_not(names.HOME) is None
     monitor.hear(sent(ArmStatus.name, mode="dancing"))
     assert monitor.why_not(names.HOME) == "the graph is not running"
-
-
-def test_the_manual_explains_every_code():
-    docs = Path(__file__).parents[2] / "docs"
-    text = "".join((docs / page).read_text() for page in ("ros.md", "deploy.md"))
-    assert set(Code) - set(re.findall(r"`(\w+)`", text)) == set()

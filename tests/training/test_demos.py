@@ -148,3 +148,16 @@ def test_demonstrations_give_a_teacher_their_rewards_and_states_to_start_from(re
     assert [each["reward"].max() for each in shown] == [1, 1]
     assert max(each["state"][0, -1] for each in episodes if is_judged(each)) < 0.2
     assert max(each["state"][0, -1] for each in episodes) > 0.5
+
+
+def test_a_part_of_a_file_is_taken_and_a_derived_environment_is_vouched_for(rewritten, monkeypatch):
+    monkeypatch.setattr("sim_training.demos.files.MOST_DEMOS", 1)
+    with h5py.File(name := rewritten(), "r+") as file:
+        file["data"].attrs["env_args"] = file["data"].attrs["env_args"].replace("Lift", "Lift_D0")
+    changes = {"demos": name}
+    for flag, value in {"demos-count": "1", "demos-environment": "Lift_D0"}.items():
+        with pytest.raises(CggtError, match=f"--{flag}"):
+            resolve(TASKS["Lift"], "fast", changes, "flags")
+        changes[flag.replace("-", "_")] = value
+    settings = resolve(TASKS["Lift"], "fast", changes, "flags")
+    assert len(read_recording(name, settings.demos_count).demos) == 1

@@ -194,13 +194,15 @@ def test_no_shipped_task_is_refused(task):
 def test_train_says_when_a_workspace_chose_the_look(changes, flags, is_said, declare, capsys):
     declare(**changes)
     cggt(["train", "Mine", "--steps", "1", *flags.split()])  # Too short to begin.
-    assert ("has a workspace, so its default look is deploy" in capsys.readouterr().err) == is_said
+    assert (
+        "has a workspace, so its default preset is deploy" in capsys.readouterr().err
+    ) == is_said
 
 
 def test_preview_says_when_a_workspace_chose_the_look(declare, tmp_path, capsys):
     declare(teacher=None)
     assert cggt(["preview", "Mine", "--out", str(tmp_path / "a.png")]) == 0
-    assert "Mine has a workspace, so its default look is deploy" in capsys.readouterr().err
+    assert "Mine has a workspace, so its default preset is deploy" in capsys.readouterr().err
 
 
 def test_an_interrupted_run_is_not_taken_for_a_finished_one(tmp_path, monkeypatch, capsys):

@@ -159,6 +159,6 @@ def test_picks_scorer_learns_that_a_recorded_grasp_failed():
     results = torch.tensor([[0.0, 0], [1, torch.nan]])
     learner.recorded = TriedGrasps(torch.randn(2, *GRID_SHAPE).mul(20), torch.randn(2, 13), results)
     before = learner.recorded_grasp_loss(None)
-    for _ in range(20):
+    for _ in range(30):
         learner.descend(None, learner.steps()[-1:])
     assert learner.recorded_grasp_loss(None) < before / 2

@@ -229,6 +229,6 @@ def test_a_sweep_says_which_tasks_workspace_chose_their_look(tmp_path):
     file = tmp_path / "s.yaml"
     file.write_text("tasks: [Lift, Door]\nseeds: [0, 1]")
     (note,) = default_look_notes(*read_sweep(file))
-    assert "Lift has a workspace, so its default look is deploy" in note
+    assert "Lift has a workspace, so its default preset is deploy" in note
     file.write_text("tasks: [Lift]\nsettings: {look: deploy}")
     assert default_look_notes(*read_sweep(file)) == []

@@ -65,7 +65,7 @@ def test_another_package_adds_a_task_with_one_declaration(command, tmp_path):
 
 
 def test_the_methods_in_the_docs_train_with_a_source_of_their_own(command, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/methods.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/how-to/add-a-method.md").read_text()
     source = "".join(re.findall("```python(.*?)```", page, re.DOTALL)) + BOTH
     flags = ["--learning.patience", 32, "Lift", "--method", "Both", "--steps", 48]
     flags += ["--config", TINY, "--out", tmp_path / "run"]

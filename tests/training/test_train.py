@@ -282,7 +282,7 @@ def test_flags_win_over_the_file_which_wins_over_the_recipe(tmp_path, capsys):
         ("inspect Lift --trial nowhere", "not a readable ROS 2 bag"),
         ("train Lift --config nowhere.yaml", "cannot read nowhere.yaml"),
         ("evaluate nowhere.safetensors", "does not exist"),
-        ("evaluate Lift --looks purple", "unknown look"),
+        ("evaluate Lift --looks purple", "unknown preset"),
         ("trian", "Did you mean 'train'"),
     ],
 )
@@ -294,10 +294,10 @@ def test_bad_input_names_the_cause(arguments, cause, capsys):
 @pytest.mark.parametrize(
     ("text", "flags", "cause"),
     [
-        ("seed: 1\nlook: Deplyo", "--steps 9", "a.yaml, line 2: unknown look"),
+        ("seed: 1\nlook: Deplyo", "--steps 9", "a.yaml, line 2: unknown preset"),
         ("seed: 1\nsteps: many", "--seed 2", "a.yaml, line 2: steps"),
         ("seed: 1\nsteps: 9", "--steps many", "error: flags: steps"),
-        ("look: train", "--look deplyo", "error: unknown look"),
+        ("look: train", "--look deplyo", "error: unknown preset"),
     ],
 )
 def test_a_mistake_is_put_down_to_the_file_or_the_flags(text, flags, cause, tmp_path, capsys):

@@ -1,4 +1,4 @@
-"""Wrong calls of Pick in simulated scenes. docs/python.md has the rates over many more."""
+"""Wrong calls of Pick in simulated scenes. The manual has the rates over many more."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from policy_core.io.cell_camera import aimed
 
 EYES = [(0.6, 0.15, 1.35), (0.3, -0.75, 1.3)]
 # Whether these can be told depends on the values, so each has a test of its own.
-NOT_ALWAYS = ("`joints` of another moment", "`target` in the camera's frame")
+NOT_ALWAYS = ("`joints` from another time", "`target` in the camera's frame")
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_the_depth_tells_when_the_base_does_not(policy, scenes, name, caller):
 def test_joints_of_another_moment_are_named(policy, scenes, joint):
     scene = scenes[1]
     stale = scene.joints + 0.5 * np.eye(7)[joint]
-    assert "same moment" in first_doubt(policy, replace(scene, joints=stale), [])
+    assert "same instant" in first_doubt(policy, replace(scene, joints=stale), [])
 
 
 @pytest.mark.parametrize("caller", CALLERS)
@@ -112,7 +112,7 @@ def test_a_gap_that_the_depth_cannot_confirm_must_widen_before_the_arm_moves(pol
 def test_the_page_shows_the_committed_results():
     report = json.loads(wrong_calls.RESULTS.read_text())
     assert report["wrong_calls"].keys() == MISTAKES.keys()
-    assert wrong_calls.table(report) in (DOCS / "python.md").read_text()
+    assert wrong_calls.table(report) in (DOCS / "results/wrong-calls.md").read_text()
 
 
 def test_a_camera_that_sees_mostly_walls_is_vouched_for_by_the_robot(policy, env, monkeypatch):

@@ -53,7 +53,7 @@ def mistake_in_robot_state(call: Call) -> Doubt | None:
     return _wrong(
         f"grip_pose and joints disagree: they put the robot's base at z = "
         f"{base_z:.2f}, tilted by {call.base_tilt:.0f} degrees. Pass the "
-        f"grip site's pose in {call.frame.name}, and joints 1 to 7 of the same moment, in radians"
+        f"grip site's pose in {call.frame.name}, and joints 1 to 7 of the same instant, in radians"
     )
 
 
@@ -78,7 +78,7 @@ def mistake_in_joints(call: Call) -> Doubt | None:
     if is_shown(call.hand_sighting) and arm.through >= max(LEAST_THROUGH + 1, arm.shown):
         return _wrong(
             "the depth shows the hand at grip_pose, but not the arm where joints put it. "
-            "Pass joints 1 to 7 of the same moment as grip_pose"
+            "Pass joints 1 to 7 of the same instant as grip_pose"
         )
     return None
 

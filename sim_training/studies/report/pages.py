@@ -70,7 +70,7 @@ def _conditions(rows: list[Row], machines: list[str]) -> str:
             f"- Tasks and steps: {_listed(budgets)}.",
             f"- Training seeds: {_listed(sorted(job.seed for job in jobs))}. "
             f"Teacher: {_listed(job.settings.get('teacher') for job in jobs)}.",
-            f"- Judged in the {asked.simulator} simulator, on {asked.episodes} episodes a look "
+            f"- Judged in the {asked.simulator} simulator, on {asked.episodes} episodes a preset "
             f"from seed {asked.seed}.",
             f"- Hardware: {_listed(machines)}.{order}",
             "- Departures from the paper's recipe for the same method:",
@@ -107,11 +107,11 @@ def _section(variant: str, rows: list[Row]) -> Iterator[str]:
             yield table(header, (_cells(row, machines) for row in shown))
     if found := list(claims(rows)):
         yield "### The paper's claims"
-        yield table(["Claim", "Paper", "Ours", "Verdict"], found)
+        yield table(["Claim", "Paper", "Ours", "Finding"], found)
     if leads := list(leads_of_own_methods(rows)):
         yield "### Your methods against the baselines"
-        yield table(["Method", "Baseline", "Looks", "Lead in return", "Verdict"], leads)
-    yield f"![Return in each look]({variant}-returns.png)"
+        yield table(["Method", "Baseline", "Presets", "Lead in return", "Finding"], leads)
+    yield f"![Return in each preset]({variant}-returns.png)"
     yield f"![Learning curves]({variant}-curves.png)"
 
 

@@ -4,6 +4,7 @@ import pkgutil
 from typing import Any
 
 _LAZY = {"Robot": "cggt_robot.client.robot:Robot", "Outcome": "cggt_robot.jobs.results:Outcome"}
+__all__ = list(_LAZY)
 
 
 def __getattr__(name: str) -> Any:

@@ -60,11 +60,11 @@ def sim_graph(
         raise InputError(f"the goal {goal} needs the scene spaced, which leaves room for a place")
     if "target" not in policy_class(spec).needs and (things or scene or objects["goal"] != "lift"):
         raise InputError(
-            f"things, a scene and a goal are for Pick, and the checkpoint is for {spec.task}"
+            f"objects, a scene and a goal are for Pick, and the checkpoint is for {spec.task}"
         )
     if is_scene_file(scene):
         if things:
-            raise InputError("a scene file names its own objects, so leave the things out")
+            raise InputError("a scene file names its own objects, so give no others")
         cell = _cell_for_scene(Path(objects["scene"]), spec, layout) or cell
     if things:
         _check_objects(things)

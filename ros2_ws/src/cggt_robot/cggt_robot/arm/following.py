@@ -39,7 +39,7 @@ class ActionFollower:
 
     def own_target(self) -> Target | None:
         """This tick's, while an object is being set down."""
-        target = self._setting_down and next(self._setting_down, None)
+        target = next(self._setting_down, None) if self._setting_down else None
         if target is None:
             self._setting_down = None
         return target

@@ -22,7 +22,7 @@ class Survey:
         self._policy, self._steps = policy, 0
         self.is_wanted = False
         self._objects: tuple[FoundObject, ...] = ()
-        self._fixtures = self._objects
+        self._fixtures: tuple[FoundObject, ...] = ()
 
     def restart(self) -> None:
         """After the policy was given another request."""
