@@ -110,7 +110,8 @@ def _dimension(axes: Axes, start: ArrayLike, end: ArrayLike, along: int, line: f
     arrows = {"arrowstyle": "<->", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
     axes.annotate("", tuple(ends[0]), tuple(ends[1]), arrowprops=arrows)
     label, box = f"{round(np.ptp(ends[:, along]), 1):g}", {"color": "white", "pad": 1}
-    axes.text(*ends.mean(0), label, ha="center", va="center", rotation=90 * along, size=8, bbox=box)
+    x, y = ends.mean(0)
+    axes.text(x, y, label, ha="center", va="center", rotation=90 * along, size=8, bbox=box)
 
 
 def _range(low: float, high: float) -> str:

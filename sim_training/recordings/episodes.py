@@ -48,14 +48,16 @@ def _columns(steps: list[Step], policy: Policy, cell: Cell, success: bool | None
     spec, task, hand = policy.spec, find_task(policy.spec.task), cell.fingers.hand
     world, free = cell.world_in_base(mounting_of(spec)), list(spec.free_actions)
     grips, is_holding = [s.robot.grip_pose for s in steps], np.array([s.is_holding for s in steps])
-    concepts = labels.concept_labels(task, spec.concepts, grips, is_holding)
-    item = labels.grasped_concept(task, spec.concepts)
+    concepts = labels.concept_labels(task, spec.concepts, grips, is_holding, success)
+    objects = [spec.concepts.index(name) for name in labels.object_concepts(task, spec.concepts)]
     camera = world @ spec.camera.optical_pose if "camera_pose" in policy.needs else cell.camera.pose
     rays, masks = spec.camera.intrinsics(spec.image_size).rays(), []
     for step, known in zip(steps, concepts, strict=True):
         metres = np.where(step.frame.depth > 0, step.frame.depth / 1000, np.nan)
-        points, at = camera.apply(rays * metres[..., None]), None if item is None else known[item]
-        masks.append(labels.mask_labels(points, step.robot, hand, cell.table_height, at))
+        points = camera.apply(rays * metres[..., None])
+        masks.append(
+            labels.mask_labels(points, step.robot, hand, cell.table_height, known[objects])
+        )
     actions = labels.latched(np.array([step.action for step in steps], "f4"))
     by_person = np.array([step.driver == "person" for step in steps])
     is_taught = labels.is_worth_imitating(actions, by_person, success)
@@ -63,7 +65,7 @@ def _columns(steps: list[Step], policy: Policy, cell: Cell, success: bool | None
         "rgb": np.array([step.frame.rgb for step in steps]),
         "depth_mm": np.array([step.frame.depth for step in steps]).astype(np.int16),
         "true_mask": np.array(masks),
-        "concepts": world.inverse().apply(concepts).astype("f4"),
+        "concepts": (concepts - world.position).astype("f4"),  # Their axes are parallel.
         "action": actions[:, free],
         "teacher_action": np.where(is_taught[:, None], actions[:, free], np.float32("nan")),
     } | {name: np.zeros(len(steps), kind) for name, kind in _UNUSED.items()}

@@ -21,19 +21,28 @@ _ON_TABLE, _OFF_TABLE = 0.004, 0.012  # Between these heights a point may be eit
 
 
 def concept_labels(
-    task: Task, names: Sequence[str], grips: Sequence[Pose], is_holding: np.ndarray
+    task: Task,
+    names: Sequence[str],
+    grips: Sequence[Pose],
+    is_holding: np.ndarray,
+    success: bool | None = None,
 ) -> np.ndarray:
     """(steps, concepts, 3), with NaN where nothing is known.
 
     The task's first concept that is not the arm's is taken for the object that is grasped. It is
     at the grip site while it is carried, and during the approach it lay where it was gripped.
+    In a success, the task's support stood under the point at which that object was let go.
     """
     labels, site = np.full((len(grips), len(names), 3), np.nan), common.grip().name
     for index, name in enumerate(names):
         if (point := task.spatial_concepts.get(name)) and point.name == site:
             labels[:, index] = [grip.apply(point.offset) for grip in grips]
-    if (item := grasped_concept(task, names)) is not None:
+    if objects := object_concepts(task, names):
+        item = names.index(objects[0])
         labels[:, item] = _object_path(np.array([grip.position for grip in grips]), is_holding)
+        carried = labels[is_holding & np.isfinite(labels[:, item, 0]), item]
+        if success and len(carried) and task.support in names:
+            labels[:, names.index(task.support), :2] = carried[-1, :2]
     return labels
 
 
@@ -52,22 +61,24 @@ def _object_path(hand: np.ndarray, is_holding: np.ndarray) -> np.ndarray:
     return path
 
 
-def grasped_concept(task: Task, names: Sequence[str]) -> int | None:
-    points = task.spatial_concepts.items()
-    name = next((name for name, point in points if not point.name.startswith("gripper")), None)
-    return names.index(name) if name in names else None
+def object_concepts(task: Task, names: Sequence[str]) -> list[str]:
+    points = task.spatial_concepts
+    return [
+        name for name in names if name in points and not points[name].name.startswith("gripper")
+    ]
 
 
 def mask_labels(
-    points: np.ndarray, robot: RobotState, hand: Hand, table: float, item: np.ndarray | None
+    points: np.ndarray, robot: RobotState, hand: Hand, table: float, objects: np.ndarray
 ) -> np.ndarray:
-    """1 on the hand and close round the object, 0 on the table and below. `points` is (H, W, 3),
-    with NaN for no reading."""
+    """1 on the hand and close round the objects, 0 on the table and below. `points` is (H, W, 3),
+    with NaN for no reading. An object of unknown height is taken to stand on the table."""
     local = robot.grip_pose.inverse().apply(points)[..., None, :]
     low, high = hand.boxes(robot.finger_gap).transpose(1, 0, 2)
     is_kept = ((local > low - _HAND_SLACK) & (local < high + _HAND_SLACK)).all(-1).any(-1)
-    if item is not None:
-        is_kept |= np.linalg.norm(points - item, axis=-1) < _ROUND_OBJECT
+    for x, y, z in objects:
+        middle = (x, y, table + _ROUND_OBJECT if np.isnan(z) else z)
+        is_kept |= np.linalg.norm(points - middle, axis=-1) < _ROUND_OBJECT
     heights = points[..., 2] - table
     labels = [is_kept & (heights > _OFF_TABLE), ~is_kept & (heights < _ON_TABLE)]
     return np.select(labels, [1, 0], UNKNOWN_PIXEL).astype(np.uint8)

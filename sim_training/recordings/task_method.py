@@ -118,7 +118,7 @@ def _errors(checkpoint: str | Path, sampler: Sampler) -> dict[str, float]:
         errors = {"action": (seen.raw_action[clean].tanh() - batch.teacher_action).abs()}
         misses = networks.concepts(seen.bottleneck, seen.keypoints)[clean] - batch.concepts
         for name, each in zip(networks.spec.concepts, misses.unbind(1), strict=True):
-            errors[f"{name}, in mm"] = 1000 * each.norm(dim=1)
+            errors[f"{name}, in mm"] = 1000 * each[each[:, 0].isfinite()].nan_to_num().norm(dim=1)
         if networks.spec.has_mask:
             is_wrong = (seen.mask_logits > 0) != batch.true_mask
             errors["mask, in % of pixels"] = 100.0 * is_wrong[batch.true_mask != UNKNOWN_PIXEL]

@@ -55,6 +55,15 @@ def test_a_miss_labels_no_object_and_a_push_ends_what_is_known_of_it():
     assert cube == pytest.approx([np.nan] * 3 + [0.02] * 4 + [0.1], nan_ok=True)
 
 
+@pytest.mark.parametrize(("success", "known"), [(True, [0.6, 0.1]), (False, [np.nan] * 2)])
+def test_a_success_shows_where_the_support_stood(success, known):
+    path = [(0.5, 0, 0.2), (0.5, 0, 0.02), (0.5, 0, 0.1), (0.6, 0.1, 0.07), (0.7, 0.1, 0.2)]
+    grips, is_holding = [Pose(np.array(at)) for at in path], np.array([0, 1, 1, 1, 0], bool)
+    names = ("gripper", "small_cube", "large_cube")
+    found = labels.concept_labels(TASKS["Stack"], names, grips, is_holding, success)[:, 2]
+    assert found == pytest.approx(np.tile([*known, np.nan], (5, 1)), nan_ok=True)
+
+
 @pytest.mark.parametrize(
     ("by_person", "success", "taught"),
     [

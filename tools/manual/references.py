@@ -8,10 +8,12 @@ import io
 import os
 import pkgutil
 import re
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
+_COLUMNS = 84
 _PROGRAMS = {
     "cggt-robot": "cggt_robot",
     "cggt-demo": "cggt_sim",
@@ -43,7 +45,7 @@ def _help(package: str, *words: str) -> str:
     with (
         contextlib.redirect_stdout(io.StringIO()) as printed,
         contextlib.suppress(SystemExit),
-        mock.patch.dict(os.environ, COLUMNS="90"),
+        mock.patch.dict(os.environ, COLUMNS=str(_COLUMNS)),
     ):
         importlib.import_module(f"{package}.cli").main([*words, "--help"])
     return printed.getvalue()
@@ -94,4 +96,5 @@ def _members(kind: type) -> Iterator[str]:
 
 def _signature(name: str, function: Any) -> str:
     text = re.sub(r"(?<=: )'(.*?)'|(?<=-> )'(.*?)'", r"\1\2", str(inspect.signature(function)))
-    return f"```python\n{name}{re.sub(r'^.self(, )?', '(', text)}\n```"
+    text = name + re.sub(r"^.self(, )?", "(", re.sub(r"<function .*? at \w+>", "...", text))
+    return f"```python\n{textwrap.fill(text, _COLUMNS, subsequent_indent='    ')}\n```"
