@@ -56,7 +56,7 @@ def running(nodes: list[NodeSpec]) -> Iterator[Operator]:
 
 def small_camera_cell() -> Cell:
     """Pick's, with a camera that has few pixels to draw."""
-    pose = aimed((0.95, 0.3, 0.5), (0.5, 0, 0.05))
+    pose = aimed((0.95, 0.3, 0.5), (0.5, 0, -0.03))
     camera = CellCamera.at(pose, D435I_COLOUR.resized(212, 160))
     return Cell.trained_for(Checkpoint.read("Pick").spec).model_copy(update={"camera": camera})
 

@@ -65,8 +65,6 @@ class Task:
     """robosuite's name for it, the class, or the class's name as `module:Class`."""
     max_turn: float = MAX_TURN
     """Radians from home that a real arm's hand may turn."""
-    support: str | None = None
-    """The spatial concept on which the grasped object is set down, and which stays where it is."""
     loose: str | None = None
     """A free body that may lie at any heading. Spun in training, it shows many in one episode,
     and none that the policy could guess from where the teacher has put the hand."""
@@ -95,6 +93,8 @@ class Task:
     """A `Scenario` as `module:Class`, if each episode gives the policy a goal of its own."""
     evaluator: str | None = None
     """An `Evaluator` as `module:Class`, if it is judged with flags or figures of its own."""
+    support: str | None = None
+    """The spatial concept on which the grasped object is set down, and which stays where it is."""
 
     @property
     def landmarks(self) -> list[Point]:

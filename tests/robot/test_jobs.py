@@ -12,6 +12,7 @@ from cggt_robot.status.records import ArmStatus
 from cggt_robot.status.selections import LOOKING, Answer, SeenObject
 from policy_core import Reason, Region
 from policy_core.io.cell import Cell
+from policy_core.io.cell_camera import CellCamera, aimed
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.pick.request import HELD, Anything, Request
 
@@ -141,6 +142,14 @@ def test_it_gives_up_when_one_object_after_another_fails():
     table = Table({(0.35 + n / 25, 0.1): [doubt(Reason.GAVE_UP)] for n in range(9)})
     result = clear(table)
     assert len(result.picks) == 6 and "6 picks in a row" in str(result)
+
+
+def test_a_table_that_the_camera_sees_only_in_part_is_never_called_clear():
+    table, camera = Table({A: []}), CellCamera.at(aimed((0.5, -0.3, 0.5), (0.5, -0.15, 0)))
+    table.cell = CELL.model_copy(update={"camera": camera})
+    result = clear(table)
+    assert (bool(result), result.moved, result.left) == (False, 1, ())
+    assert 0.2 < result.unseen < 0.9 and "objects may be left there" in str(result)
 
 
 def test_a_camera_that_is_doubted_never_gives_a_cleared_table():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cggt_robot.jobs.looking import in_view, is_blind, views_of
+from cggt_robot.jobs.looking import in_view, is_blind, share_unseen, views_of
 from cggt_robot.jobs.picking import Picker
 from cggt_robot.jobs.results import ClearResult, LeftObject, Outcome, PickResult
 from cggt_robot.status.codes import Cause, Code, CodedError, StopError, cause_of
@@ -42,7 +42,8 @@ class Clearing:
             self._picker.backend.home()
         except CodedError as error:
             return ClearResult(tuple(self._picks), (), cause_of(error))
-        return ClearResult(tuple(self._picks), tuple(self._left))
+        unseen = share_unseen(self._region, self._picker.backend.cell.camera, self._into)
+        return ClearResult(tuple(self._picks), tuple(self._left), unseen=unseen)
 
     def _clear(self, view: Anything) -> None:
         """Until Pick refuses all that it sees."""

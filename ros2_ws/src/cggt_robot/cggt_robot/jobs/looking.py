@@ -13,6 +13,7 @@ from cggt_robot.jobs.backend import Backend
 from cggt_robot.status.codes import Cause, RefusedError
 from cggt_robot.status.selections import Answer, SeenObject
 from policy_core.geometry.region import Region
+from policy_core.io.cell_camera import CellCamera
 from policy_core.pick.doubts import stage_of
 from policy_core.pick.request import Anything, Request
 from policy_core.reasons import Reason
@@ -24,6 +25,7 @@ FREE_RADIUS = 0.12
 _TILE = 0.42  # Metres. Pick sees 63 cm at once, and an object reaches past its middle.
 _OVERLAP = 0.015  # Metres by which an object's middle differs between two views.
 _INSIDE = 0.01  # Metres from a container's outline, or below its rim.
+_SMALL_OBJECT = np.array(list(itertools.product((-0.02, 0.02), (-0.02, 0.02), (0, 0.02))))
 
 
 def workspace_of(backend: Backend) -> Region:
@@ -35,6 +37,16 @@ def views_of(region: Region) -> list[Anything]:
     """Requests that together see all of it."""
     bounds = (each.bounds + np.array([[-_OVERLAP], [_OVERLAP]]) for each in region.tiles(_TILE))
     return [Anything(within=(region, Region.box(low, high, region.height))) for low, high in bounds]
+
+
+def share_unseen(region: Region, camera: CellCamera, apart_from: Region) -> float:
+    """Of a region, where a small object would lie wholly outside the camera's picture."""
+    low, high = region.bounds
+    spots = np.mgrid[low[0] : high[0] : 40j, low[1] : high[1] : 40j, :1].reshape(3, -1).T
+    spots = spots[(region.outside(spots) <= 0) & (apart_from.outside(spots) > 0)]
+    corners = camera.pose.inverse().apply(spots[:, None] + _SMALL_OBJECT + (0, 0, region.height))
+    is_seen = camera.intrinsics.pixels_of(corners.reshape(-1, 3))[1].reshape(-1, len(_SMALL_OBJECT))
+    return float((~is_seen.any(1)).sum() / max(len(spots), 1))
 
 
 def is_blind(answer: Answer) -> bool:

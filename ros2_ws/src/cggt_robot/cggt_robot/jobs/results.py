@@ -58,6 +58,16 @@ class ClearResult:
     """What the camera still sees in the region. It is not known after an `interruption`."""
     interruption: Cause = NO_CAUSE
     """What ended the job early."""
+    unseen: float = 0.0
+    """The share of the region that is outside the camera's picture."""
+
+    @property
+    def of_unseen(self) -> Cause:
+        sentence = (
+            f"{max(self.unseen, 0.01):.0%} of the region is outside the camera's picture, and "
+            "objects may be left there. Aim the camera at it, or give a smaller region or workspace"
+        )
+        return Cause(sentence, Code.WORKSPACE_UNSEEN) if self.unseen else NO_CAUSE
 
     @property
     def moved(self) -> int:
@@ -65,12 +75,13 @@ class ClearResult:
         return sum(each.outcome is Outcome.PLACED for each in self.picks)
 
     def __bool__(self) -> bool:
-        return not (self.left or self.interruption)
+        return not (self.left or self.interruption or self.unseen)
 
     def __str__(self) -> str:
         failures = len(self.picks) - self.moved
         moved = f"{self.moved} moved" + f", {failures} failed tries" * bool(failures)
         if self.interruption:
             return f"{moved}, and then it ended early: {self.interruption}"
-        lines = (f"  {each.object}: {each.cause}" for each in self.left)
+        lines = [f"  {each.object}: {each.cause}" for each in self.left]
+        lines += [f"  {self.of_unseen}"] * bool(self.unseen)
         return "\n".join([f"{moved}, {len(self.left)} left", *lines])

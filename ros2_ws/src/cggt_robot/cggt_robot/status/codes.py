@@ -180,7 +180,8 @@ class Code(StrEnum):
     """The table is where it should be once the depth is divided by a power of ten.
     Remedy: Publish millimetres as 16UC1, or metres as 32FC1."""
     WORKSPACE_UNSEEN = auto()
-    """By the calibration, the camera sees under a quarter of the workspace.
+    """By the calibration, the camera sees under a quarter of the workspace. After `clear`, it
+    means that any part of the region is outside the picture.
     Remedy: Aim the camera at it, and calibrate again."""
     CONCEPT_MISMATCH = auto()
     """For 5 steps, the policy placed the gripper 60 mm from where the arm has it.
