@@ -38,10 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PRESET",
         help=f"randomisation presets, see `cggt list`; all is {', '.join(BENCHMARK)}",
     )
-    add("--textures", type=Path, metavar="DIR", help="images for easy, medium and hard")
+    add("--textures", type=Path, metavar="DIR", help="your own textures for easy, medium and hard")
     add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
-    add("--spawn", type=within(float, 0, 0.12), metavar="METRES", help="default: robosuite's")
-    add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
+    add(
+        "--spawn",
+        type=within(float, 0, 0.12),
+        metavar="METRES",
+        help="how far from the table's centre objects start. Default: as in robosuite",
+    )
+    add("--seed", type=within(int, 0, 2**31), default=0, help="the first episode's seed")
     add_evaluators_arguments(parser)
 
 

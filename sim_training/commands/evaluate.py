@@ -33,9 +33,21 @@ def _parser() -> argparse.ArgumentParser:
         default="quick",
         help="quick is 10 episodes in the train preset, and full the paper's 100 in each",
     )
-    add("--episodes", type=within(int, 1, 100_000), help="in each preset; default: the protocol's")
-    add("--until-success", action="store_true", help="end at success: quick, but gives no return")
-    add("--blind", action="store_true", help="run the script that grabs at the centre instead")
+    add(
+        "--episodes",
+        type=within(int, 1, 100_000),
+        help="episodes in each preset, in place of the protocol's",
+    )
+    add(
+        "--until-success",
+        action="store_true",
+        help="end each episode at success, which is quick but gives no return",
+    )
+    add(
+        "--blind",
+        action="store_true",
+        help="run a script that sees nothing and grasps at the table's centre",
+    )
     add("--video", type=Path, metavar="FILE.mp4", help="film the episodes, one after another")
     add("--json", action="store_true", help="print one JSON object")
     return parser

@@ -24,7 +24,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     episodes.add_arguments(parser)
     add = parser.add_argument
-    add("--episodes", type=within(int, 1, 50), default=4, help="in each preset (default 4)")
+    add(
+        "--episodes", type=within(int, 1, 50), default=4, help="episodes in each preset (default 4)"
+    )
     add(
         "--trial",
         type=Path,
@@ -37,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
         type=within(float, 1, 1000),
         default=30,
         metavar="MM",
-        help="a concept further off is wrong (default 30)",
+        help="a position that is further off counts as wrong (default 30)",
     )
     add(
         "--out",

@@ -14,7 +14,7 @@ def run(arguments: list[str]) -> None:
         description="Write a task's objects as STL files in millimetres, made from the simulator's "
         "own shapes, with a drawing of where they stand.",
     )
-    parser.add_argument("task", help="see `cggt list`")
+    parser.add_argument("task", help="a task's name; see `cggt list`")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: parts/TASK")
     options = parser.parse_args(arguments)
     task = find_task(options.task)

@@ -26,9 +26,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("task", help="see `cggt list`")
-    add("--cell", type=Path, metavar="FILE", help="its camera, table, workspace and limits")
-    add("--episodes", type=within(int, 1, 1000), default=10, help="of the teacher (default 10)")
-    add("--seed", type=within(int, 0, 2**31), default=0, help="of the first episode")
+    add(
+        "--cell",
+        type=Path,
+        metavar="FILE",
+        help="use this cell's camera, table, workspace and limits",
+    )
+    add(
+        "--episodes",
+        type=within(int, 1, 1000),
+        default=10,
+        help="episodes in which the teacher is scored (default 10)",
+    )
+    add("--seed", type=within(int, 0, 2**31), default=0, help="the first episode's seed")
     add("--out", type=Path, default=Path("preview.png"), metavar="PNG", help="default: preview.png")
     episodes.add_evaluators_arguments(parser)
     return parser

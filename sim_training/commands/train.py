@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
         conflict_handler="resolve",
     )
-    parser.add_argument("task", help="robosuite's name for it; see `cggt list`")
+    parser.add_argument("task", help="a task's name; see `cggt list`")
     parser.add_argument("--recipe", help="fast (the default) or paper")
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings as YAML")
     parser.add_argument("--cell", type=Path, metavar="FILE", help="train for this real cell")

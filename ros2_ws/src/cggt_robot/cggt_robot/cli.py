@@ -44,7 +44,13 @@ def _calibrate_options(parser: argparse.ArgumentParser) -> None:
     add("--table-height", type=within(float, -1, 1), metavar="METRES", help=table)
     add("--print-board", type=Path, metavar="PDF", help="write the board, and stop")
     square = within(float, 0.01, 0.1)
-    add("--square", type=square, default=0.025, metavar="METRES", help="as printed")
+    add(
+        "--square",
+        type=square,
+        default=0.025,
+        metavar="METRES",
+        help="the side of the board's squares, as printed",
+    )
 
     given = parser.add_argument_group("a camera whose pose is known")
     add, either = given.add_argument, given.add_mutually_exclusive_group().add_argument
@@ -57,9 +63,19 @@ def _calibrate_options(parser: argparse.ArgumentParser) -> None:
     )
     either("--camera-at", **point, help="the colour lens, in metres in the base frame")
     add("--look-at", **point, help="a point in the middle of its picture")
-    add("--roll", type=within(float, -360, 360), metavar="DEGREES", help="clockwise from behind")
+    add(
+        "--roll",
+        type=within(float, -360, 360),
+        metavar="DEGREES",
+        help="the camera's roll, clockwise from behind",
+    )
     add("--base-frame", metavar="NAME", help="the imported file's name for the robot's base")
-    add("--reading", type=within(int, 1, 1000), metavar="N", help="of those that a refusal lists")
+    add(
+        "--reading",
+        type=within(int, 1, 1000),
+        metavar="N",
+        help="choose among the readings of the file that a refusal has listed",
+    )
     add("--import-camera-info", type=Path, metavar="FILE", help="saved or echoed camera_info")
 
 
@@ -95,7 +111,7 @@ def _job_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> Non
     pick = command("pick", "with Pick: lift an object, and wait for the end")
     pick.add_argument("target", **either, help="X Y Z in the base frame, words, or `anything`")
     add = pick.add_mutually_exclusive_group().add_argument
-    add("--place", **point, help="put it down there")
+    add("--place", **point, help="set it down with its foot at this point")
     add("--into", **into)
 
     place = command("place", "with Pick: set down the object that the fingers hold")
@@ -119,7 +135,9 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str, *, checkpoint: bool = False) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         if name not in ("replay", "export"):
-            sub.add_argument("--namespace", type=_namespace, default="", help="of the graph")
+            sub.add_argument(
+                "--namespace", type=_namespace, default="", help="the graph's ROS namespace"
+            )
         if checkpoint:
             sub.add_argument("--checkpoint", default="Lift", help="default: the shipped Lift")
         return sub
@@ -128,8 +146,8 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("doctor", "check the cell, and say how to mend it", checkpoint=True).add_argument
     add("--cell", type=Path, default=Path("cell.yaml"), metavar="FILE", help="default: cell.yaml")
-    add("--robot-ip", metavar="ADDRESS", help="of the Franka's control unit")
-    add("--serial", default="", help="of the camera, if there are several")
+    add("--robot-ip", metavar="ADDRESS", help="the address of the Franka's control unit")
+    add("--serial", default="", help="the camera's serial number, if there are several")
 
     for name, summary in _SERVICES.items():
         command(name, summary)
@@ -151,8 +169,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--last", action="store_true", help="save the 30 s that the graph has kept in memory")
 
     add = command("trials", "run, record and score trials. The same command resumes").add_argument
-    add("--scenarios", nargs="+", default=["plain"], metavar="NAME")
-    add("--trials", type=within(int, 1, 1000), default=5, help="in each scenario (default 5)")
+    add(
+        "--scenarios",
+        nargs="+",
+        default=["plain"],
+        metavar="NAME",
+        help="your names for the set-ups",
+    )
+    add(
+        "--trials", type=within(int, 1, 1000), default=5, help="trials in each scenario (default 5)"
+    )
     add("--out", type=Path, default=Path("trials"), metavar="DIR", help="default: trials")
     add("--demonstrate", action="store_true", help="start no policy: a person drives the arm")
 
@@ -160,18 +186,30 @@ def _parser() -> argparse.ArgumentParser:
     add("bag", type=Path)
     camera = "a part of its colour topic's name, if a bag has several"
     add("--camera", default="", metavar="NAME", help=camera)
-    add("--cell", default="", metavar="FILE", help="default: as recorded")
-    add("--target", type=metres, nargs=3, metavar=("X", "Y", "Z"), help="default: as recorded")
+    add("--cell", default="", metavar="FILE", help="a cell file, in place of the bag's own")
+    add(
+        "--target",
+        type=metres,
+        nargs=3,
+        metavar=("X", "Y", "Z"),
+        help="a point for Pick, in place of the recorded ones",
+    )
     add("--out", type=Path, default=Path("replay"), metavar="DIR", help="default: replay")
 
     add = command("export", "write recorded bags as a LeRobot data set").add_argument
     add("bags", type=Path, nargs="+", metavar="BAG", help="a bag, or a folder of trials")
-    add("--lerobot", type=Path, required=True, metavar="FOLDER", help="a new one")
+    add(
+        "--lerobot",
+        type=Path,
+        required=True,
+        metavar="FOLDER",
+        help="a new folder for the data set",
+    )
     add(
         "--task",
         default="",
         metavar="WORDS",
-        help="default: the checkpoint's task, or Pick's words",
+        help="the task in words. Default: the checkpoint's task, or Pick's words",
     )
     add("--camera", default="", metavar="NAME", help=camera)
     return parser

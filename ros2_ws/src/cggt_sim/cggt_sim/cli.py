@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--checkpoint", help="a file, a run folder or a task (default: Lift, or Pick with --idle)")
     add("--idle", action="store_true", help="run no episodes: start the live view, and wait")
-    add("--port", type=within(int, 0, 2**16 - 1), default=VIEW_PORT, help="of that view")
+    add("--port", type=within(int, 0, 2**16 - 1), default=VIEW_PORT, help="the live view's port")
     add(
         "--arm",
         type=str.lower,
@@ -60,8 +60,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, default=Path("demo"), metavar="DIR", help="for the video and the logs")
     add("--json", action="store_true", help="print one JSON object")
     add("--cell", default="", metavar="FILE", help="default: the cell that the checkpoint expects")
-    add("--spawn", type=within(float, 0, 0.12), default=0.1, metavar="METRES", help="default: 0.1")
-    add("--seed", type=within(int, 0, 2**31), default=0, help="of the first placement")
+    add(
+        "--spawn",
+        type=within(float, 0, 0.12),
+        default=0.1,
+        metavar="METRES",
+        help="how far from the table's centre objects start (default 0.1)",
+    )
+    add("--seed", type=within(int, 0, 2**31), default=0, help="the first episode's seed")
     add("--realtime", action="store_true", help="keep to the wall clock, in place of lockstep")
     add(
         "--domain",
@@ -69,10 +75,21 @@ def _parser() -> argparse.ArgumentParser:
         help="ROS domain. Default: a random one, away from real arms",
     )
     add = parser.add_argument_group("Pick").add_argument
-    add("--things", nargs="+", default=[], metavar="OBJECT", help="as `cggt evaluate` takes them")
+    add(
+        "--things",
+        nargs="+",
+        default=[],
+        metavar="OBJECT",
+        help="your own objects: mesh files, box:WxLxH or cylinder:DxH",
+    )
     add("--goal", type=str.lower, choices=GOALS, default="lift")
     add("--scene", default="", help=f"{', '.join(SCENES)}, or a YAML file: {SCENE_HELP}")
-    add("--cameras", type=Path, metavar="FILE", help="the seed chooses one. Default: it draws one")
+    add(
+        "--cameras",
+        type=Path,
+        metavar="FILE",
+        help="camera poses as JSON, of which the seed chooses one. Default: a random pose",
+    )
     return parser
 
 
