@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,6 +47,22 @@ def at_once(job: Callable[[], Outcome]) -> Future[Outcome]:
     future: Future[Outcome] = Future()
     future.set_result(job())
     return future
+
+
+def in_background() -> Submit:
+    """On a thread of its own, which then hands the plan's freed memory back to the system.
+
+    glibc would keep it, in so many pieces that a process grew by 150 MB in its first 100 picks.
+    """
+    pool = ThreadPoolExecutor(1, "planner")
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)  # Only glibc has it.
+
+    def submit(job: Callable[[], Outcome]) -> Future[Outcome]:
+        future = pool.submit(job)
+        pool.submit(trim, 0)
+        return future
+
+    return submit
 
 
 @dataclass(frozen=True)

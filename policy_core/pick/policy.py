@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from policy_core.pick.execute.fingers import Narrowing
 from policy_core.pick.grasp.search import LearnedGrasps
 from policy_core.pick.output import Presenter
 from policy_core.pick.pipeline import PickPipeline
-from policy_core.pick.planning import Stages, Submit, at_once
+from policy_core.pick.planning import Stages, Submit, at_once, in_background
 from policy_core.pick.request import Place, Request, Target
 from policy_core.pick.segment.learned import LearnedSegmenter
 from policy_core.pick.terms import ActorInput, Phase
@@ -68,7 +67,7 @@ class PickPolicy(Policy):
         super().use_cell(cell)
 
     def plan_in_background(self) -> None:
-        self._submit = ThreadPoolExecutor(1, "planner").submit
+        self._submit = in_background()
 
     def turn_from(self, home: Pose) -> None:
         """For an arm that limits the hand's turn from this pose, wherever an episode starts."""
