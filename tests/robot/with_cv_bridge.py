@@ -17,9 +17,7 @@ PROVIDED = {
 for name, provided in PROVIDED.items():
     sys.modules[f"policy_core.{name}"] = module = ModuleType(name)
     setattr(module, provided, ValueError)
-ours = runpy.run_path(
-    str(Path(__file__).parents[2] / "ros2_ws/src/cggt_robot/cggt_robot/camera/images.py")
-)
+ours = runpy.run_path(str(Path(__file__).parents[2] / "policy_core/sensing/images.py"))
 
 colour, depth, rare = (
     [SimpleNamespace(**fields | {"data": bytes(fields["data"])}) for fields in group]
