@@ -74,7 +74,7 @@ def test_through_gymnasium_it_acts_as_it_does_in_evaluation(name, changes, tmp_p
         (TEXT, BOARD._replace(side=7), "6 or 10"),
         (TEXT, BOARD._replace(agent=(0, 2)), "the agent is at .* from 1 to 4"),
         (TEXT, BOARD._replace(things=[("cold wlof", (2, 2))]), "Did you mean 'cold wolf'"),
-        (TEXT, BOARD._replace(things=[]), "1 to 16 things"),
+        (TEXT, BOARD._replace(things=[]), "1 to 16 entities"),
     ],
 )
 def test_bad_input_names_its_cause(agent, text, board, cause):

@@ -29,6 +29,7 @@ WRAPPERS = {
     "pip": f'exec {BIN}/pip "$@" --no-index --no-build-isolation --target site',
     "cggt": f"""
         small="--episodes 1"
+        [[ $1 == parts ]] && small=""
         [[ $1 == train ]] && small="--steps 600 --collection.random-steps 200"
         # The watchdog would refuse to start a policy that has learned so little.
         [[ "$1 $2" == "train Lift" ]] && small+=" --start-from Lift --learning.rate 1e-5"
@@ -93,7 +94,8 @@ def test_the_arms_pages_and_the_python_jobs_can_be_followed(follow, tmp_path, ca
         follow("docs/tutorials/first-pick.md")
         printed = capfd.readouterr().out.splitlines()
         assert (tmp_path / "cggt_policy.yaml").exists()
-        assert printed[:2] == ["ready", "ready. The arm is home, and can start."]
+        assert printed[0] == "ready"
+        assert f"```text\n{printed[1]}\n```" in (ROOT / "docs/tutorials/first-pick.md").read_text()
         assert printed[-3:] == ["lifted", "ready", "disarmed"]
         for page, moved in {"docs/tutorials/simulation.md": 1, "README.md": 0}.items():
             [block] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
