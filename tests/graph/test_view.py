@@ -175,6 +175,7 @@ def test_the_keyboard_drives_only_while_the_space_bar_is_held(viewed):
         laptop.page.wait_for_timeout(20)
         return client.latest[names.EE_POSE].pose.position.z
 
+    laptop.unfold("Details")
     with laptop.page.expect_response("**/command"):
         laptop.press("Drive with the keyboard")
     laptop.page.keyboard.down("f")
