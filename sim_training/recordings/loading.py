@@ -62,5 +62,5 @@ def comparison(bags: tuple[int, int], before: dict[str, float], after: dict[str,
     if not bags[1]:
         return "It learned from one recording. With two or more, some are held out to judge it."
     lines = [f"It learned from {bags[0]} recording(s). Its errors on {bags[1]} that were held out:"]
-    lines.append(f"{'':28}{'before':>8}{'after':>8}")
-    return "\n".join(lines + [f"{k:28}{before[k]:8.3g}{after[k]:8.3g}" for k in before])
+    lines.append(f"{'':28}{'before':>10}{'after':>10}")
+    return "\n".join(lines + [f"{k:28}{before[k]:10.3g}{after[k]:10.3g}" for k in before])
