@@ -52,7 +52,7 @@ def at_once(job: Callable[[], Outcome]) -> Future[Outcome]:
 def in_background() -> Submit:
     """On a thread of its own, which then hands the plan's freed memory back to the system.
 
-    glibc would keep it, in so many pieces that a process grew by 150 MB in its first 100 picks.
+    glibc would keep it, in pieces that the next plan cannot all use.
     """
     pool = ThreadPoolExecutor(1, "planner")
     trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)  # Only glibc has it.
