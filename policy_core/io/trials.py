@@ -48,6 +48,11 @@ def read_trials(folder: Path) -> list[Trial]:
     return validate(_Saved, read_stored_json(file, VERSION), file).trials if file.exists() else []
 
 
+def trial_of(bag: Path) -> Trial | None:
+    """As the file beside the bag has it."""
+    return next((each for each in read_trials(bag.parent) if each.bag == bag.name), None)
+
+
 def write_trials(folder: Path, trials: list[Trial]) -> None:
     saved = _Saved(format_version=VERSION, trials=trials)
     write_atomically(folder / _FILE, saved.model_dump_json(indent=2) + "\n")

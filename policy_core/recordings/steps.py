@@ -13,11 +13,11 @@ import numpy as np
 from policy_core.errors import InputError
 from policy_core.io.bags import read_bag
 from policy_core.io.cell import Cell
-from policy_core.io.trials import read_trials
+from policy_core.io.trials import trial_of
 from policy_core.recordings.arm import RecordedArm
 from policy_core.recordings.camera import CameraFrame, RecordedCamera
 from policy_core.runtime.observation import RobotState
-from policy_core.safety import ARM_ACTIONS
+from policy_core.safety import UnsafeError, checked_action
 from policy_core.sensing import topics
 from policy_core.sensing.images import nanoseconds
 
@@ -61,7 +61,7 @@ class Recording:
 
     def __init__(self, bag: Path, camera: str = "") -> None:
         self.bag, self.camera, self.cell = bag, RecordedCamera(bag, camera), recorded_cell(bag)
-        self.trial = next((each for each in read_trials(bag.parent) if each.bag == bag.name), None)
+        self.trial = trial_of(bag)
         self.policy: dict[str, str] = {}
         """What the policy node said of its checkpoint."""
         self._reports: list[_ArmReport] = []
@@ -133,4 +133,8 @@ class Recording:
 
 def _is_fit(action: np.ndarray) -> bool:
     """The arm obeys no other."""
-    return action.shape == (ARM_ACTIONS,) and bool((np.abs(action) <= 1.001).all())
+    try:
+        checked_action(action)
+    except UnsafeError:
+        return False
+    return True

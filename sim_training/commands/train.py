@@ -151,8 +151,8 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     changes = merged(from_file, flags)
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     folder = _folder(options, fresh)
-    earlier = method_for(folder, task, changes.get("start_from"))
-    if earlier and not changes.keys() & {"method", "recordings"}:
+    has_method = changes.keys() & {"method", "recordings"}
+    if not has_method and (earlier := method_for(folder, task, changes.get("start_from"))):
         task = replace(task, method=earlier)
         fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     task, defaults = as_begun(folder, task, recipe, fresh.settings)

@@ -10,9 +10,10 @@ import numpy as np
 
 from policy_core.errors import InputError
 from policy_core.io.bags import read_bag
-from policy_core.io.trials import read_trials
+from policy_core.io.trials import trial_of
 from policy_core.runtime.parts import policy_class
 from policy_core.runtime.preprocessing import prepare
+from policy_core.sensing import topics
 from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from policy_core.spec import PolicySpec
 from sim_training.evaluation.traces import ModeChange, RobotLog, Trace
@@ -22,9 +23,9 @@ _SAMPLE_SECONDS = 0.19
 _THUMBNAIL_ROWS = 120
 _COLOUR, _LENS = "/color/image_raw", "/color/camera_info"
 _DEPTH = "/aligned_depth_to_color/image_raw"
-_VIEW, _MASK, _CONCEPTS = "/cggt/view", "/cggt/mask", "/cggt/concepts"
-_POSE, _ACTION, _WRENCH = "/cggt/ee_pose", "/cggt/action", "/cggt/wrench"
-_DIAGNOSTICS = "/diagnostics"
+_VIEW, _MASK, _CONCEPTS = topics.VIEW, topics.MASK, topics.CONCEPTS
+_POSE, _ACTION, _WRENCH = f"/{topics.EE_POSE}", topics.ACTION, topics.WRENCH
+_DIAGNOSTICS = topics.DIAGNOSTICS
 _TOPICS = (_COLOUR, _LENS, _DEPTH, _VIEW, _MASK, _CONCEPTS, _POSE, _ACTION, _WRENCH, _DIAGNOSTICS)
 
 Series = dict[float, Any]
@@ -42,7 +43,7 @@ def read_trial(bag: Path, spec: PolicySpec) -> Trace:
     ):
         raise InputError(f"{bag} was not recorded with this checkpoint")
     stamps, start = _sampled(found), min(found[_COLOUR])
-    marked = next((each for each in read_trials(bag.parent) if each.bag == bag.name), None)
+    marked = trial_of(bag)
     trace = Trace(bag.name, spec.concepts, "trial", success=marked.success if marked else None)
     trace.title += f", {marked.scenario}" if marked else ""
     trace.robot = RobotLog(

@@ -26,6 +26,12 @@ def noisy(action: Tensor, std: float) -> Tensor:
     return moved + (moved.clamp(-1, 1) - moved).detach()
 
 
+def imitation(own: Tensor, labels: Tensor) -> Tensor:
+    """With its weight. An action whose label is NaN adds nothing."""
+    labels = labels.where(labels.isfinite(), own.detach())
+    return 4 * functional.smooth_l1_loss(own, labels, beta=0.1)
+
+
 class DrQV2(Learner):
     """An actor and twin critics, which may also learn from augmented copies and a teacher."""
 
@@ -85,9 +91,7 @@ class DrQV2(Learner):
         # A teacher labels the streams that the critic learns from.
         taught = slice(None if self.settings.augmented_weight or self.on_state else seen.size)
         own, labels = seen.raw_action[taught].tanh(), seen.both(seen.batch.teacher_action)[taught]
-        labels = labels.where(labels.isfinite(), own.detach())
-        imitation = functional.smooth_l1_loss(own, labels, beta=0.1)
-        return loss - self.settings.value_weight * value + 4 * imitation
+        return loss - self.settings.value_weight * value + imitation(own, labels)
 
     def critic_loss(self, seen: ForwardPass) -> Tensor:
         """Equation 10: both streams against one target, from the clean next state."""

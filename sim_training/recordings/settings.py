@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from policy_core.errors import InputError
 from policy_core.io.checkpoint import Checkpoint
-from policy_core.io.trials import read_trials
+from policy_core.io.trials import trial_of
 from policy_core.recordings.folders import find_bags
 from sim_training.pick.settings import PickSettings
 from sim_training.runs.views import VIEWS
@@ -47,7 +47,7 @@ class RecordingSettings(Settings):
         """By the bags' names and their trials' outcomes. The bags themselves are gigabytes."""
         digest = hashlib.sha256()
         for bag in find_bags(self.recordings):
-            marks = [each.success for each in read_trials(bag.parent) if each.bag == bag.name]
+            marks = [trial.success] if (trial := trial_of(bag)) else []
             digest.update(f"{bag.name} {marks}\n".encode())
         return {"recordings_sha256": digest.hexdigest()}
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from policy_core import load_policy
 from policy_core.errors import InputError
@@ -21,6 +20,7 @@ from sim_training.learning.episodes import UNKNOWN_PIXEL, Episode
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.learning.replay import Replay
 from sim_training.methods import cggt
+from sim_training.methods.drqv2 import imitation
 from sim_training.recordings.episodes import recorded_episodes
 from sim_training.recordings.loading import Split, comparison, load
 from sim_training.recordings.settings import RecordingSettings
@@ -96,9 +96,7 @@ class FineTuning(cggt.Cggt):
 
     def recorded_actor_loss(self, seen: MixedPass) -> Tensor:
         recorded = seen.recorded
-        own, labels = recorded.raw_action.tanh(), recorded.both(recorded.batch.teacher_action)
-        labels = labels.where(labels.isfinite(), own.detach())
-        return 4 * functional.smooth_l1_loss(own, labels, beta=0.1)
+        return imitation(recorded.raw_action.tanh(), recorded.both(recorded.batch.teacher_action))
 
     def recorded_spatial_loss(self, seen: MixedPass) -> Tensor:
         return self.spatial_loss(seen.recorded)
