@@ -53,7 +53,7 @@ def run_trials(
             events.clear()
             motion = contextlib.nullcontext() if demonstrate else client.motion(names.START)
             try:
-                with motion, recorder.recording(bag):
+                with recorder.recording(bag), motion:
                     answer = ask(
                         f"{doing}. Type y for a success or n for a failure; either stops the arm: "
                     )
