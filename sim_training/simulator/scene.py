@@ -232,10 +232,14 @@ class Scene:
         mujoco.mj_forward(self.model, self.data)
 
     def use_real_fingers(self) -> None:
-        """robosuite attaches the fingers 6 mm nearer to the flange than the Franka Hand does."""
+        """robosuite attaches the fingers 6 mm nearer to the flange than the Franka Hand does, and
+        sets the pads 4 mm further from the tips, where they miss the middle of a lying pen."""
+        pad = FRANKA_HAND.flange_to_end_effector - FRANKA_HAND.finger_joint
         for arm in self.arms:
             for name in arm.gripper.joints:
                 self.model.body_pos[self.model.joint(name).bodyid, 2] = FRANKA_HAND.finger_joint
+                tip = self.model.body(f"{name}_tip")
+                tip.pos[2] = pad - self.model.geom_pos[tip.geomadr[0], 2]
         mujoco.mj_forward(self.model, self.data)
 
     def stand_in_cell(self, base_above_table: float) -> None:

@@ -37,7 +37,7 @@ class GraspCosts:
         costs += config.narrowing_cost * (grasps.openings < hand.opening)
         costs += self._of_neighbours(item, grasps) + self._of_failures(grasps)
         costs += self._of_selection(item, grasps) + self._of_shallowness(item, grasps)
-        costs += self._of_skew(item, grasps)
+        costs += self._of_skew(item, grasps) + self._of_height(item, grasps)
         is_out = self.is_outside(grasps) | self._has_no_headroom(grasps)
         is_out |= unseen > config.most_unseen
         is_tilted = ~is_out & (grasps.tilts > config.surely_reached)
@@ -86,6 +86,18 @@ class GraspCosts:
         overlaps = np.where(grasps.pinched(points, hand), depths, 0).max(1)
         lacking = min(config.full_overlap, item.size[2]) - overlaps
         return config.shallow_cost * lacking.clip(0) / config.full_overlap
+
+    def _of_height(self, item: SceneObject, grasps: Grasps) -> np.ndarray | float:
+        """A lying pen is squeezed out downwards unless the pads reach well below its axis."""
+        config, hand = self.snapshot.config.grasp, self.snapshot.config.hand
+        if item.size[2] >= config.full_overlap:
+            return 0.0
+        # Of a hand that leans sideways, one fingertip is higher than the other.
+        sideways, _, onwards = grasps.rotations[:, 2].T
+        tips = grasps.positions[:, 2] + hand.fingertip_reach * onwards
+        tips += np.abs(sideways) * grasps.openings / 2
+        lowest = max(item.foot[2], self.snapshot.reach.floor - hand.fingertip_reach)
+        return config.height_cost * (tips - lowest).clip(0)
 
     def _of_skew(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
         """Fingers that meet two corners, and not two faces, slowly squeeze the object out. It shows
