@@ -71,6 +71,9 @@ class SegmentConfig:
     least_read: Share = 0.25  # Of an object's pixels, for its shape to be known.
     lowest: Metres = 0.003  # Anything lower is print on the table.
     spill: Metres = 0.012  # From an object's points, within which a fixture's are that object's.
+    thickest_wall: Metres = 0.03  # With a corner. A mask that is no thicker is a piece of a fixture
+    same_rim: Metres = 0.008  # if its top is this near to the fixture's,
+    same_colour: float = 40.0  # and its mean colour this near, out of 255.
     on_table: Metres = 0.009  # A lower foot is on the table, and read with noise.
 
 
@@ -120,6 +123,7 @@ class GraspConfig:
     narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
     shallow_cost: Cost = 0.2  # For fingertips that only reach the object,
     full_overlap: Metres = 0.035  # and nothing once they reach this far over it.
+    height_cost: Cost = 40.0  # For each metre that they stay up, round an object that is lower.
     skew_cost: Cost = 0.8  # Times the share of the width that a turn of the hand would save,
     beside_fingers: Metres = 0.03  # of the object as far as this to each side of the fingers,
     width_noise: Metres = 0.002  # and less this.

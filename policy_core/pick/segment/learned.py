@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import expit, softmax
 
 from policy_core.pick.config import SegmentConfig
 from policy_core.pick.scene.view import View
+from policy_core.pick.segment.fixtures import with_whole_fixtures
 from policy_core.pick.segment.instances import group
-from policy_core.pick.segment.objects import SceneObject, Segmentation, object_in
+from policy_core.pick.segment.objects import Segmentation, object_in
 from policy_core.pick.terms import Kind
 from policy_core.runtime.engine import Call
 
@@ -49,25 +48,11 @@ class LearnedSegmenter:
             item = object_in(view, mask, foot, kind)
             if kind == Kind.CLEAR or item.top > view.table + config.lowest:
                 objects[item] = label
-        loose = [each for each in objects if each.kind == Kind.OBJECT]
-        objects = {_without_spill(each, loose, config): label for each, label in objects.items()}
+        whole = with_whole_fixtures(list(objects), config)
+        objects = dict(zip(whole, objects.values(), strict=True))
         pairs = itertools.permutations(objects, 2)
         together = {(a, b): float(expit(evidence[objects[a], objects[b]])) for a, b in pairs}
         return Segmentation(view, list(objects), chances, embeddings, together)
-
-
-def _without_spill(
-    item: SceneObject, loose: list[SceneObject], config: SegmentConfig
-) -> SceneObject:
-    """A tray's mask takes in the edges of what stands in front of it, which would widen its
-    outline to those objects."""
-    if item.kind != Kind.FIXTURE or not loose:
-        return item
-    distances = KDTree(np.concatenate([each.points for each in loose])).query(
-        item.points, distance_upper_bound=config.spill
-    )[0]
-    is_own = np.isinf(distances)
-    return replace(item, points=item.points[is_own]) if is_own.any() else item
 
 
 def _full_size(maps: np.ndarray) -> np.ndarray:
