@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 
@@ -62,7 +62,11 @@ class PickPipeline:
         self.executor.update(self.scene.body)
         return Reason.MISCALIBRATED if self.scene.is_miscalibrated else next(self._doubts)
 
-    def _run(self) -> Iterator[Reason | None]:
+    def close(self) -> None:
+        """Its generator refers back to it, and would keep the frames until a full collection."""
+        self._doubts.close()
+
+    def _run(self) -> Generator[Reason | None]:
         """It yields once for each frame. The last attempt's doubt stands for ever."""
         config, most = self._config, self._config.execute
         frames, replans, put_backs = config.scene.fused_frames - 1, 0, 0
@@ -85,7 +89,7 @@ class PickPipeline:
             else:
                 yield from itertools.repeat(reason)
 
-    def _place_load(self) -> Iterator[Reason | None]:
+    def _place_load(self) -> Generator[Reason | None]:
         load, config = self._load, self._config
         gap, open_gap = self.executor.fingers.gap, config.hand.opening - config.fingers.stroke
         if load and abs(gap - load.gap) < config.fingers.near_wanted and gap < open_gap:

@@ -90,6 +90,8 @@ class PickPolicy(Policy):
         return Stages(segment, LearnedGrasps(self._call, self.config.grasp), act)
 
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
+        if self.pipeline is not None:
+            self.pipeline.close()
         self.pipeline, frame = None, self._caller
         for name, point in {"target": target, "place": place}.items():
             above = None if point is None else point[2] - self.config.table_height

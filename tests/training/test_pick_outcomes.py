@@ -1,5 +1,7 @@
 """Pick in the fast simulator while the hand, the arm or the scene lets it down."""
 
+import gc
+import weakref
 from collections import deque
 from dataclasses import replace
 
@@ -259,6 +261,22 @@ def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
     corners = scene.model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
     in_grip = scene.grip_pose().inverse() @ Pose(placed.xpos, placed.xmat.reshape(3, 3))
     assert in_grip.apply(corners)[:, 2].max() == pytest.approx(Hand.fingertip_reach, abs=0.001)
+    pad = (
+        scene.grip_pose()
+        .inverse()
+        .apply(scene.data.geom("gripper0_right_finger1_pad_collision").xpos)
+    )
+    assert pad[2] == pytest.approx(-Hand().grip_in_end_effector.position[2], abs=0.001)
+
+
+@pytest.mark.parametrize("table_seen_at", [-0.006, 0.0, 0.006])
+def test_a_lying_pen_is_taken_as_low_as_the_cell_allows(table_seen_at):
+    cell = Cell(size=(0.017, 0.125, 0.017))
+    cell.start()
+    cell.env.rig.told_pose = Pose(np.array([0, 0, table_seen_at])) @ cell.env.rig.pose
+    out = [cell.policy.answer(cell.env.frame()) for _ in range(10)][-1]
+    assert out.grasp.position[2] - 0.8 < cell_file.Limits().table_clearance + 0.0015
+    assert out.grasp.rotation[2, 2] < -0.99
 
 
 @pytest.mark.parametrize(("along", "outcome"), [(0.0, "done"), (0.025, "not_placed")])
@@ -345,6 +363,20 @@ def test_the_plan_is_made_beside_the_steps_and_is_the_same(cell):
         grasps.append((out.grasp.position, steps))
     assert grasps[0][0] == pytest.approx(grasps[1][0], abs=0.001)
     assert grasps[0][1] == 9 < grasps[1][1]
+
+
+def test_a_request_is_freed_by_the_next_without_the_garbage_collector(cell):
+    cell.start(PLACE)
+    for _ in range(12):
+        cell.policy.answer(cell.env.frame())
+    memory = weakref.ref(cell.policy.pipeline.scene.memory)
+    gc.disable()
+    try:
+        cell.policy.reset("anything")
+        cell.policy.answer(cell.env.frame())
+        assert memory() is None
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(
