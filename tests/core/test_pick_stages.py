@@ -1,6 +1,7 @@
 """Pick's stages one by one, on inputs whose right answers are known."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,6 +35,7 @@ from policy_core.pick.grasp.features import features
 from policy_core.pick.grasp.poses import Grasps
 from policy_core.pick.grasp.proposals import Limits, Proposer
 from policy_core.pick.grasp.wide_top import pinches_wide_top
+from policy_core.pick.plan.costs import GraspCosts
 from policy_core.pick.plan.keyframes import Keyframe
 from policy_core.pick.plan.place_check import PlaceCheck
 from policy_core.pick.plan.reach import Reach, stacked
@@ -349,3 +351,17 @@ def test_a_trays_wall_between_two_objects_is_no_object(corner, colour, kind):
     tray = seen((0.15, -0.2, 0), (0.3, 0.006, 0.04), Kind.FIXTURE, 100)
     piece = seen((0, 0, 0), corner, Kind.OBJECT, colour)
     assert with_whole_fixtures([tray, piece], SegmentConfig())[1].kind == kind
+
+
+def test_a_low_object_is_best_grasped_at_the_floor_and_from_straight_above():
+    snapshot = SimpleNamespace(config=PickConfig(), reach=SimpleNamespace(floor=0.019))
+    costs = GraspCosts(snapshot, None, None, ())
+    level, high = down_at(0, 0, 0.019), down_at(0, 0, 0.025)
+    roll = Pose.from_rotvec(np.zeros(3), 0.15 * level.rotations[0, :, 1]).rotation
+    grasps = Grasps.joined([level, high, replace(level, rotations=roll @ level.rotations)])
+    pen, can = (
+        SceneObject(None, block((0, 0, 0), (0.017, 0.1, top)), np.zeros(3), Kind.OBJECT, None)
+        for top in (0.017, 0.1)
+    )
+    assert costs._of_height(pen, grasps) == pytest.approx([0, 0.24, 0.24], abs=0.01)
+    assert costs._of_height(can, grasps) == 0

@@ -269,16 +269,6 @@ def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
     assert pad[2] == pytest.approx(-Hand().grip_in_end_effector.position[2], abs=0.001)
 
 
-@pytest.mark.parametrize("table_seen_at", [-0.006, 0.0, 0.006])
-def test_a_lying_pen_is_taken_as_low_as_the_cell_allows(table_seen_at):
-    cell = Cell(size=(0.017, 0.125, 0.017))
-    cell.start()
-    cell.env.rig.told_pose = Pose(np.array([0, 0, table_seen_at])) @ cell.env.rig.pose
-    out = [cell.policy.answer(cell.env.frame()) for _ in range(10)][-1]
-    assert out.grasp.position[2] - 0.8 < cell_file.Limits().table_clearance + 0.0015
-    assert out.grasp.rotation[2, 2] < -0.99
-
-
 @pytest.mark.parametrize(("along", "outcome"), [(0.0, "done"), (0.025, "not_placed")])
 def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcome, monkeypatch):
     def check_part(view, shape, *rest):

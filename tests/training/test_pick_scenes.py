@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial import ConvexHull
+from trimesh.transformations import rotation_matrix
 
 from policy_core.geometry.pose import Pose
 from policy_core.pick.terms import HEAVIEST, POINTING_DOWN, Kind
@@ -71,3 +73,11 @@ def test_evaluate_lifts_from_a_heap_and_counts_failures_by_stage(scene, capsys):
     result = report["looks"]["deploy"]
     assert report["scene"] == scene and result["successes"] >= 1
     assert sum(result["failures_by_stage"].values()) == 3 - result["successes"]
+
+
+def test_a_lying_pen_is_not_dropped(tmp_path, capsys):
+    pen = trimesh.creation.cylinder(0.0085, 0.125, transform=rotation_matrix(np.pi / 2, (1, 0, 0)))
+    pen.export(file := tmp_path / "pen.stl")
+    flags = ["--things", str(file), "--goal", "place", "--episodes", "3", "--seed", "12", "--json"]
+    assert cggt(["evaluate", "Pick", *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["looks"]["deploy"]["successes"] == 3
