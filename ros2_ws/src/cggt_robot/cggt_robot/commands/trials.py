@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import shutil
 from collections.abc import Callable
 from typing import Literal
 
@@ -62,6 +63,8 @@ def run_trials(
                     client.call(names.STOP)
             except RefusedError as error:
                 print(f"Refused: {error}")
+                if not events.turns:  # The bag holds no trial.
+                    shutil.rmtree(bag)
                 continue
             if demonstrate and not events.turns:
                 print("Nobody drove the arm, so that was no demonstration.")
