@@ -1,7 +1,8 @@
 """Installs the last commit outside the checkout, in three ways, and runs each."""
 
 import contextlib
-import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,8 +12,10 @@ from typing import Any
 from unittest import mock
 
 from benchmarks.reporting import main
+from benchmarks.tables import IN_TRAY
 from cggt_sim.episodes import operate
 from cggt_sim.graph import sim_graph
+from cggt_sim.processes import private_domain
 from sim_training.cli import main as cggt
 
 _ROOT = Path(__file__).parents[1]
@@ -47,12 +50,21 @@ def _robot_lifts(folder: Path, episodes: int) -> int:
         return sum(operator.run_episode().success for _ in range(episodes))
 
 
-def _demo_lifts(folder: Path, episodes: int) -> int:
-    report = _run(folder, "cggt-demo", "--checkpoint", "Pick", "--episodes", episodes, "--json")
-    return json.loads(report)["successes"]
+def _demo_clears(folder: Path) -> str:
+    """The tutorial's table, with the install's own commands. A job that fails raises."""
+    scene = shutil.copy(_ROOT / "examples/table.yaml", folder)
+    domain = os.environ["ROS_DOMAIN_ID"] = str(private_domain())
+    command = [folder / "bin/cggt-demo", "--idle", "--domain", domain, "--scene", scene]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            next(line for line in demo.stdout or () if line.startswith("Open "))
+            return _run(folder, "cggt-robot", "clear", "--into", *IN_TRAY).strip()
+        finally:
+            demo.terminate()
 
 
 def measure(episodes: int) -> dict[str, Any]:
+    os.environ.pop("PYTHONPATH", None)  # The installs must not find the checkout.
     with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
         folder = Path(name)
         venv.create(folder, with_pip=True)
@@ -68,10 +80,10 @@ def measure(episodes: int) -> dict[str, Any]:
         _install(folder, f"{wheel}[robot]")
         report["megabytes_that_torch_adds"] = _megabytes(folder) - before
         _install(folder, f"{wheel}[demo]")
-        report["wheel_lifts"] = _demo_lifts(folder, episodes)
+        report["wheel_clears"] = _demo_clears(folder)
         _run(folder, "pip", "uninstall", "--yes", "cggt")
         _install(folder, f"cggt[demo] @ {_URL}")
-        return report | {"git_lifts": _demo_lifts(folder, episodes)}
+        return report | {"git_clears": _demo_clears(folder)}
 
 
 if __name__ == "__main__":
