@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from importlib import metadata
 
 from policy_core.errors import choose, run_command
 
@@ -21,8 +22,11 @@ _COMMANDS = {
 def _dispatch(arguments: list[str]) -> int | None:
     if not arguments or arguments[0] in ("-h", "--help"):
         lines = [f"  {name:10}{summary}" for name, (_, summary) in _COMMANDS.items()]
-        print("usage: cggt COMMAND [--help]", "", *lines, sep="\n")
+        print("usage: cggt COMMAND [--help] | --version", "", *lines, sep="\n")
         return 0 if arguments else 2
+    if arguments == ["--version"]:
+        print("cggt", metadata.version("cggt"))
+        return 0
     module, _ = _COMMANDS[choose("command", arguments[0], _COMMANDS)]
     return importlib.import_module(f"sim_training.commands.{module}").run(arguments[1:])
 

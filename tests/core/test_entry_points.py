@@ -1,7 +1,10 @@
 """What every command does before its own work."""
 
+import re
 import subprocess
 import sys
+from importlib import metadata
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +52,16 @@ def test_a_missing_package_names_its_extra(missing, program, arguments, extra, t
     done = run_without(missing, program, arguments, tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert f"[{extra}]" in done.stderr
+
+
+def test_every_package_has_the_changelogs_version():
+    root = Path(__file__).parents[2]
+    version = re.findall(r"^## ([\d.]+)", (root / "CHANGELOG.md").read_text(), re.MULTILINE)[0]
+    files = [root / "pyproject.toml", *root.glob("ros2_ws/src/*/setup.py")]
+    for file in [*files, *root.glob("ros2_ws/src/*/package.xml")]:
+        assert re.findall(r'version(?: ?= ?"|>)(\d+\.\d+\.\d+)', file.read_text()) == [version]
+
+
+def test_the_version_needs_no_extra(tmp_path):
+    done = run_without(HEAVY, "sim_training", "--version", tmp_path)
+    assert done.stdout == f"cggt {metadata.version('cggt')}\n"

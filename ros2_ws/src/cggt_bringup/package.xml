@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>cggt_bringup</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Launch files, URDF, calibration and RViz config of cggt</description>
   <maintainer email="maintainers@cggt.invalid">The cggt developers</maintainer>
   <license>MIT</license>

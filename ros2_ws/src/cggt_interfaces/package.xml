@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>cggt_interfaces</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The action Pick, and messages for the status and the objects of a cggt cell</description>
   <maintainer email="maintainers@cggt.invalid">The cggt developers</maintainer>
   <license>MIT</license>

@@ -5,7 +5,7 @@ NODES = "arm bag camera depth jobs policy recorder teleop view watchdog"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(),
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
