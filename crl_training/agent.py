@@ -49,10 +49,12 @@ class TextAgent:
         """Begin an episode, with one string or a list of sentences. RTFM's goal comes first."""
         sentences = split_sentences(text) if isinstance(text, str) else list(text)
         if not 2 <= len(sentences) <= MAX_SENTENCES:
-            raise CrlError(f"a text has 2 to {MAX_SENTENCES} sentences, not {len(sentences)}")
+            raise CrlError(f"a text must have 2 to {MAX_SENTENCES} sentences, not {len(sentences)}")
         for sentence in sentences:
             if len(all_words(sentence)) > MAX_WORDS:
-                raise CrlError(f"'{sentence[:40]}...' runs over {MAX_WORDS} words without a stop")
+                raise CrlError(
+                    f"'{sentence[:40]}...' runs over {MAX_WORDS} words without a full stop"
+                )
         self._sentences, self._tracker = sentences, None
 
     @torch.no_grad()
@@ -85,13 +87,13 @@ class TextAgent:
         game, wall = self._game, self._game.floor.start
         count = len(board.things) if self._tracker is None else self._tracker.names.shape[1]
         if not 1 <= count <= MAX_THINGS:
-            raise CrlError(f"a first board has 1 to {MAX_THINGS} entities, not {count}")
+            raise CrlError(f"an episode must begin with 1 to {MAX_THINGS} entities, not {count}")
         if len(board.things) > count:
             raise CrlError(
                 "the board has more entities than at first. Call reset for a new episode"
             )
         if board.side not in game.sides:
-            raise CrlError(f"a board's side is {' or '.join(map(str, game.sides))}")
+            raise CrlError(f"the side of a board must be {' or '.join(map(str, game.sides))}")
         names, cells = np.zeros((1, count), int), np.zeros((1, count, 2), int)
         floor = range(wall, board.side - wall)
         for name, cell in (("the agent", board.agent), *board.things):

@@ -114,7 +114,9 @@ class Settings(BaseModel):
     @model_validator(mode="after")
     def _parts_fit(self) -> Settings:
         if any(end >= 1 for end in self.curriculum_ends):
-            raise ValueError("the curriculum leaves no time for the game. Lower --curriculum-share")
+            raise ValueError(
+                "the curriculum leaves no steps for the game. Lower --curriculum-share"
+            )
         if self.width % self.heads:
             raise ValueError(f"--heads {self.heads} does not divide --width {self.width}")
         if self.heads > 1 and self.cooccurrence:

@@ -59,12 +59,12 @@ class Target:
 def checked_action(action: np.ndarray) -> np.ndarray:
     action = np.asarray(action, float)
     if action.shape != (ARM_ACTIONS,):
-        raise UnsafeError(f"an action has {ARM_ACTIONS} values, and this one {action.size}")
+        raise UnsafeError(f"an action must have {ARM_ACTIONS} values, not {action.size}")
     if not np.isfinite(action).all():
         raise UnsafeError("the action holds NaN or infinity")
     if np.abs(action).max() > 1.001:
         raise UnsafeError(
-            f"an action lies in [-1, 1], and this one reaches {np.abs(action).max():.3g}"
+            f"an action must lie in [-1, 1], and one value has the size {np.abs(action).max():.3g}"
         )
     return action
 

@@ -92,11 +92,13 @@ class Architecture(Record):
     @model_validator(mode="after")
     def _parts_fit(self) -> Architecture:
         if self.feature_side < 1:
-            raise ValueError(f"these convolutions leave nothing of {self.image_size} pixels")
+            raise ValueError(
+                f"an image of {self.image_size} pixels is too small for these convolutions"
+            )
         if self.spatial_transformers and (len(self.maps) < 2 or self.maps[0][1] < 8):
             raise ValueError("spatial_transformers need two layers, the first 8 pixels or wider")
         if self.masker == "shapes" and self.mask_from != "depth":
-            raise ValueError("the masker shapes reads depth")
+            raise ValueError("the masker 'shapes' needs depth as its input")
         is_plain = self.encoder == "convolutions" and not self.spatial_transformers
         if self.keypoints and not (is_plain and self.concept_head == "mlp"):
             raise ValueError("keypoints need plain convolutions and the mlp concept head")

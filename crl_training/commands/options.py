@@ -34,7 +34,7 @@ def add_trial(parser: argparse.ArgumentParser, episodes: int) -> None:
     add("--split", help=f"{SPLIT_HELP}. Default: held-out, or test")
     add("--episodes", type=int, default=episodes, help=f"default {episodes}")
     add("--limit", type=int, help="steps before an episode is lost; default: the game's")
-    add("--seed", type=int, default=0)
+    add("--seed", type=int, default=0, help="of the episodes' random draws")
     add_data(parser)
 
 

@@ -21,7 +21,7 @@ def _rotations() -> Any:
 def unit_length(quaternion: tuple[float, ...]) -> tuple[float, ...]:
     length = float(np.linalg.norm(quaternion))
     if abs(length - 1) > 0.01:
-        raise ValueError(f"a quaternion has length 1, and this one has {length:.3f}")
+        raise ValueError(f"a quaternion must have length 1, not {length:.3f}")
     return quaternion
 
 

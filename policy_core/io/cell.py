@@ -76,7 +76,9 @@ class Cell(Record):
     @model_validator(mode="after")
     def _is_consistent(self) -> Cell:
         if self.workspace.high[2] <= self.table_height + self.limits.table_clearance:
-            raise ValueError("the workspace lies below the table's clearance")
+            raise ValueError(
+                "workspace.high must be above table_height plus limits.table_clearance"
+            )
         if self.limits.max_force >= self.dynamics.reflex_force:
             raise ValueError("limits.max_force must be less than dynamics.reflex_force")
         if self.format_version >= 3 and self.dynamics.grasp_force < LEAST_GRASP_FORCE:
@@ -156,5 +158,7 @@ def _from_version_2(cell: Cell) -> Cell:
 
 def mounting_of(spec: PolicySpec) -> Mounting:
     if spec.mounting is None:
-        raise InputError(f"{spec.task} has no workspace for one arm at a table, so no cell runs it")
+        raise InputError(
+            f"{spec.task} has no workspace for one arm at a table, so it cannot run on a robot"
+        )
     return spec.mounting

@@ -20,7 +20,7 @@ def aimed(position: Vector, target: Vector, roll_degrees: float = 0.0) -> Pose:
     """
     forward = np.subtract(target, position)
     if np.linalg.norm(forward) < 0.01:
-        raise ValueError("the point to look at is the camera's own position")
+        raise ValueError("look_at must differ from the camera's position")
     right = np.cross(forward, (0, 0, 1)) if np.hypot(*forward[:2]) > 1e-6 else np.array([0, 1, 0])
     axes = np.stack([right, np.cross(forward, right), forward], axis=1)
     upright = Pose(np.array(position, float), axes / np.linalg.norm(axes, axis=0))

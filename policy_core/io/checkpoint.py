@@ -120,7 +120,9 @@ class Checkpoint:
         except InputError as error:
             raise CheckpointError(str(error)) from None
         if (size := path.stat().st_size) > 4 * spec.architecture.most_weights:
-            raise CheckpointError(f"{path} has {size >> 20} MB, far more than its spec's weights")
+            raise CheckpointError(
+                f"{path} has {size >> 20} MB, far more than the weights of its networks need"
+            )
         weights = read_tensors(path, FORMAT, VERSION)[0]
         check_weights(path, weights)
         return Checkpoint(spec, weights, notes.get("training", {}))

@@ -70,7 +70,9 @@ def load_policy(checkpoint: str | Path, device: str = "cpu") -> Policy:
         networks.load_arrays(stored.weights)
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()[:200]
-        raise CheckpointError(f"{checkpoint}: weights do not fit the spec: {cause}") from None
+        raise CheckpointError(
+            f"{checkpoint}: its weights do not fit the networks that it describes: {cause}"
+        ) from None
     return build_policy(networks.to(device).eval(), stored.training or {})
 
 

@@ -127,7 +127,9 @@ class Policy(ABC):
         if not (decides or self.answers_held_steps or self._last is None):
             return replace(self._last, action=self.hold())
         if missing := [name for name in self.needs if getattr(observation, name, 0) is None]:
-            raise InputError(f"this checkpoint needs step's {' and '.join(missing)}")
+            raise InputError(
+                f"this checkpoint needs these arguments of step: {' and '.join(missing)}"
+            )
         output = self._respond(observation.carried_by(self._caller.in_base))
         output = output.carried_by(self._caller.in_base.inverse())
         is_finite = self._is_finite and all(np.isfinite(v).all() for v in output.concepts.values())

@@ -39,7 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"randomisation presets, see `cggt list`; all is {', '.join(BENCHMARK)}",
     )
     add("--textures", type=Path, metavar="DIR", help="your own textures for easy, medium and hard")
-    add("--simulator", type=str.lower, choices=("fast", "stock"), default="fast")
+    add(
+        "--simulator",
+        type=str.lower,
+        choices=("fast", "stock"),
+        default="fast",
+        help="stock is unmodified robosuite, and fast is cggt's quicker controller and renderer",
+    )
     add(
         "--spawn",
         type=within(float, 0, 0.12),

@@ -61,7 +61,7 @@ def run(arguments: list[str]) -> None:
     evaluator = episodes.make_evaluator(options, spec.task, spec.view)
     looks = episodes.chosen_looks(options, evaluator, default_looks)
     if options.blind and spec.task != "Lift":
-        raise InputError(f"the blind script lifts a cube, and this checkpoint is for {spec.task}")
+        raise InputError(f"--blind is only for Lift, and this checkpoint is for {spec.task}")
     video = options.video
     if video and not (video.suffix.lower() == ".mp4" and video.parent.is_dir()):
         raise InputError(f"--video must end in .mp4, in a folder that exists, not {video}")

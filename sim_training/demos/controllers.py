@@ -40,7 +40,9 @@ def read_controller(config: dict[str, Any] | None, version: tuple[int, ...]) -> 
         arm = arm["body_parts"].get("arms", arm["body_parts"])["right"]
     for key, needed in _NEEDED.items():
         if np.any(np.asarray(arm.get(key, needed)) != needed):
-            raise InputError(f"its controller has {key}: {arm[key]}, and ours {key}: {needed}")
+            raise InputError(
+                f"its controller has {key}: {arm[key]}, and cggt needs {key}: {needed}"
+            )
     limit, reach = np.full(6, arm.get("input_max", 1.0)), np.full(6, arm.get("output_max", _OURS))
     frame = arm.get("input_ref_frame", "world" if version < (1, 5) else "base")
     return Controller(limit, reach / limit / _OURS, frame == "world")

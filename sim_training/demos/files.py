@@ -103,12 +103,14 @@ def _setting(attributes: Any) -> tuple[str, list[Controller]]:
         raise InputError(f"robosuite {written} wrote it, and only 1.2 to 1.5 can be read")
     robots = np.atleast_1d(options["robots"]).tolist()
     if set(robots) != {"Panda"}:
-        raise InputError(f"its robot is {' and '.join(robots)}, and ours a Panda")
+        raise InputError(f"its robot is {' and '.join(robots)}, and cggt needs a Panda")
     grippers = set(np.atleast_1d(options.get("gripper_types") or "default").tolist())
     if grippers - {"default", "PandaGripper"}:
-        raise InputError(f"its gripper is {' and '.join(grippers)}, and ours a PandaGripper")
+        raise InputError(f"its gripper is {' and '.join(grippers)}, and cggt needs a PandaGripper")
     if options.get("control_freq", CONTROL_HZ) != CONTROL_HZ:
-        raise InputError(f"its control_freq is {options['control_freq']}, and ours {CONTROL_HZ}")
+        raise InputError(
+            f"its control_freq is {options['control_freq']}, and cggt needs {CONTROL_HZ}"
+        )
     configs = options.get("controller_configs")
     configs = configs if isinstance(configs, list) else [configs] * len(robots)
     return str(name), [read_controller(config, version) for config in configs]

@@ -151,7 +151,9 @@ class TaskEnv(gymnasium.Env[Observation, np.ndarray], Generic[RigT, ScenarioT]):
         """One control step, without taking a frame."""
         action = np.asarray(action, float)
         if action.shape != self.action_space.shape or not np.isfinite(action).all():
-            raise InputError(f"an action is {self.scene.action_size} finite numbers, not {action}")
+            raise InputError(
+                f"an action must be {self.scene.action_size} finite numbers, not {action}"
+            )
         robosuite = self.scene.env
         if self._real_arm is not None:
             action = self._real_arm.command(action, self._force, self.opening)

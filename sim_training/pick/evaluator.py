@@ -78,7 +78,9 @@ class PickEvaluator(FreeViewEvaluator):
 
     def check_looks(self, looks: Sequence[Look]) -> None:
         if any(look.clutter for look in looks):
-            raise InputError("the preset clutter is not for Pick, which always has solid clutter")
+            raise InputError(
+                "the preset 'clutter' is not for Pick, whose scenes have clutter of their own"
+            )
 
     def make_env(self, spec: PolicySpec, limits: Limits | None = None) -> PickEnv:
         """A checkpoint of Pick runs in every cell, so nothing of its own cell is used."""

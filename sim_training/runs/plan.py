@@ -45,16 +45,14 @@ class RunPlan:
 
         if not VIEWS[self.settings.view].takes_cell:
             raise InputError(
-                f"a {self.settings.view} view is trained for every cell, so takes no --cell"
+                f"a {self.settings.view} view is trained for every cell. Leave out --cell"
             )
         if self.task.workspace is None:
             raise InputError(
-                f"{self.task.name} has no workspace for one arm at a table, so takes no --cell"
+                f"{self.task.name} has no workspace for one arm at a table. Leave out --cell"
             )
         if self.settings.demos:
-            raise InputError(
-                "demonstrations are of robosuite's own arm and table, so take no --cell"
-            )
+            raise InputError("demonstrations use robosuite's own arm and table. Leave out --cell")
         if not find_look(self.settings.look).real_arm:
             raise InputError("--cell needs --look deploy, which has the cell's safety filter")
         if not _BASE_HEIGHTS[0] <= -cell.table_height <= _BASE_HEIGHTS[1]:

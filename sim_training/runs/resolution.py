@@ -38,7 +38,7 @@ def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settin
         choose("concept", name, task.spatial_concepts)
     if find_look(settings.look).is_for_evaluation:
         raise InputError(
-            f"the preset '{settings.look}' is for evaluation: training in it spoils the test"
+            f"the preset '{settings.look}' is kept unseen for evaluation, and not for training"
         )
     VIEWS[settings.view].check(task, settings)
     _check_teacher(task, settings)

@@ -50,13 +50,16 @@ class Update(Record):
     """The update."""
 
     batch: int = Field(256, ge=2, le=4096)
+    """Transitions in each update."""
     augmented: int = Field(256, ge=0, le=4096)
     """How many of a batch also get a jittered, overlaid copy."""
     rate: float = Field(1e-4, gt=0, le=1)
+    """The learning rate of the encoder, the actor and the critic."""
     actor_rate: float | None = Field(None, gt=0, le=1)
     """Of the actor, and of a bottleneck without concepts, in place of `rate`. An actor as quick
     as its critic saturates with its fingers open or shut, before the critic has seen a grasp."""
     masker_rate: Annotated[float, _NO_MASKER] = Field(1e-4, gt=0, le=1)
+    """The masker's learning rate."""
     optimiser: Literal["adam", "muon"] = "adam"
     """Of the matrices in the encoder and the actor. Muon's steps are orthogonal."""
     masker_optimiser: Annotated[Literal["adam", "muon"], _NO_MASKER] = "adam"
@@ -68,7 +71,9 @@ class Update(Record):
     auxiliary_rate: float = Field(1e-4, gt=0, le=1)
     """The same, for the losses that a baseline adds."""
     discount: float = Field(0.99, gt=0, lt=1)
+    """Of the reward, for each action."""
     return_steps: int = Field(3, ge=1, le=20)
+    """Rewards that are summed in the critic's target."""
     target_rate: float = Field(0.01, gt=0, le=1)
     """Of the target critic's Polyak update."""
     clean_weight: Annotated[float, _STATE_CRITIC] = Field(0.5, ge=0)
@@ -76,6 +81,7 @@ class Update(Record):
     augmented_weight: Annotated[float, _STATE_CRITIC] = Field(0.5, ge=0)
     """Beta of equation 10."""
     temperature: Annotated[float, _NO_INFONCE] = Field(0.1, gt=0)
+    """Of the contrastive loss, InfoNCE."""
     critic_input: Literal["image", "state"] = "image"
     """A critic on the simulator's state lets the actor's loss train the encoder."""
     state_batch: Annotated[int, _IMAGE_CRITIC] = Field(256, ge=2, le=4096)
@@ -89,6 +95,7 @@ class Update(Record):
     masker_warmup_steps: Annotated[int, _NO_STORED_MASKS] = Field(0, ge=0)
     """Until then, replay stores the simulator's masks in place of the untrained masker's."""
     spatial_weight: Annotated[float, _NO_CONCEPTS] = Field(1.0, ge=0)
+    """Weight of the loss on the concepts' positions."""
     offset_weight: Annotated[float, _NO_CONCEPTS] = Field(0.0, ge=0)
     """Weight of each concept's error relative to the first, which image shifts do not blur."""
     saturation_weight: float = Field(0.0, ge=0)
@@ -111,7 +118,9 @@ class Update(Record):
         if max(self.augmented, self.masker_batch or 0) > self.batch:
             raise ValueError(f"augmented and masker_batch cannot exceed batch, {self.batch}")
         if self.masker_learns_from == "critic" and self.masker_batch:
-            raise ValueError("a masker that learns from the critic takes no masker_batch")
+            raise ValueError(
+                "learning.masker_batch must be null for a masker that learns from the critic"
+            )
         return self
 
 
@@ -119,13 +128,17 @@ class Collection(Record):
     """Episodes and replay. Every count of steps is in 20 Hz control steps."""
 
     episode_steps: int = Field(500, ge=8, le=5000)
+    """The longest that an episode lasts."""
     episodes_per_round: int = Field(1, ge=1, le=64)
     """Up to this many cores collect a round, while the learner learns from the rounds before."""
     steps_per_update: float = Field(4.0, gt=0)
+    """Steps that are collected for each update."""
     random_steps: int = Field(4000, ge=1)
     """Steps before the first update, acted at random or by the teacher."""
     first_noise: float = Field(1.0, ge=0, le=2)
+    """Standard deviation of the exploration noise at the start."""
     last_noise: float = Field(0.1, ge=0, le=2)
+    """The same after `noise_steps`."""
     noise_steps: int = Field(1_000_000, ge=1)
     """Steps over which exploration noise falls, and a teacher hands over control."""
     held_share: float = Field(0.0, ge=0, le=0.9)
@@ -169,7 +182,9 @@ class Concepts(Record):
     """Pruning: the task's own concepts, those less the first, or those and the arm's."""
 
     visual: Annotated[Amount, _NO_MASK_LABELS] = "task"
+    """The bodies that the mask keeps."""
     spatial: Annotated[Amount, _NO_CONCEPTS] = "task"
+    """The points that the concept head predicts."""
     fingers: Annotated[bool, _NO_CONCEPTS] = False
     """Also predict the fingertips and weigh their gap, which masked colour barely shows."""
 
@@ -178,17 +193,23 @@ class Teaching(Record):
     """The run in which a teacher learns from the reward, on the simulator's state."""
 
     steps: int = Field(1_500_000, ge=1, le=10**9)
-    """The most that it gets. Raise it to carry on, until the student has begun."""
+    """The most that it gets. Raise it to continue, until the student has begun."""
     enough: float = Field(0.95, gt=0, le=1)
     """It stops once this share of its latest 40 trials succeed."""
     restart_share: float = Field(0.5, ge=0, le=0.75)
     """Share of steps in episodes that start where a demonstration or its best episodes got to."""
     noise_steps: int = Field(200_000, ge=1)
+    """Steps over which its exploration noise falls."""
     steps_per_update: float = Field(4.0, gt=0)
+    """Steps that are collected for each of its updates."""
     hidden: int = Field(128, ge=1, le=4096)
+    """Width of its hidden layers."""
     batch: int = Field(256, ge=2, le=4096)
+    """Transitions in each of its updates."""
     rate: float = Field(1e-3, gt=0, le=1)
+    """Its learning rate."""
     discount: float = Field(0.95, gt=0, lt=1)
+    """Of the reward, for each action."""
 
 
 class Settings(Record):
@@ -218,8 +239,9 @@ class Settings(Record):
     view: Literal["fixed", "free"] = "fixed"
     """With `free`, a calibrated camera may stand anywhere."""
     seed: int = Field(0, ge=0, lt=2**32)
+    """Of the first weights and of every random draw."""
     steps: int = Field(ge=1, le=10**9)
-    """20 Hz control steps. Raise it to carry on a finished run."""
+    """20 Hz control steps. Raise it to continue a finished run."""
     spawn: float | None = Field(None, ge=0, le=0.12)
     """Objects start within this many metres of the table's centre. null keeps robosuite's."""
     start_from: str | None = None
@@ -250,7 +272,9 @@ class Settings(Record):
         if sizes.mask_from == "rgb" and learning.masker_learns_from == "labels":
             raise ValueError("a masker on rgb needs learning.masker_learns_from: critic")
         if learning.masker_learns_from == "critic" and learning.critic_input == "state":
-            raise ValueError("a critic on state cannot teach the masker")
+            raise ValueError(
+                "the masker cannot learn from a critic that reads the simulator's state"
+            )
         return self
 
     @classmethod

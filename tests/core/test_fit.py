@@ -59,7 +59,7 @@ def test_a_cell_file_may_give_a_point_to_look_at(tmp_path, cell):
     [
         ("look_at: [540, 0, 90]", "line 6: camera.look_at.0: .*millimetres"),
         ("lookat: [0.5, 0, 0]", "Did you mean 'look_at'"),
-        ("look_at: [1.03, 0, 0.48]", "own position"),
+        ("look_at: [1.03, 0, 0.48]", "camera's position"),
         ("look_at: [0.5, 0, 0]\n  quaternion_xyzw: [0, 0, 0, 1]", "not both"),
     ],
 )

@@ -44,7 +44,7 @@ def test_an_object_may_stand_on_another_and_has_its_own_mass(tmp_path):
         (BLOCK.replace("0.5, 0", "500, 0"), "at"),
         (BLOCK.replace("0.5, 0", "1.5, 0"), "off the table"),
         (BLOCK + BLOCK.removeprefix("objects:\n"), "objects 1 and 2 overlap"),
-        (BLOCK + "camera: {at: [1, 0, 1], look_at: [1, 0, 1]}", "own position"),
+        (BLOCK + "camera: {at: [1, 0, 1], look_at: [1, 0, 1]}", "camera's position"),
         (BLOCK + "format_version: 2", "Upgrade"),
     ],
 )

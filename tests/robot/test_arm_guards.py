@@ -77,7 +77,10 @@ def test_a_swing_is_a_fault_that_ends_the_motion(spec, cell, angle, swings):
     for step in range(220):
         toy.set(joints=np.array([1, 0, -1, 0, 0, 0, 0]) * angle(step * 0.06))
         toy.step(seconds=0.06)
-    assert ("swings, joint 1" in toy.arm.cause.sentence, toy.target is None) == (swings, swings)
+    assert ("oscillates, with joint 1" in toy.arm.cause.sentence, toy.target is None) == (
+        swings,
+        swings,
+    )
     assert (toy.arm.cause.code == Code.OSCILLATION) == swings
 
 
@@ -100,7 +103,7 @@ def test_plants_are_drawn_by_seed_and_only_for_the_franky_arm():
     assert find_plant("random", 1) == find_plant("Random", 1) != find_plant("random", 2)
     friction = [find_plant("random", seed).friction[0] for seed in range(50)]
     assert 0.2 <= min(friction) < 0.3 < 1 < max(friction) <= 1.137
-    with pytest.raises(CggtError, match="arm franky"):
+    with pytest.raises(CggtError, match="'franky' as the arm"):
         sim_graph(plant="panda")
 
 

@@ -206,5 +206,5 @@ def test_a_camera_is_typed_as_a_position_and_a_point_to_look_at(calibrate, cell)
     rolled = calibrate(*overhead, "--roll", 90)[0]
     assert rolled.rotation[:, 0] == pytest.approx([1, 0, 0], abs=1e-5)
     assert "degrees away" in calibrate("--camera-at", 1, 0, 0.5, "--look-at", 2, 0, 0)[1]
-    assert "own position" in calibrate("--camera-at", 1, 0, 0.5, "--look-at", 1, 0, 0.5)[1]
+    assert "camera's position" in calibrate("--camera-at", 1, 0, 0.5, "--look-at", 1, 0, 0.5)[1]
     assert "--camera-at needs --look-at" in calibrate("--camera-at", 1, 0, 0.5)[1]

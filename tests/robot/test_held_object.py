@@ -239,7 +239,7 @@ def test_a_request_is_carried_out_once_and_keeps_its_own_outcome(spec, cell):
     toy.run(1)
     assert toy.arm.mode == Mode.RUNNING  # Begun by a service, so it has no requester to lose.
     assert toy.requests.hear("a", "home") == Reply(progress=Progress.ENDED, mode=Mode.READY)
-    assert "started again" in toy.requests.hear("from before a restart", "").cause.sentence
+    assert "was restarted" in toy.requests.hear("from before a restart", "").cause.sentence
 
 
 def test_the_fingers_let_go_as_wide_as_they_came_in_and_open_fully_at_home(toy):

@@ -142,7 +142,7 @@ def test_no_argument_is_lost(file, names):
     [
         ("real", {"dry_run": "ture"}, "dry_run must be true or false"),
         ("real", {"robot_ip": " "}, "robot_ip is required"),
-        ("real", {"namespace": "left arm"}, "a namespace is words"),
+        ("real", {"namespace": "left arm"}, "a namespace must be words"),
         ("real", {"parameters": "missing.yaml"}, "cannot read missing.yaml"),
         ("sim", {"robot_ip": "127.0.0.1"}, "unknown argument 'robot_ip'"),
         ("sim", {"seed": "1.5"}, "seed must be a whole number"),

@@ -67,7 +67,7 @@ def test_a_sweep_of_one_task_with_a_dot_in_a_variants_name(tmp_path):
     file.write_text("tasks: Lift\nseeds: 3\nvariants:\n  lr0.001:\n")
     assert [job.name for job in read_sweep(file)[1]] == ["Lift.lr0.001.cggt.3"]
     file.write_text("tasks: Lift\nvariants:\n  ../up:\n")
-    with pytest.raises(CggtError, match="a name is a letter"):
+    with pytest.raises(CggtError, match="a name must be a letter"):
         read_sweep(file)
 
 

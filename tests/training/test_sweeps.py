@@ -196,7 +196,7 @@ def test_the_comparison_gives_every_method_the_same(task, methods):
         ("tasks: [Lift]\nmethods: [sgnq]", "", "Did you mean 'sgqn'"),
         ("tasks: [Lift]\nseed: [1]", "", "Did you mean 'seeds'"),
         ("tasks: [Lift]\nvariants: {a: {setings: {}}}", "", "Did you mean 'settings'"),
-        ("tasks: [Lift]\nvariants: {../a: }", "", "a name is a letter, then"),
+        ("tasks: [Lift]\nvariants: {../a: }", "", "a name must be a letter, followed"),
         ("tasks: [Lift]\nsettings: {learning: {rat: 1}}", "", "Did you mean 'rate'"),
         ("tasks: [Lift]\nsettings: {seed: 1}", "", "List it under 'seeds'"),
         ("tasks: [Lift]\nevaluation: {looks: [hrad]}", "", "Did you mean 'hard'"),

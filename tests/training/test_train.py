@@ -223,7 +223,7 @@ def test_a_free_view_trains_and_is_evaluated(train, tmp_path, monkeypatch, capsy
 def test_a_free_view_takes_no_cell(cell, task, flags, tmp_path, capsys):
     cell.write(file := tmp_path / "cell.yaml")
     assert main(["train", task, *flags, "--cell", str(file), "--dry-run"]) == 1
-    assert "takes no --cell" in capsys.readouterr().err
+    assert "Leave out --cell" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -277,7 +277,7 @@ def test_flags_win_over_the_file_which_wins_over_the_recipe(tmp_path, capsys):
         ("train Lift --steps 0", "steps"),
         ("train Lift --frozen [yaw", "frozen"),
         ("train Lift --learning.saliency-quantil 1", "mean '--learning.saliency-quantile'"),
-        ("train Door --look hard", "is for evaluation"),
+        ("train Door --look hard", "is kept unseen for evaluation"),
         ("evaluate Lift --looks easy --textures nowhere", "nowhere is not a folder"),
         ("inspect Lift --trial nowhere", "not a readable ROS 2 bag"),
         ("train Lift --config nowhere.yaml", "cannot read nowhere.yaml"),

@@ -73,7 +73,9 @@ class Tabletop(Things):
         low, high = workspace[0, :2] + _MARGIN, workspace[1, :2] - _MARGIN
         self.area = np.array([np.maximum(low, AREA[0]), np.minimum(high, AREA[1])])
         if (self.area[0] > self.area[1]).any():
-            raise InputError("the workspace holds none of the table from 0.35 to 0.7 m out")
+            raise InputError(
+                "the workspace must include some of the table 0.35 to 0.7 m ahead of the base"
+            )
 
     def add_to(self, root: Element) -> None:
         assets, world = root.findall("asset")[0], root.findall("worldbody")[0]
@@ -127,7 +129,7 @@ class Tabletop(Things):
         from sim_training.pick.objects.heaps import heap  # It loads MuJoCo.
 
         if self.goal != "lift":
-            raise InputError(f"the goal {self.goal} needs the scene spaced, not {self.scene}")
+            raise InputError(f"the goal '{self.goal}' needs the scene 'spaced', not {self.scene}")
         self.target, self.place_point = int(rng.integers(self._targets)), None
         rest = [int(index) for index in rng.permutation(self._laid) if index != self.target]
         chosen = [int(index) for index in rng.permutation([self.target, *rest[: _IN_A_HEAP - 1]])]

@@ -23,7 +23,9 @@ JOB, LOG, RESULT, RUN = "job.json", "log.txt", "result.json", "run"
 
 def _safe(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z][\w.-]{0,59}", name):
-        raise ValueError("a name is a letter, then up to 59 letters, digits, dots, _ or -")
+        raise ValueError(
+            "a name must be a letter, followed by up to 59 letters, digits, dots, _ or -"
+        )
     return name
 
 

@@ -129,7 +129,9 @@ def _job_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> Non
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("cggt-robot", description="Operate a cell.")
+    parser = argparse.ArgumentParser(
+        "cggt-robot", description="Operate a robot, real or simulated."
+    )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, *, checkpoint: bool = False) -> argparse.ArgumentParser:

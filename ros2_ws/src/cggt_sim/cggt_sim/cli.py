@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         default=DEFAULT_PLANT,
         help="the franky arm's friction, rotors and payload. random draws them from the seed",
     )
-    add("--episodes", type=within(int, 1, 10_000), default=10)
+    add("--episodes", type=within(int, 1, 10_000), default=10, help="how many to run (default 10)")
     add("--out", type=Path, default=Path("demo"), metavar="DIR", help="for the video and the logs")
     add("--json", action="store_true", help="print one JSON object")
     add("--cell", default="", metavar="FILE", help="default: the cell that the checkpoint expects")
@@ -82,7 +82,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="OBJECT",
         help="your own objects: mesh files, box:WxLxH or cylinder:DxH",
     )
-    add("--goal", type=str.lower, choices=GOALS, default="lift")
+    add(
+        "--goal",
+        type=str.lower,
+        choices=GOALS,
+        default="lift",
+        help="what to do with the object (default lift)",
+    )
     add("--scene", default="", help=f"{', '.join(SCENES)}, or a YAML file: {SCENE_HELP}")
     add(
         "--cameras",

@@ -46,9 +46,11 @@ def sim_graph(
     arm, plant = choose("arm", arm, ARMS), choose("plant", plant, PLANTS)
     spec, layout = load_cell(checkpoint, cell)
     if arm != "franky" and plant != DEFAULT_PLANT:
-        raise InputError(f"the plant {plant} is one of franky-sim's. Choose the arm franky with it")
+        raise InputError(f"the plant {plant} is only for franky-sim. Choose 'franky' as the arm")
     if arm != "franky" and layout.fingers.extra_length:
-        raise InputError("robosuite's arm lacks the cell's custom fingers. Choose the arm franky")
+        raise InputError(
+            "robosuite's arm lacks the cell's custom fingers. Choose 'franky' as the arm"
+        )
     if arm == "franky" and spec.task not in _FRANKY_TASKS:
         raise InputError(f"franky-sim's cell holds only cggt's own tasks, and this is {spec.task}")
     objects = {"things": things, "goal": choose("goal", goal, GOALS)}
@@ -57,14 +59,16 @@ def sim_graph(
     else:
         objects["scene"] = scene and choose("scene", scene, (*SCENES, "FILE.yaml"))
     if objects["scene"] not in ("", "spaced") and objects["goal"] != "lift":
-        raise InputError(f"the goal {goal} needs the scene spaced, which leaves room for a place")
+        raise InputError(
+            f"the goal '{goal}' needs the scene 'spaced', which leaves room for a place"
+        )
     if "target" not in policy_class(spec).needs and (things or scene or objects["goal"] != "lift"):
         raise InputError(
             f"objects, a scene and a goal are for Pick, and the checkpoint is for {spec.task}"
         )
     if is_scene_file(scene):
         if things:
-            raise InputError("a scene file names its own objects, so give no others")
+            raise InputError("a scene file lists its own objects. Leave out --things")
         cell = _cell_for_scene(Path(objects["scene"]), spec, layout) or cell
     if things:
         _check_objects(things)

@@ -43,9 +43,9 @@ class OscillationCheck:
             sides = off_middle[np.abs(off_middle) > allowed / 2] > 0
             if np.count_nonzero(np.diff(sides)) >= _SWEEPS:
                 return Cause(
-                    f"the arm swings, joint {number} by {np.degrees(np.ptp(angles)):.0f} degrees, "
-                    "so its motion was ended. Set dynamics.friction to zeros in the cell file, "
-                    "and check the load in Desk",
+                    f"the arm oscillates, with joint {number} moving by "
+                    f"{np.degrees(np.ptp(angles)):.0f} degrees, so its motion was ended. Set "
+                    "dynamics.friction to zeros in the cell file, and check the load in Desk",
                     Code.OSCILLATION,
                 )
         return NO_CAUSE

@@ -56,7 +56,9 @@ class Requests:
     def _carry_out(self, requester: str, command: str) -> Reply:
         try:
             if not command:
-                raise RefusedError("the arm node has started again meanwhile", Code.UNKNOWN_REQUEST)
+                raise RefusedError(
+                    "the arm node was restarted during the motion", Code.UNKNOWN_REQUEST
+                )
             if command not in self._commands:
                 sentence = unknown("command", command, self._commands)
                 raise RefusedError(sentence, Code.UNKNOWN_REQUEST)

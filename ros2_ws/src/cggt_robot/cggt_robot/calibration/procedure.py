@@ -109,7 +109,7 @@ class Procedure:
                         raise InputError(f"drop takes the number of a view, up to {len(views)}")
                     views.pop(int(answer[4:]) - 1)
                 elif answer:
-                    raise InputError(f"'{answer}' is none of those")
+                    raise InputError(f"'{answer}' is not one of the choices")
                 else:
                     view, lens = self._view()
                     views.append(view)

@@ -60,7 +60,7 @@ class Selector:
             client.wait_for("Pick", self._publisher.get_subscription_count, seconds)
         except GaveUpError:
             raise RefusedError(
-                "the graph's checkpoint takes no target. Run `cggt-robot use Pick`",
+                "the graph is not running Pick. Run `cggt-robot use Pick`",
                 Code.WRONG_CHECKPOINT,
             ) from None
         client.wait_for("the policy to take the request", taken, seconds)

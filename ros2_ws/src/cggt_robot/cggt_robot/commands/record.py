@@ -16,7 +16,7 @@ from policy_core.errors import InputError
 
 def run(options: argparse.Namespace) -> None:
     if options.last and options.out:
-        raise InputError("--last saves into the graph's own folder of faults, so takes no --out")
+        raise InputError("--last saves into the graph's folder of fault bags. Leave out --out")
     out = options.out or Path(time.strftime("recording-%Y%m%d-%H%M%S"))
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out")

@@ -107,7 +107,7 @@ def real_graph(
         raise InputError("robot_ip is required: the address of the Franka's control unit")
     if camera == "bag" and not (bag and dry_run):
         raise InputError(
-            "camera:=bag needs bag:=FOLDER and dry_run:=true: a recording is blind to the arm"
+            "camera:=bag needs bag:=FOLDER and dry_run:=true: a recording cannot guide a real arm"
         )
     if not (cell or calibrating):
         raise InputError("cell is required. To measure one, launch with calibrating:=true")

@@ -105,7 +105,9 @@ def _argument(name: str, text: str, defaults: dict[str, Any]) -> Any:
 def _namespace(outer: str, own: str) -> str:
     namespace = posixpath.join("/", outer, own).rstrip("/")
     if not re.fullmatch(r"(/[A-Za-z_]\w*)*", namespace, re.ASCII):
-        raise InputError(f"a namespace is words of letters, digits and _, joined by /, not '{own}'")
+        raise InputError(
+            f"a namespace must be words of letters, digits and _, joined by /, not '{own}'"
+        )
     return namespace or "/"
 
 

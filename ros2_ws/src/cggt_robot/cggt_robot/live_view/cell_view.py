@@ -117,7 +117,7 @@ class CellView:
             if depths and max(depths.values()) > -reach:
                 return np.array(max(depths, key=depths.__getitem__).point)
         if (point := picture.point_at(shares, self.cell.table_height)) is None:
-            raise InputError("that is not on the table")
+            raise InputError("that point is not on the table")
         return point
 
     def point_in_scene(self, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:

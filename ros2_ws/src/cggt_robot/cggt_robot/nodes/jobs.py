@@ -105,7 +105,7 @@ class JobsNode(CggtNode):
             into = goal.place_words or self._frames.in_base(goal.place, self._camera)
             return lambda: self._robot.pick(target, into=into)
         if goal.mode != goal.PLACE_AT:
-            raise InputError(f"mode is LIFT, PLACE_AT or PLACE_INTO, and not {goal.mode}")
+            raise InputError(f"mode must be LIFT, PLACE_AT or PLACE_INTO, not {goal.mode}")
         place = self._frames.in_base(goal.place, self._camera)
         return lambda: self._robot.pick(target, place)
 

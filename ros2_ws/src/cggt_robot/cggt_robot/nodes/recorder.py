@@ -36,7 +36,9 @@ class RecorderNode(CggtNode):
         os.nice(10)
         self._folder = Path(self.parameter("faults", "faults")).expanduser().absolute()
         if self._folder.is_file():
-            raise InputError(f"faults names a folder, and {self._folder} is a file")
+            raise InputError(
+                f"the parameter faults must name a folder, and {self._folder} is a file"
+            )
         self._fault_bags = FaultBags(self._folder)
         self._recent: deque[Recorded] = deque()
         self._bytes, self._is_in_fault = 0, False
@@ -85,7 +87,7 @@ class RecorderNode(CggtNode):
         path = next(each for each in paths if not each.exists())
         try:
             if not self._recent:
-                raise CggtError("nothing has been heard")
+                raise CggtError("no message has been recorded yet")
             self._folder.mkdir(parents=True, exist_ok=True)
             if is_fault:
                 self._fault_bags.make_room(self._bytes + _OVERHEAD_BYTES)
