@@ -1,7 +1,8 @@
 """Corrected trials in a cell that training never drew, and the success before and after them.
 
 The learner sees the cell only through the bags that the graph records. Each stage keeps its result
-in --out, so the same command resumes.
+in --out, so the same command resumes. Both cells of a task share that folder, and the two stages
+that are the same for them.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from sim_training.recordings.task_method import METHOD
 from sim_training.settings import flatten
 
 _TRIAL_SECONDS = 30
+_SHARED_STAGES = ("shipped_in_original", "control_training")
 _TRIALS_SEED = 9000  # Episodes are judged from --seed, which is below it.
 
 
@@ -87,8 +89,8 @@ def _train(task: str, out: Path, *flags: object) -> dict[str, Any]:
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
-    task, difference, out = options.task, options.difference, options.out
-    trials, tuned, control = out / "trials", out / "fine-tuned", out / "control"
+    task, difference, out = options.task, options.difference, options.out / options.difference
+    trials, tuned, control = out / "trials", out / "fine-tuned", options.out / "control"
     same = [
         word
         for k, v in flatten(METHOD.continued).items()
@@ -115,7 +117,8 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
     out.mkdir(parents=True, exist_ok=True)
     report = {"hardware": describe_hardware(), "seed": options.seed}
     for name, stage in stages.items():
-        if not (file := out / f"{name}.json").exists() and name in (options.stages or stages):
+        file = (options.out if name in _SHARED_STAGES else out) / f"{name}.json"
+        if not file.exists() and name in (options.stages or stages):
             write_atomically(file, json.dumps(stage()))
         if file.exists():
             report[name] = json.loads(file.read_text())
