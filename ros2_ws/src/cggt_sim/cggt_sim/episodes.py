@@ -19,7 +19,7 @@ from cggt_robot.arm.exclusive_control import DISCOVERY_SECONDS
 from cggt_robot.client.graph_client import GraphClient
 from cggt_robot.client.selector import Selector
 from cggt_robot.launching.graph import NodeSpec, network_environment
-from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode, RefusedError
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode, RefusedError, StopError
 from cggt_robot.status.records import ArmStatus, PolicyHealth
 from cggt_sim import names as sim_names
 from cggt_sim import wire
@@ -101,10 +101,19 @@ class Operator:
                 client.request(names.DISARM)
         if client.arm.holding:  # An operator would take the object from the fingers.
             client.move_fingers(closed=False)
-        while client.home().mode != Mode.READY:  # The fingers were still closing on it.
+        while not self._has_gone_home():
             client.move_fingers(closed=False)
         placements = int(client.call(sim_names.PLACE))
         client.wait_for("the objects", lambda: self.cell.placements == placements, 30)
+
+    def _has_gone_home(self) -> bool:
+        """Fingers that were still closing may turn out to hold an object, or to hold none."""
+        try:
+            return self.client.home().mode == Mode.READY
+        except StopError as error:
+            if error.code is not Code.SLIPPED:
+                raise
+            return False
 
     def retry(self, ask: Callable[[], object]) -> None:
         """A refusal is waited out for a moment, since the last fault may still be clearing."""
