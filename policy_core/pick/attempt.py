@@ -183,6 +183,7 @@ class Attempt:
                 yield
                 if (reason := watch()) or check.is_confirmed:
                     break
+        reason = reason or (yield from self._let_grip_settle(watch))
         reason = Reason.NOT_LIFTED if reason is Reason.BLOCKED else reason
         if reason in PUT_BACK:
             return (yield from self._put_back(self._origin)) or reason
@@ -207,7 +208,7 @@ class Attempt:
     def _let_grip_settle(self, watch: Watch) -> Step:
         """An object may turn in the fingers and then be firm, or slip on and fall."""
         for _ in range(self._config.fingers.slipped_frames):
-            if not self._fingers.is_creeping:
+            if self._fingers.grip is Grip.FIRM and not self._fingers.is_creeping:
                 return None
             yield
             if reason := watch():
