@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from toy_arm import CLOSED, OPEN, Toy, doubting
+from toy_arm import CLOSED, OPEN, STEP, Toy, doubting
 
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.supervisor import Supervisor
@@ -58,6 +58,20 @@ def test_an_object_that_slips_on_the_way_is_not_reported_as_put_back(toy, cleara
     toy.is_held, toy.object = False, np.zeros(3)
     toy.finish()
     assert (toy.arm.mode, "slipped" in toy.arm.cause.sentence) == (Mode.STOPPED, True)
+
+
+@pytest.mark.parametrize("motion", ["put back", "home"])
+def test_an_object_that_is_squeezed_out_is_set_down_before_it_falls(toy, motion):
+    toy.pick_up(by=(0.2, 0, 0.01))
+    toy.arm.stop()
+    toy.motions[motion]()
+    highest = 0.0
+    while toy.arm.mode.is_moving:
+        toy.width -= 0.003 * STEP
+        toy.step()
+        highest = max(highest, toy.clearance)
+    assert (toy.arm.cause.code, toy.is_held, toy.fall) == (Code.SLIPPED, False, 0)
+    assert highest < 0.1 and toy.state.finger_gap > toy.width
 
 
 @pytest.mark.parametrize("by_command", [True, False], ids=["grip", "before the node started"])

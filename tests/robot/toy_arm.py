@@ -38,6 +38,7 @@ class Toy:
         self.rests_at, self.weight, self.is_held, self.fall = 0.14, 1.0, False, 0.0
         """That point's height on whatever is below it, newtons, and the furthest it has fallen."""
         self.push, self.lift, self.has_room, self.alarm = np.zeros(3), 0.0, True, NO_CAUSE
+        self.width = WIDTH
         self.closed, self._late_fingers = False, deque([False] * hand_delay)
         self.publishers, self.obstacles = Counter(), ()
         self.arm = Supervisor(
@@ -156,10 +157,10 @@ class Toy:
         position, gap = self.state.grip.position, self.state.finger_gap
         if self.is_held:
             self.object = position.copy()
-        is_between = gap >= WIDTH and math.dist(position, self.object) < 0.01
+        is_between = gap >= self.width and math.dist(position, self.object) < 0.01
         closes = self._late_fingers.popleft()
-        gap = max(gap - 0.02, WIDTH * is_between) if closes else min(gap + 0.02, 0.08)
+        gap = max(gap - 0.02, self.width * is_between) if closes else min(gap + 0.02, 0.08)
         if self.is_held and not closes:
             self.fall, self.object[2] = max(self.fall, self.clearance), self.rests_at
-        self.is_held = closes and is_between and gap == WIDTH
+        self.is_held = closes and is_between and gap == self.width
         self.set(finger_gap=gap)

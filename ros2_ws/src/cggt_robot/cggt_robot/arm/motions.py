@@ -35,6 +35,7 @@ _FURTHEST_FROM_HOME = (0.5, 100.0)
 # Metres.
 _OPEN_SLACK = 0.01
 _STALL_TRAVEL = 0.001
+_SLIPPING = 0.002  # By which the gap shrinks on the way, round an object that will not stay.
 _ON_THE_TABLE = 0.03  # Of the grip point. Here the filter's floor keeps the hand from pressing.
 _ABOVE_ORIGIN = 0.015  # A support that is higher by more than this is a different one.
 _APPROACH_HEIGHT = 0.025
@@ -227,9 +228,21 @@ class Motions:
             )
 
     def _carry_to(self, goal: Pose) -> Iterator[Target]:
+        gap = self._state().finger_gap
         for target in self._move_to(goal, closed=True):
             self._check_grasp()
+            if self._grasp.origin is not None and self._state().finger_gap < gap - _SLIPPING:
+                yield from self._abandon(self._grasp.origin)
             yield target
+
+    def _abandon(self, origin: Pose) -> Iterator[Target]:
+        """An object that is being squeezed out would fall before the end of a slow way."""
+        yield from self._approach(self._above(self._state().grip, origin.position[2]))
+        yield from self.set_down()
+        raise StopError(
+            "the object was slipping out of the fingers, and has been set down under the hand",
+            Code.SLIPPED,
+        )
 
     def _check_grasp(self) -> None:
         if not self._grasp.is_loaded:

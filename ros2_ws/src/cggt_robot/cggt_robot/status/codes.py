@@ -83,7 +83,7 @@ class Code(StrEnum):
     """The object pulls down with more than 80% of `limits.max_force`.
     Remedy: Put it back, and check that it is not stuck."""
     SLIPPED = auto()
-    """The object has left the fingers.
+    """The object has left the fingers, or was slipping and has been set down.
     Remedy: Find it. If it is heavy, raise `dynamics.grasp_force`."""
     ORIGIN_OCCUPIED = auto()
     """Something else now stands where the held object was picked up.
