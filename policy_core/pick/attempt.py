@@ -261,15 +261,12 @@ class Attempt:
 
         self.phase, scene.carried = Phase.CARRYING, self.load.box(config.verify.sag)
         motion, slack = plan.motion.placing_shifted(self._shift_in_hand()), config.execute
-        early = slack.release_stalled + motion.set_down[-1].creep - config.plan.creep
         rise, *carry = motion.carry
         if rise.pose.position[2] > self._executor.grip.position[2] + config.plan.lined_up:
             carry.insert(0, rise)
-        reason = (
-            (yield from self._go(carry, watch, slack.near_enough))
-            or (yield from self._go(motion.set_down, self._grip_failure, early))
-            or (yield from self._let_go())
-        )
+        reason = yield from self._go(carry, watch, slack.near_enough)
+        has_slid = self._fingers.gap < self.load.gap - config.fingers.slid
+        reason = reason or (yield from self._set_down(motion.set_down[-1], has_slid))
         scene.carried = None
         if reason:
             return reason
@@ -279,7 +276,17 @@ class Attempt:
         yield from self._go(motion.retreat)
         self._fingers.open()
         lower = (above + config.place.set_down) * (above > slack.release_stalled)
-        return (yield from self._verify_place(spot + np.array([0, 0, lower])))
+        rises = {lower, 0.0} if has_slid else {lower}
+        return (yield from self._verify_place([spot + np.array([0, 0, each]) for each in rises]))
+
+    def _set_down(self, place: Keyframe, has_slid: bool) -> Step:
+        """An object that has slid down between the fingers lands early."""
+        config = self._config
+        if has_slid:
+            place = place._replace(creep=place.creep + config.execute.most_slide)
+        early = config.execute.release_stalled + place.creep - config.plan.creep
+        reason = yield from self._go([place], self._grip_failure, early)
+        return reason or (yield from self._let_go())
 
     def _shift_in_hand(self) -> np.ndarray:
         """The hand may have stopped short, and closing fingers draw an object to their middle."""
@@ -302,18 +309,20 @@ class Attempt:
         executor.may_only_sink = False
         return None if fingers.has_let_go else Reason.NOT_RELEASED
 
-    def _verify_place(self, foot: np.ndarray) -> Step:
+    def _verify_place(self, feet: Sequence[np.ndarray]) -> Step:
+        """The object may stand with its foot at any of these."""
         self.phase, plan, scene = Phase.VERIFYING, self._plan, self._scene
         assert plan.placement is not None
         shape, config = plan.placement.shape, self._config.verify
-        points, middle = foot + shape.points, foot + np.array([0, 0, shape.height / 2])
+        points, middle = feet[0] + shape.points, feet[0] + np.array([0, 0, shape.height / 2])
         reason, good = Reason.PLACING_UNSEEN, 0
         for may_step_aside in (True, False):
             scene.memory.forget()
             for _ in range(config.frames_to_search):
                 yield
                 view = scene.local_view_at(middle)
-                doubt = check_release(view, plan.placement, foot, config)
+                doubts = [check_release(view, plan.placement, each, config) for each in feet]
+                doubt = doubts[0] if all(doubts) else None
                 reason, good = doubt or reason, (good + 1) * (doubt is None)
                 if good == config.frames_to_confirm:
                     self.is_done = True

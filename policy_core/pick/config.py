@@ -120,6 +120,9 @@ class GraspConfig:
     clean_weight: float = 0.25  # Of the chance that nothing is pushed, against that of holding.
     margin_weight: Cost = 0.01  # For each unit of its logit, which parts grasps that all seem sure.
     tilt_cost: Cost = 0.06  # For each radian, since the arm turns further and may not get there.
+    lean_cost: Cost = (
+        0.8  # For a lean along the fingers' stroke, which tips an object to be placed.
+    )
     narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
     shallow_cost: Cost = 0.2  # For fingertips that only reach the object,
     full_overlap: Metres = 0.035  # and nothing once they reach this far over it.
@@ -238,6 +241,7 @@ class FingerConfig:
     settling_frames: Frames = 25  # for this long at most, since a soft object goes on giving.
     creeping: Metres = 0.0006  # One that shrinks by more in the air is losing its object,
     given: Metres = 0.001  # once it has given this much in all.
+    slid: Metres = 0.003  # A gap that has shrunk by more on the way holds the object higher up.
     hand_delay: Frames = 15  # A real Hand may take a second to respond.
     slipped_frames: Frames = 8  # With a gap that fits no object.
     stroke_frames: Frames = 50  # A delay and a whole stroke, twice over.
@@ -250,6 +254,7 @@ class ExecuteConfig:
     put_backs: int = 2  # Of those, that lifted the wrong thing.
     replans: int = 5  # For a scene that keeps changing, likewise.
     put_back_stalled: Metres = 0.025  # Above where it was taken, within which it has landed.
+    most_slide: Metres = 0.03  # By which an object that has slid in the fingers may hang lower.
     near_enough: Metres = 0.012  # From its goal, within which a stalled hand goes on.
     release_stalled: Metres = 0.01  # Likewise at the place. It is the furthest an object can fall.
 

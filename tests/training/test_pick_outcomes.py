@@ -163,6 +163,25 @@ def test_an_object_whose_foot_is_misjudged_is_not_driven_into_the_table(monkeypa
     assert result.is_done and result.newtons < 25 and max(cell.opened_at) < 0.005
 
 
+def test_an_object_that_has_slid_down_in_the_fingers_is_still_placed():
+    cell, slid = Cell((0.04, 0.05, 0.12)), []
+    cell.start(PLACE)
+
+    def sense():
+        scene = cell.env.scene
+        if not slid and cell.phase == Phase.CARRYING and scene.grip_pose().position[1] > -0.05:
+            scene.data.qpos[
+                scene.model.joint(scene.model.body("object0").jntadr[0]).qposadr + 2
+            ] -= 0.02
+            slid.append(True)
+        return cell.with_gap(
+            scene.finger_gap() - 0.005 * (bool(slid) and cell.phase == Phase.CARRYING)
+        )
+
+    result = cell.run(sense)
+    assert slid and result.outcome == "done" and result.newtons < 25
+
+
 def test_a_block_is_taken_by_two_faces_and_not_by_two_corners(cell):
     errors = []
     for degrees in range(5, 90, 12):

@@ -28,6 +28,7 @@ class GraspCosts:
     selection: Selection
     failed: Sequence[Grasps]
     """Those that were tried in vain."""
+    has_place: bool = False
 
     def __call__(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
         """It is infinite for one that the arm may not or cannot reach."""
@@ -38,6 +39,7 @@ class GraspCosts:
         costs += self._of_neighbours(item, grasps) + self._of_failures(grasps)
         costs += self._of_selection(item, grasps) + self._of_shallowness(item, grasps)
         costs += self._of_skew(item, grasps) + self._of_height(item, grasps)
+        costs += config.lean_cost * self.has_place * np.abs(grasps.rotations[:, 2, 0])
         is_out = self.is_outside(grasps) | self._has_no_headroom(grasps)
         is_out |= unseen > config.most_unseen
         is_tilted = ~is_out & (grasps.tilts > config.surely_reached)

@@ -63,7 +63,7 @@ class Planner:
     ) -> None:
         self._snapshot, self._seen, self._selection = snapshot, seen, selection
         self._config = config = snapshot.config
-        self._costs = GraspCosts(snapshot, seen, selection, failed)
+        self._costs = GraspCosts(snapshot, seen, selection, failed, placement_of is not None)
         clearance, floor = config.grasp.fingertip_clearance, snapshot.reach.floor
         self._limits = Limits(config.hand, openings, seen.view.table, clearance, floor)
         self._paths_for, self._spots_at = cache(snapshot.paths), cache(_spots_at)
