@@ -27,8 +27,8 @@ from sim_training.tasks import Task
 
 _SCALES = {"cubeA_main": (0.9, 0.9, 1.4), "cubeB_main": (1.15, 1.15, 0.65)}
 _SCALES |= dict.fromkeys(("RoundNut_main", "peg2"), (0.85, 0.85, 1))
-_SENSOR = {"noise_at_one_metre": 0.014, "hole_width": 2.0, "hole_share": 0.25}
-_LATE_FRAMES = 9  # 300 ms, three times the most that training draws.
+_SENSOR = {"noise_at_one_metre": 0.014, "hole_width": 2.0, "hole_share": 0.25, "scale": 0.98}
+_LATE_ARM, _LATE_FINGERS = 5, 36  # Frames: 170 ms and 1.2 s. Training draws up to 100 and 300 ms.
 _PATIENCE_SECONDS, _DISAGREEMENT, _MEMORY = 12, 0.35, 0.9
 _TREMOR = 0.03
 
@@ -46,13 +46,16 @@ class ScaledBodies(Things):
 
 
 class StandInWorld(RobosuiteWorld):
-    """Its arm may get each target late."""
+    """Its arm may get each target late, and its fingers later still."""
 
     late: deque[Target | None]
 
     def advance(self, seconds: float, target: Target | None, payload: float = 0.0) -> float:
         self.late.append(target)
-        return super().advance(seconds, self.late[0], payload)
+        arm, fingers = self.late[-min(len(self.late), 1 + _LATE_ARM)], self.late[0]
+        if arm and fingers:
+            arm = replace(fingers, pose=arm.pose)
+        return super().advance(seconds, arm, payload)
 
     def taught_action(self) -> np.ndarray:
         assert self._scene.task.teacher is not None
@@ -76,7 +79,7 @@ class StandInCell(CellNode):
         if self._difference == "sizes":
             task = replace(task, things=(*task.things, ScaledBodies()))
         self._stand_in = StandInWorld(self._spec, self._cell, spawn, task, mass)
-        self._stand_in.late = deque(maxlen=1 + _LATE_FRAMES * (self._difference == "dynamics"))
+        self._stand_in.late = deque(maxlen=1 + _LATE_FINGERS * (self._difference == "dynamics"))
         return self._stand_in
 
     def _on_report(self, message: DiagnosticArray) -> None:
