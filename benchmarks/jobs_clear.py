@@ -71,7 +71,10 @@ def _table(seed: int, shapes: list[str]) -> dict[str, Any]:
             str(each.reason) for each in result.picks if each.outcome != Outcome.PLACED
         ],
         "claims_too_much": result.moved > arrived
-        or (not (result.interruption or result.unseen) and left < OBJECTS - arrived),
+        or (
+            not (result.interruption or result.unseen)
+            and left + len(result.dropped) < OBJECTS - arrived
+        ),
         "is_exact": result.moved == arrived
         and not result.interruption
         and left == OBJECTS - arrived,

@@ -152,6 +152,12 @@ def test_a_table_that_the_camera_sees_only_in_part_is_never_called_clear():
     assert 0.2 < result.unseen < 0.9 and "objects may be left there" in str(result)
 
 
+def test_a_table_from_which_an_object_was_dropped_is_never_called_clear():
+    result = clear(Table({A: [doubt(Reason.DROPPED)], B: []}))
+    assert (bool(result), result.left, len(result.dropped)) == (False, (), 1)
+    assert "at 0.400 0.100 0.020: it fell on its way" in str(result)
+
+
 def test_a_camera_that_is_doubted_never_gives_a_cleared_table():
     table = Table({A: []})
     table.blindness = Reason.MISCALIBRATED

@@ -74,14 +74,22 @@ class ClearResult:
         """How many objects were seen to arrive."""
         return sum(each.outcome is Outcome.PLACED for each in self.picks)
 
+    @property
+    def dropped(self) -> tuple[PickResult, ...]:
+        """Those in which the object fell on its way. It may lie where the camera cannot see."""
+        return tuple(each for each in self.picks if each.reason is Reason.DROPPED)
+
     def __bool__(self) -> bool:
-        return not (self.left or self.interruption or self.unseen)
+        return not (self.left or self.interruption or self.unseen or self.dropped)
 
     def __str__(self) -> str:
         failures = len(self.picks) - self.moved
         moved = f"{self.moved} moved" + f", {failures} failed tries" * bool(failures)
+        lines = [
+            f"  {each.object}: it fell on its way, and may lie anywhere" for each in self.dropped
+        ]
         if self.interruption:
-            return f"{moved}, and then it ended early: {self.interruption}"
-        lines = [f"  {each.object}: {each.cause}" for each in self.left]
+            return "\n".join([f"{moved}, and then it ended early: {self.interruption}", *lines])
+        lines += [f"  {each.object}: {each.cause}" for each in self.left]
         lines += [f"  {self.of_unseen}"] * bool(self.unseen)
         return "\n".join([f"{moved}, {len(self.left)} left", *lines])
