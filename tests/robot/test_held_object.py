@@ -74,6 +74,19 @@ def test_an_object_that_is_squeezed_out_is_set_down_before_it_falls(toy, motion)
     assert highest < 0.1 and toy.state.finger_gap > toy.width
 
 
+@pytest.mark.parametrize("hand_delay", [0, 6, 20])
+def test_a_policy_that_lifts_too_soon_waits_only_for_fingers_that_are_late(spec, cell, hand_delay):
+    toy = Toy(spec, cell, hand_delay=hand_delay)
+    toy.go_home()
+    toy.start()
+    toy.drive_to(toy.object, OPEN)
+    toy.run(0.55, CLOSED)
+    toy.run(0.25, CLOSED + UP / 4)
+    assert (toy.state.grip.position[2] > toy.rests_at + 0.02) == (hand_delay < 10)
+    toy.run(1.5, CLOSED + UP / 4)
+    assert toy.is_held and toy.clearance > 0.04
+
+
 @pytest.mark.parametrize("by_command", [True, False], ids=["grip", "before the node started"])
 def test_an_object_of_unknown_origin_is_only_let_go_by_release(toy, by_command):
     toy.object = toy.home.position.copy()

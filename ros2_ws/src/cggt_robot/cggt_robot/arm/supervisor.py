@@ -346,7 +346,7 @@ class Supervisor:
         self._follower = ActionFollower(self._actuator, self._motions)
 
     def _follow(self, action: np.ndarray) -> None:
-        if target := self._follower.target_for(action):
+        if target := self._follower.target_for(action, by_policy=self.mode == Mode.RUNNING):
             self._command(target)
 
     def _begin(self, mode: Mode, motion: Motion) -> None:
