@@ -14,6 +14,7 @@ from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.kinematics import grip_in_base
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
+from policy_core.late_fingers import LateFingers
 from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.observation import RobotState, as_pose, numbers
 from policy_core.runtime.output import PolicyOutput
@@ -82,6 +83,8 @@ class Controller:
         self._force = ForceEstimator(self.cell.limits)
         self._last: Target | None = None
         self._held: Pose | None = None
+        self._closing: LateFingers | None = None
+        self._seconds = 0.0
         self._support: np.ndarray | None = None
         self._stop: Doubt | None = None
         """It stands until the next `reset`."""
@@ -105,6 +108,7 @@ class Controller:
         reading = -numbers("force", force, (6,) if np.size(force) == 6 else (3,))[:3]
         output = self.policy.step(rgb, depth, intrinsics, self.cell.camera.pose, robot)
         last = self._last or self._begin(robot, reading)
+        self._seconds += 1 / CONTROL_HZ
         # Closed fingers that are still nearly open may be round an object as wide as they go.
         is_loaded = last.gripper_closed and robot.finger_gap > _EMPTY_GAP
         self._weigh(robot, reading, is_loaded)
@@ -116,10 +120,18 @@ class Controller:
         else:
             would_drop = is_loaded and output.action[6] < 0 and not self._is_supported(robot)
             action = _LOWERING if would_drop else output.action
-            self._held = None
-            self._last = self._filter.target(action, robot.grip_pose, self._force.contact)
+            self._held, self._last = None, self._target(action, robot, last)
         target = self._last.pose @ self._hand.grip_in_end_effector.inverse()
         return Command(target.matrix, self._last.gripper_closed, self._force.payload, output)
+
+    def _target(self, action: np.ndarray, robot: RobotState, last: Target) -> Target:
+        grip, gap = robot.grip_pose, robot.finger_gap
+        if pose := self._closing and self._closing.pose_to_keep(self._seconds, gap):
+            return Target(self._filter.admit(pose, grip, is_landing=True), True)
+        target = self._filter.target(action, grip, self._force.contact)
+        if target.gripper_closed != last.gripper_closed:
+            self._closing = LateFingers(self._seconds, grip, gap) if target.gripper_closed else None
+        return target
 
     def _grip_pose(self, end_effector: Pose | ArrayLike) -> Pose:
         if not isinstance(end_effector, Pose) and np.shape(end_effector) == (16,):

@@ -67,6 +67,24 @@ def test_it_lifts_a_kilogram_despite_a_bias_and_then_holds_it():
     assert driver.arm.world.score().success
 
 
+def test_a_policy_that_lifts_before_a_slow_hand_has_closed_is_kept_waiting(monkeypatch):
+    driver = Driver()
+    arm = driver.arm
+    while not (closing := driver.ask()).close_fingers:
+        assert not closing.doubt
+        arm.move(closing.target, False)
+    at_command = arm.world.arm_state().grip.position[2]
+    lifting = replace(closing.output, action=np.array([0, 0, 0.1, 0, 0, 0, 1]))
+    monkeypatch.setattr(driver.controller.policy, "step", lambda *_: lifting)
+    heights = []
+    for step in range(80):
+        command = driver.ask()
+        arm.move(command.target, step >= 24, command.payload)
+        heights.append(arm.world.arm_state().grip.position[2] - at_command)
+    assert heights[28] < 0.005 and heights[-1] > 0.04
+    assert arm.state().width == pytest.approx(0.045, abs=0.007)
+
+
 def test_an_object_that_is_too_heavy_is_left_where_it_stands():
     driver = Driver(kilograms=3.0)
     assert driver.run().reason == Reason.TOO_HEAVY

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from cggt_robot.arm.actuator import Actuator
-from cggt_robot.arm.late_fingers import LateFingers
 from cggt_robot.arm.motions import Motions
 from cggt_robot.status.codes import Cause, Code
+from policy_core.late_fingers import LateFingers
 from policy_core.safety import Target
 
 _LEAST_LIFT = 0.05  # Metres.
@@ -21,21 +21,22 @@ class ActionFollower:
     def __init__(self, actuator: Actuator, motions: Motions) -> None:
         self._actuator, self._motions = actuator, motions
         self._setting_down: Iterator[Target] | None = None
-        self._has_set_down, self._late_fingers = False, LateFingers()
+        self._has_set_down = False
+        self._closing: LateFingers | None = None
         self.opening: float | None = None
         """The gap that the policy wants between open fingers."""
 
     def target_for(self, action: np.ndarray, *, by_policy: bool) -> Target | None:
         """None while an object is being set down. A person waits for the fingers unaided."""
         actuator, state = self._actuator, self._actuator.known_state()
-        if pose := self._late_fingers.pose_to_keep(state, actuator.grasp.is_settled):
+        if pose := self._closing and self._closing.pose_to_keep(state.time, state.finger_gap):
             actuator.filter.check_force(actuator.force.contact)
             return Target(pose, True, self.opening)
         target = actuator.filter.target(action, state.grip, actuator.force.contact)
         if not target.gripper_closed:
-            self._late_fingers.forget()
+            self._closing = None
         elif by_policy and not (actuator.grasp.is_closed or actuator.dry_run):
-            self._late_fingers.told_to_close(state)
+            self._closing = LateFingers(state.time, state.grip, state.finger_gap)
         if target.gripper_closed:
             self._setting_down = None
         elif actuator.is_holding and self._setting_down is None:
