@@ -74,7 +74,7 @@ def test_a_policy_that_lifts_before_a_slow_hand_has_closed_is_kept_waiting(monke
         assert not closing.doubt
         arm.move(closing.target, False)
     at_command = arm.world.arm_state().grip.position[2]
-    lifting = replace(closing.output, action=np.array([0, 0, 0.1, 0, 0, 0, 1]))
+    lifting = replace(closing.output, action=np.array([0, 0, 0.2, 0, 0, 0, 1]))
     monkeypatch.setattr(driver.controller.policy, "step", lambda *_: lifting)
     heights = []
     for step in range(80):
