@@ -54,7 +54,7 @@ def _demo_clears(folder: Path) -> str:
     """The tutorial's table, with the install's own commands. A job that fails raises."""
     scene = shutil.copy(_ROOT / "examples/table.yaml", folder)
     domain = os.environ["ROS_DOMAIN_ID"] = str(private_domain())
-    command = [folder / "bin/cggt-demo", "--idle", "--domain", domain, "--scene", scene]
+    command = [str(folder / "bin/cggt-demo"), "--idle", "--domain", domain, "--scene", scene]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             next(line for line in demo.stdout or () if line.startswith("Open "))
@@ -71,7 +71,7 @@ def measure(episodes: int) -> dict[str, Any]:
         _run(folder, "pip", "wheel", "--no-deps", _URL)
         [wheel] = folder.glob("*.whl")
         _install(folder, f"{wheel}[robot-onnx]")
-        report = {"robot_onnx_megabytes": _megabytes(folder)}
+        report: dict[str, Any] = {"robot_onnx_megabytes": _megabytes(folder)}
         _install(folder, f"{wheel}[robot-onnx,ros-wheels]")
         report["has_torch"] = any(folder.glob("lib/*/site-packages/torch"))
         with contextlib.redirect_stdout(sys.stderr):

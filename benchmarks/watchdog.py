@@ -33,6 +33,7 @@ def _delay(operator: Operator, fault: str, lead: float, alarms: list[int]) -> fl
     caught = bool(alarms) and alarms[0] > began and operator.client.arm.cause.code in ALARMS
     operator.client.call(names.STOP)
     operator.inject("none")
+    operator.wait_seconds(0.5)  # Until then, the arm as a shifted camera saw it is an obstacle.
     return round((alarms[0] - began) / 1e9, 3) if caught else None
 
 

@@ -97,7 +97,7 @@ def of_result(result: PickResult | ClearResult | Cause, is_holding: bool) -> Hea
         moved = f"{result.moved} object{'s were' if result.moved != 1 else ' was'} moved."
         if result:
             return Headline("Cleared", f"{moved} The camera sees no more.", Tone.GOOD)
-        of_objects = [each.cause for each in (*result.left, *result.dropped)]
+        of_objects = [e.cause for e in result.left] + [e.cause for e in result.dropped]
         causes = filter(None, [result.interruption, *of_objects, result.of_unseen])
         why = " ".join(dict.fromkeys(map(in_plain_words, causes)))
         left = f" {len(result.left)} could not be:" * bool(result.left)
