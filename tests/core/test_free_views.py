@@ -99,7 +99,7 @@ def test_a_free_view_names_what_it_lacks_and_refuses_millimetres(view):
     policy, camera = view, aimed(EYES[0], MIDDLE)
     rgb, depth = np.zeros((240, 424, 3), np.uint8), drawn(camera)[0]
     robot = hand_at((-0.1, 0, 1.0))
-    with pytest.raises(CggtError, match="needs step's camera_pose and robot"):
+    with pytest.raises(CggtError, match="arguments of step: camera_pose and robot"):
         policy.step(rgb, depth, LENS)
     with pytest.raises(CggtError, match="millimetres"):
         policy.step(rgb, depth * 1000, LENS, camera, robot)

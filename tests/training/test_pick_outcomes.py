@@ -9,10 +9,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from benchmarks import pick_doubts
 from benchmarks.pick_runs import run, run_on_raised_table
 from policy_core import RobotState, load_policy
-from policy_core.geometry.hand import Hand
 from policy_core.geometry.pose import Pose, yawed
 from policy_core.io import cell as cell_file
 from policy_core.io.cell_camera import aimed
@@ -267,25 +265,6 @@ def test_the_hand_tells_a_camera_that_is_off_from_a_table_that_is(cell, error):
     calibration = cell.policy.pipeline.scene.calibration
     assert calibration.table == pytest.approx(0, abs=0.003)
     assert abs(calibration.level) > 0.008
-
-
-def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
-    env = pick_doubts.make_env()
-    for seed in range(SEED, SEED + 4):
-        env.begin(seed)
-        assert (env.frame().depth == 0).mean() > env.rig.sensor.hole_share
-    scene = env.scene
-    finger = scene.model.geom("gripper0_right_finger1_collision")
-    mesh, placed = scene.model.mesh(finger.dataid[0]), scene.data.geom(finger.id)
-    corners = scene.model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
-    in_grip = scene.grip_pose().inverse() @ Pose(placed.xpos, placed.xmat.reshape(3, 3))
-    assert in_grip.apply(corners)[:, 2].max() == pytest.approx(Hand.fingertip_reach, abs=0.001)
-    pad = (
-        scene.grip_pose()
-        .inverse()
-        .apply(scene.data.geom("gripper0_right_finger1_pad_collision").xpos)
-    )
-    assert pad[2] == pytest.approx(-Hand().grip_in_end_effector.position[2], abs=0.001)
 
 
 @pytest.mark.parametrize(("along", "outcome"), [(0.0, "done"), (0.025, "not_placed")])

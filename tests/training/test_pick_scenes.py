@@ -8,6 +8,8 @@ import trimesh
 from scipy.spatial import ConvexHull
 from trimesh.transformations import rotation_matrix
 
+from benchmarks import pick_doubts
+from policy_core.geometry.hand import Hand
 from policy_core.geometry.pose import Pose
 from policy_core.pick.terms import HEAVIEST, POINTING_DOWN, Kind
 from sim_training.cli import main as cggt
@@ -81,3 +83,22 @@ def test_a_lying_pen_is_not_dropped(tmp_path, capsys):
     flags = ["--things", str(file), "--goal", "place", "--episodes", "3", "--seed", "12", "--json"]
     assert cggt(["evaluate", "Pick", *flags]) == 0
     assert json.loads(capsys.readouterr().out)["looks"]["deploy"]["successes"] == 3
+
+
+def test_pick_is_judged_on_raw_depth_and_with_the_real_fingers():
+    env = pick_doubts.make_env()
+    for seed in range(2000, 2004):
+        env.begin(seed)
+        assert (env.frame().depth == 0).mean() > env.rig.sensor.hole_share
+    scene = env.scene
+    finger = scene.model.geom("gripper0_right_finger1_collision")
+    mesh, placed = scene.model.mesh(finger.dataid[0]), scene.data.geom(finger.id)
+    corners = scene.model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+    in_grip = scene.grip_pose().inverse() @ Pose(placed.xpos, placed.xmat.reshape(3, 3))
+    assert in_grip.apply(corners)[:, 2].max() == pytest.approx(Hand.fingertip_reach, abs=0.001)
+    pad = (
+        scene.grip_pose()
+        .inverse()
+        .apply(scene.data.geom("gripper0_right_finger1_pad_collision").xpos)
+    )
+    assert pad[2] == pytest.approx(-Hand().grip_in_end_effector.position[2], abs=0.001)
