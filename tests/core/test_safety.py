@@ -91,7 +91,7 @@ def test_the_gripper_is_debounced():
     [
         (action(np.nan), 0, "NaN"),
         (action(np.inf), 0, "infinity"),
-        (action(50), 0, "reaches 50"),
+        (action(50), 0, "has the size 50"),
         (np.zeros(4), 0, "7 values"),
         (action(), 26, "26 N"),
         (action(), np.nan, "force"),

@@ -184,7 +184,8 @@ def test_a_trial_is_recorded_scored_and_replayed(operator, spec, tmp_path):
     heights = [
         float(row["z_cube"]) for row in csv.DictReader((tmp_path / "replay/steps.csv").open())
     ]
-    assert heights[0] == pytest.approx(0.021, abs=0.02) and heights[-1] > heights[0] + 0.03
+    at_rest = np.median(heights[:9])  # The temporal filter has no history at the first frames.
+    assert at_rest == pytest.approx(0.021, abs=0.01) and heights[-1] > at_rest + 0.03
     trace = read_trial(tmp_path / "trial-001", spec)
     assert trace.predicted[-1][1, 2] > trace.predicted[0][1, 2] + 0.03
     assert np.median(trace.errors_mm[:, 0]) < 25 and np.isnan(trace.errors_mm[:, 1]).all()
