@@ -120,9 +120,7 @@ class GraspConfig:
     clean_weight: float = 0.25  # Of the chance that nothing is pushed, against that of holding.
     margin_weight: Cost = 0.01  # For each unit of its logit, which parts grasps that all seem sure.
     tilt_cost: Cost = 0.06  # For each radian, since the arm turns further and may not get there.
-    lean_cost: Cost = (
-        0.8  # For a lean along the fingers' stroke, which tips an object to be placed.
-    )
+    lean_cost: Cost = 0.8  # For a lean along the fingers' stroke, which tips a placed object.
     narrowing_cost: Cost = 0.03  # Fingers that are fully open forgive more of a calibration.
     shallow_cost: Cost = 0.2  # For fingertips that only reach the object,
     full_overlap: Metres = 0.035  # and nothing once they reach this far over it.

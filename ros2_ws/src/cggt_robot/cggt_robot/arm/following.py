@@ -33,15 +33,15 @@ class ActionFollower:
             actuator.filter.check_force(actuator.force.contact)
             return Target(pose, True, self.opening)
         target = actuator.filter.target(action, state.grip, actuator.force.contact)
-        if not target.gripper_closed:
-            self._closing = None
-        elif by_policy and not (actuator.grasp.is_closed or actuator.dry_run):
-            self._closing = LateFingers(state.time, state.grip, state.finger_gap)
         if target.gripper_closed:
             self._setting_down = None
-        elif actuator.is_holding and self._setting_down is None:
-            self._setting_down = self._motions.set_down()
-            self._has_set_down = actuator.grasp.is_airborne
+            if by_policy and not (actuator.grasp.is_closed or actuator.dry_run):
+                self._closing = LateFingers(state.time, state.grip, state.finger_gap)
+        else:
+            self._closing = None
+            if actuator.is_holding and self._setting_down is None:
+                self._setting_down = self._motions.set_down()
+                self._has_set_down = actuator.grasp.is_airborne
         if self._setting_down is not None:
             return None
         return Target(target.pose, target.gripper_closed, self.opening)
