@@ -30,6 +30,7 @@ class Stage(NamedTuple):
     name: str
     seconds: float
     in_tray: int
+    peak_fall_speed: float
 
 
 def in_tray(operator: Operator) -> int:
@@ -55,7 +56,8 @@ def _table(seed: int, shapes: list[str]) -> dict[str, Any]:
 
             def note(stage: str) -> None:
                 count = in_tray(operator) if stage in (LOOKING, "end") else -1
-                stages.append(Stage(stage, operator.cell.stamp / 1e9, count))
+                now = operator.cell
+                stages.append(Stage(stage, now.stamp / 1e9, count, now.peak_fall_speed))
 
             with Robot(on_stage=note, patience=60) as robot:
                 result = robot.clear(IN_TRAY)
@@ -79,6 +81,9 @@ def _table(seed: int, shapes: list[str]) -> dict[str, Any]:
         and not result.interruption
         and left == OBJECTS - arrived,
         "fall_mm": round(1000 * cell.peak_fall_speed**2 / (2 * GRAVITY)),
+        "stages_before_fall": [
+            each.name for each in stages if each.peak_fall_speed < cell.peak_fall_speed
+        ][-3:],
         "peak_newtons": round(cell.peak_contact_force),
         "cycle_seconds": [round(last.seconds - first.seconds, 1) for first, last in arrivals],
     }

@@ -15,6 +15,7 @@ from policy_core.geometry.pose import Pose
 from policy_core.pick.config import PickConfig
 from policy_core.pick.execute.executor import Executor
 from policy_core.pick.execute.fingers import Grip
+from policy_core.pick.execute.probing import Probing
 from policy_core.pick.plan.keyframes import LIFTING_LEAD, Keyframe
 from policy_core.pick.plan.packing import Packing
 from policy_core.pick.plan.paths import at_height, backed_off, raised
@@ -139,7 +140,7 @@ class Attempt:
 
     def _grasp(self) -> Step:
         self.phase, self._scene.is_hand_free = Phase.GRASPING, False
-        if (yield from self._go([self._plan.motion.grasp], slack=self._config.execute.near_enough)):
+        if (yield from self._enter()):
             return MISSED
         if self._executor.follower and self._executor.follower.is_stalled:
             self._stay()
@@ -147,6 +148,25 @@ class Attempt:
         while not self._fingers.has_closed:
             yield
         return None if self._fingers.take_hold() else MISSED
+
+    def _enter(self) -> Step:
+        """Until the fingers are round the object."""
+        grasp, slack = self._plan.motion.grasp, self._slack_at_grasp()
+        probing = Probing(grasp, self._config.execute)
+        reason = yield from self._go([grasp], slack=slack)
+        for _ in range(self._config.execute.probes):
+            if reason:
+                reason = yield from self._go(probing.after(self._executor.grip), slack=slack)
+        return reason
+
+    def _slack_at_grasp(self) -> float:
+        """A hand that stalls short has met the table, or else must still reach over the object."""
+        plan, config = self._plan, self._config
+        most, tips = config.execute.near_enough, plan.grasp.lowest(config.hand)[0][0]
+        if plan.grasp.positions[0, 2] - tips < plan.seen.view.table + most:
+            return most
+        overlap = plan.grasp.overlaps(plan.item.points, config.hand)[0]
+        return min(overlap / 2, most)
 
     def _lift(self) -> Step:
         """It pauses a little way up, from where a wrong object is easily put back."""

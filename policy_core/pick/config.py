@@ -254,6 +254,9 @@ class ExecuteConfig:
     put_back_stalled: Metres = 0.025  # Above where it was taken, within which it has landed.
     most_slide: Metres = 0.03  # By which an object that has slid in the fingers may hang lower.
     near_enough: Metres = 0.012  # From its goal, within which a stalled hand goes on.
+    probes: int = 3  # Further ways in, for a hand of which a finger has landed on the object.
+    probe_step: Metres = 0.004  # Between them. It is the room that the widest object leaves.
+    probe_clearance: Metres = 0.007  # By which the hand is drawn back first.
     release_stalled: Metres = 0.01  # Likewise at the place. It is the furthest an object can fall.
 
 

@@ -154,13 +154,23 @@ class LiftCheck:
         self, item: SceneObject, witness: Witness, memory: DepthMemory, lift: np.ndarray
     ) -> Fate:
         config, points = self._config, witness.points + lift
-        # An upright side shows the same, whether it has risen or not.
-        shares = witness.see(memory, item.distances(witness.points - lift) > config.same_surface)
+        shares = witness.see(memory, ~self._may_be_replaced(item, witness.points, lift))
         beyond = memory.latest_beyond(points[self._view.beyond(points) > 2 * config.same_surface])
         matched = int((np.abs(beyond) < 1.5 * config.same_surface).sum())
         needed = max(config.fewest_readings / 2, config.carried * int(np.isfinite(beyond).sum()))
         is_gone = shares.is_read and shares.still < config.gone
         return Fate(shares.still * (matched < needed), is_gone, matched >= needed)
+
+    def _may_be_replaced(
+        self, item: SceneObject, points: np.ndarray, lift: np.ndarray
+    ) -> np.ndarray:
+        """An upright side shows the same whether it has risen or not, and it may go on down
+        behind another object."""
+        view, near, below = self._view, self._config.same_surface, points - lift
+        step = np.array([0, 0, 1.5 * near])
+        along = np.minimum(item.distances(points + step), item.distances(points - step))
+        may_go_on = (below[:, 2] > view.table - near) & (view.beyond(below) < near)
+        return (item.distances(below) < near) | ((along < 0.75 * near) & may_go_on)
 
     def _witness(self, points: np.ndarray) -> Witness:
         return Witness(points, self._view, self._config)

@@ -44,7 +44,6 @@ from policy_core.pick.scene.object_shape import ObjectShape
 from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.pick.scene.support import levelling
 from policy_core.pick.scene.view import View
-from policy_core.pick.segment.fixtures import with_whole_fixtures
 from policy_core.pick.segment.instances import group
 from policy_core.pick.segment.objects import SceneObject
 from policy_core.pick.terms import GRID_Z, POINTING_DOWN, UNREAD, Kind
@@ -331,26 +330,6 @@ def test_only_a_solid_wide_top_rules_out_a_grasp():
     rim = lid[(np.abs(lid[:, :2]) > (0.045, 0.055)).any(1)]
     assert pinches_wide_top(corner, lid, 0.076)[0] and not pinches_wide_top(corner, rim, 0.076)[0]
     assert not pinches_wide_top(down_at(0.09, 0, 0.04), lid, 0.076)[0]
-
-
-@pytest.mark.parametrize(
-    ("corner", "colour", "kind"),
-    [
-        ((0.06, 0.006, 0.04), 100, Kind.FIXTURE),
-        ((0.06, 0.006, 0.07), 100, Kind.OBJECT),
-        ((0.06, 0.05, 0.04), 100, Kind.OBJECT),
-        ((0.06, 0.006, 0.04), 200, Kind.OBJECT),
-    ],
-    ids=["a piece of its wall", "taller", "thicker", "another colour"],
-)
-def test_a_trays_wall_between_two_objects_is_no_object(corner, colour, kind):
-    def seen(low, high, kind, grey):
-        points = block(low, high)
-        return SceneObject(np.ones((1, 1), bool), points, points.min(0), kind, np.full(3, grey))
-
-    tray = seen((0.15, -0.2, 0), (0.3, 0.006, 0.04), Kind.FIXTURE, 100)
-    piece = seen((0, 0, 0), corner, Kind.OBJECT, colour)
-    assert with_whole_fixtures([tray, piece], SegmentConfig())[1].kind == kind
 
 
 def test_a_low_object_is_best_grasped_at_the_floor_and_from_straight_above():

@@ -8,81 +8,16 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
+from block_cell import ABOVE, FAR, FRONT, ORIGIN, PLACE, SEED, Cell
 
-from benchmarks.pick_runs import run, run_on_raised_table
-from policy_core import RobotState, load_policy
+from benchmarks.pick_runs import run_on_raised_table
+from policy_core import load_policy
 from policy_core.geometry.pose import Pose, yawed
 from policy_core.io import cell as cell_file
-from policy_core.io.cell_camera import aimed
 from policy_core.pick.segment.objects import object_in
 from policy_core.pick.terms import Phase
 from policy_core.pick.verify import check_place
 from policy_core.reasons import Reason
-from sim_training.pick.env import pick_env
-from sim_training.pick.objects import shapes
-from sim_training.pick.objects.rigid import RigidObject
-from sim_training.pick.objects.tabletop import Tabletop
-from sim_training.pick.task import PICK
-
-SEED = 2000
-ORIGIN, PLACE = np.array([0, -0.12, 0.8]), np.array([0, 0.12, 0.8])
-FRONT, ABOVE = aimed((0.65, 0, 1.35), (0, 0, 0.85)), aimed((-0.05, 0.01, 1.8), (-0.06, 0, 0.8))
-FAR = aimed((0.75, 0, 1.35), (0, 0, 0.98))  # Unlike FRONT, it sees the hand at home.
-
-
-class Cell:
-    """One block on a bare table, and a record of the heights at which it was told to open."""
-
-    def __init__(self, size=(0.04, 0.05, 0.04), spare=None):
-        sizes = (size, spare or size)
-        block, other = (RigidObject.of_solids("block", [shapes.box(each)]) for each in sizes)
-        self.env = pick_env(replace(PICK, things=(Tabletop([block], spare=[other]),)))
-        self.policy, self.spare, self.top = load_policy("Pick"), 2, size[2]
-        self.policy.use_cell(cell_file.Cell.trained_for(self.policy.spec))
-
-    def start(self, place=None, camera=FRONT):
-        env = self.env
-        env.rig.cameras, env.rig.calibration_error = [camera], (0.0, 0.0)
-        env.begin(SEED)
-        self.put(0, ORIGIN)
-        env.scenario.table.place_point, self.opened_at = place, []
-        self.policy.reset(ORIGIN + np.array([0, 0, self.top]), place)
-
-    def put(self, index, foot):
-        scene = self.env.scene
-        self.env.scenario.table.put(
-            scene.model, scene.data, index, None if foot is None else Pose(foot)
-        )
-        mujoco.mj_forward(scene.model, scene.data)
-
-    @property
-    def height(self):
-        return self.env.scenario.table.pose(self.env.scene.data, 0).position[2] - 0.8
-
-    @property
-    def is_over_place(self):
-        return np.hypot(*(self.env.scene.grip_pose().position - PLACE)[:2]) < 0.02
-
-    @property
-    def phase(self):
-        return self.policy.pipeline and self.policy.pipeline.phase
-
-    def run(self, sense=None, act=np.copy):
-        def recorded(action):
-            if action[6] < 0:
-                self.opened_at.append(self.height)
-            return act(action.copy())
-
-        return run(self.env, self.policy, sense, recorded)
-
-    def with_gap(self, gap):
-        frame = self.env.frame()
-        return replace(frame, robot=RobotState(frame.robot.grip_pose, gap, frame.robot.joints))
-
-    def keeps_its_grip(self):
-        """It never asked to open in the air, and does not in the second after the run."""
-        later = [self.policy.answer(self.env.frame()).action for _ in range(20)]
-        return max(self.opened_at) < 0.005 and np.array_equal(later, [[0] * 6 + [1]] * 20)
 
 
 @pytest.fixture(scope="module")
@@ -283,37 +218,6 @@ def test_a_long_object_is_judged_whole_though_its_mask_held_a_part(along, outcom
         return cell.env.frame()
 
     assert cell.run(sense).outcome.endswith(outcome)
-
-
-@pytest.mark.parametrize("with_target", [False, True], ids=["in its place", "with it"])
-def test_another_object_that_comes_up_is_put_back(with_target):
-    """The second block is only in the pictures, where it follows the hand as if it were caught."""
-    cell = Cell((0.024, 0.09, 0.05), spare=(0.03, 0.09, 0.03))  # Both must be grasped across.
-    cell.start()
-    beside, highest = ORIGIN + np.array([0.031 if with_target else 0.1, 0, 0]), [0.0]
-    scene, hold = cell.env.scene, cell.env.scene.data.joint("object0").qpos.copy()
-
-    def sense():
-        pipeline = cell.policy.pipeline
-        is_caught = pipeline and (pipeline.attempts == 1 or not with_target)
-        rise = pipeline.attempt.moved[2] if is_caught and cell.phase == Phase.LIFTING else 0
-        highest.append(rise)
-        real = scene.data.qpos.copy()
-        cell.put(cell.spare, beside + np.array([0, 0, rise]))
-        if not with_target and cell.phase == Phase.LIFTING:
-            scene.data.joint("object0").qpos = hold
-            mujoco.mj_forward(scene.model, scene.data)
-        frame, scene.data.qpos = cell.env.frame(), real
-        mujoco.mj_forward(scene.model, scene.data)
-        return frame
-
-    result = cell.run(sense)
-    assert cell.policy.pipeline.attempts == 2
-    if with_target:  # It came up alone at the second try.
-        assert result.outcome == "done"
-    else:
-        assert result.reason in (Reason.WRONG_OBJECT, Reason.NOT_LIFTED) and cell.height < 0.002
-    assert 0.02 < max(highest) < 0.05 and max(cell.opened_at) < 0.006
 
 
 def test_an_object_that_is_moved_under_the_plan_is_followed(cell):

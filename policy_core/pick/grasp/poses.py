@@ -82,6 +82,11 @@ class Grasps:
         is_between = np.abs(x) < self.openings[:, None] / 2
         return is_level & is_between & (np.abs(y) < hand.finger_width / 2 + margin)
 
+    def overlaps(self, points: np.ndarray, hand: Hand) -> np.ndarray:
+        """How far the fingertips reach past the first of the points between them."""
+        depths = hand.fingertip_reach - self.local(points)[2]
+        return np.where(self.pinched(points, hand), depths, 0).max(1)
+
     def lowest(self, hand: Hand) -> tuple[np.ndarray, np.ndarray]:
         """How far the open fingertips, and the housing or wrist, reach below each grip site."""
         (_, _, back), (length, width, palm) = hand.housing

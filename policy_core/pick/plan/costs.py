@@ -79,13 +79,8 @@ class GraspCosts:
 
     def _of_shallowness(self, item: SceneObject, grasps: Grasps) -> np.ndarray:
         """An edge pinch forgives no error of calibration, and the scorer's trials have none."""
-        config, hand, points = (
-            self.snapshot.config.grasp,
-            self.snapshot.config.hand,
-            item.some_points(200),
-        )
-        depths = hand.fingertip_reach - grasps.local(points)[2]
-        overlaps = np.where(grasps.pinched(points, hand), depths, 0).max(1)
+        config = self.snapshot.config.grasp
+        overlaps = grasps.overlaps(item.some_points(200), self.snapshot.config.hand)
         lacking = min(config.full_overlap, item.size[2]) - overlaps
         return config.shallow_cost * lacking.clip(0) / config.full_overlap
 

@@ -138,7 +138,7 @@ class Planner:
                 return found
             spot, shift = found, self._shift(item, found)
         paths, chance = self._paths_for(item), scored.chances[row]
-        motion = paths.motion(item, grasp.pose(0), shift, self._creep(grasp))
+        motion = paths.motion(item, grasp.pose(0), shift, self._creep(grasp, item, chance))
         if not paths.is_clear(motion, item, grasp.openings[0]):
             return Reason.NO_PATH  # The next spot would have much the same path.
         return Plan(self._seen, snapshot.offset, item, grasp, chance, motion, placement, spot)
@@ -179,8 +179,11 @@ class Planner:
         is_hit = there.collisions(points, config.hand)[0] >= config.place.fewest_points
         return Reason.PLACE_NO_ROOM if is_hit else None
 
-    def _creep(self, grasp: Grasps) -> float:
-        """Metres before the grasp from which a hand that is a little off could touch something."""
+    def _creep(self, grasp: Grasps, item: SceneObject, chance: float) -> float:
+        """Metres before the grasp from which a hand that is a little off could touch something.
+
+        At a doubtful grasp, that may be any hidden part of the object.
+        """
         hand, slack, inner = self._config.hand, self._config.plan.creep, grasp.openings[0] / 2
         (x,), (y,), (z,) = grasp.local(self._seen.solid)
         is_near = (np.abs(y) < hand.finger_width / 2 + slack) & (z > -STANDOFF)
@@ -188,6 +191,8 @@ class Planner:
         is_near &= np.abs(x) > inner - 1.5 * slack
         above_table = grasp.positions[0, 2] - grasp.lowest(hand)[0][0] - self._seen.view.table
         contact = (hand.fingertip_reach - z[is_near]).max(initial=-above_table)
+        if chance < self._config.plan.good_enough:
+            contact = max(contact, hand.fingertip_reach - grasp.local(item.points)[2].min())
         return float(np.clip(contact + slack, slack, STANDOFF))
 
 

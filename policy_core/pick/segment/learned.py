@@ -11,7 +11,7 @@ from policy_core.pick.config import SegmentConfig
 from policy_core.pick.scene.view import View
 from policy_core.pick.segment.fixtures import with_whole_fixtures
 from policy_core.pick.segment.instances import group
-from policy_core.pick.segment.objects import Segmentation, object_in
+from policy_core.pick.segment.objects import SceneObject, Segmentation, object_in
 from policy_core.pick.terms import Kind
 from policy_core.runtime.engine import Call
 
@@ -46,13 +46,20 @@ class LearnedSegmenter:
                 view.camera.frame.apply(middle)[:2], view.table + rise * (rise > config.on_table)
             )
             item = object_in(view, mask, foot, kind)
-            if kind == Kind.CLEAR or item.top > view.table + config.lowest:
+            if _is_real(item, view, config):
                 objects[item] = label
-        whole = with_whole_fixtures(list(objects), config)
+        whole = with_whole_fixtures(list(objects), view, config)
         objects = dict(zip(whole, objects.values(), strict=True))
         pairs = itertools.permutations(objects, 2)
         together = {(a, b): float(expit(evidence[objects[a], objects[b]])) for a, b in pairs}
         return Segmentation(view, list(objects), chances, embeddings, together)
+
+
+def _is_real(item: SceneObject, view: View, config: SegmentConfig) -> bool:
+    """The arm's stereo shadow has as few readings as a clear object."""
+    if item.kind == Kind.CLEAR:
+        return view.share_behind_arm(item.points) < 0.5
+    return item.top > view.table + config.lowest
 
 
 def _full_size(maps: np.ndarray) -> np.ndarray:

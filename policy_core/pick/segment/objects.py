@@ -45,7 +45,7 @@ class SceneObject:
     def size(self) -> np.ndarray:
         """The width, length and height of what shows."""
         spans = self._outline[1] - self._outline[0]
-        return np.array([spans.min(), spans.max(), self.top - self.foot[2]])
+        return np.array([spans.min(), spans.max(), max(self.top - self.foot[2], 0)])
 
     def outside(self, points: np.ndarray) -> np.ndarray:
         """Metres by which each point lies outside its outline as seen from above, or negative.
