@@ -4,6 +4,7 @@ from policy_core.errors import CggtError
 from policy_core.geometry.camera import Camera, Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.geometry.region import Region
+from policy_core.goal import Goal
 from policy_core.reasons import Reason
 from policy_core.runtime.controller import Command, Controller
 from policy_core.runtime.observation import RobotState
@@ -14,6 +15,7 @@ __all__ = [
     "CggtError",
     "Command",
     "Controller",
+    "Goal",
     "Intrinsics",
     "Pose",
     "Reason",

@@ -43,6 +43,9 @@ class Reason(enum.StrEnum):
     IMPLAUSIBLE_CONCEPT = enum.auto()
     """A task's policy places an object where the depth shows none.
     Remedy: Put the object in view, and remove others that resemble it."""
+    STALLED = enum.auto()
+    """A task's policy has missed its object twice, or has got no nearer to its goal for 7 s.
+    Remedy: Check the calibration and the objects' sizes, or correct and fine-tune the policy."""
 
     # Pick's doubts of the scene and the selection
     MISCALIBRATED = enum.auto()
@@ -63,8 +66,8 @@ class Reason(enum.StrEnum):
     Remedy: Give it a matte surface, such as tape, or move it by hand."""
     LOST = enum.auto()
     """The object has gone, and none like it has appeared within 15 cm. One that has only moved is
-    followed.
-    Remedy: Select it again."""
+    followed. Or a task's policy places its object inside the support.
+    Remedy: Select it again, or put it back in view."""
     TABLE_EMPTY = enum.auto()
     """The target was `anything`, and there is no loose object within reach.
     Remedy: Nothing, unless objects lie outside the picture or the workspace."""
@@ -161,7 +164,8 @@ class Reason(enum.StrEnum):
     shut.
     Remedy: Take any object from them, and run `cggt-robot release`."""
     DROPPED = enum.auto()
-    """The fingers closed fully on the way to the place.
+    """The fingers closed fully on the way to the place. Or a task's policy has seen its lifted
+    object lie short of the goal for 0.8 s.
     Remedy: Find the object. If it is heavy, raise `dynamics.grasp_force`."""
     PATH_BLOCKED = enum.auto()
     """In the last of three tries, the hand stalled on its way to the object.

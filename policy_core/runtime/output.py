@@ -61,7 +61,7 @@ class PolicyOutput:
     reason: Reason | None = None
     """The doubt's code."""
     is_done: bool = False
-    """The policy has done what it was told. Only one that is given a target ever says so."""
+    """The policy has done its task. Only Pick, and a checkpoint that has a goal, ever say so."""
     paint: Callable[[np.ndarray], np.ndarray] = field(default=np.copy, repr=False)
     """Carries a picture of the networks' size into the pixels of the frame that was passed."""
     grasp: Pose | None = None

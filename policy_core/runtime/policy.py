@@ -101,6 +101,9 @@ class Policy(ABC):
         )
         self._checks = self._begin(*points)
 
+    def end(self) -> None:  # noqa: B027
+        """Until the next `reset`, no arm follows the answers, so none can stall or be done."""
+
     @property
     def decides_next(self) -> bool:
         """Whether the next frame chooses an action. Otherwise the last action is held."""

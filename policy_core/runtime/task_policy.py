@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from policy_core.errors import InputError
+from policy_core.goal import Goal
 from policy_core.io.cell import Cell
+from policy_core.io.validation import validate
 from policy_core.runtime.cell_fit import check_fixed_camera, check_mounting
 from policy_core.runtime.checks.episode import CallChecks
 from policy_core.runtime.observation import Observation
@@ -16,7 +19,9 @@ from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.plausibility import KeypointPlausibility
 from policy_core.runtime.policy import Policy
 from policy_core.runtime.preprocessing import Frame, painted, remapped
-from policy_core.spec import PolicySpec
+from policy_core.runtime.progress import ProgressMonitor
+from policy_core.safety import ARM_ACTIONS
+from policy_core.spec import CONTROL_HZ, PolicySpec
 
 Paint = Callable[[np.ndarray], np.ndarray]
 
@@ -50,9 +55,22 @@ class TaskPolicy(Policy):
         thresholds = self.training.get("reaches")  # Checkpoints store them under this key.
         return KeypointPlausibility(self.spec, thresholds) if thresholds else None
 
+    def end(self) -> None:
+        self._progress: ProgressMonitor | None = None
+
+    @cached_property
+    def goal(self) -> Goal | None:
+        """The checkpoint's, if it has one and predicts the concepts that the goal names."""
+        if (stored := self.training.get("goal")) is None:
+            return None
+        goal = validate(Goal, stored, "the checkpoint has a damaged goal")
+        return goal if goal.concepts <= set(self.spec.concepts) else None
+
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
         if self._plausibility is not None:
             self._plausibility.reset()
+        period = self.spec.architecture.action_repeat / CONTROL_HZ
+        self._progress = self.goal and ProgressMonitor(self.goal, period)
         camera = self._caller.in_base.inverse() @ self._world @ self.spec.camera.optical_pose
         return CallChecks(self.spec, self._hand, self._caller, camera)
 
@@ -62,7 +80,16 @@ class TaskPolicy(Policy):
         mask, positions = answer["mask"], answer["concepts"]
         concepts = dict(zip(self.spec.concepts, self._world.apply(positions), strict=True))
         output = PolicyOutput(answer["action"], mask, concepts, frame, paint=paint)
-        if self._plausibility is None:
+        output = self._with_progress(output, positions)
+        if self._plausibility is None or output.is_done:
             return output
         doubt = self._plausibility.doubt(positions, mask, frame.depth_mm, self.decides_next)
         return output.doubted(doubt)
+
+    def _with_progress(self, output: PolicyOutput, positions: np.ndarray) -> PolicyOutput:
+        if (progress := self._progress) is None:
+            return output
+        if self.decides_next:
+            is_closing = bool(output.action[ARM_ACTIONS - 1] > 0)
+            progress.see(dict(zip(self.spec.concepts, positions, strict=True)), is_closing)
+        return replace(output, is_done=progress.is_done).doubted(progress.doubt)

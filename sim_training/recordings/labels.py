@@ -31,7 +31,8 @@ def concept_labels(
 
     The task's first concept that is not the arm's is taken for the object that is grasped. It is
     at the grip site while it is carried, and during the approach it lay where it was gripped.
-    In a success, the task's support stood under the point at which that object was let go.
+    In a success, the goal's support stood under the point at which that object was let go,
+    unless it was held by a handle.
     """
     labels, site = np.full((len(grips), len(names), 3), np.nan), common.grip().name
     for index, name in enumerate(names):
@@ -41,8 +42,9 @@ def concept_labels(
         item = names.index(objects[0])
         labels[:, item] = _object_path(np.array([grip.position for grip in grips]), is_holding)
         carried = labels[is_holding & np.isfinite(labels[:, item, 0]), item]
-        if success and len(carried) and task.support in names:
-            labels[:, names.index(task.support), :2] = carried[-1, :2]
+        goal = task.goal
+        if success and len(carried) and goal and goal.support in names and not goal.grasped:
+            labels[:, names.index(goal.support), :2] = carried[-1, :2]
     return labels
 
 

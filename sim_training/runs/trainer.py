@@ -255,6 +255,8 @@ class Trainer:
             taught = Checkpoint.read(self._plan.learned_teacher).training
             training["teacher"] = {key: taught[key] for key in ("steps", "seconds", "core_seconds")}
         training["reaches"] = plausibility_thresholds(learner.networks.spec, replay)
+        if (goal := self._plan.task.goal) is not None:
+            training["goal"] = goal.model_dump(mode="json")
         training["hardware"] = describe_hardware(self._device)
         training["peak_megabytes"] = sum(map(peak_megabytes, pids))
         Checkpoint(learner.networks.spec, weights_of(learner.averaged), training).write(

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from policy_core.errors import InputError
 from policy_core.geometry.camera import Camera
+from policy_core.goal import Goal
 from policy_core.records import Vector
 from policy_core.safety import MAX_TURN, Limits
 from policy_core.spec import Axis, PolicySpec
@@ -93,8 +94,8 @@ class Task:
     """A `Scenario` as `module:Class`, if each episode gives the policy a goal of its own."""
     evaluator: str | None = None
     """An `Evaluator` as `module:Class`, if it is judged with flags or figures of its own."""
-    support: str | None = None
-    """The spatial concept on which the grasped object is set down, and which stays where it is."""
+    goal: Goal | None = None
+    """With one, its policies say when they are done, and doubt when they get no nearer to it."""
 
     @property
     def landmarks(self) -> list[Point]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from policy_core.geometry.camera import Camera
+from policy_core.goal import Goal
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
@@ -31,6 +32,12 @@ _SHAPES = {  # Width, the grip's height over the centre, and the centre's over t
     "Bread": (0.04, 0.008, 0.025),
     "Cereal": (0.03, 0.06, 0.08),
     "Milk": (0.04, 0.063, 0.065),
+}
+_COMPARTMENTS = {  # Their middles, in the second bin.
+    "Can": (0.1975, 0.4025),
+    "Bread": (0.1975, 0.1575),
+    "Cereal": (0.0025, 0.4025),
+    "Milk": (0.0025, 0.1575),
 }
 
 
@@ -58,6 +65,7 @@ def pick_place(scene: Scene) -> np.ndarray:
 
 
 def _task(item: str) -> Task:
+    x, y = _COMPARTMENTS[item]
     return Task(
         name=f"PickPlace{item}",
         # From a corner, so that the grasp is near and the drop, which is coarse, far.
@@ -76,6 +84,9 @@ def _task(item: str) -> Task:
         taught=common.turning(75_000, 270, 20_000, ("gripper", "cereal"), shuffle_steps=36)
         if item == "Cereal"
         else {"collection": {"episode_steps": 260}},
+        goal=Goal(
+            carried=item.lower(), low=(x - 0.095, y - 0.12, 0.78), high=(x + 0.095, y + 0.12, 0.92)
+        ),
         teacher=pick_place,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from policy_core.geometry.camera import Camera
 from policy_core.geometry.world import TABLE_Z
+from policy_core.goal import Goal
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import OVER_CLUTTER, SHUT, UP, body_pose, is_grasping, move, pick
@@ -39,5 +40,6 @@ LIFT = Task(
         "spawn": 0.1,
         "collection": {"episode_steps": 140},
     },
+    goal=Goal(carried="cube", low=(-1, -1, 0.895), high=(1, 1, 2), is_held=True),
     teacher=lift,
 )

@@ -12,6 +12,7 @@ import numpy as np
 
 from policy_core.geometry.camera import Camera
 from policy_core.geometry.pose import heading, shortened
+from policy_core.goal import Goal
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
@@ -109,6 +110,13 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         loose=f"{shape}Nut_main",
         taught=common.turning(90_000, 260, 50_000, ("gripper", "nut"), 48),
         training_reward=_reward_for_own_nut,
+        goal=Goal(
+            carried="nut",
+            grasped="handle",
+            support="peg",
+            low=(-0.03, -0.03, 0.78),
+            high=(0.03, 0.03, 0.865),
+        ),
         teacher=assemble_nut,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from policy_core.geometry.camera import Camera
 from policy_core.geometry.world import TABLE_Z
+from policy_core.goal import Goal
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
@@ -57,6 +58,11 @@ STACK = Task(
     workspace=((-0.17, -0.15, TABLE_Z), (0.14, 0.15, 1.05)),
     freed=("yaw",),
     taught=common.turning(64_000, 210, 40_000, shuffle_steps=40) | {"spawn": 0.1},
-    support="large_cube",
+    goal=Goal(
+        carried="small_cube",
+        support="large_cube",
+        low=(-0.025, -0.025, 0.85),
+        high=(0.025, 0.025, 0.89),
+    ),
     teacher=stack,
 )

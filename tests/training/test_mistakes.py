@@ -13,7 +13,10 @@ import pytest
 
 import sim_training.simulator
 from policy_core import CggtError, load_policy
+from policy_core.geometry.camera import D435I_COLOUR
+from policy_core.io.cell_camera import aimed
 from policy_core.io.checkpoint import Checkpoint
+from policy_core.runtime.checks.frame import frame_doubt
 from sim_training import TASKS, RunPlan, Scene, TaskEnv, resolve
 from sim_training.cli import main as cggt
 from sim_training.runs.health import Health
@@ -43,6 +46,16 @@ def test_a_frame_that_was_passed_wrongly_is_doubted(frame, spoil, cause):
     policy = load_policy("Lift")
     assert cause in policy.step(frame["rgb"], spoil(frame["depth"])).doubt
     assert policy.step(frame["rgb"], frame["depth"]).doubt is None
+
+
+@pytest.mark.parametrize("table_height", [0.65, 0.8, 0.95])
+def test_a_small_table_over_any_floor_is_no_wrong_unit(table_height):
+    """The floor is four times as far below the camera as the table is."""
+    camera = aimed((0.1, 0, table_height / 3), (0, 0, 0))
+    falls = -(D435I_COLOUR.rays(1) @ camera.rotation[2])
+    depth = (camera.position[2] + table_height) / falls
+    depth[:40, :40] = camera.position[2] / falls[:40, :40]
+    assert frame_doubt(depth, D435I_COLOUR, camera, 0) is None
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import numpy as np
 
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
-from policy_core.geometry.world import TABLE_Z
 from policy_core.reasons import Doubt, Reason
 
 _SAMPLES = 20
 """Down the picture."""
 _ABOVE_TABLE, _SLACK = 0.01, 0.03  # Metres. Some tasks' surfaces are 2 cm above the usual table.
+_TABLE_HEIGHTS = np.arange(0.6, 1.01, 0.02)  # Metres over a floor, from a desk to a high bench.
 _LEAST_READ = 0.02
 _LEAST_BUFFER = 0.93  # MuJoCo's buffer reads this at 15 cm, and a scene is never so flat.
 _CLEARLY_THERE, _NOT_THERE = 0.22, 0.05
@@ -24,8 +24,8 @@ def wrong_scale(factor: float) -> str:
 
 
 def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose, table_z: float) -> Doubt | None:
-    """A floor is expected as far under the table as robosuite's is."""
-    table, floor = table_z + _ABOVE_TABLE, table_z - TABLE_Z
+    """The table, and any floor that shows, should be level."""
+    table = table_z + _ABOVE_TABLE
     stride = max(1, lens.height // _SAMPLES)
     read = np.nan_to_num(depth[::stride, ::stride], posinf=0, neginf=0)
     valid = read[read > 0]
@@ -47,7 +47,8 @@ def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose, table_z: floa
         return np.count_nonzero(np.abs(heights - height) < _SLACK) / len(valid)
 
     def level_share(heights: np.ndarray, rise: float = 0) -> float:
-        return share_at(table + rise, heights) + share_at(floor + rise, heights)
+        floor = max(share_at(table_z - below, heights) for below in _TABLE_HEIGHTS)
+        return share_at(table + rise, heights) + floor
 
     given = heights_of(read)
     # A poor calibration raises or lowers the table by about that much.

@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -22,8 +23,8 @@ from cggt_robot.nodes.previews import Previews
 from cggt_robot.nodes.selection import Selections
 from cggt_robot.nodes.visualiser import Visualiser
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
-from cggt_robot.status.codes import NO_CAUSE, Cause, Code
-from cggt_robot.status.records import OK, WARN, PolicyHealth, PolicyStatus
+from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
+from cggt_robot.status.records import OK, WARN, ArmStatus, PolicyHealth, PolicyStatus
 from cggt_robot.viz import markers
 from policy_core import load_policy
 from policy_core.geometry.camera import Intrinsics
@@ -32,6 +33,8 @@ from policy_core.runtime.observation import RobotState
 from policy_core.sensing.arm_history import ArmHistory
 from policy_core.sensing.images import nanoseconds, to_intrinsics, to_metres, to_rgb
 from policy_core.sensing.pairing import Pairer
+
+_REPORT_LAG_NS = 500_000_000
 
 
 class PolicyNode(CheckpointFollower):
@@ -69,6 +72,8 @@ class PolicyNode(CheckpointFollower):
         self.listen(Image, names.COLOUR, lambda image: self._on_image(image, False), RECENT)
         depth = names.DEPTH if policy.needs_filled_depth else names.RAW_DEPTH
         self.listen(Image, depth, lambda image: self._on_image(image, True))
+        self._started_ns, self._arm_was_running = 0, False
+        self.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
         self.create_service(Trigger, names.RESET_POLICY, self._on_reset)
         self.every(1.0, self._every_second)
 
@@ -84,10 +89,22 @@ class PolicyNode(CheckpointFollower):
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._stepper.start()
-        if self._selections is not None:
-            self._selections.started()
-        response.success = True
+        self._started_ns, response.success = self.now_ns(), True
         return response
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        if (arm := ArmStatus.find(message)) is None:
+            return
+        is_running, selections = arm.mode == Mode.RUNNING, self._selections
+        # A report that it stands still may be from just before the start.
+        is_later = nanoseconds(message) > self._started_ns + _REPORT_LAG_NS
+        if self._stepper.is_running and not is_running and (self._arm_was_running or is_later):
+            self._stepper.end()
+            if selections is not None:
+                selections.ended()
+        self._arm_was_running = is_running
+        if selections is not None:
+            selections.hear(arm)
 
     def _on_image(self, message: Image, is_depth: bool) -> None:
         if pair := self._pairer.add(nanoseconds(message), message, is_depth=is_depth):

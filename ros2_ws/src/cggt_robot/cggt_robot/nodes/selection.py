@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
 from pydantic import ValidationError
 from rclpy.qos import QoSProfile
@@ -16,7 +15,7 @@ from cggt_robot import messages, names
 from cggt_robot.nodes.base import CggtNode
 from cggt_robot.nodes.previews import Previews
 from cggt_robot.policy.steppers import TargetStepper
-from cggt_robot.status.codes import Cause, Mode
+from cggt_robot.status.codes import Cause
 from cggt_robot.status.records import ArmStatus
 from cggt_robot.status.selections import ENDED, Answer, SeenObject, Selection
 from policy_core.errors import InputError
@@ -24,9 +23,6 @@ from policy_core.geometry.pose import Pose
 from policy_core.pick.request import Request
 from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.output import PolicyOutput
-from policy_core.sensing.images import nanoseconds
-
-_REPORT_LAG_NS = 500_000_000
 
 
 class Selections:
@@ -34,7 +30,7 @@ class Selections:
         self._node, self._stepper = node, stepper
         self._frames = {names.BASE_FRAME: Pose(), names.OPTICAL_FRAME: stepper.cell.camera.pose}
         self._refusals: dict[str, Doubt] = {}
-        self._id, self._started_ns, self._arm_was_running = "", 0, False
+        self._id = ""
         self.origin: tuple[float, ...] | None = None
         """The last that the arm reported, for as long as it holds that object."""
         self._answered: object = None
@@ -43,7 +39,6 @@ class Selections:
         self._listen(names.CLICKED_POINT, lambda point: Request.of(point, stepper.request.place))
         self._listen(names.PLACE_POINT, lambda point: Request.of(stepper.request.target, point))
         node.listen(String, names.SELECTION, self._on_selection, QoSProfile(depth=5))
-        node.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_diagnostics, QoSProfile(depth=20))
 
     @property
     def refusal(self) -> Doubt | None:
@@ -56,8 +51,14 @@ class Selections:
         request, is_running = self._stepper.request.model_dump_json(), self._stepper.is_running
         return {"origin": self.origin, "request": request, "is_running": is_running}
 
-    def started(self) -> None:
-        self._started_ns = self._node.now_ns()
+    def ended(self) -> None:
+        self._id = ENDED
+
+    def hear(self, arm: ArmStatus) -> None:
+        self.origin = arm.origin or (self.origin if arm.holding else None)
+        if not (self._stepper.is_running or arm.holding):
+            self._stepper.let_go()
+        self._is_holding = arm.holding
 
     def answer(self, out: PolicyOutput, doubt: Cause) -> None:
         positions = [each.position.tobytes() for each in (*out.objects, *out.fixtures)]
@@ -115,17 +116,3 @@ class Selections:
             known = " or ".join(self._frames)
             raise InputError(f"the frame '{frame}' is not {known}. Set RViz's fixed frame to base")
         return self._frames[frame].apply(point)
-
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        if (arm := ArmStatus.find(message)) is None:
-            return
-        stepper, is_running = self._stepper, arm.mode == Mode.RUNNING
-        # A report that it stands still may be from just before the start.
-        is_later = nanoseconds(message) > self._started_ns + _REPORT_LAG_NS
-        if stepper.is_running and not is_running and (self._arm_was_running or is_later):
-            self._id = ENDED
-            stepper.end()
-        self.origin = arm.origin or (self.origin if arm.holding else None)
-        if not (stepper.is_running or arm.holding):
-            stepper.let_go()
-        self._arm_was_running, self._is_holding = is_running, arm.holding

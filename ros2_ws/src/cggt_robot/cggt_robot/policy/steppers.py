@@ -34,6 +34,8 @@ class Stepper:
     def __init__(self, policy: Policy, cell: Cell) -> None:
         self.policy, self.cell = policy, cell
         policy.use_base_frame(cell)
+        policy.end()
+        self.is_running = False
         self._camera = cell.camera.pose if "camera_pose" in policy.needs else None
 
     @property
@@ -43,6 +45,11 @@ class Stepper:
 
     def start(self) -> None:
         self.policy.reset()
+        self.is_running = True
+
+    def end(self) -> None:
+        self.policy.end()
+        self.is_running = False
 
     def step(
         self, rgb: np.ndarray, depth: np.ndarray, lens: Intrinsics, robot: RobotState | None = None
@@ -58,7 +65,7 @@ class TargetStepper(Stepper):
     def __init__(self, policy: PickPolicy, cell: Cell) -> None:
         super().__init__(policy, cell)
         policy.turn_from(policy.home(policy.spec, cell))
-        self.is_running, self._has_gripped = False, False
+        self._has_gripped = False
         self.interrupted: Request | None = None
         """The last one that was started, unless it is done or its object may be elsewhere."""
         self.survey = Survey(policy)

@@ -1,0 +1,110 @@
+"""Follows a task's episode by the policy's own concepts: whether it is done, or has gone wrong."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from policy_core.goal import Goal
+from policy_core.reasons import Doubt, Reason
+
+Metres = float
+Seconds = float
+
+
+@dataclass(frozen=True)
+class ProgressConfig:
+    """Predicted positions are off by 1 to 2 cm, so no distance here is smaller."""
+
+    smoothed: int = 3  # Decisions, whose median a single wrong one does not move.
+    set_off: Metres = 0.04  # That the hand moves before anything counts, since the arm may be off.
+    in_hand: Metres = 0.04  # From the hand to an object that it holds,
+    apart: Metres = 0.05  # and to one that it has left.
+    lifted: Metres = 0.04  # Above where the object rested.
+    nearer: Metres = 0.015  # Than ever before, which is progress.
+    stalled: Seconds = 7.0  # Without any. A nut may hover over its peg for 6 s, and go on.
+    closing: Seconds = 0.3  # For which fingers stay shut in a real try.
+    misses: int = 2  # After two, few episodes recover.
+    rested: Seconds = 0.8  # For which a fallen or lost object must seem so.
+    confirmed: Seconds = 0.6  # Likewise at the goal. Success must hold for 0.5 s.
+
+
+class ProgressMonitor:
+    """For one episode. `see` takes each decision, and these are `period` seconds apart."""
+
+    def __init__(self, goal: Goal, period: float, config: ProgressConfig | None = None) -> None:
+        self._goal, self._period, self._config = goal, period, config or ProgressConfig()
+        self._recent: deque[Mapping[str, np.ndarray]] = deque(maxlen=self._config.smoothed)
+        self._streaks: Counter[str] = Counter()
+        self._start: np.ndarray | None = None
+        self._resting_heights: list[float] = []
+        self._has_set_off = self._was_lifted = self._is_trying = False
+        self._misses, self._least_left = 0, np.inf
+        self.is_done = False
+        self.doubt: Doubt | None = None
+        """The first one stands."""
+
+    def see(self, concepts: Mapping[str, np.ndarray], is_closing: bool) -> None:
+        """The concepts are in the goal's frame."""
+        goal, config = self._goal, self._config
+        self._recent.append(concepts)
+        seen = {name: np.median([e[name] for e in self._recent], 0) for name in goal.concepts}
+        self._start = seen[goal.hand] if self._start is None else self._start
+        self._has_set_off |= bool(np.linalg.norm(seen[goal.hand] - self._start) > config.set_off)
+        if self._has_set_off and self.doubt is None and not (self.is_done and not goal.is_held):
+            self.doubt = self._judge(seen, is_closing)
+        self.is_done &= self.doubt is None
+
+    def _judge(self, seen: Mapping[str, np.ndarray], is_closing: bool) -> Doubt | None:
+        goal, config = self._goal, self._config
+        reach = float(np.linalg.norm(seen[goal.hand] - seen[goal.grasped or goal.carried]))
+        is_in_hand, is_apart = is_closing and reach < config.in_hand, reach > config.apart
+        left, is_raised = goal.distance(seen), self._is_raised(seen[goal.carried][2], is_closing)
+        if self._has_lasted("lifted", is_in_hand and is_raised, config.closing):
+            self._least_left = self._least_left if self._was_lifted else np.inf
+            self._was_lifted, self._is_trying = True, False
+        is_finished = is_in_hand if goal.is_held else is_apart and not is_closing
+        is_there = self._was_lifted and left == 0 and is_finished
+        self.is_done |= self._has_lasted("there", is_there, config.confirmed)
+        name = goal.carried.replace("_", " ")
+        is_lying = not is_raised and left > 0
+        if self._has_lasted("fallen", self._was_lifted and is_lying, config.rested):
+            return Doubt(Reason.DROPPED, f"the {name} has fallen from the fingers")
+        if self._has_lasted("lost", is_lying and self._is_in_support(seen), config.rested):
+            return Doubt(Reason.LOST, f"the {name} has gone, or cannot be told from its support")
+        if self._count_misses(is_closing, is_apart) >= config.misses:
+            return Doubt(Reason.STALLED, f"the fingers have missed the {name} {self._misses} times")
+        if not self.is_done and self._is_stalled(left if self._was_lifted else reach):
+            return Doubt(Reason.STALLED, f"the task has got no further for {config.stalled:g} s")
+        return None
+
+    def _is_raised(self, height: float, is_closing: bool) -> bool:
+        if not self._resting_heights or not (is_closing or self._was_lifted):
+            self._resting_heights.append(height)
+        return bool(height > np.median(self._resting_heights) + self._config.lifted)
+
+    def _is_in_support(self, seen: Mapping[str, np.ndarray]) -> bool:
+        """A policy that misses its object finds it in whatever is most like it."""
+        goal = self._goal
+        level = np.append(seen[goal.carried][:2], goal.low[2])
+        return goal.support is not None and goal.distance({**seen, goal.carried: level}) == 0
+
+    def _count_misses(self, is_closing: bool, is_apart: bool) -> int:
+        """A try ends when the fingers open again, or leave without the object."""
+        has_closed = self._has_lasted("shut", is_closing and not is_apart, self._config.closing)
+        if self._is_trying and not has_closed:
+            self._misses += 1
+        self._is_trying = has_closed and not self._was_lifted
+        return self._misses
+
+    def _is_stalled(self, left: float) -> bool:
+        is_nearer = left < self._least_left - self._config.nearer
+        self._least_left = left if is_nearer else self._least_left
+        return self._has_lasted("no nearer", not is_nearer, self._config.stalled)
+
+    def _has_lasted(self, what: str, holds: bool, seconds: float) -> bool:
+        self._streaks[what] = (self._streaks[what] + 1) * holds
+        return self._streaks[what] >= round(seconds / self._period)
