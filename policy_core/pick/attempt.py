@@ -152,8 +152,9 @@ class Attempt:
     def _enter(self) -> Step:
         """Until the fingers are round the object."""
         grasp, slack = self._plan.motion.grasp, self._slack_at_grasp()
-        probing = Probing(grasp, self._config.execute)
         reason = yield from self._go([grasp], slack=slack)
+        assert self._executor.follower is not None
+        probing = Probing(grasp, self._executor.follower.lead, self._config.execute)
         for _ in range(self._config.execute.probes):
             if reason:
                 reason = yield from self._go(probing.after(self._executor.grip), slack=slack)

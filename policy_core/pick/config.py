@@ -181,6 +181,8 @@ class PlaceConfig:
     spots_at_point: int = 6  # That are tried for each grasp,
     spots_in_region: int = 48  # and likewise in a region, by whose walls the hand has no room.
     clearance_in_region: Metres = 0.012  # Round the footprint, which leaves room for a finger.
+    spare_room: Metres = 0.012  # Round the housing, that a spot in a region should have,
+    hidden_side: Metres = 0.04  # even if each neighbour goes on this far behind what shows.
     lowest_in_region: Metres = 0.011  # A height map's cell takes its highest reading, and so noise.
     thickest_floor: Metres = 0.02  # Of a tray or a bowl.
     most_offset_change: Metres = 0.007  # Of the calibration, after which it is planned again.

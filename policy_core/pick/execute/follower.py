@@ -67,6 +67,11 @@ class Follower:
         config = self._config
         return self._has_stood(config.stalled_frames) or self._frames_no_nearer > config.no_nearer
 
+    @property
+    def lead(self) -> float:
+        lead = self.keyframes[0].lead
+        return min(lead, self._creep) if self.is_guarded else lead
+
     def actor_input(self) -> ActorInput:
         config, keyframe, here = self._config, self.keyframes[0], self._grip.position
         path, left = keyframe.pose.position - self._from.position, keyframe.pose.position - here
@@ -76,8 +81,7 @@ class Follower:
         share = np.clip(1 - (ahead - config.turn_ahead) / max(length, 1e-6), 0, 1)
         turned = Pose.from_rotvec(here, share * self._from.turn_to(keyframe.pose))
         turn = self._grip.turn_to(Pose(here, turned.rotation @ self._from.rotation))
-        lead = min(keyframe.lead, self._creep) if self.is_guarded else keyframe.lead
-        return ActorInput(direction, left - ahead * direction, turn, ahead, travel, lead)
+        return ActorInput(direction, left - ahead * direction, turn, ahead, travel, self.lead)
 
     def _is_within(self, metres: float) -> bool:
         distance, degrees = self._grip.distance_to(self.keyframes[0].pose)

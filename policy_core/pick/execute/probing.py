@@ -15,10 +15,14 @@ from policy_core.pick.plan.keyframes import Keyframe
 
 
 class Probing:
-    """Shifts one grasp along the fingers' stroke."""
+    """Shifts one grasp along the fingers' stroke.
 
-    def __init__(self, grasp: Keyframe, config: ExecuteConfig) -> None:
-        self._grasp, self._config = grasp, config
+    `lead` is that with which the hand first crept in. A probe is too short to find its own, and
+    would press ever harder.
+    """
+
+    def __init__(self, grasp: Keyframe, lead: float, config: ExecuteConfig) -> None:
+        self._grasp, self._lead, self._config = grasp, lead, config
         self._shift = self._step = 0.0
 
     def after(self, stalled: Pose) -> list[Keyframe]:
@@ -36,5 +40,5 @@ class Probing:
         pose = grasp.pose @ Pose(np.array([self._shift, 0, 0]))
         return [
             Keyframe("probe", pose @ Pose(np.array([0, 0, -back])), grasp.lead, grasp.tolerance),
-            grasp._replace(pose=pose, creep=back + config.probe_clearance),
+            grasp._replace(pose=pose, lead=self._lead, creep=back + config.probe_clearance),
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from policy_core.pick.grasp.poses import STANDOFF, Grasps
 from policy_core.pick.grasp.proposals import Limits
 from policy_core.pick.grasp.search import Choice, FindGrasps, Scored, best_of
 from policy_core.pick.plan.costs import GraspCosts
+from policy_core.pick.plan.neighbours import Neighbours
+from policy_core.pick.plan.packing import Packing
 from policy_core.pick.plan.paths import Motion
 from policy_core.pick.plan.placement import Placement
 from policy_core.pick.plan.refusals import refusal_at_sight, why_no_grasp
@@ -67,7 +69,7 @@ class Planner:
         clearance, floor = config.grasp.fingertip_clearance, snapshot.reach.floor
         self._limits = Limits(config.hand, openings, seen.view.table, clearance, floor)
         self._paths_for, self._spots_at = cache(snapshot.paths), cache(_spots_at)
-        self._round_place = cache(_round_place)
+        self._neighbours = cache(partial(Neighbours, config=config))
         self._placement_of = cache(placement_of) if placement_of else None
         self._judged: dict[SceneObject, Reason | None] = {}
 
@@ -146,14 +148,21 @@ class Planner:
     def _first_spot(
         self, item: SceneObject, grasp: Grasps, placement: Placement
     ) -> np.ndarray | Reason:
-        """At which the hand has room, or else why it has none at the best."""
-        reason = None
+        """At which the hand has room, or else why it has none at the best.
+
+        In a region, one with room to spare comes first, and otherwise the least tight.
+        """
+        reason, tight = None, dict[int, np.ndarray]()
         for spot in self._spots_at(placement):
-            refusal = self._at_place(item, grasp, placement, self._shift(item, spot))
-            if refusal is None:
+            shift = self._shift(item, spot)
+            if refusal := self._at_place(item, grasp, placement, shift):
+                reason = reason or refusal
+                continue
+            near = isinstance(placement, Packing) and self._tightness(item, grasp, placement, shift)
+            if near < self._config.place.fewest_points:
                 return spot
-            reason = reason or refusal
-        return reason or placement.refusal or Reason.PLACE_UNSEEN
+            tight.setdefault(near, spot)
+        return tight[min(tight)] if tight else reason or placement.refusal or Reason.PLACE_UNSEEN
 
     def _shift(self, item: SceneObject, spot: np.ndarray) -> np.ndarray:
         return spot - item.foot + (0, 0, self._config.place.set_down)
@@ -174,10 +183,19 @@ class Planner:
         low, high = reach.floor - config.place.most_fall, reach.ceiling - config.plan.above_place
         if not low <= there.positions[0, 2] <= high:
             return Reason.PLACE_BEYOND_LIMITS
-        points = self._round_place(item, placement, config.plan.own_margin)
+        points = self._neighbours(item, placement.view).seen
         points = points[points[:, 2] > item.foot[2] + shift[2] + config.place.level]
         is_hit = there.collisions(points, config.hand)[0] >= config.place.fewest_points
         return Reason.PLACE_NO_ROOM if is_hit else None
+
+    def _tightness(
+        self, item: SceneObject, grasp: Grasps, placement: Placement, shift: np.ndarray
+    ) -> int:
+        """Points of taller neighbours, seen or not, on which the hand could land."""
+        config, there = self._config, replace(grasp, positions=grasp.positions + shift)
+        points = self._neighbours(item, placement.view).supposed
+        points = points[points[:, 2] > there.positions[0, 2]]
+        return int(there.collisions(points, config.hand, config.place.spare_room)[0])
 
     def _creep(self, grasp: Grasps, item: SceneObject, chance: float) -> float:
         """Metres before the grasp from which a hand that is a little off could touch something.
@@ -198,13 +216,6 @@ class Planner:
 
 def _spots_at(placement: Placement) -> list[np.ndarray]:
     return list(placement.spots())
-
-
-def _round_place(item: SceneObject, placement: Placement, margin: float) -> np.ndarray:
-    """The points that stand on the table there, but for the object's own."""
-    view = placement.view
-    points = view.cloud[view.is_solid & (view.cloud[..., 2] > view.table)]
-    return points[item.distances(points) > margin]
 
 
 def _no_costs(item: SceneObject, grasps: Grasps) -> np.ndarray:
