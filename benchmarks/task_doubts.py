@@ -91,4 +91,4 @@ def measure(seed: int, episodes: int, faulty: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, seed=1000, episodes=50, faulty=10)
+    main(measure, seed=2000, episodes=30, faulty=5)

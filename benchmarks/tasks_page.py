@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -67,22 +66,16 @@ def _success() -> str:
 
 
 def _doubts() -> str:
-    """In both simulators, over every task."""
-    rows = []
-    for look in BENCHMARK:
-        counts: Counter[tuple[bool, bool]] = Counter()
-        for name, kind in product(TASKS, ("stock", "looks")):
-            if result := _read(f"{name}-{kind}")["looks"].get(look):
-                seeds = range(result["episodes"])
-                counts.update(
-                    (s in result["failed_seeds"], s in result["doubted_seeds"]) for s in seeds
-                )
-        shares = (
-            f"{counts[failed, True]} of {counts[failed, True] + counts[failed, False]}"
-            for failed in (False, True)
-        )
-        rows.append([look, *shares])
-    return table(["Preset", "Doubted, of the successes", "Doubted, of the failures"], rows)
+    columns = {
+        "doubted_in_time": "Made to fail, and doubted within 3 s",
+        "doubted": "Or at all",
+        "own_doubted": "Failed by itself, and doubted",
+        "false_doubts": "Would have succeeded, but doubted",
+        "falsely_done": "Done, but not solved",
+    }
+    rates = {name: each for name, each in _read("doubts").items() if isinstance(each, dict)}
+    rows = [[name, *(each[key] for key in columns)] for name, each in rates.items()]
+    return table(["Task", *columns.values()], rows)
 
 
 def _returns() -> str:

@@ -44,7 +44,8 @@ class Reason(enum.StrEnum):
     """A task's policy places an object where the depth shows none.
     Remedy: Put the object in view, and remove others that resemble it."""
     STALLED = enum.auto()
-    """A task's policy has missed its object twice, or has got no nearer to its goal for 7 s.
+    """A task's policy has missed its object three times, or has got no nearer to its goal for
+    10 s.
     Remedy: Check the calibration and the objects' sizes, or correct and fine-tune the policy."""
 
     # Pick's doubts of the scene and the selection

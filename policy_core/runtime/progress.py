@@ -25,9 +25,9 @@ class ProgressConfig:
     apart: Metres = 0.05  # and to one that it has left.
     lifted: Metres = 0.04  # Above where the object rested.
     nearer: Metres = 0.015  # Than ever before, which is progress.
-    stalled: Seconds = 7.0  # Without any. A nut may hover over its peg for 6 s, and go on.
+    stalled: Seconds = 10.0  # Without any. A nut may hover over its peg for 7 s, and go on.
     closing: Seconds = 0.3  # For which fingers stay shut in a real try.
-    misses: int = 2  # After two, few episodes recover.
+    misses: int = 3  # Two would be noticed sooner, but a nut often comes up at the third try.
     rested: Seconds = 0.8  # For which a fallen or lost object must seem so.
     confirmed: Seconds = 0.6  # Likewise at the goal. Success must hold for 0.5 s.
 
