@@ -44,6 +44,8 @@ class PickPolicy(Policy):
     """From a request's first frame."""
     load: Load | None = None
     """The last object that it lifted, which the target `HELD` means."""
+    _checks: GraspingChecks
+    _proven_camera: bytes | None = None
     _narrowing = Narrowing.BY_STROKES
     _submit: Submit = staticmethod(at_once)
 
@@ -101,7 +103,7 @@ class PickPolicy(Policy):
                     f"{frame.table_z:.3g}. Give metres in {frame.name}, not in {frame.other}"
                 )
         told = None if target is None else frame.in_base.inverse().apply(target)
-        return GraspingChecks(self.spec, self._hand, frame, told)
+        return GraspingChecks(self.spec, self._hand, frame, told, self._proven_camera)
 
     def _respond(self, observation: Observation) -> PolicyOutput:
         if self._request.target is None:
@@ -118,6 +120,7 @@ class PickPolicy(Policy):
         attempt = self.pipeline.attempt
         if attempt is not None and attempt.phase is not Phase.REACHING:
             self.load = attempt.load
+            self._proven_camera = self._checks.camera_key if self.load else self._proven_camera
         self._narrowing = self.pipeline.executor.fingers.narrowing
         output = self._presenter.output(self.pipeline.executor.action())
         return output.doubted(doubt_for(reason, config) if reason else None)

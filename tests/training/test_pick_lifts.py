@@ -3,11 +3,11 @@
 import mujoco
 import numpy as np
 import pytest
-from block_cell import ORIGIN, Cell
+from block_cell import FAR, FRONT, ORIGIN, Cell
 
 from policy_core.io.cell_camera import aimed
 from policy_core.pick.terms import Phase
-from policy_core.reasons import Reason
+from policy_core.reasons import Doubt, Reason
 
 
 def test_a_tall_object_whose_foot_is_hidden_is_seen_to_rise():
@@ -68,3 +68,14 @@ def test_another_object_that_comes_up_is_put_back(with_target):
     else:
         assert result.reason in (Reason.WRONG_OBJECT, Reason.NOT_LIFTED) and cell.height < 0.002
     assert 0.02 < max(highest) < 0.05 and max(cell.opened_at) < 0.006
+
+
+def test_a_camera_with_which_an_object_was_lifted_is_not_doubted_again(monkeypatch):
+    cell = Cell()
+    cell.start()
+    assert cell.run().outcome == "done"
+    alarm = Doubt(Reason.WRONG_INTRINSICS, "a false alarm")
+    monkeypatch.setattr("policy_core.runtime.checks.episode.mistake_in_camera", lambda *_: alarm)
+    for camera, reason in ((FRONT, None), (FAR, alarm.reason)):
+        cell.start(camera=camera)
+        assert cell.policy.answer(cell.env.frame()).reason is reason

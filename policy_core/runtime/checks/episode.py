@@ -79,13 +79,18 @@ class CalibratedChecks(CallChecks):
     """For calls that give the camera's pose and the robot's state."""
 
     _target: np.ndarray | None = None
+    _proven_camera: bytes | None = None
+    camera_key: bytes | None = None
+    """The intrinsics and the camera's pose, as the last checked call gave them."""
 
     def _mistake_in(self, call: Call, observation: Observation) -> Doubt | None:
         robot = observation.calibrated().robot
         call = replace(call, grip=robot.grip_pose, finger_gap=robot.finger_gap, joints=robot.joints)
+        self.camera_key = call.lens.tobytes() + call.camera.matrix.tobytes()
+        is_proven = self.camera_key == self._proven_camera
         return (
             mistake_in_robot_state(call)
-            or mistake_in_camera(call, self._target)
+            or (None if is_proven else mistake_in_camera(call, self._target))
             or mistake_in_grip_frame(call)
             or mistake_in_joints(call)
             or self._in_finger_gap(call)
@@ -112,12 +117,22 @@ class CalibratedChecks(CallChecks):
 
 
 class GraspingChecks(CalibratedChecks):
-    """For a policy that is given a target, and that opens its fingers before it moves."""
+    """For a policy that is given a target, and that opens its fingers before it moves.
+
+    `proven_camera` is a `camera_key` with which an object has been lifted. It is not doubted again,
+    since one false alarm among a job's many requests would end that job.
+    """
 
     def __init__(
-        self, spec: PolicySpec, hand: Hand, frame: CallerFrame, target: np.ndarray | None
+        self,
+        spec: PolicySpec,
+        hand: Hand,
+        frame: CallerFrame,
+        target: np.ndarray | None,
+        proven_camera: bytes | None,
     ) -> None:
         super().__init__(spec, hand, frame)
+        self._proven_camera = proven_camera
         self._target, self._unproven_gap, self._steps_opening = target, None, 0
 
     def allowed(self, action: np.ndarray, observation: Observation) -> np.ndarray:
