@@ -91,4 +91,4 @@ def measure(seed: int, episodes: int, faulty: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, seed=2000, episodes=30, faulty=5)
+    main(measure, seed=3000, episodes=30, faulty=5)

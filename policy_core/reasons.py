@@ -44,8 +44,8 @@ class Reason(enum.StrEnum):
     """A task's policy places an object where the depth shows none.
     Remedy: Put the object in view, and remove others that resemble it."""
     STALLED = enum.auto()
-    """A task's policy has missed its object three times, or has got no nearer to its goal for
-    10 s.
+    """A task's policy has missed its object five times, or has got no nearer to its goal for
+    15 s.
     Remedy: Check the calibration and the objects' sizes, or correct and fine-tune the policy."""
 
     # Pick's doubts of the scene and the selection
@@ -67,7 +67,7 @@ class Reason(enum.StrEnum):
     Remedy: Give it a matte surface, such as tape, or move it by hand."""
     LOST = enum.auto()
     """The object has gone, and none like it has appeared within 15 cm. One that has only moved is
-    followed. Or a task's policy places its object inside the support.
+    followed. Or a task's policy takes the support for its object.
     Remedy: Select it again, or put it back in view."""
     TABLE_EMPTY = enum.auto()
     """The target was `anything`, and there is no loose object within reach.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -25,9 +25,9 @@ class ProgressConfig:
     apart: Metres = 0.05  # and to one that it has left.
     lifted: Metres = 0.04  # Above where the object rested.
     nearer: Metres = 0.015  # Than ever before, which is progress.
-    stalled: Seconds = 10.0  # Without any. A nut may hover over its peg for 7 s, and go on.
+    stalled: Seconds = 15.0  # Without any. Many episodes that hover for 10 s still succeed,
+    misses: int = 5  # and so do many that miss three times.
     closing: Seconds = 0.3  # For which fingers stay shut in a real try.
-    misses: int = 3  # Two would be noticed sooner, but a nut often comes up at the third try.
     rested: Seconds = 0.8  # For which a fallen or lost object must seem so.
     confirmed: Seconds = 0.6  # Likewise at the goal. Success must hold for 0.5 s.
 
@@ -40,7 +40,7 @@ class ProgressMonitor:
         self._recent: deque[Mapping[str, np.ndarray]] = deque(maxlen=self._config.smoothed)
         self._streaks: Counter[str] = Counter()
         self._start: np.ndarray | None = None
-        self._resting_heights: list[float] = []
+        self._resting_heights: defaultdict[str, list[float]] = defaultdict(list)
         self._has_set_off = self._was_lifted = self._is_trying = False
         self._misses, self._least_left = 0, np.inf
         self.is_done = False
@@ -62,7 +62,7 @@ class ProgressMonitor:
         goal, config = self._goal, self._config
         reach = float(np.linalg.norm(seen[goal.hand] - seen[goal.grasped or goal.carried]))
         is_in_hand, is_apart = is_closing and reach < config.in_hand, reach > config.apart
-        left, is_raised = goal.distance(seen), self._is_raised(seen[goal.carried][2], is_closing)
+        left, is_raised = goal.distance(seen), self._is_raised(seen, goal.carried, is_closing)
         if self._has_lasted("lifted", is_in_hand and is_raised, config.closing):
             self._least_left = self._least_left if self._was_lifted else np.inf
             self._was_lifted, self._is_trying = True, False
@@ -73,7 +73,9 @@ class ProgressMonitor:
         is_lying = not is_raised and left > 0
         if self._has_lasted("fallen", self._was_lifted and is_lying, config.rested):
             return Doubt(Reason.DROPPED, f"the {name} has fallen from the fingers")
-        if self._has_lasted("lost", is_lying and self._is_in_support(seen), config.rested):
+        is_mistaken = is_lying and self._is_in_support(seen)
+        is_mistaken |= goal.support is not None and self._is_raised(seen, goal.support, is_closing)
+        if self._has_lasted("lost", is_mistaken, config.rested):
             return Doubt(Reason.LOST, f"the {name} has gone, or cannot be told from its support")
         if self._count_misses(is_closing, is_apart) >= config.misses:
             return Doubt(Reason.STALLED, f"the fingers have missed the {name} {self._misses} times")
@@ -81,10 +83,11 @@ class ProgressMonitor:
             return Doubt(Reason.STALLED, f"the task has got no further for {config.stalled:g} s")
         return None
 
-    def _is_raised(self, height: float, is_closing: bool) -> bool:
-        if not self._resting_heights or not (is_closing or self._was_lifted):
-            self._resting_heights.append(height)
-        return bool(height > np.median(self._resting_heights) + self._config.lifted)
+    def _is_raised(self, seen: Mapping[str, np.ndarray], name: str, is_closing: bool) -> bool:
+        height, resting = seen[name][2], self._resting_heights[name]
+        if not resting or not (is_closing or self._was_lifted):
+            resting.append(height)
+        return bool(height > np.median(resting) + self._config.lifted)
 
     def _is_in_support(self, seen: Mapping[str, np.ndarray]) -> bool:
         """A policy that misses its object finds it in whatever is most like it."""

@@ -36,11 +36,11 @@ def followed(moves):
     ("moves", "outcome"),
     [
         ([*CARRY, *LEAVE], "done"),
-        ([*MISS * 2, *CARRY, *LEAVE], "done"),
+        ([*MISS * 3, *CARRY, *LEAVE], "done"),
         ([*CARRY, (2, ON_BASE, ON_BASE, True)], None),
-        ([*CARRY, (12, ON_BASE, ON_BASE, True)], Reason.STALLED),
-        (MISS * 3, Reason.STALLED),
-        ([*MISS * 3, *CARRY, *LEAVE], Reason.STALLED),
+        ([*CARRY, (17, ON_BASE, ON_BASE, True)], Reason.STALLED),
+        (MISS * 5, Reason.STALLED),
+        ([*MISS * 5, *CARRY, *LEAVE], Reason.STALLED),
         ([*LIFT, (0.2, ABOVE, CUBE, True), (1.2, ABOVE, CUBE, True)], Reason.DROPPED),
         ([(1, ABOVE, IN_BASE, False), (1.2, ABOVE, IN_BASE, False)], Reason.LOST),
         ([(2, ABOVE, ON_BASE, False), (2, ABOVE, ON_BASE, False)], None),
@@ -48,10 +48,10 @@ def followed(moves):
     ],
     ids=[
         "placed",
-        "at the third try",
+        "at the fourth try",
         "not yet let go",
         "never let go",
-        "missed three times",
+        "missed five times",
         "the doubt stands",
         "dropped",
         "taken for its support",
@@ -77,11 +77,15 @@ def stack():
 
 @pytest.mark.parametrize(
     ("fault", "reason", "seconds"),
-    [("taken_away", Reason.LOST, 3), ("too_slippery_to_lift", Reason.STALLED, 6)],
+    [("taken_away", Reason.LOST, 3), ("too_slippery_to_lift", Reason.STALLED, 12)],
 )
 def test_a_fault_is_doubted_and_named(stack, fault, reason, seconds):
     played = play(*stack, fault, 2)
     assert played.reason is reason and played.seconds_wrong <= seconds and not played.is_done
+
+
+def test_a_support_that_is_lifted_in_the_objects_place_is_no_success(stack):
+    assert play(*stack, "taken_away", 2000)[:3] == (False, False, Reason.LOST)
 
 
 def test_it_is_done_once_the_cube_stands_and_not_after_the_episode_has_ended(stack):
