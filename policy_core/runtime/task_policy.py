@@ -70,7 +70,7 @@ class TaskPolicy(Policy):
         if self._plausibility is not None:
             self._plausibility.reset()
         period = self.spec.architecture.action_repeat / CONTROL_HZ
-        self._progress = self.goal and ProgressMonitor(self.goal, period)
+        self._progress = ProgressMonitor(self.goal, period) if self.goal else None
         camera = self._caller.in_base.inverse() @ self._world @ self.spec.camera.optical_pose
         return CallChecks(self.spec, self._hand, self._caller, camera)
 
