@@ -184,7 +184,7 @@ def test_no_restart_is_from_a_real_arm_whose_commands_are_on_their_way():
     assert set(chosen) == {each["layout"][0] for each in kept}
 
 
-def test_the_example_with_a_mesh_and_no_teacher_installs_and_trains(command, tmp_path):
+def test_the_example_with_a_mesh_installs_and_trains(command, tmp_path):
     source = shutil.copytree(Path(__file__).parents[2] / "examples/push_wedge", tmp_path / "source")
     install = ["install", "--no-deps", "--no-build-isolation", "--no-index", "--target"]
     subprocess.run([sys.executable, "-m", "pip", *install, tmp_path / "site", source], check=True)
