@@ -87,7 +87,7 @@ def test_a_pick_that_is_cancelled_keeps_its_grip_and_another_program_resumes_it(
 
 
 def test_a_killed_client_and_a_killed_policy_stop_the_arm_and_the_job_goes_on(operator):
-    client, graph = operator.client, operator.graph
+    client, graph, origins = operator.client, operator.graph, centres(operator)
     with subprocess.Popen(example("kitting.py")) as program:
         client.wait_for("a lift", lambda: centres(operator)[:, 2].max() > 0.1, 120)
         program.send_signal(signal.SIGKILL)
@@ -97,7 +97,7 @@ def test_a_killed_client_and_a_killed_policy_stop_the_arm_and_the_job_goes_on(op
     graph.start("cggt_policy")
     assert client.arm.holding
     with Robot(patience=60) as robot:
-        near = Region.around(centres(operator)[centres(operator)[:, 2].argmax()], 0.05)
+        near = Region.around(origins[centres(operator)[:, 2].argmax()], 0.05)
         result = robot.clear(TRAY, near)
     assert (bool(result), result.moved) == (True, 1), result
     assert operator.cell.peak_fall_speed < GENTLE

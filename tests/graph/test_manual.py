@@ -31,6 +31,7 @@ WRAPPERS = {
         small="--episodes 1"
         [[ $1 == parts ]] && small=""
         [[ $1 == train ]] && small="--steps 600 --collection.random-steps 200"
+        [[ "$1 $2" == "train PushWedge" ]] && small+=" --collection.episode-steps 60"
         # The watchdog would refuse to start a policy that has learned so little.
         [[ "$1 $2" == "train Lift" ]] && small+=" --start-from Lift --learning.rate 1e-5"
         exec {BIN}/cggt "$@" $small""",
