@@ -46,13 +46,13 @@ def frame_doubt(depth: np.ndarray, lens: Intrinsics, camera: Pose, table_z: floa
     def share_at(height: float, heights: np.ndarray) -> float:
         return np.count_nonzero(np.abs(heights - height) < _SLACK) / len(valid)
 
-    def level_share(heights: np.ndarray, rise: float = 0) -> float:
+    def level_share(heights: np.ndarray, errors: tuple[float, ...] = (0,)) -> float:
         floor = max(share_at(table_z - below, heights) for below in _TABLE_HEIGHTS)
-        return share_at(table + rise, heights) + floor
+        return max(share_at(table + error, heights) for error in errors) + floor
 
     given = heights_of(read)
     # A poor calibration raises or lowers the table by about that much.
-    as_given = max(level_share(given, rise) for rise in (-_SLACK, 0, _SLACK))
+    as_given = level_share(given, (-_SLACK, 0, _SLACK))
     flipped = np.nan_to_num(depth[::-1][::stride, ::stride], posinf=0, neginf=0)
     if level_share(heights_of(flipped)) > max(_CLEARLY_THERE, 2 * as_given):
         return Doubt(Reason.WRONG_IMAGE, UPSIDE_DOWN)
