@@ -23,6 +23,8 @@ FORMAT = "cggt-policy"
 VERSION = 2
 FILE_IN_RUN = "policy.safetensors"
 SHIPPED = Path(__file__).parents[1] / "checkpoints"
+FREE = "-free"
+"""Ends the name of a task's shipped checkpoint for any camera."""
 MAX_BYTES = 2**31
 
 
@@ -94,6 +96,11 @@ def locate(checkpoint: str | Path) -> Path:
         raise CheckpointError(f"checkpoint {path} does not exist")
     complaint = unknown("task", str(checkpoint), shipped)
     raise CheckpointError(f"no such file, run folder or shipped checkpoint: {complaint}")
+
+
+def free_checkpoint(task: str) -> str | None:
+    """The name of the one that is shipped for this task and any camera."""
+    return task + FREE if (SHIPPED / f"{task}{FREE}.safetensors").is_file() else None
 
 
 def fingerprint(checkpoint: str | Path) -> str:

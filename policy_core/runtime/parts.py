@@ -9,9 +9,9 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-from policy_core.errors import CheckpointError, unknown
+from policy_core.errors import CheckpointError, InputError, unknown
 from policy_core.io.cell import Cell, mounting_of
-from policy_core.io.checkpoint import Checkpoint, locate
+from policy_core.io.checkpoint import Checkpoint, free_checkpoint, locate
 from policy_core.io.onnx_file import is_onnx
 from policy_core.runtime.engine import Engine
 from policy_core.runtime.onnx_engine import OnnxEngine
@@ -21,6 +21,7 @@ from policy_core.spec import PolicySpec
 POLICIES: dict[str, str] = {
     "fixed": "policy_core.runtime.task_policy:TaskPolicy",
     "free": "policy_core.free_view.policy:FreeViewPolicy",
+    "tracking": "policy_core.tracking.policy:TrackingPolicy",
     "scene": "policy_core.pick.policy:PickPolicy",
     "gaze": "policy_core.pick.policy:TopDownPickPolicy",
 }
@@ -28,6 +29,7 @@ POLICIES: dict[str, str] = {
 NETWORKS = {
     "cggt": "policy_core.models.networks:PolicyNetworks",
     "grasp": "policy_core.pick.models.networks:GraspNetworks",
+    "tracking": "policy_core.tracking.networks:TrackingNetworks",
     "pick": "policy_core.pick.top_down.networks:PickNetworks",
     "pick-no-zoom": "policy_core.pick.top_down.ablations:WithoutZoom",
     "pick-no-state": "policy_core.pick.top_down.ablations:WithoutState",
@@ -40,9 +42,24 @@ def policy_class(spec: PolicySpec) -> type[Policy]:
 
 
 def check_fits(cell: Cell, spec: PolicySpec) -> None:
-    """Refuse a checkpoint that was trained for another cell, or for none."""
+    """Refuse a checkpoint that was trained for another cell, or for none. The error names the
+    task's checkpoint for any camera, if that fits."""
     mounting_of(spec)
-    policy_class(spec).check_cell(spec, cell)
+    try:
+        policy_class(spec).check_cell(spec, cell)
+    except InputError as error:
+        if (name := free_checkpoint(spec.task)) is None or not _fits(cell, name):
+            raise
+        raise InputError(f"{error}. The checkpoint {name} fits this cell as it is") from None
+
+
+def _fits(cell: Cell, checkpoint: str) -> bool:
+    spec = Checkpoint.read(checkpoint).spec
+    try:
+        policy_class(spec).check_cell(spec, cell)
+    except InputError:
+        return False
+    return True
 
 
 def build_networks(spec: PolicySpec) -> Any:

@@ -19,7 +19,7 @@ from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.plausibility import KeypointPlausibility
 from policy_core.runtime.policy import Policy
 from policy_core.runtime.preprocessing import Frame, painted, remapped
-from policy_core.runtime.progress import ProgressMonitor
+from policy_core.runtime.progress import ProgressConfig, ProgressMonitor
 from policy_core.safety import ARM_ACTIONS
 from policy_core.spec import CONTROL_HZ, PolicySpec
 
@@ -29,6 +29,8 @@ Paint = Callable[[np.ndarray], np.ndarray]
 class TaskPolicy(Policy):
     """Its networks read the training camera's picture, and their concepts are in the coordinates
     of the scene that they were trained in. Another view overrides `view`."""
+
+    progress_config = ProgressConfig()
 
     @staticmethod
     def check_cell(spec: PolicySpec, cell: Cell) -> None:
@@ -70,7 +72,9 @@ class TaskPolicy(Policy):
         if self._plausibility is not None:
             self._plausibility.reset()
         period = self.spec.architecture.action_repeat / CONTROL_HZ
-        self._progress = ProgressMonitor(self.goal, period) if self.goal else None
+        self._progress = (
+            ProgressMonitor(self.goal, period, self.progress_config) if self.goal else None
+        )
         camera = self._caller.in_base.inverse() @ self._world @ self.spec.camera.optical_pose
         return CallChecks(self.spec, self._hand, self._caller, camera)
 

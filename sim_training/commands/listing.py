@@ -2,7 +2,7 @@
 
 import argparse
 
-from policy_core.io.checkpoint import SHIPPED, Checkpoint
+from policy_core.io.checkpoint import SHIPPED, Checkpoint, free_checkpoint
 from sim_training.randomisation import LOOKS
 
 
@@ -20,7 +20,8 @@ def run(arguments: list[str]) -> None:
         shipped = (SHIPPED / f"{name}.safetensors").exists()
         teacher = "scripted" if task.teacher else "-"
         concepts = Checkpoint.read(name).spec.concepts if shipped else task.spatial_concepts
-        tasks.add_row(name, teacher, "shipped" if shipped else "-", ", ".join(concepts))
+        kinds = ["shipped" if shipped else "-", *["free"] * bool(free_checkpoint(name))]
+        tasks.add_row(name, teacher, ", ".join(kinds), ", ".join(concepts))
     looks = Table("preset", "", box=None)
     for look in LOOKS.values():
         looks.add_row(look.name, look.summary)

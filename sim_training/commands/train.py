@@ -120,7 +120,7 @@ def _folder(options: argparse.Namespace, plan: RunPlan) -> Path:
     settings, usual = plan.settings, find_method(plan.task.method)
     name = plan.task.name + settings.label()
     name += "" if settings.method == plan.task.method else f"-{settings.method}"
-    name += "" if "view" in usual.needs else VIEWS[settings.view].label
+    name += "" if usual.task else VIEWS[settings.view].label
     name += f"-{settings.teacher}" if settings.teacher in ("learned", "demos") else ""
     return options.out or Path("runs", f"{name}-{plan.recipe}-seed{settings.seed}")
 
@@ -152,9 +152,10 @@ def make_plan(options: argparse.Namespace, flags: dict[str, Any]) -> RunPlan:
     fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
     folder = _folder(options, fresh)
     has_method = changes.keys() & {"method", "recordings"}
-    if not has_method and (earlier := method_for(folder, task, changes.get("start_from"))):
-        task = replace(task, method=earlier)
+    if not has_method and (method := method_for(folder, task, recipe, changes)):
+        task = replace(task, method=method)
         fresh = RunPlan(task, recipe, resolve(task, recipe, changes, source))
+        folder = _folder(options, fresh)
     task, defaults = as_begun(folder, task, recipe, fresh.settings)
     plan = RunPlan(task, recipe, resolve(task, recipe, merged(defaults, changes), source))
     for warning in warnings_about(changes, [plan]):

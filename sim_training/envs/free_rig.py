@@ -25,6 +25,7 @@ LENS = Intrinsics(width=424, height=240, fx=306.0, fy=306.0, cx=211.5, cy=119.5)
 BASE_ON_TABLE = Pose(np.array([-0.56, 0, TABLE_Z]))
 WORST_CALIBRATION = (0.015, 1.0)
 """Metres and degrees: the largest error that training draws."""
+DEGREES_PER_METRE = WORST_CALIBRATION[1] / WORST_CALIBRATION[0]
 
 
 def any_camera(rng: Generator) -> Pose:
@@ -39,6 +40,12 @@ def any_camera(rng: Generator) -> Pose:
 
 def any_calibration_error(rng: Generator) -> tuple[float, float]:
     return tuple(rng.random() * np.array(WORST_CALIBRATION))
+
+
+def pose_error(metres: float, degrees: float, rng: Generator) -> Pose:
+    """Of these sizes, in any direction."""
+    shift, turn = (each / np.linalg.norm(each) for each in rng.normal(size=(2, 3)))
+    return Pose.from_rotvec(shift * metres, turn * np.radians(degrees))
 
 
 def read_cameras(path: Path) -> list[Pose]:
@@ -88,9 +95,7 @@ class FreeRig(CameraRig):
         self.pose = self.cameras[number % len(self.cameras)] if self.cameras else any_camera(rng)
 
     def miscalibrate(self, rng: Generator) -> None:
-        shift, turn = (each / np.linalg.norm(each) for each in rng.normal(size=(2, 3)))
-        metres, degrees = self.calibration_error
-        self.told_pose = self.pose @ Pose.from_rotvec(shift * metres, turn * np.radians(degrees))
+        self.told_pose = self.pose @ pose_error(*self.calibration_error, rng)
 
     def ground_truth(self) -> Picture:
         """Exact depth, and the geom at each pixel."""

@@ -32,7 +32,10 @@ if TYPE_CHECKING:
 
     AnyEnv = TaskEnv[Any, Any]
 
-EVALUATORS = {"free": "sim_training.free_view.evaluator:FreeViewEvaluator"}
+EVALUATORS = {
+    "free": "sim_training.free_view.evaluator:FreeViewEvaluator",
+    "tracking": "sim_training.tracking.evaluator:TrackingEvaluator",
+}
 """By a checkpoint's view, where that needs more than `Evaluator` and the task names none."""
 _TRACE_EVERY = 4
 _MASK_EVERY = 10  # Steps. In stock robosuite a true mask doubles the cost of a frame.
@@ -80,6 +83,10 @@ class Evaluator:
     def scores_mask(self, policy: Policy) -> bool:
         return policy.spec.has_mask
 
+    def masks(self, env: AnyEnv, out: PolicyOutput, true: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The policy's and the true one, in the same pixels."""
+        return out.mask > 0.5, true
+
     def play(
         self,
         env: AnyEnv,
@@ -109,7 +116,7 @@ class Evaluator:
                 sample = (env.steps / CONTROL_HZ, out.frame.rgb, out.mask, predicted, true)
                 trace.offer(*sample, keep=env.steps % _TRACE_EVERY == 0)
             if scored:
-                kept, mask = out.mask > 0.5, seen["mask"] > 0
+                kept, mask = self.masks(env, out, seen["mask"] > 0)
                 overlaps.append((kept & mask).sum() / max(1, (kept | mask).sum()))
             return out
 

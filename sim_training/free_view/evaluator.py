@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from sim_training.envs.free_rig import FreeRig
 
 FLAGS = dict.fromkeys(("cameras", "calibration_error"), "Pick and the free view")
-_DEGREES_PER_MM = 1 / 15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,12 +39,12 @@ class FreeViewEvaluator(Evaluator):
         return FreeViewRig(**self.rig_options())
 
     def rig_options(self) -> dict[str, Any]:
-        from sim_training.envs.free_rig import read_cameras
+        from sim_training.envs.free_rig import DEGREES_PER_METRE, read_cameras
 
-        error = self.calibration_error
+        metres = self.calibration_error / 1000
         return {
             "cameras": read_cameras(self.cameras) if self.cameras else (),
-            "calibration_error": (error / 1000, error * _DEGREES_PER_MM),
+            "calibration_error": (metres, metres * DEGREES_PER_METRE),
         }
 
     def describe(self) -> dict[str, Any]:

@@ -12,11 +12,12 @@ __all__ = ["METHODS", "Method", "all_methods", "find_method"]
 _OURS = [module.METHOD for module in (cggt, drqv2, svea, sgqn, madi, maniwhere)]
 METHODS = {method.name: method for method in (*_OURS, *ablations.ABLATIONS, *ablations.PRUNINGS)}
 """Those that train any of the paper's tasks."""
+_ABOVE = ("pick", "tracking", "recordings")
 
 
 def _built_in() -> dict[str, Method]:
-    """Pick's and those for recordings are loaded by name, since they build on this package."""
-    lists = (load("methods", f"sim_training.{part}.methods:ALL") for part in ("pick", "recordings"))
+    """Those of the packages above this one are loaded by name."""
+    lists = (load("methods", f"sim_training.{part}.methods:ALL") for part in _ABOVE)
     return METHODS | {each.name: each for methods in lists for each in methods}
 
 

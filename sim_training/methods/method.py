@@ -13,6 +13,7 @@ from policy_core.models.networks import Networks
 from policy_core.spec import Architecture
 from sim_training.learning.descent import Learner, Loss
 from sim_training.settings import Changes, Settings, Update, flatten, overrides
+from sim_training.simulator.task import Task
 
 NO_MASK = overrides(Architecture(masker="none"), Update(masker_batch=None))
 NO_CONCEPTS = overrides(Architecture(concept_head="none", keypoints=False))
@@ -46,6 +47,8 @@ class Method:
     """The policy's parts, by their names in `policy_core.runtime.parts`."""
     task: str | None = None
     """The one task that it trains, whose other methods must say so too."""
+    suits: Callable[[Task], bool] | None = None
+    """Which tasks it trains, if not those whose usual method has its `view`."""
     source: str | None = None
     """An `EpisodeSource` as `module:Class`, in place of the simulator's usual collector."""
     continued: Changes = field(default_factory=dict)

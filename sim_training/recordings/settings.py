@@ -38,6 +38,8 @@ class RecordingSettings(Settings):
         if not isinstance(start := asked.get("start_from"), str):
             return {}
         spec = Checkpoint.read(start).spec
+        if spec.networks == "tracking":
+            raise InputError(f"{start} is a tracking policy, which cannot learn from recordings")
         if spec.networks != "cggt":
             return {}
         sizes = {"architecture": spec.architecture.model_dump()}

@@ -7,21 +7,34 @@ from pathlib import Path
 from typing import Any
 
 from policy_core.io.checkpoint import FILE_IN_RUN, Checkpoint
+from sim_training.methods import find_method
 from sim_training.runs.resolution import stored_settings
 from sim_training.runs.run_folder import read_record
 from sim_training.settings import Settings
 from sim_training.tasks import Task
 
+_TRACKING = "cggt-tracking"
 
-def method_for(folder: Path, task: Task, start_from: object) -> str | None:
-    """The task's earlier method, if the run in this folder or the weights to start from are its."""
-    if task.earlier_method is None:
-        return None
+
+def method_for(folder: Path, task: Task, recipe: str, asked: dict[str, Any]) -> str | None:
+    """For a run that names none, if it is not the task's usual one. It is that of the run in this
+    folder or of the weights to start from. A new run for any camera tracks its objects."""
     record = read_record(folder) or {}
-    if not record and isinstance(start_from, str):
-        record = Checkpoint.read(start_from).training
-    is_earlier = (record.get("settings") or {}).get("method") == task.earlier_method
-    return task.earlier_method if is_earlier and record.get("task") == task.name else None
+    if not record and isinstance(start := asked.get("start_from"), str):
+        record = Checkpoint.read(start).training
+    if not record:
+        return _TRACKING if _can_track(task, recipe, asked) else None
+    method = (record.get("settings") or {}).get("method")
+    is_earlier = method == task.earlier_method and record.get("task") == task.name
+    return method if is_earlier or method == _TRACKING else None
+
+
+def _can_track(task: Task, recipe: str, asked: dict[str, Any]) -> bool:
+    view, teacher = str(asked.get("view")).lower(), str(asked.get("teacher", "scripted")).lower()
+    if (view, teacher, recipe) != ("free", "scripted", "fast") or asked.get("demos"):
+        return False
+    suits = find_method(_TRACKING).suits
+    return suits is not None and suits(task)
 
 
 def as_begun(

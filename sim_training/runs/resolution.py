@@ -26,7 +26,8 @@ def resolve(task: Task, recipe: str, changes: Changes, source: object) -> Settin
     method = find_method(str(changes.get("method", default)))
     changes = _in_lower_case(changes, method.record.paths)
     usual = find_method(task.method)
-    if (method.task or method.view) != (usual.task or usual.view):
+    is_alike = (method.task or method.view) == (usual.task or usual.view)
+    if not (method.suits(task) if method.suits else is_alike):
         raise InputError(f"the method {method.name} cannot train {task.name}. Use {task.method}")
     defaults = _defaults(task, choose("recipe", recipe, RECIPES), method, changes, source)
     values = overrides(*defaults, changes, method=method.name)

@@ -11,6 +11,7 @@ from policy_core.io.checkpoint import Checkpoint
 from sim_training.learning.descent import Learner
 
 _ACCOUNT = ("task", "steps", "seconds", "core_seconds", "started_from")
+_ENCODERS = ("encoder.", "perception.", "segmenter.", "detector.fine.")
 
 
 def start_from(checkpoint: str, learner: Learner) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def start_from(checkpoint: str, learner: Learner) -> dict[str, Any]:
         if name in own and own[name].shape == weight.shape
     }
     if any(
-        name.startswith(("encoder.", "perception.", "segmenter.")) and name not in fitting
+        name.startswith(_ENCODERS) and name not in fitting
         for name in own
     ):
         raise InputError(f"cannot start from {checkpoint}: its encoder has other sizes")

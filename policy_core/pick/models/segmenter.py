@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from policy_core.models.layers import Residual, convolution
 from policy_core.pick.terms import PIXEL, Kind
 
 _WIDTHS = (32, 48, 80, 112)
@@ -36,21 +37,6 @@ class Pixels(NamedTuple):
     """Those of one object lie close together. `terms.affinity` compares two."""
 
 
-def _convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2)
-    nn.init.kaiming_normal_(layer.weight)
-    return nn.Sequential(layer, nn.ReLU(inplace=True))
-
-
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first, self.second = _convolution(width, width), nn.Conv2d(width, width, 3, padding=1)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return (maps + self.second(self.first(maps))).relu()
-
-
 def points_of(beyond: Tensor, geometry: Tensor) -> Tensor:
     """(B, 3, side, side), from `View.picture`."""
     pitch, distance = geometry[:, 0, None, None], geometry[:, 1, None, None]
@@ -67,15 +53,15 @@ class Segmenter(nn.Module):
         half, quarter, eighth, deepest = _WIDTHS
         self.down = nn.ModuleList(
             [
-                nn.Sequential(_convolution(_PLANES, half, 2, 4), _convolution(half, half)),
-                nn.Sequential(_convolution(half, quarter, 2), _convolution(quarter, quarter)),
-                nn.Sequential(_convolution(quarter, eighth, 2), _Residual(eighth)),
-                nn.Sequential(_convolution(eighth, deepest, 2), _Residual(deepest)),
+                nn.Sequential(convolution(_PLANES, half, 2, 4), convolution(half, half)),
+                nn.Sequential(convolution(half, quarter, 2), convolution(quarter, quarter)),
+                nn.Sequential(convolution(quarter, eighth, 2), Residual(eighth)),
+                nn.Sequential(convolution(eighth, deepest, 2), Residual(deepest)),
             ]
         )
         pairs = list(zip(_WIDTHS[:0:-1], _WIDTHS[-2::-1], strict=True))
         self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for wide, narrow in pairs)
-        self.up = nn.ModuleList([_Residual(eighth), _Residual(quarter), _convolution(half, half)])
+        self.up = nn.ModuleList([Residual(eighth), Residual(quarter), convolution(half, half)])
         self.fine = nn.Conv2d(half, 4 * _FINE, 3, padding=1)
         self.coarse = nn.Conv2d(half, 4 + _EMBEDDING - 3, 1)
 

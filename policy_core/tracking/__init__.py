@@ -1,0 +1,1 @@
+"""Runs a task from a camera that stands anywhere, by finding and following its objects."""

@@ -1,0 +1,1 @@
+"""Trains the policies of `policy_core.tracking`."""
