@@ -4,6 +4,7 @@ import pytest
 
 from cggt_sim import scenery
 from cggt_sim.plants import find_plant
+from cggt_sim.worlds.cube import Cube
 from cggt_sim.worlds.franky_server import build_simulator
 from cggt_sim.worlds.franky_task_world import FrankyTaskWorld
 from policy_core.io.cell import Cell, mounting_of
@@ -54,3 +55,32 @@ def test_robosuite_judges_a_task_in_franky_sims_scene(task, body, goal, rise):
         assert succeeds()
     finally:
         world.close()
+
+
+def slide_of_a_wedge(degrees):
+    """Metres that a light wedge moves in a grip of 30 N, over 3 s. Friction holds it up to 45."""
+    options = build_simulator(np.zeros(3), 0.0, Cube(np.zeros(3), 0)).scene.find("option").attrib
+    half = [(0.02 + x * np.tan(np.radians(degrees)), x) for x in (-0.01, 0.03)]
+    corners = [(x, side * y, z) for y, x in half for side in (-1, 1) for z in (-0.02, 0.02)]
+    pads = "".join(
+        f'<body pos="0 {side * 0.03} 0"><joint type="slide" axis="0 {side} 0" damping="50" '
+        f'stiffness="30" springref="-1"/><geom size="0.005"/><inertial pos="0 0 0" mass="0.1" '
+        'diaginertia="1e-4 1e-4 1e-4"/></body>'
+        for side in (-1, 1)
+    )
+    model = mujoco.MjModel.from_xml_string(
+        f"""<mujoco><option timestep="0.001" gravity="0 0 0" integrator="implicitfast"
+        {" ".join(f'{k}="{options[k]}"' for k in options.keys() - {"timestep", "integrator"})}/>
+        <asset><mesh name="wedge" vertex="{" ".join(map(str, np.ravel(corners)))}"/></asset>
+        <worldbody><body><freejoint/><geom type="mesh" mesh="wedge" mass="0.02" condim="4"
+        solref="0.01 1" solimp="0.995 0.999 0.001"/></body>{pads}</worldbody></mujoco>"""
+    )
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 300)
+    start = data.qpos[0]
+    mujoco.mj_step(model, data, 3000)
+    return abs(data.qpos[0] - start)
+
+
+def test_a_tapered_object_slides_in_the_grip_only_beyond_the_angle_of_friction():
+    assert max(map(slide_of_a_wedge, (15, 30))) < 1e-4 and slide_of_a_wedge(55) > 0.01

@@ -29,6 +29,8 @@ _STEP = 0.001
 _STEPS_PER_TEST = 20
 # In the home posture the fingers are 9 cm over the table, where a tall object may stand.
 _OVER_THE_OBJECTS = np.array([0, -0.11, 0, -2.58, 0, 2.47, np.pi / 4])
+# MuJoCo's friction is otherwise viscous, so that a tapered object creeps out of any grip.
+_DRY_FRICTION = {"cone": "elliptic", "impratio": "10", "noslip_iterations": "3"}
 
 Scenery = Cube | Tabletop | Replica
 
@@ -50,7 +52,7 @@ def build_simulator(
     if not isinstance(scenery, Replica):  # It brings its own.
         ElementTree.SubElement(world, "geom", table, name="table", group="1", rgba="0.85 0.8 0.7 1")
     scenery.add_to(simulator.scene)
-    simulator.scene.findall("option")[0].attrib.update(cone="elliptic", impratio="10")
+    simulator.scene.findall("option")[0].attrib.update(_DRY_FRICTION)
     simulator.scene.findall("visual/headlight")[0].set("ambient", "0.2 0.2 0.2")
     return simulator
 
