@@ -22,6 +22,7 @@ from cggt_robot.nodes.checkpoint_follower import CheckpointFollower
 from cggt_robot.nodes.previews import Previews
 from cggt_robot.nodes.selection import Selections
 from cggt_robot.nodes.visualiser import Visualiser
+from cggt_robot.policy.allocation import bound_memory
 from cggt_robot.policy.steppers import TargetStepper, stepper_for
 from cggt_robot.status.codes import NO_CAUSE, Cause, Code, Mode
 from cggt_robot.status.records import OK, WARN, ArmStatus, PolicyHealth, PolicyStatus
@@ -156,6 +157,7 @@ class PolicyNode(CheckpointFollower):
 
 
 def main() -> int:
+    bound_memory()
     return run_node(PolicyNode)
 
 
