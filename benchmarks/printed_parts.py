@@ -1,7 +1,8 @@
 """The shipped policies with the files of `cggt parts` in place of robosuite's shapes.
 
 Each file is read back, drawn as it is, and collided as convex pieces of printed plastic. Both
-columns play the same seeds in the fast simulator, in the look `deploy`.
+columns play the same seeds in the fast simulator, in the look `deploy`. A free checkpoint has a
+new camera in each episode.
 """
 
 import contextlib
@@ -18,9 +19,10 @@ import trimesh
 from benchmarks.reporting import main
 from policy_core import load_policy
 from policy_core.intervals import describe_rate
+from policy_core.io.checkpoint import FREE
 from sim_training import cli
 from sim_training.envs.env import TaskEnv
-from sim_training.evaluation.evaluator import play
+from sim_training.evaluation.evaluator import evaluator_class, play
 from sim_training.parts.solids import MM
 from sim_training.simulator.things import Things
 from sim_training.tasks import find_task
@@ -80,12 +82,15 @@ class PrintedParts(Things):
 
 def successes(name: str, folder: Path | None, seeds: range) -> int:
     policy = load_policy(name)
-    task = find_task(name).as_trained(policy.spec)
+    task = find_task(policy.spec.task).as_trained(policy.spec)
     if folder is not None:
         assert policy.spec.mounting is not None
         parts = PrintedParts(folder, policy.spec.mounting.table_z)
         task = replace(task, things=(parts,), box_sizes={})
-    env: Any = TaskEnv(task, image_size=policy.spec.image_size, spawn=task.taught.get("spawn"))
+    rig = evaluator_class(task, policy.spec.view)().make_rig()
+    env: Any = TaskEnv(
+        task, image_size=policy.spec.image_size, spawn=task.taught.get("spawn"), rig=rig
+    )
     return sum(play(env, policy, "deploy", seed, until_success=True).success for seed in seeds)
 
 
@@ -94,10 +99,11 @@ def measure(seed: int, episodes: int) -> dict[str, Any]:
     for name in TASKS:
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
             cli.main(["parts", name, "--out", folder])
-            report[name] = {
-                shapes: describe_rate(successes(name, source, seeds), episodes)
-                for shapes, source in (("robosuite", None), ("printed", Path(folder)))
-            }
+            for checkpoint in (name, name + FREE):
+                report[checkpoint] = {
+                    shapes: describe_rate(successes(checkpoint, source, seeds), episodes)
+                    for shapes, source in (("robosuite", None), ("printed", Path(folder)))
+                }
     return report
 
 

@@ -18,12 +18,12 @@ def milliseconds(seconds: list[float]) -> dict[str, float]:
     return {"median_ms": median, "p99_ms": p99, "worst_ms": worst, "samples": len(seconds)}
 
 
-def main(measure: Callable[..., dict[str, Any]], **defaults: int) -> None:
+def main(measure: Callable[..., dict[str, Any]], **defaults: int | str) -> None:
     """Each default becomes a flag, and an argument of `measure`."""
     parser = argparse.ArgumentParser(description=sys.modules[measure.__module__].__doc__)
     parser.add_argument("--json", action="store_true")
     for name, default in defaults.items():
-        parser.add_argument(f"--{name}", type=int, default=default)
+        parser.add_argument(f"--{name}", type=type(default), default=default)
     options = vars(parser.parse_args())
     as_json = options.pop("json")
 

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file
 
 import policy_core
 from policy_core.records import merged
-from sim_training import METHODS, RunPlan, find_method, find_task, resolve, train
+from sim_training import RunPlan, find_method, find_task, resolve, train
 from sim_training.methods import all_methods
 
 Arrays = dict[str, np.ndarray]
@@ -68,10 +68,14 @@ def outputs(task: str) -> Arrays:
 
 def cases() -> dict[str, Callable[[], Arrays]]:
     shipped = sorted(Path(policy_core.__file__).parent.glob("checkpoints/*.safetensors"))
-    found = {f"outputs-{file.stem}": partial(outputs, file.stem) for file in shipped}
+    found = {
+        f"outputs-{file.stem}": partial(outputs, file.stem)
+        for file in shipped
+        if "-" not in file.stem
+    }
     runs = {}
     for name in all_methods():
-        task, tiny = ("Lift", _TINY) if name in METHODS else ("Pick", _TINY_PICK)
+        task, tiny = ("Pick", _TINY_PICK) if find_method(name).task else ("Lift", _TINY)
         runs[name] = partial(weights, task, tiny | {"method": name})
     runs["paper-recipe"] = partial(weights, "Lift", _TINY, "paper")
     runs["free-view"] = partial(weights, "Stack", _TINY | {"view": "free"})

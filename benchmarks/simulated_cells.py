@@ -94,11 +94,13 @@ def simulated_cell(
     hidden: dict[str, float] | None = None,
     **options: Any,
 ) -> Iterator[Operator]:
-    """Pick gets scanned objects and a real lab's camera. Only the simulator is told `hidden`."""
+    """A free camera is a real lab's, and Pick gets scanned objects. Only the simulator is told
+    `hidden`."""
     spec = Checkpoint.read(checkpoint).spec
     cell = Cell.trained_for(spec)
-    if "target" in policy_class(spec).needs:
+    if "camera_pose" in policy_class(spec).needs:
         cell = cell_with_any_camera(spec, seed, public_data() / "cameras.json")
+    if "target" in policy_class(spec).needs:
         options.setdefault("things", shlex.join(unseen_objects()))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "cell.yaml")

@@ -1,12 +1,14 @@
 """How often a task's policy doubts an episode that fails, or one that would have succeeded.
 
 Episodes are in the fast simulator, with the `deploy` preset. Each doubted one is played again
-without any doubts, which tells whether it would have succeeded.
+without any doubts, which tells whether it would have succeeded. With `--free 1` the checkpoints are
+those for any camera, and each episode draws one.
 """
 
 import sys
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +17,13 @@ from benchmarks.reporting import main
 from benchmarks.task_faults import FAULTS
 from policy_core import load_policy
 from policy_core.intervals import describe_rate
+from policy_core.io.checkpoint import FREE
 from policy_core.reasons import Reason
+from policy_core.runtime.observation import Observation
+from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.policy import Policy
 from policy_core.spec import CONTROL_HZ
+from policy_core.tracking.policy import TrackingPolicy
 from sim_training.envs.env import TaskEnv
 from sim_training.evaluation.evaluator import env_for
 
@@ -34,10 +40,19 @@ class Played(NamedTuple):
     """From its fault to its end, if the fault came."""
 
 
+class _Undoubting(TrackingPolicy):
+    """It needs its goal to follow the objects, so it cannot just be given none."""
+
+    def _respond(self, observation: Observation) -> PolicyOutput:
+        self.end()
+        return replace(super()._respond(observation), doubt=None, reason=None)
+
+
 def play(env: TaskEnv[Any, Any], policy: Policy, fault: str, seed: int) -> Played:
     """Until the policy doubts or is done. One without a goal plays until it has succeeded."""
     env.begin(seed, "deploy")
     policy.reset()
+    cannot_be_done = not policy.training or isinstance(policy, _Undoubting)
     wrong, is_over, reason, is_done = 0, False, None, False
     with closing(FAULTS[fault](env, np.random.default_rng(seed))) as steps:
         while not (is_over or reason or is_done):
@@ -48,13 +63,19 @@ def play(env: TaskEnv[Any, Any], policy: Policy, fault: str, seed: int) -> Playe
             else:
                 action = policy.hold()
             _, has_succeeded, reflex = env.advance(action)
-            is_over = reflex or env.steps >= env.horizon or (has_succeeded and not policy.training)
+            is_over = reflex or env.steps >= env.horizon or (has_succeeded and cannot_be_done)
     return Played(env.is_solved, is_done, reason, wrong / CONTROL_HZ or None)
+
+
+def _undoubting(policy: Policy) -> Policy:
+    if not isinstance(policy, TrackingPolicy):
+        return type(policy)(policy.networks, {})
+    return _Undoubting(policy.networks, policy.training)
 
 
 def _count(task: str, seeds: range, faulty: range) -> Counter[str]:
     policy = load_policy(task)
-    undoubting = type(policy)(policy.networks, {})
+    undoubting = _undoubting(policy)
     env, counts = env_for(policy.spec), Counter[str]()
     for fault in FAULTS:
         for seed in seeds if fault == "none" else faulty:
@@ -83,12 +104,12 @@ def _rates(counts: Counter[str]) -> dict[str, str]:
     return {name: describe_rate(counts[name], counts[of]) for name, of in pairs.items()}
 
 
-def measure(seed: int, episodes: int, faulty: int) -> dict[str, Any]:
-    seeds = range(seed, seed + episodes)
-    counts = {task: _count(task, seeds, seeds[:faulty]) for task in TASKS}
+def measure(seed: int, episodes: int, faulty: int, free: int) -> dict[str, Any]:
+    seeds, names = range(seed, seed + episodes), [task + FREE * free for task in TASKS]
+    counts = {name: _count(name, seeds, seeds[:faulty]) for name in names}
     counts["all"] = sum(counts.values(), Counter())
     return {task: _rates(each) for task, each in counts.items()}
 
 
 if __name__ == "__main__":
-    main(measure, seed=3000, episodes=30, faulty=5)
+    main(measure, seed=3000, episodes=30, faulty=5, free=0)

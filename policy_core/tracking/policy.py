@@ -16,17 +16,17 @@ from policy_core.pick.scene.registration import Registration
 from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.cell_fit import check_free_camera, check_mounting
 from policy_core.runtime.checks.episode import CalibratedChecks, CallChecks
-from policy_core.runtime.observation import CalibratedFrame, Observation
+from policy_core.runtime.observation import CalibratedFrame, Observation, numbers
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.preprocessing import to_millimetres
 from policy_core.runtime.task_policy import TaskPolicy
-from policy_core.safety import ARM_ACTIONS
 from policy_core.spec import PolicySpec
 from policy_core.tracking.actor_input import actor_input
 from policy_core.tracking.config import PROGRESS, TrackingConfig
 from policy_core.tracking.detections import Detections
 from policy_core.tracking.height_map import OverheadCamera, painted, points_of
 from policy_core.tracking.search import Search
+from policy_core.tracking.stiction import Stiction
 from policy_core.tracking.tracker import Tracker
 
 
@@ -46,15 +46,20 @@ class TrackingPolicy(TaskPolicy):
 
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
         super()._begin(target, place)
-        if self.goal is None:
-            raise CheckpointError("a tracking checkpoint must have a goal that names its concepts")
+        names, spans = self.spec.concepts[1:], self.training.get("spans", {})
+        if self.goal is None or not spans.keys() >= set(names):
+            raise CheckpointError("a tracking checkpoint needs a goal, and its concepts' spans")
         self._mounting = mounting = mounting_of(self.spec)
         area = self._world.apply(mounting.workspace)
         self._middle = np.append(area.mean(0)[:2], self._world.position[2] + mounting.table_z)
-        self._tracker = Tracker(self.spec.concepts[1:], self.goal, area, self.config)
+        areas = {
+            name: numbers("spans", spans[name], (2, 2)) + self._world.position[:2] for name in names
+        }
+        self._tracker = Tracker(areas, self.goal, self.config)
         self._registration: Registration | None = None
         self._search: Search | None = None
         self._gap: float | None = None
+        self._stiction = Stiction(self.config.stiction)
         return CalibratedChecks(self.spec, self._hand, self._caller)
 
     def _respond(self, observation: Observation) -> PolicyOutput:
@@ -66,8 +71,8 @@ class TrackingPolicy(TaskPolicy):
         points = points_of(frame.depth, frame.intrinsics, seen.camera)
         picture, pixels = camera.draw(points, seen.body)
         found = Detections(self._call, camera, picture)
-        tracker.see(found, seen.body, self._fingers > 0)
-        seen.is_hand_free = self._fingers <= 0 and not tracker.is_holding
+        tracker.see(found, seen.body)
+        seen.is_hand_free = not tracker.is_holding
 
         to_arm = Pose(-seen.calibration.offset)
         # The actor's table is robosuite's, wherever the camera has this one.
@@ -84,11 +89,6 @@ class TrackingPolicy(TaskPolicy):
             output = replace(output, is_done=self._progress.is_done).doubted(self._progress.doubt)
         return output.doubted(self._doubt(seen) if not output.is_done else None)
 
-    @property
-    def _fingers(self) -> float:
-        """Their last command."""
-        return float(self._in_full(self._actions[0])[ARM_ACTIONS - 1])
-
     def _registered(self, frame: CalibratedFrame) -> Registration:
         if self._registration is None:
             config = PickConfig(hand=self._hand, table_height=self._middle[2])
@@ -102,18 +102,22 @@ class TrackingPolicy(TaskPolicy):
         if self._tracker.missing:
             eye = self._world.inverse().apply(frame.camera_pose.position)
             self._search = self._search or Search(self._mounting, eye, self.config.search)
-            fingers = 1 if self._tracker.is_holding else -1
+            fingers = self._tracker.is_holding  # A search never opens them: 0 leaves them be.
             return np.array([*self._search.step(grip.position), 0, 0, 0, fingers], "f4")
         self._search = None
         inputs = actor_input(
             grip, (gap, gap if earlier is None else earlier), objects, self._mounting
         )
-        return self._in_full(self._call("actor", inputs=inputs[None])["action"][0].clip(-1, 1))
+        action = self._in_full(self._call("actor", inputs=inputs[None])["action"][0].clip(-1, 1))
+        return self._stiction.overcome(action, grip.position)
 
     def _doubt(self, seen: Registration) -> Doubt | None:
         if seen.is_miscalibrated:
             return doubt_for(Reason.MISCALIBRATED, PickConfig())
-        if self._search is None:
+        if self._tracker.has_slipped and self._progress and self.goal:
+            name = self.goal.carried.replace("_", " ")
+            return Doubt(Reason.DROPPED, f"the {name} has slipped out of the fingers")
+        if self._search is None or self._progress is None:
             return None
         name, *_ = missing = self._tracker.missing
         is_gone = all(self._tracker.tracks[each].has_vanished for each in missing)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from policy_core.models.networks import Networks
 from sim_training.learning.batches import Batch, Sampler
 from sim_training.learning.muon import Muon
+from sim_training.learning.replay import Replay
 from sim_training.settings import Settings
 
 Loss = Callable[[Any], Tensor]
@@ -55,6 +56,10 @@ class Learner(nn.Module):
     def update(self, batch: Batch) -> Tensor:
         """`descend` each of `grouped_steps`, and return the actor's actions on the batch."""
         raise NotImplementedError
+
+    def notes(self, replay: Replay) -> dict[str, Any]:
+        """What its checkpoint should say of the training, beside what every one does."""
+        return {}
 
     def grouped_steps(self) -> list[list[Step]]:
         """The steps, with a variant's last. Those of a group share one forward pass."""

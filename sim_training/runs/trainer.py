@@ -249,7 +249,7 @@ class Trainer:
         }
         self._folder.save_state(arrays, notes, self._first_round)
         last = self._curves.rows[-1]
-        training = self._plan.describe() | cost
+        training = self._plan.describe() | cost | learner.notes(replay)
         training |= {key: last[key] for key in ("steps", "updates", "seconds")}
         if self._plan.learned_teacher is not None:
             taught = Checkpoint.read(self._plan.learned_teacher).training

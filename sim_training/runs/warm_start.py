@@ -24,10 +24,7 @@ def start_from(checkpoint: str, learner: Learner) -> dict[str, Any]:
         for name, weight in parent.weights.items()
         if name in own and own[name].shape == weight.shape
     }
-    if any(
-        name.startswith(_ENCODERS) and name not in fitting
-        for name in own
-    ):
+    if any(name.startswith(_ENCODERS) and name not in fitting for name in own):
         raise InputError(f"cannot start from {checkpoint}: its encoder has other sizes")
     for networks in (learner.networks, learner.averaged):
         networks.load_state_dict(fitting, strict=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from sim_training.settings import Settings
 # Metres from a cell's middle to a concept. Between the two, a cell's logit is not judged.
 _HOLDS, _VOTES = 0.012, 0.022
 _WARM_UP_UPDATES = 50
+_RARE = 0.002  # Of the transitions, in which an object may have been knocked away.
 
 
 class Windows(NamedTuple):
@@ -98,6 +99,12 @@ class TrackingLearner(Learner):
         for steps in self.grouped_steps():
             self.descend(seen, steps)
         return seen.action.detach().clamp(-1, 1)
+
+    def notes(self, replay: Replay) -> dict[str, Any]:
+        """The x and y between which each concept lay. The actor knows no others."""
+        lay = replay.columns["concepts"][replay.rows, :, :2]
+        spans = np.quantile(lay, (_RARE, 1 - _RARE), axis=0).astype(float).round(3).swapaxes(0, 1)
+        return {"spans": dict(zip(self.networks.spec.concepts, spans.tolist(), strict=True))}
 
     def mask_loss(self, seen: TrackingForwardPass) -> Tensor:
         """Equation 5's labels, for the task's objects."""

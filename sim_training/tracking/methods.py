@@ -29,7 +29,7 @@ METHOD = Method(
         Collection(episode_steps=400, episodes_per_round=2, steps_per_update=20),
         Collection(random_steps=800, first_noise=0.2, last_noise=0.04, noise_steps=40_000),
         Collection(held_share=0.05, plain_share=0.2, clutter_share=0.7, replay_gigabytes=4),
-        steps=160_000,
+        steps=120_000,
         look="deploy",
     ),
     needs=overrides(

@@ -54,20 +54,21 @@ class Stills:
         camera = OverheadCamera(middle, rig.pose.position, self._side)
         points = points_of(_measured(depth, rig.lens.fx, rng), rig.lens, warp @ rig.pose)
         picture, pixels = camera.draw(points, _misplaced(robot, rng))
-        masks = np.zeros((len(concepts), self._side**2 + 1), bool)
-        for mask, owner in zip(masks, self._owners, strict=True):
+        flat = np.zeros((len(concepts), self._side**2 + 1), bool)  # The last is for no pixel.
+        for mask, owner in zip(flat, self._owners, strict=True):
             mask[pixels[owner[geoms.ravel()]]] = True
-        masks = masks[:, :-1].reshape(-1, self._side, self._side)
+        masks = flat[:, :-1].reshape(-1, self._side, self._side)
+        kept = np.asarray(masks.any(0))
         concepts = warp.apply(concepts)
         at = np.array([camera.pixel_of(each) for each in concepts])
         is_shown = np.array(
             [_cut(m, p, 2 * _NEAR).sum() >= _LEAST_PIXELS for m, p in zip(masks, at, strict=True)]
         )
-        others = np.argwhere((picture.tops > _RAISED) & ~masks.any(0))
+        others = np.argwhere((picture.tops > _RAISED) & ~kept)
         spots = [*np.resize(rng.permutation(at), (2, 2)), rng.choice(others if len(others) else at)]
         labels = camera.pose.inverse().apply(concepts), is_shown
         jittered = spots + rng.integers(-_JITTER, _JITTER + 1, (len(spots), 2))
-        return [_window(picture, masks.any(0), *labels, each) for each in jittered]
+        return [_window(picture, kept, *labels, each) for each in jittered]
 
 
 def _any_warp(about: np.ndarray, rng: Generator) -> Pose:

@@ -9,12 +9,12 @@ import onnx
 import pytest
 
 from policy_core import CggtError, load_policy
-from policy_core.io.checkpoint import SHIPPED, Checkpoint
+from policy_core.io.checkpoint import FREE, SHIPPED, Checkpoint
 from policy_core.io.onnx_tensors import float_tensors
 from sim_training import env_for
 from sim_training.cli import main as cggt
 
-QUICK = ("Lift", "Pick")
+QUICK = ("Lift", "Pick", "Stack-free")
 RELEASED = Path(__file__).parents[1] / "fixtures/door-export-1.onnx"
 TASKS = [
     pytest.param(file.stem, marks=[] if file.stem in QUICK else [pytest.mark.slow])
@@ -46,12 +46,15 @@ def check_export(checkpoint, env, file):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_an_export_acts_as_its_source_does(task, tmp_path):
-    env = gymnasium.make(f"sim_training:cggt/{task}-v0", render_mode="rgb_array")
+    if task.endswith(FREE):
+        env = env_for(Checkpoint.read(task).spec)
+    else:
+        env = gymnasium.make(f"sim_training:cggt/{task}-v0", render_mode="rgb_array")
     check_export(task, env, file := tmp_path / "policy.ONNX")
     assert env.render().std() > 10
     if task in QUICK:
         command = [sys.executable, "-c", WITHOUT_TORCH, file]
-        assert subprocess.check_output(command, text=True) == f"{task}\n"
+        assert subprocess.check_output(command, text=True) == task.removesuffix(FREE) + "\n"
 
 
 def test_a_free_views_export_acts_as_its_source_does(tmp_path):

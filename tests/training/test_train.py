@@ -206,7 +206,8 @@ def test_training_for_a_cell_makes_a_checkpoint_that_fits_it(train, cell, tmp_pa
 
 def test_a_free_view_trains_and_is_evaluated(train, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert main([*train, "--view", "free", "--steps", "32"]) == 0
+    assert main([*train, "--view", "free", "--method", "cggt", "--steps", "32"]) == 0
+    assert main([*train, "--view", "free", "--steps", "48"]) == 0  # It goes on as it began.
     policy = load_policy(run := "runs/Lift-free-fast-seed0")
     assert isinstance(policy, FreeViewPolicy)
     assert policy.training["updates"] > 0

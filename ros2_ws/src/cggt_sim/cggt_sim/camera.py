@@ -9,6 +9,7 @@ from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
 from policy_core.runtime.preprocessing import to_millimetres
+from sim_training.envs.free_rig import DEGREES_PER_METRE, pose_error
 from sim_training.randomisation.depth_sensor import REAL_HOLE_SHARES, DepthSensor
 
 FRAME_SECONDS = 1 / 30
@@ -17,9 +18,15 @@ _SHIFT_METRES = 0.05
 
 
 class SimulatedCamera:
-    def __init__(self, cell: Cell, seed: int) -> None:
+    def __init__(self, cell: Cell, seed: int, calibration_error: float = 0.0) -> None:
+        """It stands this many metres from where the cell has it, and is turned in proportion."""
         self.intrinsics: Intrinsics = cell.camera.intrinsics
-        self._calibrated = self._pose = cell.camera.pose
+        error = pose_error(
+            calibration_error,
+            calibration_error * DEGREES_PER_METRE,
+            np.random.default_rng([seed, 2]),
+        )
+        self._mounted = self._pose = cell.camera.pose @ error
         self._rng = np.random.default_rng(seed)
         self._knocks = np.random.default_rng([seed, 1])  # They do not depend on the frames so far.
         self.sensor = DepthSensor.lacking(self._rng.uniform(*REAL_HOLE_SHARES))
@@ -28,7 +35,7 @@ class SimulatedCamera:
 
     def inject(self, fault: str) -> None:
         """A shift is 5 cm in a random direction."""
-        self._fault, self._pose = fault, self._calibrated
+        self._fault, self._pose = fault, self._mounted
         if fault == "shifted_camera":
             direction = self._knocks.normal(size=3)
             self._pose @= Pose(direction / np.linalg.norm(direction) * _SHIFT_METRES)

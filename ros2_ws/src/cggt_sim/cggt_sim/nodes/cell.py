@@ -58,7 +58,8 @@ class CellNode(CggtNode):
         things = shlex.split(self.parameter("things", ""))
         goal = cast(Goal, choose("goal", self.parameter("goal", "lift"), GOALS))
         scene = self.parameter("scene", "")
-        # The graph is not told of either.
+        # The graph is told of none of these.
+        calibration_error = self.parameter("calibration_error", 0.0)
         mass, table_error = self.parameter("object_mass", 0.0), self.parameter("table_error", 0.0)
         self._cell = cell = cell.model_copy(
             update={"table_height": cell.table_height + table_error}
@@ -84,7 +85,7 @@ class CellNode(CggtNode):
             self._place(self._seed)
         if self._in_real_time:
             os.nice(10)  # A real camera takes no processor from the nodes that it feeds.
-        self._camera = SimulatedCamera(cell, self._seed)
+        self._camera = SimulatedCamera(cell, self._seed, calibration_error)
         self._target: Target | None = None
         self._payload = 0.0
         self._answered = dict.fromkeys(("arm", "watchdog", "depth"), 0)
