@@ -33,6 +33,7 @@ nav:
   - Concepts:
       - concepts/cggt.md
       - concepts/pick.md
+      - concepts/tracking.md
       - concepts/frames.md
       - concepts/safety.md
       - concepts/departures.md

@@ -1,9 +1,11 @@
-"""Fills the tables of docs/results/tasks.md from the raw results, and draws its picture."""
+"""Fills the tables of docs/results/tasks.md from the raw results, and draws its pictures."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from benchmarks.pages import DOCS, fill
+from benchmarks.task_doubts import TASKS as _REAL
+from policy_core import load_policy
 from policy_core.intervals import describe_rate
+from policy_core.io.cell_camera import aimed
+from policy_core.io.checkpoint import FREE
 from sim_training.envs.env import TaskEnv
-from sim_training.randomisation import BENCHMARK
+from sim_training.evaluation.evaluator import env_for
+from sim_training.randomisation import BENCHMARK, find_look
 from sim_training.studies.report.claims import PAPER_RETURNS
 from sim_training.studies.report.pages import table
 from sim_training.studies.report.rows import bootstrap
@@ -21,6 +28,21 @@ from sim_training.tasks import TASKS
 
 _RESULTS = Path(__file__).with_name("results") / "tasks"
 _IN_STOCK = ("train", "clutter")
+_ROOMS = {
+    "robosuite": "robosuite's room",
+    "wall": "A wall 40 cm behind the base",
+    "no_background": "No background",
+    "half_table": "Half of the table's depth",
+}
+_DOUBTS = {
+    "doubted_in_time": "Made to fail, and doubted within 3 s",
+    "doubted": "Or at all",
+    "own_doubted": "Failed by itself, and doubted",
+    "false_doubts": "Would have succeeded, but doubted",
+    "falsely_done": "Done, but not solved",
+}
+_SHAPES = {"robosuite": "robosuite's shapes", "printed": "Printed parts"}
+_MASKED = np.array([255, 60, 200], np.uint8)
 _SIDE, _MARGIN, _HEADING = 126, 130, 20
 
 
@@ -65,16 +87,18 @@ def _success() -> str:
     return table(["Task", "Teacher", *_IN_STOCK, *returns, "Mask IoU in clutter"], rows)
 
 
-def _doubts() -> str:
-    columns = {
-        "doubted_in_time": "Made to fail, and doubted within 3 s",
-        "doubted": "Or at all",
-        "own_doubted": "Failed by itself, and doubted",
-        "false_doubts": "Would have succeeded, but doubted",
-        "falsely_done": "Done, but not solved",
-    }
-    rates = {name: each for name, each in _read("doubts").items() if isinstance(each, dict)}
-    rows = [[name, *(each[key] for key in columns)] for name, each in rates.items()]
+def _free() -> str:
+    rows = []
+    for name in (task + FREE for task in _REAL):
+        stock = _read(f"{name}-stock")
+        result, minutes = stock["looks"]["deploy"], round(_core_minutes(stock["training"]))
+        rows.append([f"`{name}`", _read(f"{name}-franky")["successes"], _rate(result), minutes])
+    return table(["Checkpoint", "Through franky", "In stock robosuite", "Core-minutes"], rows)
+
+
+def _by_checkpoint(name: str, columns: dict[str, str]) -> str:
+    rates = {task: each for task, each in _read(name).items() if isinstance(each, dict)}
+    rows = [[task, *(each[key] for key in columns)] for task, each in rates.items()]
     return table(["Task", *columns.values()], rows)
 
 
@@ -126,13 +150,35 @@ def _draw_looks() -> None:
     sheet.save(DOCS / "images" / "looks.jpg", quality=88)
 
 
+def _draw_tracking() -> None:
+    policy, columns = load_policy("NutAssemblySquare" + FREE), []
+    env: Any = env_for(policy.spec)
+    for eye, steps in (((0.7, 0.4, 1.3), 10), ((0.2, 0.75, 1.2), 80), ((0.55, 0.45, 1.5), 120)):
+        env.rig.cameras = [aimed(eye, (0, 0.1, 0.88))]
+        env.begin(0, replace(find_look("deploy"), paint="stock"))
+        policy.reset()
+        for _ in range(steps):
+            out = policy.answer(frame := env.frame())
+            env.advance(out.action)
+        pairs = ((frame.rgb, out.camera_mask), (out.frame.rgb, out.mask))
+        seen, above = (np.where(mask[..., None] > 0.5, _MASKED, rgb) for rgb, mask in pairs)
+        enlarged = Image.fromarray(above).resize((seen.shape[1],) * 2, Image.Resampling.NEAREST)
+        columns.append(np.pad(np.vstack([seen, enlarged]), ((0,), (2,), (0,)), constant_values=255))
+    Image.fromarray(np.hstack(columns)).quantize(128).save(DOCS / "images" / "tracking.png")
+
+
 if __name__ == "__main__":
     tables = {
         "success": _success,
         "returns": _returns,
-        "doubts": _doubts,
+        "doubts": partial(_by_checkpoint, "doubts", _DOUBTS),
+        "free-doubts": partial(_by_checkpoint, "free-doubts", _DOUBTS),
+        "free": _free,
+        "rooms": partial(_by_checkpoint, "free-rooms", _ROOMS),
+        "printed": partial(_by_checkpoint, "printed-parts", _SHAPES),
         "ros": _through_ros,
         "training": _training,
     }
     fill("results/tasks.md", {name: make() for name, make in tables.items()})
     _draw_looks()
+    _draw_tracking()
