@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -151,7 +152,7 @@ def _draw_looks() -> None:
 
 
 def _draw_tracking() -> None:
-    policy, columns = load_policy("NutAssemblySquare" + FREE), []
+    policy, columns = load_policy("NutAssemblySquare" + FREE), list[np.ndarray]()
     env: Any = env_for(policy.spec)
     for eye, steps in (((0.7, 0.4, 1.3), 10), ((0.2, 0.75, 1.2), 80), ((0.55, 0.45, 1.5), 120)):
         env.rig.cameras = [aimed(eye, (0, 0.1, 0.88))]
@@ -163,12 +164,14 @@ def _draw_tracking() -> None:
         pairs = ((frame.rgb, out.camera_mask), (out.frame.rgb, out.mask))
         seen, above = (np.where(mask[..., None] > 0.5, _MASKED, rgb) for rgb, mask in pairs)
         enlarged = Image.fromarray(above).resize((seen.shape[1],) * 2, Image.Resampling.NEAREST)
-        columns.append(np.pad(np.vstack([seen, enlarged]), ((0,), (2,), (0,)), constant_values=255))
+        columns.append(
+            np.pad(np.vstack([seen, np.asarray(enlarged)]), ((0,), (2,), (0,)), constant_values=255)
+        )
     Image.fromarray(np.hstack(columns)).quantize(128).save(DOCS / "images" / "tracking.png")
 
 
 if __name__ == "__main__":
-    tables = {
+    tables: dict[str, Callable[[], str]] = {
         "success": _success,
         "returns": _returns,
         "doubts": partial(_by_checkpoint, "doubts", _DOUBTS),

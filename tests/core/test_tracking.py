@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from bag_builder import picture
 
+from cggt_robot.watchdog.checks import Watchdog
 from policy_core import CggtError, Reason, RobotState, load_policy
 from policy_core.geometry.camera import D435I_COLOUR
 from policy_core.geometry.hand import FRANKA_HAND
@@ -23,6 +24,11 @@ CUBES = [(SMALL, 0.02), (LARGE, 0.025)]
 EYES = [(1.1, 0.1, 0.5), (0.5, -0.7, 0.4), (0.62, 0.02, 0.9)]
 
 
+def hand_at(grip, gap):
+    corners = grip.apply(FRANKA_HAND.boxes(gap))
+    return zip(corners.mean(1), np.ptp(corners, axis=1) / 2, strict=True)
+
+
 class Table:
     """The hand is drawn as boxes, and goes a fifth of the way that each action asks."""
 
@@ -33,9 +39,7 @@ class Table:
         self.grip = Pose(self.policy.home(self.policy.spec, cell).position, POINTING_DOWN)
 
     def step(self, boxes, frames=1, hole=None, moves=False):
-        corners = self.grip.apply(FRANKA_HAND.boxes(self.gap))
-        hand = zip(corners.mean(1), np.ptp(corners, axis=1) / 2, strict=True)
-        rgb, depth = picture(self.camera, [*boxes, *hand], self.lens)
+        rgb, depth = picture(self.camera, [*boxes, *hand_at(self.grip, self.gap)], self.lens)
         if hole is not None:
             column, row = self.lens.pixels_of(self.camera.inverse().apply([hole]))[0][0]
             depth[row - 22 : row + 22, column - 22 : column + 22] = 0
@@ -129,3 +133,15 @@ def test_a_checkpoint_that_lacks_what_tracking_needs_is_refused(lost, tmp_path):
     replace(stored, training=training).write(file := tmp_path / "policy.safetensors")
     with pytest.raises(CggtError, match="needs a goal"):
         load_policy(file)
+
+
+@pytest.mark.parametrize(("shift", "is_alarmed"), [(0.03, False), (0.05, True)])
+def test_the_watchdog_lets_a_calibration_miss_a_hand_that_is_seen_edge_on(shift, is_alarmed):
+    grip, camera = Pose(np.array([0.5, 0, 0.2]), POINTING_DOWN), aimed(EYES[2], (0.55, 0, 0))
+    cell = Cell.trained_for(Checkpoint.read("Stack-free").spec, 0.0)
+    watchdog = Watchdog(cell.model_copy(update={"camera": CellCamera.at(camera)}), sees_hand=False)
+    depth = picture(camera, hand_at(Pose(np.array([-shift, 0, 0])) @ grip, 0.08), D435I_COLOUR)[1]
+    for frame in range(5):
+        watchdog.see_pose(frame, grip)
+        watchdog.see_depth(frame, (depth + frame % 2) / 1000, D435I_COLOUR)
+    assert bool(watchdog.alarm) == is_alarmed

@@ -61,7 +61,7 @@ def test_a_run_trains_goes_on_and_is_evaluated(tmp_path, monkeypatch, capsys):
 
 def test_a_windows_labels_lie_where_its_concept_does():
     task = find_task("Lift")
-    changes = {"method": "cggt-tracking", "collection": {"episode_steps": 30}}
+    changes = {"method": "cggt-tracking", "collection": {"episode_steps": 60}}
     collector = TrackingCollector(RunPlan(task, "fast", resolve(task, "fast", changes, "test")))
     episode = collector.collect(0, Checkpoint.read("Lift-free").weights)[0]
     apart = [

@@ -31,6 +31,8 @@ _END_HIDDEN = 0.6  # The cosine beyond which an end that points away passes behi
 # A sound cell's depth is a centimetre off, its calibration another, and half of it may be missing.
 _HAND_TOLERANCE = 0.03
 _TABLE_TOLERANCE = 0.03
+# Across the picture. A free camera can see the housing edge-on, and miss it by a sound calibration.
+_CALIBRATION_ERRORS = 0.014 * np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _SHADOW_SLOPE = 0.08  # Left of a hand that is elsewhere lies its stereo shadow, and then the scene.
 _CONCEPT_TOLERANCE = 0.06
 _LEAST_SHARE_READ = 0.2
@@ -187,6 +189,16 @@ class Watchdog:
         if grip is None:
             return Cause("the arm reports no pose: its node or its link is down", Code.ARM_SILENT)
         grip = self._hand.stock_grip(grip)
+        errors = _CALIBRATION_ERRORS[: 1 if self._sees_hand else None] @ self._camera.rotation.T
+        if any(self._shows_hand(Pose(error) @ grip, depth, lens) for error in errors):
+            return NO_CAUSE
+        return Cause(
+            "the hand is not seen where the arm has it: "
+            "the camera has moved, or the calibration is wrong",
+            Code.CAMERA_MOVED,
+        )
+
+    def _shows_hand(self, grip: Pose, depth: np.ndarray, lens: Intrinsics) -> bool:
         camera = grip.inverse() @ self._camera
         facing = camera.position[0] / (np.hypot(*camera.position[:2]) + 1e-12)
         for end in _HAND_ENDS:
@@ -198,9 +210,5 @@ class Watchdog:
             errors = (read - ((faces - camera.position) / rays).max(1))[read > 0]
             errors = np.abs(errors) if self._sees_hand else errors
             if len(errors) >= len(end) * _LEAST_SHARE_READ and np.median(errors) > _HAND_TOLERANCE:
-                return Cause(
-                    "the hand is not seen where the arm has it: "
-                    "the camera has moved, or the calibration is wrong",
-                    Code.CAMERA_MOVED,
-                )
-        return NO_CAUSE
+                return False
+        return True
