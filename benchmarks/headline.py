@@ -48,6 +48,11 @@ def _headline() -> str:
         "[Successful episodes of the paper's eleven tasks](docs/results/tasks.md)": (
             " of ".join(str(sum(each[key] for each in stock)) for key in ("successes", "episodes"))
         ),
+        "[Lift, Stack and the two nuts from ten real cameras' poses](docs/results/tasks.md#from-any-"
+        "camera), through ROS 2": ", ".join(
+            _read(f"tasks/{name}-free-franky")["successes"].split()[0].replace("/", " of ")
+            for name in ("Lift", "Stack", "NutAssemblyRound", "NutAssemblySquare")
+        ),
         "[Time from a fault until the arm holds](docs/results/robot.md), such as a dead camera": (
             f"at most {max(_holds().values())} ms"
         ),

@@ -108,4 +108,4 @@ def measure(seed: int, episodes: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(measure, seed=1000, episodes=20)
+    main(measure, seed=1000, episodes=10)

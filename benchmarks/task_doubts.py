@@ -101,7 +101,10 @@ def _rates(counts: Counter[str]) -> dict[str, str]:
         "false_doubts": "successes",
         "falsely_done": "done",
     }
-    return {name: describe_rate(counts[name], counts[of]) for name, of in pairs.items()}
+    return {
+        name: describe_rate(counts[name], counts[of]) if counts[of] else "0/0"
+        for name, of in pairs.items()
+    }
 
 
 def measure(seed: int, episodes: int, faulty: int, free: int) -> dict[str, Any]:
