@@ -48,8 +48,8 @@ def _headline() -> str:
         "[Successful episodes of the paper's eleven tasks](docs/results/tasks.md)": (
             " of ".join(str(sum(each[key] for each in stock)) for key in ("successes", "episodes"))
         ),
-        "[Lift, Stack and the two nuts from ten real cameras' poses](docs/results/tasks.md#from-any-"
-        "camera), through ROS 2": ", ".join(
+        "[Lift, Stack and the two nuts](docs/results/tasks.md#from-any-camera), from ten real "
+        "cameras' poses and through ROS 2": ", ".join(
             _read(f"tasks/{name}-free-franky")["successes"].split()[0].replace("/", " of ")
             for name in ("Lift", "Stack", "NutAssemblyRound", "NutAssemblySquare")
         ),

@@ -21,6 +21,7 @@ _HIGHEST = 255
 _FOCAL = 306  # A D435i's at 424x240. Finer frames are thinned to what training showed.
 _BLOCK = 16  # Pixels, in which the detector's pictures come.
 _MARGIN = 0.02  # Metres round the workspace's corners.
+_LOW, _LIFTED = 10, 65  # Millimetres: the noise of the table, and over any object that lies on it.
 _CLEAR_OF_TABLE = 0.003  # Metres. No lower point is the arm's.
 
 
@@ -81,7 +82,8 @@ class OverheadCamera:
         return np.floor(self.pose.inverse().apply(point)[:2] / PIXEL + self.side / 2).astype(int)
 
     def draw(self, points: np.ndarray, robot: RobotBody) -> tuple[HeightMap, np.ndarray]:
-        """Also each of (3, N) points' index in the flattened picture, or -1 if it is left out."""
+        """Also each of (3, N) points' index in the flattened picture, or -1 if it is left out, or
+        is the table under a lifted object."""
         turn, middle = self.pose.rotation.T.astype("f4"), self.pose.position.astype("f4")
         local = turn @ (points - middle[:, None])
         rows, columns = local[:2] / np.float32(PIXEL) + np.float32(self.side / 2)
@@ -96,6 +98,8 @@ class OverheadCamera:
         tops, depths = np.zeros((2, self.side**2), np.uint8)
         np.maximum.at(tops, at, values)
         np.maximum.at(depths, at, ~values)
+        is_underneath = (values < TABLE + _LOW) & (tops[at] > TABLE + _LIFTED)
+        pixels[kept[is_underneath]] = -1
         planes = (each.reshape(self.side, -1) for each in (tops, ~depths * (tops > 0)))
         return HeightMap(next(planes), next(planes), self._eye), pixels
 

@@ -145,3 +145,10 @@ def test_the_watchdog_lets_a_calibration_miss_a_hand_that_is_seen_edge_on(shift,
         watchdog.see_pose(frame, grip)
         watchdog.see_depth(frame, (depth + frame % 2) / 1000, D435I_COLOUR)
     assert bool(watchdog.alarm) == is_alarmed
+
+
+def test_the_table_under_a_lifted_cube_is_no_part_of_its_mask():
+    table, lifted = Table(), (SMALL + 0.08 * UP, 0.02)
+    kept = table.step([lifted, CUBES[1]], 3).camera_mask > 0.5
+    true = picture(table.camera, [lifted, CUBES[1]], table.lens)[0][..., 1] == 40
+    assert kept.sum() > 100 and (kept & ~true).sum() < 0.1 * kept.sum()

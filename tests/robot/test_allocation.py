@@ -2,9 +2,8 @@ import subprocess
 import sys
 
 SCORE_BATCHES = """
-import os
+from pathlib import Path
 import numpy as np
-from benchmarks.simulated_cells import resident_megabytes
 from cggt_robot.policy.allocation import bound_memory
 from policy_core import load_policy
 from policy_core.pick.terms import CONTEXT_SIZE, GRID_SHAPE
@@ -14,8 +13,8 @@ networks, sizes = load_policy("Pick").networks, []
 for count in np.random.default_rng(0).integers(20, 400, 70):
     grids, context = np.zeros((count, *GRID_SHAPE)), np.zeros((count, CONTEXT_SIZE))
     networks.call("scorer", grids=grids, context=context)
-    sizes.append(resident_megabytes(os.getpid()))
-print(sizes[-1] - sizes[9])
+    sizes.append(int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0]))
+print((sizes[-1] - sizes[9]) / 1024)
 """
 
 

@@ -218,7 +218,7 @@ def test_a_node_ends_with_its_parent(number):
     assert "nice" not in PLAN["prefix"](
         "rviz2", {"launch-prefix": "nice", "launch-prefix-filter": "arm"}
     )
-    node = "trap 'echo stopped; exit' TERM; nice; for _ in $(seq 100); do sleep 0.1; done"
+    node = "trap 'echo stopped; exit' TERM; nice; for _ in {1..100}; do sleep 0.1; done"
     command = ["bash", "-c", '"$@" & wait', "parent", *shlex.split(prefix), "bash", "-c", node]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as parent:
         assert int(parent.stdout.readline()) == min(os.nice(0) + 3, 19)
