@@ -85,8 +85,9 @@ class TrackingPolicy(TaskPolicy):
         output = PolicyOutput(action, found.mask, concepts, picture, paint=paint)
         if all(each.is_confirmed for each in tracker.tracks.values()):
             output = self._with_progress(output, to_world.apply(positions))
-        elif self._progress is not None:
-            output = replace(output, is_done=self._progress.is_done).doubted(self._progress.doubt)
+        elif self._progress is not None and self.goal is not None:
+            is_done = self._progress.is_done and not self.goal.is_held
+            output = replace(output, is_done=is_done).doubted(self._progress.doubt)
         return output.doubted(self._doubt(seen) if not output.is_done else None)
 
     def _registered(self, frame: CalibratedFrame) -> Registration:

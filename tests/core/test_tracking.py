@@ -32,8 +32,8 @@ def hand_at(grip, gap):
 class Table:
     """The hand is drawn as boxes, and goes a fifth of the way that each action asks."""
 
-    def __init__(self, eye=EYES[0], lens=D435I_COLOUR, roll=0):
-        self.policy, self.lens = load_policy("Stack-free"), lens
+    def __init__(self, eye=EYES[0], lens=D435I_COLOUR, roll=0, name="Stack-free"):
+        self.policy, self.lens = load_policy(name), lens
         self.policy.use_base_frame(cell := Cell.trained_for(self.policy.spec, 0.0))
         self.camera, self.gap = aimed(eye, (0.55, 0, 0), roll), 0.08
         self.grip = Pose(self.policy.home(self.policy.spec, cell).position, POINTING_DOWN)
@@ -152,3 +152,16 @@ def test_the_table_under_a_lifted_cube_is_no_part_of_its_mask():
     kept = table.step([lifted, CUBES[1]], 3).camera_mask > 0.5
     true = picture(table.camera, [lifted, CUBES[1]], table.lens)[0][..., 1] == 40
     assert kept.sum() > 100 and (kept & ~true).sum() < 0.1 * kept.sum()
+
+
+def test_a_lift_is_no_longer_done_once_the_cube_has_slipped_out():
+    table = Table(name="Lift-free")
+    table.step([(SMALL, 0.021)], 5)
+    table.grip, table.gap = Pose(SMALL, POINTING_DOWN), 0.042
+    for height in (0, 0, 0.02, 0.04, 0.06, 0.08, *[0.1] * 10):
+        table.grip = Pose(SMALL + height * UP, POINTING_DOWN)
+        out = table.step([(table.grip.position, 0.021)])
+    assert out.is_done
+    table.gap = 0.002
+    out = table.step([], hole=SMALL)
+    assert not out.is_done and out.reason is Reason.DROPPED
