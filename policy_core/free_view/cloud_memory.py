@@ -13,7 +13,7 @@ from scipy import ndimage
 from policy_core.geometry.camera import Camera, Intrinsics
 from policy_core.geometry.hand import FRANKA_HAND, Hand
 from policy_core.geometry.pose import Pose
-from policy_core.geometry.reprojection import Cloud, pixels_of, reprojected
+from policy_core.geometry.reprojection import Cloud, gathered, pixels_of, reprojected
 from policy_core.runtime.observation import RobotState
 from policy_core.spec import Mounting
 
@@ -63,7 +63,7 @@ class PointCloudMemory:
         levelled = Pose(np.array([0, 0, -self._table_error(points[read > 0])]))
         points[:, 2] += levelled.position[2]
         pixels = np.where(read > 0, pixels_of(points, self._camera, self._lens)[0], -1)
-        self.paint = partial(_painted, pixels.reshape(coarse.height, -1), stride, depth.shape)
+        self.paint = partial(gathered, pixels.reshape(coarse.height, -1), stride, depth.shape)
         """Carries one plane of the training camera's into this frame's pixels."""
 
         live = Cloud(points, marked[::stride, ::stride].ravel())
@@ -93,13 +93,6 @@ class PointCloudMemory:
         x, y, z = (points - self._table).T
         near = z[(np.maximum(np.abs(x), np.abs(y)) < _TABLE_REACH) & (np.abs(z) < _TABLE_SEARCH)]
         return float(np.median(near)) if len(near) >= _LEAST_TABLE_POINTS else 0.0
-
-
-def _painted(
-    pixels: np.ndarray, stride: int, shape: tuple[int, ...], plane: np.ndarray
-) -> np.ndarray:
-    coarse = np.where(pixels >= 0, plane.flat[pixels], 0)
-    return coarse.repeat(stride, 0).repeat(stride, 1)[: shape[0], : shape[1]]
 
 
 def _carried(known: Cloud, before: RobotState, now: RobotState, hand: Hand) -> Cloud:

@@ -55,3 +55,11 @@ def reprojected(cloud: Cloud, camera: Pose, lens: Intrinsics) -> tuple[np.ndarra
     depth = np.zeros(keys.shape, np.float32)
     picture[is_read], depth[is_read] = cloud.marks[sources], millimetres / 1000
     return picture, depth
+
+
+def gathered(
+    pixels: np.ndarray, stride: int, shape: tuple[int, ...], plane: np.ndarray
+) -> np.ndarray:
+    """A plane in a frame's pixels, of which every `stride`th has its index in it, or -1."""
+    coarse = np.where(pixels >= 0, plane.flat[pixels], 0)
+    return coarse.repeat(stride, 0).repeat(stride, 1)[: shape[0], : shape[1]]

@@ -10,6 +10,7 @@ import numpy as np
 
 from policy_core.geometry.camera import Intrinsics
 from policy_core.geometry.pose import Pose, heading, yawed
+from policy_core.geometry.reprojection import gathered
 from policy_core.pick.scene.robot_body import RobotBody
 from policy_core.records import Vector
 
@@ -107,5 +108,5 @@ class OverheadCamera:
 def painted(pixels: np.ndarray, lens: Intrinsics, picture: np.ndarray) -> np.ndarray:
     """An overhead picture in the real camera's pixels, by what `draw` gave for its points."""
     stride = stride_for(lens)
-    coarse = np.where(pixels >= 0, picture.flat[pixels], 0).reshape(lens.strided(stride).height, -1)
-    return coarse.repeat(stride, 0).repeat(stride, 1)[: lens.height, : lens.width]
+    rows = pixels.reshape(lens.strided(stride).height, -1)
+    return gathered(rows, stride, (lens.height, lens.width), picture)

@@ -19,6 +19,7 @@ Loss = Callable[[Any], Tensor]
 """From a batch's forward pass to a number. Its `__name__` heads a column of the curves."""
 
 _MATRICES = "-matrices"
+_WARM_UP_UPDATES = 50
 
 
 class Step(NamedTuple):
@@ -121,6 +122,17 @@ class Learner(nn.Module):
     def _weights(self, optimisers: Sequence[str]) -> list[Tensor]:
         groups = (group for each in self._named(optimisers) for group in each.param_groups)
         return [weight for group in groups for weight in group["params"]]
+
+
+def rate_share(updates: float, progress: float, decay_share: float) -> float:
+    """Of the learning rate: it warms up, and falls over this last share of the run."""
+    return min(1.0, updates / _WARM_UP_UPDATES, max((1.01 - progress) / decay_share, 0.01))
+
+
+def native_bfloat16(device: torch.device) -> torch.autocast:
+    """Autocast, on a CPU that does not have to emulate it."""
+    is_native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
 
 
 @torch.no_grad()

@@ -10,14 +10,13 @@ from torch.nn import functional
 
 from policy_core.models.networks import Networks
 from sim_training.learning.critic import TwinCritic
-from sim_training.learning.descent import Learner, polyak_update
+from sim_training.learning.descent import Learner, polyak_update, rate_share
 from sim_training.learning.muon import Muon
 from sim_training.pick.batches import Transitions
 from sim_training.pick.settings import PickSettings
 from sim_training.settings import Settings
 
 OPTIMISERS = ("main", "matrices", "critic")
-_WARM_UP_UPDATES = 50
 _DECAY_SHARE = 0.6
 _CRITIC_RATE = 1e-3
 
@@ -51,8 +50,7 @@ class PickLearner(Learner):
     def learn_from(self, seen: object, state: Tensor) -> Tensor:
         """`update`, for a batch's forward pass and its actor's inputs."""
         self.updates += 1
-        decay = (1.01 - self.steps_done / self._total_steps) / _DECAY_SHARE
-        share = min(1.0, float(self.updates) / _WARM_UP_UPDATES, max(decay, 0.01))
+        share = rate_share(float(self.updates), self.steps_done / self._total_steps, _DECAY_SHARE)
         for name in ("main", "matrices"):
             self.optimisers[name].param_groups[0]["lr"] = share * self.settings.rate
         for steps in self.grouped_steps():

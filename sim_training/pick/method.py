@@ -15,7 +15,7 @@ from policy_core.pick.models.actor import Actor
 from policy_core.pick.models.networks import GraspNetworks
 from policy_core.pick.terms import SIDE, UNREAD, Kind, affinity
 from policy_core.spec import Architecture
-from sim_training.learning.descent import Step
+from sim_training.learning.descent import Step, native_bfloat16
 from sim_training.methods.method import Method
 from sim_training.pick.batches import PickBatch, PickSampler
 from sim_training.pick.learner import OPTIMISERS, PickLearner, robust
@@ -32,9 +32,8 @@ class PickForwardPass:
     """A batch as the segmenter and the scorer now see it."""
 
     def __init__(self, networks: GraspNetworks, batch: PickBatch) -> None:
-        self.batch, pictures, device = batch, batch.pictures, networks.device.type
-        is_native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        with torch.autocast(device, torch.bfloat16, enabled=is_native):
+        self.batch, pictures = batch, batch.pictures
+        with native_bfloat16(networks.device):
             self.pixels = networks.segmenter(*pictures[:4])
             self.scores = networks.scorer(*batch.grasps[:2])
         self.labels, self.is_shown = pictures.labels.long(), pictures.missing < 2

@@ -13,13 +13,12 @@ from torch.nn.functional import smooth_l1_loss
 from policy_core.tracking.height_map import PIXEL
 from policy_core.tracking.networks import CELL, TrackingNetworks, Votes, centres
 from sim_training.learning.batches import Sampler
-from sim_training.learning.descent import Learner, Step
+from sim_training.learning.descent import Learner, Step, native_bfloat16, rate_share
 from sim_training.learning.replay import Replay
 from sim_training.settings import Settings
 
 # Metres from a cell's middle to a concept. Between the two, a cell's logit is not judged.
 _HOLDS, _VOTES = 0.012, 0.022
-_WARM_UP_UPDATES = 50
 _RARE = 0.002  # Of the transitions, in which an object may have been knocked away.
 
 
@@ -63,9 +62,8 @@ class TrackingSampler(Sampler):
 
 class TrackingForwardPass:
     def __init__(self, networks: TrackingNetworks, batch: TrackingBatch) -> None:
-        self.batch, windows, device = batch, batch.windows, networks.device.type
-        is_native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        with torch.autocast(device, torch.bfloat16, enabled=is_native):
+        self.batch, windows = batch, batch.windows
+        with native_bfloat16(networks.device):
             self.votes: Votes = networks.detector(*windows[:3])
         self.action = networks.actor(batch.state).action
         truth = windows.positions[:, :, None, None]
@@ -93,8 +91,8 @@ class TrackingLearner(Learner):
 
     def update(self, batch: TrackingBatch) -> Tensor:  # type: ignore[override]
         self.updates += 1
-        left = (1.01 - self.steps_done / self._total_steps) / max(self.settings.cooling, 1e-9)
-        self.scale_rates(min(1.0, float(self.updates) / _WARM_UP_UPDATES, max(left, 0.01)))
+        progress, cooling = self.steps_done / self._total_steps, max(self.settings.cooling, 1e-9)
+        self.scale_rates(rate_share(float(self.updates), progress, cooling))
         seen = TrackingForwardPass(self.networks, batch)
         for steps in self.grouped_steps():
             self.descend(seen, steps)
