@@ -88,6 +88,12 @@ def _success() -> str:
     return table(["Task", "Teacher", *_IN_STOCK, *returns, "Mask IoU in clutter"], rows)
 
 
+def _flat() -> str:
+    names = [name for name in _REAL if name.startswith("Nut")]
+    rows = [[name, _rate(_read(f"{name}-flat")["looks"]["flat"])] for name in names]
+    return table(["Task", "Success"], rows)
+
+
 def _free() -> str:
     rows = []
     for name in (task + FREE for task in _REAL):
@@ -173,6 +179,7 @@ def _draw_tracking() -> None:
 if __name__ == "__main__":
     tables: dict[str, Callable[[], str]] = {
         "success": _success,
+        "flat": _flat,
         "returns": _returns,
         "doubts": partial(_by_checkpoint, "doubts", _DOUBTS),
         "free-doubts": partial(_by_checkpoint, "free-doubts", _DOUBTS),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -60,8 +60,25 @@ class Architecture(Record):
     """With keypoints, also show the actor which way each pair lies, as seen from above."""
     close_ups: tuple[str, ...] = ()
     """With keypoints, correct them from a closer look at these concepts."""
+    concept_filter: bool = False
+    """With keypoints and a teacher, filter the concepts over time, for an actor that sees only
+    those and any finger gap that a call gives."""
+    heat_floor: bool = False
+    """With keypoints, give the background a little weight, as checkpoints before version 3 do."""
     dropout: float = Field(0.0, ge=0, le=0.9)
     """In training, on the actor's view of its bottleneck, by which it can memorise episodes."""
+
+    @staticmethod
+    def migrated(owner: Any) -> Any:
+        """A stored spec or stored settings, with what an earlier version's architecture implied."""
+        sizes = owner.get("architecture") if isinstance(owner, dict) else None
+        if not isinstance(sizes, dict):
+            return owner
+        return owner | {"architecture": {"heat_floor": bool(sizes.get("keypoints"))} | sizes}
+
+    @property
+    def has_filter(self) -> bool:
+        return self.keypoints and self.concept_filter
 
     @property
     def maps(self) -> list[tuple[int, int]]:
@@ -165,6 +182,14 @@ class PolicySpec(Record):
     @property
     def has_mask(self) -> bool:
         return self.architecture.masker != "none"
+
+    @property
+    def told(self) -> dict[str, tuple[int, ...]]:
+        """The shapes of what the networks are told beside the frames, by name."""
+        shapes = {"past_actions": (self.architecture.action_history, len(self.free_actions))}
+        if not self.architecture.has_filter:
+            return {**shapes}
+        return {**shapes, "earlier_concepts": (len(self.concepts), 3), "finger_gaps": (2,)}
 
     @property
     def lacks(self) -> list[str]:

@@ -17,10 +17,10 @@ from policy_core.io.files import write_atomically
 from policy_core.io.onnx_file import OnnxFile, is_onnx
 from policy_core.io.validation import validate
 from policy_core.io.weights import check_weights
-from policy_core.spec import PolicySpec
+from policy_core.spec import Architecture, PolicySpec
 
 FORMAT = "cggt-policy"
-VERSION = 2
+VERSION = 3
 FILE_IN_RUN = "policy.safetensors"
 SHIPPED = Path(__file__).parents[1] / "checkpoints"
 FREE = "-free"
@@ -123,7 +123,8 @@ class Checkpoint:
             return Checkpoint(file.spec, {}, file.training)
         notes = read_tensors(path, FORMAT, VERSION, notes_only=True)[1]
         try:
-            spec = validate(PolicySpec, notes.get("spec"), f"{path} has a damaged spec")
+            stored = Architecture.migrated(notes.get("spec"))
+            spec = validate(PolicySpec, stored, f"{path} has a damaged spec")
         except InputError as error:
             raise CheckpointError(str(error)) from None
         if (size := path.stat().st_size) > 4 * spec.architecture.most_weights:

@@ -10,10 +10,10 @@ from policy_core.errors import CheckpointError, InputError
 from policy_core.io.onnx_tensors import float_tensors
 from policy_core.io.validation import refuse_newer, validate
 from policy_core.io.weights import check_weights
-from policy_core.spec import PolicySpec
+from policy_core.spec import Architecture, PolicySpec
 
 FORMAT = "cggt-onnx"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**30
 STORED_NAMES = {"actor_input": "situation", "top_std": "top_spread", "hand_std": "hand_spread"}
 """The inputs and outputs that the format names otherwise than the networks do."""
@@ -47,7 +47,8 @@ class OnnxFile:
             raise CheckpointError(f"{path} is an ONNX file, but not from `cggt export`")
         refuse_newer(notes, VERSION, path)
         try:
-            self.spec = validate(PolicySpec, json.loads(notes["spec"]), "its spec")
+            stored = Architecture.migrated(json.loads(notes["spec"]))
+            self.spec = validate(PolicySpec, stored, "its spec")
             self.training: dict[str, Any] = json.loads(notes["training"])
         except (KeyError, ValueError) as error:
             raise CheckpointError(f"{path} has damaged metadata: {error}") from None

@@ -55,7 +55,7 @@ def _graph(networks: Networks) -> tuple[nn.Module, dict[str, Tensor], Any]:
         return _Parts(networks), inputs, (tuple(free),)
     spec, sizes = networks.spec, networks.spec.architecture
     stacks = {name: (sizes.frames, *shape) for name, shape in networks.frame_shapes.items()}
-    stacks["past_actions"] = (sizes.action_history, len(spec.free_actions))
+    stacks |= spec.told
     return _Whole(networks, list(stacks)), {k: torch.ones(1, *s) for k, s in stacks.items()}, None
 
 

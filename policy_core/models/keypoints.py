@@ -13,10 +13,13 @@ from policy_core.spec import PolicySpec
 _WIDTH = 16
 _OFFSET_METRES = 0.05
 _FAR_METRES, _NEAR_METRES = 0.15, 0.03
+_FAINT = 0.02  # Of a soft mask, which is never quite 0 on the background.
 _PAST_THE_ROOM, _USUAL_WALL = 2.2, 1.5  # Metres beyond a task's depth range, in robosuite.
 
 
 class Keypoints(nn.Module):
+    """Only pixels that the mask keeps, within the task's depth range, have any weight."""
+
     rays: Tensor
     rotation: Tensor
     position: Tensor
@@ -49,15 +52,10 @@ class Keypoints(nn.Module):
         self, first_layer: Tensor, depth_mm: Tensor, mask: Tensor, rgb: Tensor | None = None
     ) -> Tensor:
         """World positions (B, concepts, 3), from the encoder's first layer and the newest frame."""
-        kept = mask * depth_mm.sign() + 1e-4
-        depth = torch.where(depth_mm > 0, depth_mm / 1000, self._middle)
-        # About a hundredth of each heat map falls on the background, so a far wall would drag it.
-        depth = torch.where(depth > self._far + _PAST_THE_ROOM, self._far + _USUAL_WALL, depth)
-        kept = torch.stack([kept, kept * depth], 1)
-        sums = self._pool(kept)
-        surface = self._pool(self.rays) * (sums[:, 1:] / sums[:, :1])
+        kept, prior, depth = self.surface(depth_mm / 1000, mask)
+        surface = self._pool(self.rays) * depth
         cells = self.trunk(first_layer).permute(0, 2, 3, 1).flatten(1, 2)
-        heat = (self.heat(cells).mT + (sums[:, :1] + 1e-3).log()).softmax(2)
+        heat = (self.heat(cells).mT + prior.log()).softmax(2)
         # A concept is seldom on a visible surface, so each cell also says how far off it lies.
         offsets = ((heat @ cells)[..., None] * self.offset).sum(2) * _OFFSET_METRES
         found = heat @ surface.mT @ self.rotation.T + self.position + offsets
@@ -65,8 +63,35 @@ class Keypoints(nn.Module):
             return found
         return found + self.close_ups((found.detach() - self.position) @ self.rotation, rgb, kept)
 
+    def surface(self, depth: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The mask stacked on the masked depth, and each cell's weight and depth."""
+        weight = (mask - _FAINT).relu() / (1 - _FAINT) * depth.sign() * (depth <= self._far)
+        kept = torch.stack([weight, weight * depth], 1)
+        shares, sums = self._pool(kept).split(1, 1)
+        prior = shares.clamp(min=1e-30)
+        return kept, prior, torch.where(shares > 0, sums / prior, self._middle)
+
     def _pool(self, images: Tensor) -> Tensor:
         return functional.avg_pool2d(images, self._kernel, self._stride).flatten(-2)
+
+
+class FlooredKeypoints(Keypoints):
+    """Those of checkpoints before version 3. About a hundredth of each heat map falls on the
+    background, so a wall beyond robosuite's room is put where its own wall stands."""
+
+    def surface(self, depth: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        weight = mask * depth.sign() + 1e-4
+        depth = torch.where(depth > 0, depth, self._middle)
+        depth = torch.where(depth > self._far + _PAST_THE_ROOM, self._far + _USUAL_WALL, depth)
+        kept = torch.stack([weight, weight * depth], 1)
+        shares, sums = self._pool(kept).split(1, 1)
+        return kept, shares + 1e-3, sums / shares
+
+
+def build_keypoints(spec: PolicySpec) -> Keypoints | None:
+    if not spec.architecture.keypoints:
+        return None
+    return FlooredKeypoints(spec) if spec.architecture.heat_floor else Keypoints(spec)
 
 
 def relations(concepts: Tensor, headings: bool = False) -> Tensor:

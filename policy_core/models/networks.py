@@ -12,10 +12,13 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout
 
 from policy_core.errors import InputError
+from policy_core.models.concept_actor import ConceptActor
+from policy_core.models.concept_filter import ConceptFilter
 from policy_core.models.encoders import SpatialTransformer, build_encoder
-from policy_core.models.keypoints import Keypoints, relations
+from policy_core.models.keypoints import build_keypoints, relations
 from policy_core.models.maskers import build_masker
 from policy_core.runtime.engine import Sensed
+from policy_core.runtime.filter_inputs import UNKNOWN_GAP
 from policy_core.runtime.preprocessing import Frame
 from policy_core.spec import Architecture, PolicySpec
 
@@ -62,7 +65,8 @@ class Answer(NamedTuple):
 
 class Networks(nn.Module):
     """What a `Policy` runs. `forward` takes what `sense` gives, by name and stacked as
-    (B, frames, ...), and `past_actions`. It returns an `Answer`."""
+    (B, frames, ...), and by name what the spec says is `told`. It returns an
+    `Answer`."""
 
     concept_mean: Tensor
     concept_scale: Tensor
@@ -89,10 +93,10 @@ class Networks(nn.Module):
         return self.sense(frame)
 
     @torch.inference_mode()
-    def run(self, stack: Sequence[Sensed], past_actions: np.ndarray) -> dict[str, np.ndarray]:
+    def run(self, stack: Sequence[Sensed], **told: np.ndarray) -> dict[str, np.ndarray]:
         answer = self(
             **{name: torch.stack([each[name] for each in stack])[None] for name in stack[0]},
-            past_actions=torch.from_numpy(past_actions[None]).to(self.device),
+            **{k: torch.from_numpy(each[None]).to(self.device) for k, each in told.items()},
         )
         return {name: batch[0].cpu().numpy() for name, batch in answer.by_name().items()}
 
@@ -135,13 +139,14 @@ class PolicyNetworks(Networks):
         if sizes.keypoints:
             concepts = torch.zeros(1, len(spec.concepts), 3)
             inputs += coordinates + relations(concepts, sizes.headings).shape[1]
-        self.decision = mlp(inputs, actions, sizes)
+        self.decision = ConceptActor(spec) if sizes.has_filter else mlp(inputs, actions, sizes)
         self.concept_head = nn.Sequential()
         if sizes.concept_head == "mlp":
             self.concept_head.extend(
                 [nn.Linear(sizes.bottleneck, 128), nn.ReLU(), nn.Linear(128, coordinates)]
             )
-        self.keypoints = Keypoints(spec) if sizes.keypoints else None
+        self.keypoints = build_keypoints(spec)
+        self.filter = ConceptFilter(spec) if sizes.has_filter else None
         self.embedding: nn.Sequential | None = None
         if sizes.embedding:
             width, side = sizes.maps[-1]
@@ -155,14 +160,24 @@ class PolicyNetworks(Networks):
             self.transformers = nn.ModuleList(SpatialTransformer(*shape) for shape in shapes)
 
     def forward(
-        self, rgb: Tensor, depth_mm: Tensor, past_actions: Tensor, mask: Tensor | None = None
+        self,
+        rgb: Tensor,
+        depth_mm: Tensor,
+        past_actions: Tensor,
+        mask: Tensor | None = None,
+        **for_filter: Tensor,
     ) -> Answer:
         """From frames to an action, in the paper's order."""
         mask = self.mask(rgb, depth_mm) if mask is None else mask
         features, keypoints = self.perceive(rgb, depth_mm, mask)
         bottleneck = self.bottleneck(features)
-        action = self.decide(bottleneck, past_actions, keypoints).tanh()
-        return Answer(mask[:, -1], self.concepts(bottleneck, keypoints), action)
+        concepts = self.concepts(bottleneck, keypoints)
+        if self.filter is None:
+            action = self.decide(bottleneck, past_actions, keypoints).tanh()
+            return Answer(mask[:, -1], concepts, action)
+        filtered = self.filter(concepts, for_filter["earlier_concepts"], past_actions)
+        action = self.decide_on(filtered, past_actions, for_filter["finger_gaps"]).tanh()
+        return Answer(mask[:, -1], filtered, action, {"measured": concepts})
 
     def sense(self, frame: Frame) -> dict[str, Tensor]:
         rgb = torch.from_numpy(frame.rgb).to(self.device) / 255
@@ -246,11 +261,18 @@ class PolicyNetworks(Networks):
         if keypoints is not None:
             with torch.no_grad():  # Concepts answer to the truth alone, so they stay readable.
                 concepts = self.concepts(bottleneck, keypoints)
-                inputs += [
-                    ((concepts - self.concept_mean) / self.concept_scale).flatten(1),
-                    relations(concepts, sizes.headings),
-                ]
+            if sizes.has_filter:
+                unknown = concepts.new_full((len(concepts), 2), UNKNOWN_GAP)
+                return self.decide_on(concepts, past_actions, unknown)
+            inputs += [self._standardised(concepts), relations(concepts, sizes.headings)]
         return self.decision(torch.cat(inputs, 1))
+
+    def decide_on(self, concepts: Tensor, past_actions: Tensor, finger_gaps: Tensor) -> Tensor:
+        """Likewise, behind a concept filter."""
+        return self.decision(concepts, self._standardised(concepts), past_actions, finger_gaps)
+
+    def _standardised(self, concepts: Tensor) -> Tensor:
+        return ((concepts - self.concept_mean) / self.concept_scale).flatten(1)
 
     def concepts(self, bottleneck: Tensor, keypoints: Tensor | None = None) -> Tensor:
         """Equation 9a, in metres. With keypoints, the head only corrects them."""

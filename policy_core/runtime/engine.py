@@ -23,9 +23,9 @@ class Engine(Protocol):
     def take_in(self, frame: Any) -> Sensed:
         """One of the policy's frames, as it is kept in the stack."""
 
-    def run(self, stack: Sequence[Sensed], past_actions: np.ndarray) -> dict[str, np.ndarray]:
+    def run(self, stack: Sequence[Sensed], **told: np.ndarray) -> dict[str, np.ndarray]:
         """The newest frame's `mask`, the `concepts`, the `action`, and whatever else the policy
-        wants to know."""
+        wants to know. `told` is as `PolicySpec.told` says."""
 
     def call(self, part: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """Run one of several networks that a policy uses at different times, on a batch."""

@@ -23,12 +23,11 @@ class OnnxEngine:
         self._outputs = [ours.get(o.name, o.name) for o in file.session.get_outputs()]
 
     def take_in(self, frame: Any) -> Sensed:
-        fields = (name for name in self._inputs if name != "past_actions")
+        fields = (name for name in self._inputs if name not in self.spec.told)
         return {name: getattr(frame, name).astype("f4") for name in fields}
 
-    def run(self, stack: Sequence[Sensed], past_actions: np.ndarray) -> dict[str, np.ndarray]:
-        given = {name: np.stack([each[name] for each in stack]) for name in stack[0]}
-        given["past_actions"] = past_actions
+    def run(self, stack: Sequence[Sensed], **told: np.ndarray) -> dict[str, np.ndarray]:
+        given = {name: np.stack([each[name] for each in stack]) for name in stack[0]} | told
         outputs = self._session.run(
             None, {key: given[name][None] for name, key in self._inputs.items()}
         )

@@ -64,6 +64,8 @@ class PolicyOutput:
     """The policy has done its task. Only Pick, and a checkpoint that has a goal, ever say so."""
     paint: Callable[[np.ndarray], np.ndarray] = field(default=np.copy, repr=False)
     """Carries a picture of the networks' size into the pixels of the frame that was passed."""
+    measured: np.ndarray | None = field(default=None, repr=False)
+    """For training a concept filter: what it was given of this frame, in the training scene."""
     grasp: Pose | None = None
     """The grip site's pose at which Pick means to close its fingers, once it has a plan."""
     path: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))

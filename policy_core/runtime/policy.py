@@ -105,6 +105,11 @@ class Policy(ABC):
         """Until the next `reset`, no arm follows the answers, so none can stall or be done."""
 
     @property
+    def reads_robot(self) -> bool:
+        """Whether a robot's state is of use to it. It may do without one that it does not need."""
+        return "robot" in self.needs
+
+    @property
     def decides_next(self) -> bool:
         """Whether the next frame chooses an action. Otherwise the last action is held."""
         return self._steps % self.spec.architecture.action_repeat == 0
@@ -177,12 +182,12 @@ class Policy(ABC):
     def _acted(self, free_action: np.ndarray) -> None:  # noqa: B027
         """Hear which values of the free actions were taken at a decision."""
 
-    def _infer(self, frame: Any) -> dict[str, np.ndarray]:
+    def _infer(self, frame: Any, **told: np.ndarray) -> dict[str, np.ndarray]:
         """Run the networks on the frame stack. Their `action` comes back as robosuite's."""
         seen, frames = self.networks.take_in(frame), self.spec.architecture.frames
         stack = [*self._stack[1:], seen] if self._stack else [seen] * frames
         self._is_finite = True
-        answer = self._finite(self.networks.run(stack, self._actions[:-1]))
+        answer = self._finite(self.networks.run(stack, past_actions=self._actions[:-1], **told))
         if self.decides_next:
             self._stack = stack
         return answer | {"action": self._in_full(answer["action"])}
@@ -193,7 +198,8 @@ class Policy(ABC):
 
     def _run_alone(self, frame: Any) -> dict[str, np.ndarray]:
         """Likewise all of them, on a frame that is no part of the stack."""
-        return self._finite(self.networks.run([self.networks.take_in(frame)], self._actions[:-1]))
+        stack = [self.networks.take_in(frame)]
+        return self._finite(self.networks.run(stack, past_actions=self._actions[:-1]))
 
     def _finite(self, answer: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if all(np.isfinite(each).all() for each in answer.values()):

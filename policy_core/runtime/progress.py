@@ -29,7 +29,29 @@ class ProgressConfig:
     misses: int = 5  # and so do many that miss three times.
     closing: Seconds = 0.3  # For which fingers stay shut in a real try.
     rested: Seconds = 0.8  # For which a fallen or lost object must seem so.
+    steady: Metres = 0.001  # By which a measured gap changes in a decision, once the fingers stop.
+    narrowed: Metres = 0.02  # From the widest gap so far, before a stop can be on an object.
+    emptied: Metres = 0.022  # A gap that holds no task's object, if it is half of what it was.
     confirmed: Seconds = 0.6  # Likewise at the goal. Success must hold for 0.5 s.
+
+
+class SlipDetector:
+    """Fingers that stopped on an object, and have since shut on nothing."""
+
+    def __init__(self, config: ProgressConfig) -> None:
+        self._config, self._last, self._widest = config, np.inf, 0.0
+        self._gripped = 0.0
+        self.has_slipped = False
+
+    def see(self, gap: float, is_closing: bool) -> None:
+        config, change = self._config, gap - self._last
+        self._last, self._widest = gap, max(self._widest, gap)
+        is_between = config.emptied < gap < self._widest - config.narrowed
+        if is_closing and is_between and abs(change) < config.steady:
+            self._gripped = gap
+        elif gap > self._gripped + config.steady:
+            self._gripped = 0.0
+        self.has_slipped = gap < min(config.emptied, self._gripped / 2)
 
 
 class ProgressMonitor:
@@ -43,13 +65,18 @@ class ProgressMonitor:
         self._resting_heights: defaultdict[str, list[float]] = defaultdict(list)
         self._has_set_off = self._was_lifted = self._is_trying = False
         self._misses, self._least_left = 0, np.inf
+        self._slip = SlipDetector(self._config)
         self.is_done = False
         self.doubt: Doubt | None = None
         """The first one stands."""
 
-    def see(self, concepts: Mapping[str, np.ndarray], is_closing: bool) -> None:
-        """The concepts are in the goal's frame."""
+    def see(
+        self, concepts: Mapping[str, np.ndarray], is_closing: bool, finger_gap: float | None = None
+    ) -> None:
+        """The concepts are in the goal's frame. A measured gap shows a slip sooner than they do."""
         goal, config = self._goal, self._config
+        if finger_gap is not None:
+            self._slip.see(finger_gap, is_closing)
         self._recent.append(concepts)
         seen = {name: np.median([e[name] for e in self._recent], 0) for name in goal.concepts}
         self._start = seen[goal.hand] if self._start is None else self._start
@@ -71,6 +98,8 @@ class ProgressMonitor:
         self.is_done |= self._has_lasted("there", is_there, config.confirmed)
         name = goal.carried.replace("_", " ")
         is_lying = not is_raised and left > 0
+        if self._slip.has_slipped and is_lying and reach > config.nearer * 2:
+            return Doubt(Reason.DROPPED, f"the {name} has slipped out of the fingers")
         if self._has_lasted("fallen", self._was_lifted and is_lying, config.rested):
             return Doubt(Reason.DROPPED, f"the {name} has fallen from the fingers")
         is_mistaken = is_lying and self._is_in_support(seen)

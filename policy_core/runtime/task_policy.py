@@ -14,6 +14,7 @@ from policy_core.io.cell import Cell
 from policy_core.io.validation import validate
 from policy_core.runtime.cell_fit import check_fixed_camera, check_mounting
 from policy_core.runtime.checks.episode import CallChecks
+from policy_core.runtime.filter_inputs import FilterInputs
 from policy_core.runtime.observation import Observation
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.plausibility import KeypointPlausibility
@@ -68,9 +69,15 @@ class TaskPolicy(Policy):
         goal = validate(Goal, stored, "the checkpoint has a damaged goal")
         return goal if goal.concepts <= set(self.spec.concepts) else None
 
+    @property
+    def reads_robot(self) -> bool:
+        """The finger gap shows a slip, and informs a concept filter's actor."""
+        return super().reads_robot or self.goal is not None or self.spec.architecture.has_filter
+
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
         if self._plausibility is not None:
             self._plausibility.reset()
+        self._filter_inputs = FilterInputs(len(self.spec.concepts))
         period = self.spec.architecture.action_repeat / CONTROL_HZ
         self._progress = (
             ProgressMonitor(self.goal, period, self.progress_config) if self.goal else None
@@ -80,20 +87,28 @@ class TaskPolicy(Policy):
 
     def _respond(self, observation: Observation) -> PolicyOutput:
         frame, paint = self.view(observation)
-        answer = self._infer(frame)
+        has_filter, robot = self.spec.architecture.has_filter, observation.robot
+        answer = self._infer(frame, **self._filter_inputs.given(robot) if has_filter else {})
         mask, positions = answer["mask"], answer["concepts"]
+        if self.decides_next:
+            self._filter_inputs.remember(positions, robot)
         concepts = dict(zip(self.spec.concepts, self._world.apply(positions), strict=True))
         output = PolicyOutput(answer["action"], mask, concepts, frame, paint=paint)
-        output = self._with_progress(output, positions)
+        output = replace(output, measured=answer.get("measured"))
+        output = self._with_progress(output, positions, robot.finger_gap if robot else None)
         if self._plausibility is None or output.is_done:
             return output
         doubt = self._plausibility.doubt(positions, mask, frame.depth_mm, self.decides_next)
         return output.doubted(doubt)
 
-    def _with_progress(self, output: PolicyOutput, positions: np.ndarray) -> PolicyOutput:
+    def _with_progress(
+        self, output: PolicyOutput, positions: np.ndarray, finger_gap: float | None = None
+    ) -> PolicyOutput:
         if (progress := self._progress) is None:
             return output
         if self.decides_next:
             is_closing = bool(output.action[ARM_ACTIONS - 1] > 0)
-            progress.see(dict(zip(self.spec.concepts, positions, strict=True)), is_closing)
+            progress.see(
+                dict(zip(self.spec.concepts, positions, strict=True)), is_closing, finger_gap
+            )
         return replace(output, is_done=progress.is_done).doubted(progress.doubt)

@@ -41,8 +41,14 @@ class ArmHistory:
 
     def covers(self, stamp_ns: int) -> bool:
         """Whether no state that is nearer to this moment is still to come."""
-        kinds = (self._poses, self._joints)
-        return all(each and each[-1][0] >= stamp_ns - _EARLY_NS for each in kinds)
+        return self._has_reported_since(stamp_ns - _EARLY_NS)
+
+    def is_due(self, stamp_ns: int) -> bool:
+        """Whether the arm is reporting, and has not yet come to this moment."""
+        return self._has_reported_since(stamp_ns - _REACH_NS) and not self.covers(stamp_ns)
+
+    def _has_reported_since(self, stamp_ns: int) -> bool:
+        return all(each and each[-1][0] >= stamp_ns for each in (self._poses, self._joints))
 
     def at(self, stamp_ns: int) -> RobotState | None:
         """None until the arm has reported that moment."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from policy_core.runtime.filter_inputs import finger_gap
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.parts import build_networks, build_policy
 from policy_core.spec import PolicySpec, Tolerance
@@ -177,6 +178,9 @@ class Collector:
         if learning.masker_batch:
             mask = seen["mask"] if self.steps_done < learning.masker_warmup_steps else out.mask
             columns["mask"] = np.rint(mask * 255.0).astype(np.uint8)
+        if out.measured is not None:
+            columns |= {"measured": out.measured, "filtered": np.array([*out.concepts.values()])}
+            columns["finger_gap"] = np.array(finger_gap(self.env.told().get("robot")), "f4")
         if self._second is not None:
             aside = self.env.observe(mask=False, camera=self._second)
             columns["second_rgb"] = aside["rgb"]

@@ -15,7 +15,7 @@ from policy_core.geometry.camera import Camera, Intrinsics
 from policy_core.geometry.pose import Pose, yawed
 from policy_core.geometry.world import TABLE_Z
 from policy_core.io.validation import MAX_JSON_BYTES
-from policy_core.runtime.observation import RobotState, as_pose
+from policy_core.runtime.observation import as_pose
 from sim_training.envs.rig import CameraRig, Renderer
 from sim_training.simulator.renderers import FastRenderer, Picture
 from sim_training.simulator.scene import Scene
@@ -114,7 +114,4 @@ class FreeRig(CameraRig):
         return self._renderer.render_from(self.pose, self.lens).rgb
 
     def told(self) -> dict[str, Any]:
-        scene = self._scene
-        joints = scene.data.qpos[scene.arms[0].joints]
-        robot = RobotState(scene.grip_pose(), scene.finger_gap(), joints)
-        return {"intrinsics": self.lens, "camera_pose": self.told_pose, "robot": robot}
+        return {"intrinsics": self.lens, "camera_pose": self.told_pose, "robot": self.robot_state()}

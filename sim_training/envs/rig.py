@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from policy_core.geometry.camera import Camera
 from policy_core.geometry.pose import Pose
+from policy_core.runtime.observation import RobotState
 from sim_training.randomisation import Look
 from sim_training.randomisation.depth_sensor import DepthSensor
 from sim_training.simulator.renderers import FastRenderer, Picture, StockRenderer
@@ -61,13 +62,25 @@ class CameraRig(ABC):
         """What `Policy.step` is given beside the images."""
         return {}
 
+    def robot_state(self) -> RobotState:
+        scene = self._scene
+        joints = scene.data.qpos[scene.arms[0].joints]
+        return RobotState(scene.grip_pose(), scene.finger_gap(), joints)
+
 
 class FixedRig(CameraRig):
     """The task's own camera, which a look may misplace a little."""
 
+    _is_real_arm = False
+
     def randomise(self, look: Look, placing: Generator, sensing: Generator) -> None:
         super().randomise(look, placing, sensing)
         self._standing = _misplaced(self._camera, look, placing)
+        self._is_real_arm = look.real_arm and self._scene.mounting is not None
+
+    def told(self) -> dict[str, Any]:
+        """A real arm always reports its state."""
+        return {"robot": self.robot_state()} if self._is_real_arm else {}
 
     def capture(self, *, geoms: bool, camera: Camera | None = None) -> Picture:
         """`camera` is a second one, in place of the rig's."""

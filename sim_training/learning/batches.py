@@ -8,9 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from policy_core.runtime.filter_inputs import UNKNOWN_GAP
 from sim_training.learning.augment import Augmenter
 from sim_training.learning.replay import Replay
 from sim_training.settings import Settings
+
+_UNTOLD_SHARE = 0.2  # Of a real arm's finger gaps, since a caller need not give them.
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Transitions:
 
 
 @dataclass(frozen=True)
+class ConceptSteps:
+    """What a concept filter was given in the episodes. It and its actor need no images."""
+
+    measured: Tensor
+    earlier: Tensor
+    finger_gaps: Tensor
+    past_actions: Tensor
+    concepts: Tensor
+    teacher_action: Tensor
+
+
+@dataclass(frozen=True)
 class Batch:
     rows: np.ndarray
     now: Frames
@@ -50,6 +65,7 @@ class Batch:
     second: Frames | None = None
     """The samples that have a copy, through the moving camera."""
     augmented_second_rgb: Tensor | None = None
+    concept_steps: ConceptSteps | None = None
 
 
 class Sampler:
@@ -87,6 +103,19 @@ class Sampler:
             ),
             second=second,
             augmented_second_rgb=self._augment(second.rgb) if second else None,
+            concept_steps=self.concept_steps(rng) if "measured" in replay.columns else None,
+        )
+
+    def concept_steps(self, rng: np.random.Generator) -> ConceptSteps:
+        rows = self.replay.sample(self.settings.learning.filter_batch, rng)
+        has_earlier = self.column("age", rows)[:, None] > 0
+        is_told = torch.from_numpy(rng.random((len(rows), 1)) > _UNTOLD_SHARE).to(self.device)
+        gaps = self.column("finger_gap", np.column_stack([rows, rows - 1]))
+        return ConceptSteps(
+            self.column("measured", rows),
+            self.column("filtered", rows - 1).where(has_earlier[..., None], 0),
+            gaps.where(has_earlier & is_told, UNKNOWN_GAP),
+            *(self.column(name, rows) for name in ("past_actions", "concepts", "teacher_action")),
         )
 
     def for_source(self, rng: np.random.Generator) -> dict[str, np.ndarray]:

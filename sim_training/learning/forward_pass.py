@@ -108,6 +108,13 @@ class ForwardPass:
         return self.networks.bottleneck(self.features)
 
     @cached_property
+    def filtered(self) -> Tensor:
+        """The concepts of the batch's `concept_steps`."""
+        steps = self.batch.concept_steps
+        assert steps is not None and self.networks.filter is not None
+        return self.networks.filter(steps.measured, steps.earlier, steps.past_actions)
+
+    @cached_property
     def raw_action(self) -> Tensor:
         return self.networks.decide(
             self.bottleneck, self.both(self.batch.now.past_actions), self.keypoints

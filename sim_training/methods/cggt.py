@@ -10,11 +10,11 @@ from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.descent import Loss, Step
 from sim_training.learning.episodes import UNKNOWN_PIXEL
 from sim_training.learning.forward_pass import ForwardPass
-from sim_training.methods.drqv2 import DrQV2
+from sim_training.methods.drqv2 import DrQV2, imitation
 from sim_training.methods.method import Method
 from sim_training.settings import Settings
 
-_OFFSET_METRES = 0.03
+_MOST_ERROR_SHARE = 0.4
 _OPENING_METRES = 0.07
 
 
@@ -37,6 +37,8 @@ class Cggt(DrQV2):
         """Lines 18 to 25, less what an ablation removes."""
         spec = self.networks.spec
         steps = [Step([self.actor_loss]), self.critic_step()]
+        if self.networks.filter is not None:
+            steps = [Step([self.actor_loss, self.filter_loss], ("main", "filter"))]
         alignment: list[Loss] = [self.spatial_loss] if spec.concepts else []
         if spec.has_mask and not self.critic_trains_masker:
             steps.append(Step([*alignment, self.mask_loss], ("main", "masker")))
@@ -45,6 +47,26 @@ class Cggt(DrQV2):
         if self.settings.contrastive_rate:
             steps.append(Step([self.contrastive_loss], ("contrastive",)))
         return steps
+
+    def actor_loss(self, seen: ForwardPass) -> Tensor:
+        """Behind a filter, the actor imitates on concepts with a share of the filter's errors.
+        With all of them it would learn to hover, since it could never be sure of its aim."""
+        if (steps := seen.batch.concept_steps) is None:
+            return super().actor_loss(seen)
+        errors = seen.filtered.detach() - steps.concepts
+        common = errors[:, :1]  # A misplaced camera's, which the actor must always bear.
+        shares = _MOST_ERROR_SHARE * torch.rand_like(errors[:, :1, :1])
+        told = steps.concepts + common + shares * (errors - common)
+        raw = self.networks.decide_on(told, steps.past_actions, steps.finger_gaps)
+        saturation = self.settings.saturation_weight * raw.square().mean()
+        return saturation + imitation(raw.tanh(), steps.teacher_action)
+
+    def filter_loss(self, seen: ForwardPass) -> Tensor:
+        """In centimetres, on the offset between each pair of filtered concepts."""
+        assert seen.batch.concept_steps is not None
+        errors = 100 * (seen.filtered - seen.batch.concept_steps.concepts)
+        offsets = errors[:, 1:, None] - errors[:, None, :-1]
+        return functional.smooth_l1_loss(offsets, torch.zeros_like(offsets), beta=0.5)
 
     def spatial_loss(self, seen: ForwardPass) -> Tensor:
         """Equation 9b, on standardised coordinates."""
@@ -60,8 +82,8 @@ class Cggt(DrQV2):
             loss = loss + opening.square().sum(1).mean()
         loss = self.settings.spatial_weight * loss
         if self.settings.offset_weight and errors.shape[1] > 1:
-            offsets = _known(errors[:, 1:] - errors[:, :1]) / _OFFSET_METRES
-            # Linear beyond 3 cm, or a gripper that has left the view would drown all else.
+            offsets = _known(errors[:, 1:] - errors[:, :1]) / self.settings.offset_metres
+            # Linear beyond that, or a gripper that has left the view would drown all else.
             robust = 2 * functional.smooth_l1_loss(offsets, torch.zeros_like(offsets))
             loss = loss + self.settings.offset_weight * robust
         return loss

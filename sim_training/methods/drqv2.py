@@ -52,6 +52,10 @@ class DrQV2(Learner):
         if slow and not networks.spec.concepts:  # Their loss is what steadies a quick bottleneck.
             slow.append(networks.bottleneck)
         actor = [networks.encoder, networks.bottleneck, networks.decision, networks.concept_head]
+        if networks.filter is not None:
+            slow, own = [], (networks.filter, networks.decision)
+            actor.remove(networks.decision)
+            self.optimise("filter", self.settings.filter_rate, *own, muon=True)
         actor = [part for part in actor if part not in slow]
         rest, rate = (networks.keypoints, networks.embedding), self.settings.rate
         if self.settings.optimiser == "muon":
@@ -59,7 +63,7 @@ class DrQV2(Learner):
             self.optimise("main", rate, self.critic)
         else:  # In the order that a stored run's optimiser state has.
             self.optimise("main", rate, *actor, self.critic, *rest)
-        if self.settings.actor_rate:
+        if slow and self.settings.actor_rate:
             self.optimise("main", self.settings.actor_rate, *slow)
         if networks.spec.has_mask:
             muon = self.settings.masker_optimiser == "muon"

@@ -18,7 +18,7 @@ class Look:
 
     name: str
     summary: str
-    paint: Literal["stock", "tints", "textures"] = "stock"
+    paint: Literal["stock", "tints", "flat", "textures"] = "stock"
     props: bool = False
     """Objects stand at the table's sides."""
     camera_metres: float = 0.0
@@ -63,6 +63,7 @@ LOOKS = {
             moving_background=True,
         ),
         Look("clutter", "unseen objects on the table, which change depth too", clutter=True),
+        Look("flat", "every body in one random colour", paint="flat"),
         Look("repainted", "a new texture on every surface, the robot's too", paint="textures"),
         Look(
             "deploy",

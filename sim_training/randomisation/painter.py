@@ -21,6 +21,7 @@ _RESTORED = (
     "light_castshadow",
 )
 _COLOUR_NOISE = 0.2
+_TINTED_SHARES = {"tints": 0.5, "flat": 1.0}
 _LIGHT_START, _LIGHT_STEP, _LIGHT_REACH = (1.0, 1.0, 4.0), 0.03, 3.0
 
 
@@ -49,8 +50,8 @@ class Painter:
             model.light_dir[:, :2] = rng.uniform(-0.6, 0.6, 2)
             model.light_dir[:] /= np.linalg.norm(model.light_dir, axis=1, keepdims=True)
             model.light_diffuse[:] = rng.uniform(0.3, 0.9) * rng.uniform(0.8, 1.2, 3)
-        if look.paint == "tints":
-            self._tint(rng)
+        if look.paint in _TINTED_SHARES:
+            self._tint(_TINTED_SHARES[look.paint], rng)
         if look.robot_colour:
             model.geom_matid[self._robot], model.geom_rgba[self._robot, :3] = -1, rng.random(3)
         if look.moving_light:
@@ -79,10 +80,10 @@ class Painter:
         )
         mujoco.mj_camlight(self._scene.model, self._scene.data)
 
-    def _tint(self, rng: np.random.Generator) -> None:
-        """Give about half of the bodies one plain colour each."""
+    def _tint(self, share: float, rng: np.random.Generator) -> None:
+        """Give about this share of the bodies one plain colour each."""
         model = self._scene.model
-        colours, tinted = rng.random((model.nbody, 3)), rng.random(model.nbody) < 0.5
+        colours, tinted = rng.random((model.nbody, 3)), rng.random(model.nbody) < share
         geoms = self._opaque[tinted[model.geom_bodyid[self._opaque]]]
         model.geom_rgba[geoms, :3] = colours[model.geom_bodyid[geoms]]
         model.geom_matid[geoms] = -1

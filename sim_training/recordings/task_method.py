@@ -144,7 +144,7 @@ METHOD = cggt.METHOD.variant(
     # A precise grasp that is already learned survives only small steps. The critic starts anew.
     continued=overrides(
         Update(optimiser="adam", rate=3e-4, masker_rate=1e-3, cooling=0.5, value_weight=0.0),
-        Update(masker_warmup_steps=0, masker_batch=4),
+        Update(masker_warmup_steps=0, masker_batch=4, filter_rate=3e-4),
         Collection(random_steps=1600, noise_steps=1, steps_per_update=3.0),
         steps=16_000,
     ),

@@ -8,6 +8,7 @@ from typing import Any
 
 from policy_core.errors import InputError, choose
 from policy_core.io.validation import validate
+from policy_core.spec import Architecture
 from sim_training.demos.files import read_recording
 from sim_training.methods import Method, find_method
 from sim_training.randomisation import find_look
@@ -72,6 +73,8 @@ def _defaults(
             look="deploy" if task.workspace else "train",
         )
         yield from _for_teacher(task, teacher)
+        if teacher == "scripted" and method.source is None:
+            yield task.scripted
     if (view := VIEWS.get(str(asked.get("view")))) and method.source is None:
         yield view.changes  # They suit the view's own source of episodes.
     if asked.get("demos"):
@@ -118,7 +121,8 @@ def _fit_masker_batch(learning: Any, asked: Any) -> None:
 
 def stored_settings(values: dict[str, Any], source: object) -> Settings:
     """Settings that were resolved before, as their method's record."""
-    return validate(find_method(str(values.get("method", "cggt"))).record, values, source)
+    record = find_method(str(values.get("method", "cggt"))).record
+    return validate(record, Architecture.migrated(values), source)
 
 
 def departures(task: Task, settings: Settings) -> dict[str, Any]:

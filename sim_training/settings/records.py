@@ -40,6 +40,7 @@ _STATE_CRITIC = Idle("with a critic on state", lambda s: s.learning.critic_input
 _IMAGE_CRITIC = Idle("with a critic on images", lambda s: s.learning.critic_input == "image")
 _NO_TEACHER = Idle("without a teacher", lambda s: s.teacher == "none")
 _NO_LEARNED_TEACHER = Idle("without --teacher learned", lambda s: s.teacher != "learned")
+_NO_FILTER = Idle("without architecture.concept_filter", lambda s: not s.architecture.has_filter)
 _NO_DEMOS = Idle("without --demos", lambda s: not s.demos)
 _NO_COPIES = Idle("without augmented copies", lambda s: not s.learning.augmented)
 _NO_OVERLAYS = Idle("without overlays", lambda s: _NO_COPIES.when(s) or not s.augmentation.overlay)
@@ -98,6 +99,12 @@ class Update(Record):
     """Weight of the loss on the concepts' positions."""
     offset_weight: Annotated[float, _NO_CONCEPTS] = Field(0.0, ge=0)
     """Weight of each concept's error relative to the first, which image shifts do not blur."""
+    offset_metres: Annotated[float, _NO_CONCEPTS] = Field(0.03, gt=0, le=1)
+    """The unit of that error. Its loss is quadratic within this, and linear beyond."""
+    filter_batch: Annotated[int, _NO_FILTER] = Field(512, ge=2, le=4096)
+    """Batch of a concept filter and its actor, which read stored concepts in place of images."""
+    filter_rate: Annotated[float, _NO_FILTER] = Field(3e-3, gt=0, le=1)
+    """Their learning rate."""
     saturation_weight: float = Field(0.0, ge=0)
     """Keeps the actor's tanh from saturating."""
     value_weight: Annotated[float, _NO_TEACHER] = Field(0.02, ge=0)
@@ -255,7 +262,7 @@ class Settings(Record):
         Idle(
             "without architecture.keypoints",
             lambda s: not s.architecture.keypoints,
-            ("headings", "close_ups"),
+            ("headings", "close_ups", "concept_filter", "heat_floor"),
         ),
     ] = Architecture()
     learning: Update = Update()
@@ -269,6 +276,8 @@ class Settings(Record):
         sizes, learning = self.architecture, self.learning
         if sizes.masker == "none" and learning.masker_batch:
             raise ValueError("without a masker, learning.masker_batch must be null")
+        if sizes.has_filter and self.teacher == "none":
+            raise ValueError("architecture.concept_filter needs a teacher")
         if sizes.mask_from == "rgb" and learning.masker_learns_from == "labels":
             raise ValueError("a masker on rgb needs learning.masker_learns_from: critic")
         if learning.masker_learns_from == "critic" and learning.critic_input == "state":

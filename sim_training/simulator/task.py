@@ -96,6 +96,8 @@ class Task:
     """An `Evaluator` as `module:Class`, if it is judged with flags or figures of its own."""
     goal: Goal | None = None
     """With one, its policies say when they are done, and doubt when they get no nearer to it."""
+    scripted: dict[str, Any] = field(default_factory=dict)
+    """Further changes, over `taught`, when the script itself teaches the usual networks."""
 
     @property
     def landmarks(self) -> list[Point]:

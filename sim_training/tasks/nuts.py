@@ -13,6 +13,7 @@ import numpy as np
 from policy_core.geometry.camera import Camera
 from policy_core.geometry.pose import heading, shortened
 from policy_core.goal import Goal
+from sim_training.settings import Collection, overrides
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
@@ -109,6 +110,7 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         moved=((peg, (-0.1, 0.0, 0.0)),),  # robosuite's is 0.8 m out, where the elbow is straight.
         loose=f"{shape}Nut_main",
         taught=common.turning(90_000, 260, 50_000, ("gripper", "nut"), 48),
+        scripted=overrides(common.FILTERED, Collection(episode_steps=300, spin_steps=28)),
         training_reward=_reward_for_own_nut,
         goal=Goal(
             carried="nut",

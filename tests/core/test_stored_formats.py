@@ -57,6 +57,17 @@ def test_a_checkpoint_of_version_2_keeps_its_moved_peg_and_answers_as_it_did():
     assert policy.spec.mounting.moved == (("peg2", (-0.1, 0, 0)),)
     assert out.action == pytest.approx([0.536, 0.340, -0.824, 0, 0, -0.034, 0.221], abs=2e-3)
     assert out.mask.mean() == pytest.approx(0.707, abs=2e-3)
+    assert policy.spec.architecture.heat_floor
+
+
+@pytest.mark.parametrize("name", ["nut-checkpoint-3.safetensors", "nut-export-2.onnx"])
+def test_a_policy_with_a_concept_filter_answers_as_it_did(name):
+    policy, rng = load_policy(FIXTURES / name), np.random.default_rng(0)
+    for _ in range(3):
+        rgb = rng.integers(256, size=(32, 32, 3), dtype="u1")
+        out = policy.step(rgb, rng.uniform(0.5, 1.2, (32, 32)))
+    assert out.action == pytest.approx([-0.0008, -0.0246, -0.0015, 0, 0, 0.0224, -0.0956], abs=2e-4)
+    assert out.concepts["nut"] == pytest.approx([-0.0635, -0.1242, 0.8889], abs=2e-4)
 
 
 def test_a_sweep_knows_its_result_and_reports_it(copy, capsys):

@@ -56,6 +56,14 @@ def test_what_moves_in_each_mode(fast):
     assert changed["hard"][:15, :15].mean() > 0.3 > changed["medium"][:15, :15].mean()
 
 
+def test_flat_gives_every_body_one_colour_and_leaves_depth_alone(fast):
+    plain, flat, model = see(fast, "train"), see(fast, "flat"), fast.scene.model
+    shown = np.flatnonzero((model.geom_group == 1) & (model.geom_rgba[:, 3] == 1))
+    colours = {(model.geom_bodyid[geom], *model.geom_rgba[geom]) for geom in shown}
+    assert len(colours) == len(set(model.geom_bodyid[shown])) > 10
+    assert (model.geom_matid[shown] == -1).all() and np.array_equal(plain["depth"], flat["depth"])
+
+
 def test_only_medium_recolours_the_arm(fast):
     plain, model = see(fast, "train"), fast.scene.model
     arm = np.isin(model.geom_bodyid, fast.scene.arms[0].bodies)

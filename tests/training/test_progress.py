@@ -8,7 +8,7 @@ from policy_core import Goal, load_policy
 from policy_core.errors import InputError
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.reasons import Reason
-from policy_core.runtime.progress import ProgressMonitor
+from policy_core.runtime.progress import ProgressConfig, ProgressMonitor, SlipDetector
 from sim_training.evaluation.evaluator import env_for
 from sim_training.tasks import TASKS
 
@@ -63,6 +63,25 @@ def test_an_episode_is_judged_by_its_concepts(moves, outcome):
     assert followed(moves) == outcome
 
 
+@pytest.mark.parametrize(
+    ("millimetres", "has_slipped"),
+    [
+        ([80, 60, 42, 42, 42, 20, 2], True),
+        ([80, 60, 42, 42, 42, 42], False),
+        ([80, 60, 40, 20, 2, 2], False),
+        ([80, 80, 80, 50, 20, 2], False),
+        ([80, 42, 42, 42, 60, 80, 40, 2], False),
+        ([80, 50, 30, 30, 30, 20, 20], False),
+    ],
+    ids=["slipped", "held", "missed", "late fingers", "let go, then missed", "turned in the grip"],
+)
+def test_a_slip_is_a_grip_that_has_shut(millimetres, has_slipped):
+    detector = SlipDetector(ProgressConfig())
+    for gap in millimetres:
+        detector.see(gap / 1000, is_closing=True)
+    assert detector.has_slipped == has_slipped
+
+
 @pytest.mark.parametrize("task", TASKS.values(), ids=list(TASKS))
 def test_a_shipped_checkpoint_has_its_tasks_goal(task):
     assert load_policy(task.name).goal == task.goal
@@ -77,7 +96,11 @@ def stack():
 
 @pytest.mark.parametrize(
     ("fault", "reason", "seconds"),
-    [("taken_away", Reason.LOST, 3), ("too_slippery_to_lift", Reason.STALLED, 12)],
+    [
+        ("taken_away", Reason.LOST, 3),
+        ("too_slippery_to_lift", Reason.STALLED, 12),
+        ("slips_in_the_air", Reason.DROPPED, 1),
+    ],
 )
 def test_a_fault_is_doubted_and_named(stack, fault, reason, seconds):
     played = play(*stack, fault, 2)

@@ -16,6 +16,7 @@ from policy_core.models.close_ups import CloseUps
 from policy_core.models.keypoints import Keypoints
 from sim_training import METHODS, TASKS, DrQV2, Point, RunPlan, Scene, Things, resolve, train
 from sim_training.envs.env import TaskEnv
+from sim_training.evaluation.evaluator import env_for
 from sim_training.runs.curves import read_curves
 from sim_training.tasks.motions import body_pose
 
@@ -156,6 +157,19 @@ def test_untrained_keypoints_lie_on_the_masked_surface(spec):
         with torch.no_grad():
             found = keypoints(torch.zeros(1, 24, 21, 21), depth_mm, mask)[0, 1].numpy()
         assert found == pytest.approx(seen["concepts"][1], abs=0.03)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_shipped_policy_places_its_concepts_alike_before_any_wall(name):
+    policy, found = load_policy(name), []
+    seen, _ = env_for(policy.spec).reset(seed=0)
+    far = policy.spec.depth_range[1]
+    is_background = seen["depth"] > far
+    for wall in (far + 0.1, far + 2, 9.0):
+        policy.reset()
+        concepts = policy.step(seen["rgb"], np.where(is_background, wall, seen["depth"])).concepts
+        found.append([*concepts.values()])
+    assert is_background.any() and np.ptp(found, axis=0).max() < 1e-4
 
 
 @pytest.mark.parametrize("name", ["NutAssemblyRound", "NutAssemblySquare"])

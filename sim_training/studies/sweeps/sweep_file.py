@@ -152,12 +152,12 @@ def _job(
 
 
 def _as_begun(out: Path, row: str, recipe: str) -> dict[str, Any]:
-    """A row that began before training had clutter keeps the defaults of that time."""
+    """A row that began before checkpoints had version 3 keeps the defaults of that time."""
     for folder in sorted(out.glob(f"{row}.*")):
         has_result = (folder / RESULT).exists()
         stored = dict(Result.read(folder / RESULT).job) if has_result else read_record(folder / RUN)
         settings = stored and stored.get("recipe") == recipe and stored.get("settings")
-        if settings and "clutter_share" not in settings.get("collection", {}):
+        if settings and "heat_floor" not in settings.get("architecture", {}):
             return stored_settings(settings, folder).model_dump(mode="json")
     return {}
 

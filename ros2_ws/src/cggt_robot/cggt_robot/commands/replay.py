@@ -47,9 +47,11 @@ def run(options: argparse.Namespace) -> None:
 
     def seen() -> Iterator[replaying.Seen]:
         frames = camera.frames(policy.needs_filled_depth)
-        if cell is None or "robot" not in policy.needs:
+        if cell is None or not policy.reads_robot:
             return ((frame, None) for frame in frames)
         arm = RecordedArm(options.bag, cell.fingers.hand)
+        if "robot" not in policy.needs:
+            return ((frame, arm.at(frame.stamp_ns)) for frame in frames)
         return replaying.with_arm(frames, arm if arm.is_recorded and not is_imagined else None)
 
     if not (opening := list(itertools.islice(seen(), replaying.PLANNING_FRAMES))):

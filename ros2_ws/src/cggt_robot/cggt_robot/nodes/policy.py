@@ -66,7 +66,7 @@ class PolicyNode(CheckpointFollower):
         self._selections = (
             Selections(self, stepper, previews) if isinstance(stepper, TargetStepper) else None
         )
-        if "robot" in policy.needs:
+        if policy.reads_robot:
             self._follow(PoseStamped, names.EE_POSE, self._history.add_pose)
             self._follow(JointState, names.JOINT_STATES, self._history.add_joints)
         self.listen(CameraInfo, names.COLOUR_INFO, self._on_info)
@@ -115,8 +115,9 @@ class PolicyNode(CheckpointFollower):
     def _answer_if_ready(self) -> None:
         if self._unanswered is None or self._intrinsics is None:
             return
-        robot = self._history.at(nanoseconds(self._unanswered[0]))
-        if robot is not None or "robot" not in self._stepper.policy.needs:
+        robot = self._history.at(stamp := nanoseconds(self._unanswered[0]))
+        must_wait = "robot" in self._stepper.policy.needs or self._history.is_due(stamp)
+        if robot is not None or not must_wait:
             pair, self._unanswered = self._unanswered, None
             self._answer(*pair, self._intrinsics, robot)
 
