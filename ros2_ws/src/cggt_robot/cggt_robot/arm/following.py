@@ -21,7 +21,7 @@ class ActionFollower:
     def __init__(self, actuator: Actuator, motions: Motions) -> None:
         self._actuator, self._motions = actuator, motions
         self._setting_down: Iterator[Target] | None = None
-        self._has_set_down = False
+        self._has_set_down = self._means_to_let_go = False
         self._closing: LateFingers | None = None
         self.opening: float | None = None
         """The gap that the policy wants between open fingers."""
@@ -33,6 +33,7 @@ class ActionFollower:
             actuator.filter.check_force(actuator.force.contact)
             return Target(pose, True, self.opening)
         target = actuator.filter.target(action, state.grip, actuator.force.contact)
+        self._means_to_let_go = not target.gripper_closed
         if target.gripper_closed:
             self._setting_down = None
             if by_policy and not (actuator.grasp.is_closed or actuator.dry_run):
@@ -55,7 +56,8 @@ class ActionFollower:
 
     def outcome(self) -> Cause:
         """What the arm itself can vouch for, when the policy says that it is done."""
-        if self._actuator.is_holding and self._actuator.grasp.rise > _LEAST_LIFT:
+        is_raised = self._actuator.is_holding and self._actuator.grasp.rise > _LEAST_LIFT
+        if is_raised and not self._means_to_let_go:
             return Cause("lifted", Code.LIFTED)
         if self._has_set_down and not self._actuator.is_holding:
             return Cause("placed", Code.PLACED)
