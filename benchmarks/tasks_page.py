@@ -67,11 +67,8 @@ def _training() -> str:
         while chain[-1].get("started_from"):
             chain.append(chain[-1]["started_from"])
         minutes = [_core_minutes(run) for run in chain]
-        parent = chain[1]["task"].replace(name, "its own") if chain[1:] else "-"
-        rows.append(
-            [name, parent, f"{chain[0]['steps']:,}", round(minutes[0]), round(sum(minutes))]
-        )
-    return table(["Task", "Starts from", "Steps", "Core-minutes", "With its parents"], rows)
+        rows.append([name, f"{chain[0]['steps']:,}", round(minutes[0]), round(sum(minutes))])
+    return table(["Task", "Steps", "Core-minutes", "With its parents"], rows)
 
 
 def _success() -> str:

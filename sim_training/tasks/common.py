@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from policy_core.spec import Architecture
-from sim_training.settings import Collection, Update, overrides
 from sim_training.simulator.task import Point
 
 
@@ -24,15 +22,6 @@ def knuckle(arm: int = 0) -> Point:
 def finger() -> Point:
     """It shows whether the hand has shut, which can take longer than the actor recalls."""
     return Point("body", "gripper0_right_finger_joint1_tip")
-
-
-FILTERED = overrides(
-    Architecture(concept_filter=True),
-    Update(batch=24, augmented=8, offset_metres=0.008),
-    Collection(steps_per_update=20.0, last_noise=0.05, held_share=0.04),
-    steps=160_000,
-)
-"""For a task that needs its concepts to millimetres."""
 
 
 def turning(

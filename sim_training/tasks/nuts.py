@@ -13,7 +13,6 @@ import numpy as np
 from policy_core.geometry.camera import Camera
 from policy_core.geometry.pose import heading, shortened
 from policy_core.goal import Goal
-from sim_training.settings import Collection, overrides
 from sim_training.simulator.task import Point, Task
 from sim_training.tasks import common
 from sim_training.tasks.motions import (
@@ -34,6 +33,18 @@ if TYPE_CHECKING:
 _PEG_HEIGHT = 0.13  # Over the table.
 _HANDLE_WIDTH = 0.032
 _MOST_TURN = 2.7  # A nut that faces up to this may be held by a hand turned as far.
+_FILTERED = {
+    "steps": 160_000,
+    "architecture": {"concept_filter": True},
+    "learning": {"batch": 24, "augmented": 8, "offset_metres": 0.008},
+    "collection": {
+        "episode_steps": 300,
+        "spin_steps": 28,
+        "steps_per_update": 20.0,
+        "last_noise": 0.05,
+        "held_share": 0.04,
+    },
+}
 
 
 def assemble_nut(scene: Scene) -> np.ndarray:
@@ -110,7 +121,7 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         moved=((peg, (-0.1, 0.0, 0.0)),),  # robosuite's is 0.8 m out, where the elbow is straight.
         loose=f"{shape}Nut_main",
         taught=common.turning(90_000, 260, 50_000, ("gripper", "nut"), 48),
-        scripted=overrides(common.FILTERED, Collection(episode_steps=300, spin_steps=28)),
+        scripted=_FILTERED,
         training_reward=_reward_for_own_nut,
         goal=Goal(
             carried="nut",
