@@ -98,7 +98,7 @@ def stack():
     ("fault", "reason", "seconds"),
     [
         ("taken_away", Reason.LOST, 3),
-        ("too_slippery_to_lift", Reason.STALLED, 12),
+        ("too_slippery_to_lift", Reason.DROPPED, 3),
         ("slips_in_the_air", Reason.DROPPED, 1),
     ],
 )
