@@ -56,7 +56,7 @@ class TaskPolicy(Policy):
     @cached_property
     def _plausibility(self) -> KeypointPlausibility | None:
         thresholds = self.training.get("reaches")  # Checkpoints store them under this key.
-        return KeypointPlausibility(self.spec, thresholds) if thresholds else None
+        return KeypointPlausibility(self.spec, thresholds, self.goal) if thresholds else None
 
     def end(self) -> None:
         self._progress: ProgressMonitor | None = None
