@@ -33,6 +33,7 @@ from sim_training.simulator.snapshots import Snapshot
 _STOCK_ARM, _REAL_ARM = Look("train", ""), Look("deploy", "", real_arm=True)
 _RESTART_HELD_SHARE = 0.15
 _FAINTEST, _FAINT_WEIGHT = 1e-3, 0.05
+_TOP_POWER, _TOP_WEIGHT = 8, 2.0
 _DEMOS_A_ROUND = 2
 _TRIALS_A_ROUND, _TRIAL_NOISE = 2, 0.1  # They measure the success, with a student's unsteadiness.
 
@@ -46,9 +47,14 @@ class Start(NamedTuple):
 
 
 def _stretched(episode: Episode) -> Episode:
-    """Rewards in the same order, with the faint ones apart. From afar, robosuite's are flat."""
+    """Rewards in the same order, with the faint ones and the best ones apart.
+
+    From afar, robosuite's are flat. And holding an object over its goal earns so much that an
+    unsteady policy would do best never to let go.
+    """
     rewards = episode["reward"]
-    return episode | {SHAPED: rewards + _FAINT_WEIGHT * np.arcsinh(rewards / _FAINTEST)}
+    faint = _FAINT_WEIGHT * np.arcsinh(rewards / _FAINTEST)
+    return episode | {SHAPED: rewards + faint + _TOP_WEIGHT * rewards.clip(0, 1) ** _TOP_POWER}
 
 
 class TeacherSource:

@@ -26,6 +26,7 @@ from sim_training.tasks.motions import (
     pick,
     yaw_to_pinch,
 )
+from sim_training.tasks.nut_reward import nut_reward
 
 if TYPE_CHECKING:
     from sim_training.simulator.scene import Scene
@@ -33,18 +34,6 @@ if TYPE_CHECKING:
 _PEG_HEIGHT = 0.13  # Over the table.
 _HANDLE_WIDTH = 0.032
 _MOST_TURN = 2.7  # A nut that faces up to this may be held by a hand turned as far.
-_FILTERED = {
-    "steps": 160_000,
-    "architecture": {"concept_filter": True},
-    "learning": {"batch": 24, "augmented": 8, "offset_metres": 0.008},
-    "collection": {
-        "episode_steps": 300,
-        "spin_steps": 28,
-        "steps_per_update": 20.0,
-        "last_noise": 0.05,
-        "held_share": 0.04,
-    },
-}
 
 
 def assemble_nut(scene: Scene) -> np.ndarray:
@@ -66,16 +55,6 @@ def assemble_nut(scene: Scene) -> np.ndarray:
     # Fingers that rub on the table or the ring close slowly.
     point = handle + pose.rotation @ (0.009, 0, 0.006)
     return pick(scene, point, _HANDLE_WIDTH, yaw=yaw, travel=OVER_CLUTTER - 0.02)
-
-
-def _reward_for_own_nut(scene: Scene) -> float:
-    """robosuite drops the unused nut from 10 m, and pays for its height as if it had been lifted.
-    It leaves out a nut that is on its peg, so for a moment that one is said to be."""
-    robosuite = scene.env
-    on_pegs, own = robosuite.objects_on_pegs, robosuite.nut_id
-    robosuite.objects_on_pegs = np.where(np.arange(len(on_pegs)) == own, on_pegs, 1)
-    staged, robosuite.objects_on_pegs = robosuite.staged_rewards(), on_pegs
-    return float(on_pegs[own] + max(staged))
 
 
 def _turn_to_fit(facing: float, shape: str) -> float:
@@ -121,8 +100,8 @@ def _nut_assembly(shape: str, peg: str, side: int) -> Task:
         moved=((peg, (-0.1, 0.0, 0.0)),),  # robosuite's is 0.8 m out, where the elbow is straight.
         loose=f"{shape}Nut_main",
         taught=common.turning(90_000, 260, 50_000, ("gripper", "nut"), 48),
-        scripted=_FILTERED,
-        training_reward=_reward_for_own_nut,
+        scripted=common.filtered(160_000, episode_steps=300, spin_steps=28),
+        training_reward=nut_reward,
         goal=Goal(
             carried="nut",
             grasped="handle",

@@ -58,6 +58,7 @@ STACK = Task(
     workspace=((-0.17, -0.15, TABLE_Z), (0.14, 0.15, 1.05)),
     freed=("yaw",),
     taught=common.turning(64_000, 210, 40_000, shuffle_steps=40) | {"spawn": 0.1},
+    scripted=common.filtered(128_000, shuffle_steps=24),
     goal=Goal(
         carried="small_cube",
         support="large_cube",

@@ -16,6 +16,7 @@ from policy_core.io.checkpoint import Checkpoint
 from sim_training import TASKS, RunPlan, resolve, train
 from sim_training.collect.labeller import labeller
 from sim_training.collect.state import teachers_state
+from sim_training.collect.teacher_source import _stretched
 from sim_training.envs.env import TaskEnv
 from sim_training.learning.episodes import SHAPED, is_judged
 from sim_training.learning.restarts import NO_LAYOUT, choose_restarts, with_promise
@@ -116,6 +117,11 @@ def test_the_critic_learns_from_rewards_whose_faint_values_stand_apart():
     assert np.ptp(shaped) > 2 * np.ptp(rewards)
     replay.add(episode)
     assert replay.columns["return"][len(rewards) - 1] == pytest.approx(shaped[-1])
+
+
+def test_an_even_chance_of_success_is_worth_more_than_hovering_over_the_goal():
+    grasped, hovering, solved = _stretched({"reward": np.array([0.35, 0.7, 1.0])})[SHAPED]
+    assert (grasped + solved) / 2 > 1.5 * hovering
 
 
 def test_the_states_before_one_lucky_reward_are_often_chosen():

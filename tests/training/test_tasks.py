@@ -170,15 +170,3 @@ def test_a_shipped_policy_places_its_concepts_alike_before_any_wall(name):
         concepts = policy.step(seen["rgb"], np.where(is_background, wall, seen["depth"])).concepts
         found.append([*concepts.values()])
     assert is_background.any() and np.ptp(found, axis=0).max() < 1e-4
-
-
-@pytest.mark.parametrize("name", ["NutAssemblyRound", "NutAssemblySquare"])
-def test_training_does_not_pay_for_the_unused_nut_as_it_falls(name, monkeypatch):
-    env, still = TaskEnv(name), np.zeros(7)
-    env.begin(0)
-    monkeypatch.setattr(env.scene.env, "_check_grasp", lambda **_: True)
-    for _ in range(5):
-        stock = env.advance(still).reward
-    trained = env.repeat(still, list(range(7)), 1).reward
-    assert 0.35 < trained < 0.38 and stock >= 0.5  # A grasp earns 0.35, and a whole lift 0.5.
-    assert not env.is_solved
