@@ -109,14 +109,17 @@ class Sampler:
     def concept_steps(self, rng: np.random.Generator) -> ConceptSteps:
         rows = self.replay.sample(self.settings.learning.filter_batch, rng)
         has_earlier = self.column("age", rows)[:, None] > 0
-        is_told = torch.from_numpy(rng.random((len(rows), 1)) > _UNTOLD_SHARE).to(self.device)
-        gaps = self.column("finger_gap", np.column_stack([rows, rows - 1]))
         return ConceptSteps(
             self.column("measured", rows),
             self.column("filtered", rows - 1).where(has_earlier[..., None], 0),
-            gaps.where(has_earlier & is_told, UNKNOWN_GAP),
+            self.finger_gaps(rows, rng),
             *(self.column(name, rows) for name in ("past_actions", "concepts", "teacher_action")),
         )
+
+    def finger_gaps(self, rows: np.ndarray, rng: np.random.Generator) -> Tensor:
+        is_told = torch.from_numpy(rng.random((len(rows), 1)) > _UNTOLD_SHARE).to(self.device)
+        gaps = self.column("finger_gap", np.column_stack([rows, rows - 1]))
+        return gaps.where(is_told & (self.column("age", rows)[:, None] > 0), UNKNOWN_GAP)
 
     def for_source(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """What the source of episodes is told of replay, among the next round's weights."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from policy_core.io.cell import Cell, mounting_of
 from policy_core.recordings.steps import Recording, Step
-from policy_core.runtime.observation import Observation
+from policy_core.runtime.filter_inputs import finger_gap
 from policy_core.runtime.policy import Policy
 from policy_core.runtime.task_policy import TaskPolicy
 from sim_training.learning.episodes import Episode
@@ -27,9 +28,8 @@ def recorded_episodes(recording: Recording, policy: Policy) -> list[Episode]:
     success = recording.trial.success if recording.trial else None
     steps = recording.steps(policy.needs_filled_depth)
     for _, own in itertools.groupby(steps, lambda step: step.episode):
-        policy.reset()
-        seen = [_seen(step, policy, recording.cell) for step in own]
-        columns = _columns(seen, policy, recording.cell, success)
+        seen, predicted = zip(*(_seen(step, policy, recording.cell) for step in own), strict=True)
+        columns = _columns(seen, np.array(predicted), policy, recording.cell, success)
         for phase in range(sizes.action_repeat):
             episode = {name: each[phase :: sizes.action_repeat] for name, each in columns.items()}
             if len(episode["action"]) >= _FEWEST_DECISIONS:
@@ -37,18 +37,22 @@ def recorded_episodes(recording: Recording, policy: Policy) -> list[Episode]:
     return episodes
 
 
-def _seen(step: Step, policy: TaskPolicy, cell: Cell) -> Step:
-    """With the networks' small picture in place of the camera's, which is let go."""
+def _seen(step: Step, policy: TaskPolicy, cell: Cell) -> tuple[Step, np.ndarray]:
+    """With the networks' small picture in place of the camera's, and the concepts in it alone."""
     frame, camera = step.frame, cell.camera.pose if "camera_pose" in policy.needs else None
-    view, _ = policy.view(Observation.of(frame.rgb, frame.depth, frame.lens, camera, step.robot))
-    return step._replace(frame=frame._replace(rgb=view.rgb, depth=view.depth_mm))
+    policy.reset()
+    answer = policy.step(frame.rgb, frame.depth, frame.lens, camera, step.robot)
+    small = frame._replace(rgb=answer.frame.rgb, depth=answer.frame.depth_mm)
+    return step._replace(frame=small), np.reshape([*answer.concepts.values()], (-1, 3))
 
 
-def _columns(steps: list[Step], policy: Policy, cell: Cell, success: bool | None) -> Episode:
+def _columns(
+    steps: Sequence[Step], predicted: np.ndarray, policy: Policy, cell: Cell, success: bool | None
+) -> Episode:
     spec, task, hand = policy.spec, find_task(policy.spec.task), cell.fingers.hand
     world, free = cell.world_in_base(mounting_of(spec)), list(spec.free_actions)
     grips, is_holding = [s.robot.grip_pose for s in steps], np.array([s.is_holding for s in steps])
-    concepts = labels.concept_labels(task, spec.concepts, grips, is_holding, success)
+    concepts = labels.concept_labels(task, spec.concepts, grips, is_holding, predicted, success)
     objects = [spec.concepts.index(name) for name in labels.object_concepts(task, spec.concepts)]
     camera = world @ spec.camera.optical_pose if "camera_pose" in policy.needs else cell.camera.pose
     rays, masks = spec.camera.intrinsics(spec.image_size).rays(), []
@@ -66,6 +70,7 @@ def _columns(steps: list[Step], policy: Policy, cell: Cell, success: bool | None
         "depth_mm": np.array([step.frame.depth for step in steps]).astype(np.int16),
         "true_mask": np.array(masks),
         "concepts": (concepts - world.position).astype("f4"),  # Their axes are parallel.
+        "finger_gap": np.array([finger_gap(step.robot) for step in steps], "f4"),
         "action": actions[:, free],
         "teacher_action": np.where(is_taught[:, None], actions[:, free], np.float32("nan")),
     } | {name: np.zeros(len(steps), kind) for name, kind in _UNUSED.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -20,47 +21,74 @@ _ROUND_OBJECT, _TOUCHING, _LIFTED = 0.03, 0.05, 0.03
 _ON_TABLE, _OFF_TABLE = 0.004, 0.012  # Between these heights a point may be either.
 
 
+class _Carry(NamedTuple):
+    """The steps of one grasp that lifted its object."""
+
+    untouched: int
+    """From here on, the object lay where it was gripped."""
+    gripped: int
+    released: int
+
+
 def concept_labels(
     task: Task,
     names: Sequence[str],
     grips: Sequence[Pose],
     is_holding: np.ndarray,
+    predicted: np.ndarray,
     success: bool | None = None,
 ) -> np.ndarray:
-    """(steps, concepts, 3), with NaN where nothing is known.
+    """(steps, concepts, 3), with NaN where nothing is known. `predicted` are the policy's own.
 
-    The task's first concept that is not the arm's is taken for the object that is grasped. It is
-    at the grip site while it is carried, and during the approach it lay where it was gripped.
-    In a success, the goal's support stood under the point at which that object was let go,
-    unless it was held by a handle.
+    The grasped object moves with the hand while it is carried, and during the approach it lay
+    where it was gripped. In a success, the goal's support stood under the point at which it was
+    let go.
     """
     labels, site = np.full((len(grips), len(names), 3), np.nan), common.grip().name
     for index, name in enumerate(names):
         if (point := task.spatial_concepts.get(name)) and point.name == site:
             labels[:, index] = [grip.apply(point.offset) for grip in grips]
-    if objects := object_concepts(task, names):
-        item = names.index(objects[0])
-        labels[:, item] = _object_path(np.array([grip.position for grip in grips]), is_holding)
-        carried = labels[is_holding & np.isfinite(labels[:, item, 0]), item]
-        goal = task.goal
-        if success and len(carried) and goal and goal.support in names and not goal.grasped:
-            labels[:, names.index(goal.support), :2] = carried[-1, :2]
+    carries = _carries(np.array([grip.position for grip in grips]), is_holding)
+    for untouched, gripped, released in carries:
+        held = slice(gripped, released)
+        for name, offset in _in_hand(task, names, grips[held], predicted[held]).items():
+            path = labels[:, names.index(name)]
+            path[held] = [grip.apply(offset) for grip in grips[held]]
+            path[untouched:gripped] = path[gripped]
+    if success and carries and (goal := task.goal) and goal.support and goal.concepts <= set(names):
+        let_go = labels[carries[-1].released - 1, names.index(goal.carried)]
+        labels[:, names.index(goal.support), :2] = let_go[:2]
     return labels
 
 
-def _object_path(hand: np.ndarray, is_holding: np.ndarray) -> np.ndarray:
+def _in_hand(
+    task: Task, names: Sequence[str], grips: Sequence[Pose], predicted: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Where a carried object's concepts are, in the grip site's frame.
+
+    It is the first concept that is not the arm's, and is between the fingers. But kinematics
+    cannot tell which way an object with a handle points, so the policy's usual answer is taken.
+    """
+    goal = task.goal
+    if not (goal and goal.grasped and goal.concepts <= set(names)):
+        return dict.fromkeys(object_concepts(task, names)[:1], np.zeros(3))
+    offsets = predicted - predicted[:, [names.index(goal.hand)]]
+    usual = np.median(offsets @ np.array([grip.rotation for grip in grips]), axis=0)
+    return {name: usual[names.index(name)] for name in (goal.grasped, goal.carried)}
+
+
+def _carries(hand: np.ndarray, is_holding: np.ndarray) -> list[_Carry]:
     """Fingers that close on nothing report a hold too, for a moment and without rising."""
-    path, earlier = np.full_like(hand, np.nan), 0
+    carries, earlier = [], 0
     for (held,) in ndimage.find_objects(ndimage.label(is_holding)[0]):
         if (has_risen := hand[held, 2] > hand[held.start, 2] + _LIFTED).any():
             gripped = held.start + hand[held][: has_risen.argmax(), 2].argmin()
-            path[gripped : held.stop] = hand[gripped : held.stop]
             # An earlier visit of the hand may have pushed it.
             is_near = np.linalg.norm(hand[earlier:gripped] - hand[gripped], axis=1) < _TOUCHING
             left = np.flatnonzero(is_near[:-1] & ~is_near[1:])
-            path[earlier + (left[-1] + 1 if len(left) else 0) : gripped] = hand[gripped]
+            carries.append(_Carry(earlier + (left[-1] + 1 if len(left) else 0), gripped, held.stop))
         earlier = held.stop
-    return path
+    return carries
 
 
 def object_concepts(task: Task, names: Sequence[str]) -> list[str]:

@@ -50,6 +50,7 @@ def _sampler_of(
 @dataclass(frozen=True, kw_only=True)
 class MixedBatch(Batch):
     recorded: Batch
+    recorded_gaps: Tensor
 
 
 class MixedSampler(Sampler):
@@ -59,7 +60,9 @@ class MixedSampler(Sampler):
         self._recorded = _sampler_of(_split(settings).learned, settings, device)
 
     def sample(self, rng: np.random.Generator) -> MixedBatch:
-        return MixedBatch(**vars(super().sample(rng)), recorded=self._recorded.sample(rng))
+        simulated, recorded = super().sample(rng), self._recorded.sample(rng)
+        gaps = self._recorded.finger_gaps(recorded.rows, rng)
+        return MixedBatch(**vars(simulated), recorded=recorded, recorded_gaps=gaps)
 
 
 class MixedPass(ForwardPass):
@@ -95,8 +98,14 @@ class FineTuning(cggt.Cggt):
         return MixedPass(self.networks, batch)
 
     def recorded_actor_loss(self, seen: MixedPass) -> Tensor:
-        recorded = seen.recorded
-        return imitation(recorded.raw_action.tanh(), recorded.both(recorded.batch.teacher_action))
+        """Behind a filter, the actor is told the labels, which are as steady as its own input."""
+        recorded, batch = seen.recorded, seen.batch.recorded
+        if self.networks.filter is None:
+            return imitation(recorded.raw_action.tanh(), recorded.both(batch.teacher_action))
+        predicted = self.networks.concepts(recorded.bottleneck, recorded.keypoints).detach()
+        told = batch.concepts.where(batch.concepts.isfinite(), predicted[: recorded.size])
+        raw = self.networks.decide_on(told, batch.now.past_actions, seen.batch.recorded_gaps)
+        return imitation(raw.tanh(), batch.teacher_action)
 
     def recorded_spatial_loss(self, seen: MixedPass) -> Tensor:
         return self.spatial_loss(seen.recorded)

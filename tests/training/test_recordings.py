@@ -51,7 +51,8 @@ def test_a_miss_labels_no_object_and_a_push_ends_what_is_known_of_it():
     heights = [0.2, 0.02, 0.02, 0.2, 0.2, 0.02, 0.02, 0.1]
     grips = [Pose(np.array([0.5, 0, z])) for z in heights]
     is_holding = np.array([0, 0, 1, 0, 0, 0, 1, 1], bool)
-    cube = labels.concept_labels(TASKS["Lift"], ("gripper", "cube"), grips, is_holding)[:, 1, 2]
+    names, unused = ("gripper", "cube"), np.ones((8, 2, 3))
+    cube = labels.concept_labels(TASKS["Lift"], names, grips, is_holding, unused)[:, 1, 2]
     assert cube == pytest.approx([np.nan] * 3 + [0.02] * 4 + [0.1], nan_ok=True)
 
 
@@ -59,9 +60,25 @@ def test_a_miss_labels_no_object_and_a_push_ends_what_is_known_of_it():
 def test_a_success_shows_where_the_support_stood(success, known):
     path = [(0.5, 0, 0.2), (0.5, 0, 0.02), (0.5, 0, 0.1), (0.6, 0.1, 0.07), (0.7, 0.1, 0.2)]
     grips, is_holding = [Pose(np.array(at)) for at in path], np.array([0, 1, 1, 1, 0], bool)
-    names = ("gripper", "small_cube", "large_cube")
-    found = labels.concept_labels(TASKS["Stack"], names, grips, is_holding, success)[:, 2]
+    names, unused = ("gripper", "small_cube", "large_cube"), np.ones((5, 3, 3))
+    found = labels.concept_labels(TASKS["Stack"], names, grips, is_holding, unused, success)[:, 2]
     assert found == pytest.approx(np.tile([*known, np.nan], (5, 1)), nan_ok=True)
+
+
+def test_a_nut_turns_with_the_hand_and_its_peg_stood_under_its_ring():
+    quarter_turn = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
+    grips = [Pose(np.array([0.5, 0, z])) for z in (0.2, 0.02, 0.1, 0.2)]
+    grips.append(Pose(np.array([0.6, 0.1, 0.1]), quarter_turn))
+    in_hand = np.array([[0, 0, 0], [0, 0.01, 0], [0, 0.06, 0], [9, 9, 9]])
+    predicted = np.array([grip.apply(in_hand) for grip in grips]) + 0.02  # A misplaced camera's.
+    predicted[2, 2] += 0.3  # One frame's mistake.
+    names, is_holding = ("gripper", "handle", "nut", "peg"), np.array([0, 1, 1, 1, 1], bool)
+    found = labels.concept_labels(
+        TASKS["NutAssemblyRound"], names, grips, is_holding, predicted, True
+    )
+    expected = [[0.5, 0.01, 0.02], [0.5, 0.06, 0.02], [0.54, 0.1, np.nan]]
+    assert found[0, 1:] == pytest.approx(np.array(expected), nan_ok=True)
+    assert found[4, 2] == pytest.approx([0.54, 0.1, 0.1])
 
 
 @pytest.mark.parametrize(
