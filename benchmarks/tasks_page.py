@@ -130,12 +130,11 @@ def _through_ros() -> str:
     rows: list[list[object]] = []
     for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare", "PickPlaceCan"):
         report = _read(f"{name}-demo")
-        ends = [result["ended_by"] for result in report["results"] if not result["success"]]
-        causes = Counter(end.partition(":")[0] for end in ends if "reached its limit" not in end)
-        unfinished = len(ends) - causes.total()
-        held = ", ".join(f"{count} ({cause})" for cause, count in causes.items()) or 0
+        causes = Counter(r["reason"] or r["code"] for r in report["results"] if not r["success"])
+        unfinished = causes.pop("time_limit", 0)
+        held = ", ".join(f"{count} `{cause}`" for cause, count in causes.most_common()) or 0
         rows.append([name, _rate(report), unfinished, held])
-    return table(["Taught policy", "Success", "Out of time", "Held"], rows)
+    return table(["Taught policy", "Success", "Out of time", "Held, by cause"], rows)
 
 
 def _draw_looks() -> None:
