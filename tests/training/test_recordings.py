@@ -10,6 +10,7 @@ from bag_builder import CUBE, Builder, corrected_lift, picture
 
 from policy_core import load_policy
 from policy_core.geometry.pose import Pose
+from policy_core.io.cell import Cell
 from policy_core.io.checkpoint import Checkpoint
 from policy_core.io.trials import Trial, write_trials
 from policy_core.pick.terms import ACTOR_INPUT_SIZE, GRID_SHAPE
@@ -157,6 +158,19 @@ def test_a_run_learns_from_the_fit_bags_and_names_the_others(
     write_trials(tmp_path / "more", [Trial(scenario="", success=False, bag="stack", ended_by="")])
     assert main(command) == 1
     assert "holds another run: its recordings" in capsys.readouterr().err
+
+
+def test_an_actor_behind_a_filter_learns_the_corrections(tmp_path, capsys):
+    cell = Cell.trained_for(load_policy("Stack").spec)
+    for name in ("trial-001", "trial-002"):
+        corrected_lift(tmp_path / "trials" / name, cell, "Stack")
+    flags = "--start-from Stack --steps 300 --collection.random-steps 100 --learning.batch 8"
+    flags += " --collection.episode-steps 50 --collection.episodes-per-round 1"
+    folders = ["--recordings", str(tmp_path / "trials"), "--out", str(tmp_path / "run")]
+    assert main(["train", "Stack", *flags.split(), *folders]) == 0
+    [line] = [line for line in capsys.readouterr().out.splitlines() if line.startswith("action")]
+    before, after = map(float, line.split()[1:])
+    assert after < before and load_policy(tmp_path / "run").networks.filter is not None
 
 
 @pytest.mark.parametrize(
