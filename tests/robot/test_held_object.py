@@ -116,11 +116,15 @@ def test_a_policy_that_opens_in_the_air_has_its_object_set_down(spec, cell, hand
     assert toy.arm.cause == Cause("placed", Code.PLACED)
 
 
-def test_an_object_that_the_policy_thinks_it_has_let_go_is_not_reported_as_lifted(toy):
+@pytest.mark.parametrize("later", [OPEN, CLOSED], ids=["open", "shut again"])
+def test_a_policy_that_is_done_while_its_object_is_set_down_has_placed_it(toy, later):
     toy.pick_up(by=(0.05, 0, 0.1))
     toy.run(0.2, OPEN)
     toy.arm.on_policy(PolicyStatus(done=True))
-    assert (toy.arm.cause.code, toy.is_held) == (Code.UNCONFIRMED, True)
+    assert (toy.arm.mode, toy.is_held) == (Mode.RUNNING, True)
+    toy.run(15, later)
+    toy.arm.on_policy(PolicyStatus(done=True))
+    assert (toy.arm.cause.code, toy.is_held, toy.fall) == (Code.PLACED, False, 0)
 
 
 def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):

@@ -21,19 +21,20 @@ class ActionFollower:
     def __init__(self, actuator: Actuator, motions: Motions) -> None:
         self._actuator, self._motions = actuator, motions
         self._setting_down: Iterator[Target] | None = None
-        self._has_set_down = self._means_to_let_go = False
+        self._has_set_down = self._is_done = False
         self._closing: LateFingers | None = None
         self.opening: float | None = None
         """The gap that the policy wants between open fingers."""
 
     def target_for(self, action: np.ndarray, *, by_policy: bool) -> Target | None:
         """None while an object is being set down. A person waits for the fingers unaided."""
+        if self._is_done:
+            return None
         actuator, state = self._actuator, self._actuator.known_state()
         if pose := self._closing and self._closing.pose_to_keep(state.time, state.finger_gap):
             actuator.filter.check_force(actuator.force.contact)
             return Target(pose, True, self.opening)
         target = actuator.filter.target(action, state.grip, actuator.force.contact)
-        self._means_to_let_go = not target.gripper_closed
         if target.gripper_closed:
             self._setting_down = None
             if by_policy and not (actuator.grasp.is_closed or actuator.dry_run):
@@ -54,10 +55,15 @@ class ActionFollower:
             self._setting_down = None
         return target
 
-    def outcome(self) -> Cause:
-        """What the arm itself can vouch for, when the policy says that it is done."""
-        is_raised = self._actuator.is_holding and self._actuator.grasp.rise > _LEAST_LIFT
-        if is_raised and not self._means_to_let_go:
+    def finish(self) -> Cause | None:
+        """What the arm itself can vouch for, each time that the policy says that it is done.
+
+        None while an object that it believes it has let go is still being set down.
+        """
+        self._is_done = True
+        if self._setting_down is not None:
+            return None
+        if self._actuator.is_holding and self._actuator.grasp.rise > _LEAST_LIFT:
             return Cause("lifted", Code.LIFTED)
         if self._has_set_down and not self._actuator.is_holding:
             return Cause("placed", Code.PLACED)

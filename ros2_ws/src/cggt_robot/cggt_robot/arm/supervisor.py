@@ -213,8 +213,8 @@ class Supervisor:
         if status.doubt:
             self.stop(status.doubt.prefixed("doubt"))
             self._doubted_at = self.state.time if self.state else -math.inf
-        elif status.done:
-            self.stop(self._follower.outcome())
+        elif status.done and (outcome := self._follower.finish()):
+            self.stop(outcome)
 
     def on_action(self, action: np.ndarray, frame_age: float) -> None:
         self.tick()  # The target is set from the measured pose, which must be fresh.
