@@ -43,6 +43,11 @@ class SlipDetector:
         self._gripped = 0.0
         self.has_slipped = False
 
+    @property
+    def is_gripping(self) -> bool:
+        """Whatever was commanded: an arm keeps an object until it has set it down."""
+        return self._gripped > 0
+
     def see(self, gap: float, is_closing: bool) -> None:
         config, change = self._config, gap - self._last
         self._last, self._widest = gap, max(self._widest, gap)
@@ -93,7 +98,8 @@ class ProgressMonitor:
         if self._has_lasted("lifted", is_in_hand and is_raised, config.closing):
             self._least_left = self._least_left if self._was_lifted else np.inf
             self._was_lifted, self._is_trying = True, False
-        is_finished = is_in_hand if goal.is_held else is_apart and not is_closing
+        has_left = is_apart and not (is_closing or self._slip.is_gripping)
+        is_finished = is_in_hand if goal.is_held else has_left
         is_there = self._was_lifted and left == 0 and is_finished
         self.is_done |= self._has_lasted("there", is_there, config.confirmed)
         name = goal.carried.replace("_", " ")

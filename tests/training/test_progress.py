@@ -63,6 +63,21 @@ def test_an_episode_is_judged_by_its_concepts(moves, outcome):
     assert followed(moves) == outcome
 
 
+def test_it_is_not_done_while_the_fingers_still_grip_what_it_has_let_go():
+    monitor = ProgressMonitor(GOAL, 0.1)
+
+    def stay(hand, cube, is_closing, gap):
+        concepts = {"gripper": np.array(hand), "cube": np.array(cube), "base": np.array(IN_BASE)}
+        for _ in range(12):
+            monitor.see(concepts, is_closing, gap)
+        return monitor.is_done
+
+    for step in [(HOME, CUBE, False, 0.08), (CUBE, CUBE, False, 0.08), (ABOVE, ABOVE, True, 0.04)]:
+        stay(*step)
+    assert not stay(HOME, ON_BASE, False, 0.04)
+    assert stay(HOME, ON_BASE, False, 0.08)
+
+
 @pytest.mark.parametrize(
     ("millimetres", "has_slipped"),
     [
