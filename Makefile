@@ -11,12 +11,12 @@ else
 EXTRAS ?= demo,crl,ray,dev
 endif
 
-.PHONY: demo docs test test-slow test-jazzy lint bench workspace setup setup-jazzy test-packages
+.PHONY: test-model demo docs test test-slow test-jazzy lint bench workspace setup setup-jazzy test-packages
 
 demo: setup
 	$(BIN)/cggt-demo --checkpoint Pick --episodes 5 --seed $$(date +%s)
 
-test: setup test-packages
+test: setup test-packages test-model
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 test-slow: setup test-packages
@@ -55,6 +55,10 @@ setup-jazzy: $(JAZZY)/installed
 
 test-packages:
 	@PYTHON=$(PYTHON) tools/system-packages --test
+
+# One test names objects in words, and may run without a network.
+test-model: setup
+	@$(BIN)/python -c 'from policy_core.pick import terms; from policy_core.pick.words.siglip import Siglip; Siglip(terms.USUAL_MODEL)'
 
 # conda-forge's torch is a CPU build, a tenth the size of pip's.
 $(JAZZY)/bin/python:
