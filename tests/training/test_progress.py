@@ -110,16 +110,16 @@ def stack():
 
 
 @pytest.mark.parametrize(
-    ("fault", "reasons", "seconds"),
+    ("fault", "reason", "seconds"),
     [
-        ("taken_away", {Reason.LOST, Reason.IMPLAUSIBLE_CONCEPT}, 3),
-        ("too_slippery_to_lift", {Reason.DROPPED}, 3),
-        ("slips_in_the_air", {Reason.DROPPED}, 1),
+        ("taken_away", Reason.IMPLAUSIBLE_CONCEPT, 3),
+        ("too_slippery_to_lift", Reason.DROPPED, 3),
+        ("slips_in_the_air", Reason.DROPPED, 1),
     ],
 )
-def test_a_fault_is_doubted_and_named(stack, fault, reasons, seconds):
+def test_a_fault_is_doubted_and_named(stack, fault, reason, seconds):
     played = play(*stack, fault, 2)
-    assert played.reason in reasons and played.seconds_wrong <= seconds and not played.is_done
+    assert played.reason is reason and played.seconds_wrong <= seconds and not played.is_done
 
 
 def test_a_support_that_is_lifted_in_the_objects_place_is_no_success(stack):
