@@ -195,6 +195,14 @@ def test_fingers_that_take_a_second_to_start_are_not_taken_for_a_grip():
     assert closed == [False] * 15 + [True] and fingers.take_hold()
 
 
+@pytest.mark.parametrize("width", [0.03, 0.0765, 0.0785])
+def test_fingers_that_take_a_second_to_open_have_not_let_go_before(width):
+    fingers, _ = closed_on([width] * 20)
+    fingers.open()
+    free = [fingers.update(gap) or fingers.has_let_go for gap in [width] * 20 + [0.08] * 6]
+    assert not any(free[:20]) and free[-1]
+
+
 def test_in_the_air_only_fingers_that_stay_touching_count_as_empty():
     fingers, _ = closed_on([0.03] * 4)
     fingers.take_hold()

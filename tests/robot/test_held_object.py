@@ -38,6 +38,18 @@ def test_home_keeps_its_grip_and_put_back_returns_the_object(toy):
         toy.arm.put_back()
 
 
+@pytest.mark.parametrize("width", [0.0765, 0.0785])
+def test_the_hand_waits_for_late_fingers_round_an_object_that_nearly_fills_it(spec, cell, width):
+    toy = Toy(spec, cell, hand_delay=20)
+    toy.width = width
+    toy.pick_up()
+    toy.run(1, CLOSED)
+    toy.arm.stop()
+    toy.arm.put_back()
+    toy.finish()
+    assert (toy.arm.mode, toy.is_held, toy.fall) == (Mode.READY, False, 0)
+
+
 def test_put_back_keeps_its_grip_if_the_spot_has_been_taken(toy):
     toy.pick_up()
     toy.arm.stop()

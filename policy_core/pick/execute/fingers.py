@@ -129,9 +129,12 @@ class Fingers:
 
     @property
     def has_let_go(self) -> bool:
+        """Round a wide object they read as open while they still press, and only time can tell."""
         config = self._config
         is_open = self.gap > self._hand.opening - config.near_wanted
-        return is_open or (self.gap > self._gap_before + config.stroke and self.is_steady)
+        if self.gap > self._gap_before + config.stroke:
+            return is_open or self.is_steady
+        return is_open and self._frames > config.stroke_frames / 2
 
     @property
     def is_jammed(self) -> bool:

@@ -121,4 +121,7 @@ class GraspTracker:
     def _has_let_go(self, state: ArmState) -> bool:
         if self._held_gap is None or self._closed or state.fingers_are_moving:
             return False
-        return state.finger_gap >= min(self._held_gap + _LET_GO, self._open_gap)
+        # Round a wide object they read as open while they still press, and only time can tell.
+        has_waited = state.time - self._steady_since >= _RESPONSE_SECONDS
+        is_open = has_waited and state.finger_gap >= self._open_gap
+        return is_open or state.finger_gap >= self._held_gap + _LET_GO
