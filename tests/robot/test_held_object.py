@@ -122,7 +122,7 @@ def test_a_policy_that_opens_in_the_air_has_its_object_set_down(spec, cell, hand
     toy = Toy(spec, cell, hand_delay=hand_delay)
     toy.pick_up(by=(0.05, 0, 0.06))
     toy.push, toy.rests_at = np.array([0, 0, drift]), 0.1
-    toy.run(15, OPEN + UP)
+    toy.run(18, OPEN + UP)  # Twelve seconds down, and the way back.
     assert (toy.is_held, toy.fall, toy.object[2]) == (False, 0, 0.1)
     toy.arm.on_policy(PolicyStatus(done=True))
     assert toy.arm.cause == Cause("placed", Code.PLACED)
@@ -137,6 +137,43 @@ def test_a_policy_that_is_done_while_its_object_is_set_down_has_placed_it(toy, l
     toy.run(15, later)
     toy.arm.on_policy(PolicyStatus(done=True))
     assert (toy.arm.cause.code, toy.is_held, toy.fall) == (Code.PLACED, False, 0)
+
+
+def let_go_high(toy):
+    """Returns where, once the arm has lowered the object by 4 cm of 10."""
+    toy.pick_up(by=(0.05, 0, 0.1))
+    start = toy.state.grip.position
+    while toy.clearance > 0.06:
+        toy.step(OPEN)
+    return start
+
+
+@pytest.mark.parametrize("later", [OPEN, CLOSED], ids=["open", "shut again"])
+def test_after_a_long_set_down_the_hand_is_back_where_the_policy_let_go(toy, later):
+    start = let_go_high(toy)
+    while toy.is_held or toy.state.grip.position[2] < start[2] - 0.02:
+        toy.step(later)
+        assert toy.arm.mode is Mode.RUNNING
+    assert (toy.fall, toy.object[2]) == (0, toy.rests_at)
+    assert toy.state.grip.position[:2] == pytest.approx(start[:2], abs=0.002)
+
+
+def test_a_long_set_down_is_not_charged_to_the_episodes_time(toy):
+    toy.pick_up(by=(0.05, 0, 0.1))
+    toy.run(Timing().episode_seconds - 8, CLOSED)
+    toy.run(12, OPEN)
+    assert (toy.arm.mode, toy.is_held) == (Mode.RUNNING, False)
+    toy.run(8, OPEN)
+    assert toy.arm.cause.code is Code.TIME_LIMIT
+
+
+@pytest.mark.parametrize("code", [Code.CONCEPT_MISMATCH, Code.CAMERA_MOVED])
+def test_a_misplaced_hand_is_borne_only_until_the_policy_is_obeyed_again(toy, code):
+    let_go_high(toy)
+    toy.alarm = Cause("an alarm", code)
+    toy.run(20, OPEN)
+    assert (toy.arm.mode, toy.arm.cause.code) == (Mode.FAULT, code)
+    assert toy.is_held == (code is Code.CAMERA_MOVED)
 
 
 def test_a_hand_that_can_go_no_lower_keeps_an_unsupported_object(spec, cell):

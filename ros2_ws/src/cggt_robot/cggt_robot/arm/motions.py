@@ -152,6 +152,11 @@ class Motions:
             self._check_grasp()
         yield from self._let_go()
 
+    def withdraw_to(self, pose: Pose) -> Iterator[Target]:
+        """From an object that has been let go, once the fingers are clear of it."""
+        yield from self._let_fingers_settle()
+        yield from self._move_to(pose, closed=False)
+
     def back_out(self) -> Motion:
         """Retrace the last few centimetres, until the hand is free."""
         trail, began = list(reversed(self._trail)), self._state().time

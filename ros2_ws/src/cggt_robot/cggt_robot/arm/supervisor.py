@@ -200,7 +200,7 @@ class Supervisor:
     def on_watchdog(self, status: WatchdogStatus) -> None:
         self._perception.hear_watchdog(status)
         has_just_doubted = self.state and self.state.time < self._doubted_at + _ALARM_LAG_SECONDS
-        if status.alarm and (self.mode == Mode.RUNNING or has_just_doubted):
+        if self._follower.heeds(status.alarm) and (self.mode == Mode.RUNNING or has_just_doubted):
             self._fail_perception(status.alarm.prefixed("watchdog"))
 
     def on_policy(self, status: PolicyStatus) -> None:
@@ -274,7 +274,7 @@ class Supervisor:
         if self._motion is not None:
             self._run_motion(self._motion)
         elif self.mode == Mode.RUNNING:
-            self._watch_episode(state)
+            self._watch_episode()
         elif self._dead_man.is_silent:
             self.stop(TELEOP_SILENT)
         if self.mode.follows_actions and (target := self._follower.own_target()):
@@ -319,10 +319,10 @@ class Supervisor:
         elif (newtons := self.force.newtons) > self._allowed_newtons:
             raise UnsafeError(f"the force grew to {newtons:.0f} N as the hand backed out")
 
-    def _watch_episode(self, state: ArmState) -> None:
+    def _watch_episode(self) -> None:
         if silence := self._perception.silence:
             self._fail_perception(silence)
-        elif state.time - self._began > (limit := self._episode_seconds):
+        elif self._follower.policy_time - self._began > (limit := self._episode_seconds):
             self.stop(Cause(f"the episode reached its limit of {limit:g} s", Code.TIME_LIMIT))
 
     def _take_over(self, device: str) -> None:
