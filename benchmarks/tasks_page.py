@@ -128,7 +128,7 @@ def _returns() -> str:
 
 def _through_ros() -> str:
     rows: list[list[object]] = []
-    for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare"):
+    for name in ("Stack", "NutAssemblyRound", "NutAssemblySquare", "PickPlaceCan"):
         report = _read(f"{name}-demo")
         causes = Counter(r["reason"] or r["code"] for r in report["results"] if not r["success"])
         unfinished = causes.pop("time_limit", 0)

@@ -90,8 +90,8 @@ class TaskPolicy(Policy):
         has_filter, robot = self.spec.architecture.has_filter, observation.robot
         answer = self._infer(frame, **self._filter_inputs.given(robot) if has_filter else {})
         mask, positions = answer["mask"], answer["concepts"]
-        if self.decides_next:
-            self._filter_inputs.remember(positions, robot)
+        if has_filter and self.decides_next:
+            self._filter_inputs.remember(positions, answer["measured"], robot)
         concepts = dict(zip(self.spec.concepts, self._world.apply(positions), strict=True))
         output = PolicyOutput(answer["action"], mask, concepts, frame, paint=paint)
         output = replace(output, measured=answer.get("measured"))

@@ -66,7 +66,11 @@ class Cggt(DrQV2):
         assert seen.batch.concept_steps is not None
         errors = 100 * (seen.filtered - seen.batch.concept_steps.concepts)
         offsets = errors[:, 1:, None] - errors[:, None, :-1]
-        return functional.smooth_l1_loss(offsets, torch.zeros_like(offsets), beta=0.5)
+        between, hand = (
+            functional.smooth_l1_loss(each, torch.zeros_like(each), beta=0.5)
+            for each in (offsets, errors[:, 0])
+        )
+        return between + self.settings.filter_hand_weight * hand
 
     def spatial_loss(self, seen: ForwardPass) -> Tensor:
         """Equation 9b, on standardised coordinates."""

@@ -105,6 +105,8 @@ class Update(Record):
     """Batch of a concept filter and its actor, which read stored concepts in place of images."""
     filter_rate: Annotated[float, _NO_FILTER] = Field(3e-3, gt=0, le=1)
     """Their learning rate."""
+    filter_hand_weight: Annotated[float, _NO_FILTER] = Field(0.0, ge=0)
+    """Of the filter's error in the hand's own position, for a task whose goal is no concept."""
     saturation_weight: float = Field(0.0, ge=0)
     """Keeps the actor's tanh from saturating."""
     value_weight: Annotated[float, _NO_TEACHER] = Field(0.02, ge=0)

@@ -27,11 +27,12 @@ if TYPE_CHECKING:
 _FLOOR, _RIM = 0.82, 0.9
 _EASY_WRIST = 2.1
 # A lower grip would land the hand's housing on the object, and set off a real arm's reflex.
+# From a higher one, the milk's gable slips out.
 _SHAPES = {  # Width, the grip's height over the centre, and the centre's over the floor.
     "Can": (0.05, 0.028, 0.04),
     "Bread": (0.04, 0.008, 0.025),
     "Cereal": (0.03, 0.06, 0.08),
-    "Milk": (0.04, 0.063, 0.065),
+    "Milk": (0.04, 0.055, 0.065),
 }
 _COMPARTMENTS = {  # Their middles, in the second bin.
     "Can": (0.1975, 0.4025),
@@ -84,6 +85,8 @@ def _task(item: str) -> Task:
         taught=common.turning(75_000, 270, 20_000, ("gripper", "cereal"), shuffle_steps=36)
         if item == "Cereal"
         else {"collection": {"episode_steps": 260}},
+        # Behind a filter, an actor does not learn the cereal's turn as quickly.
+        scripted={} if item == "Cereal" else common.filtered(120_000, hand_weight=1.0),
         goal=Goal(
             carried=item.lower(), low=(x - 0.095, y - 0.12, 0.78), high=(x + 0.095, y + 0.12, 0.92)
         ),

@@ -24,12 +24,13 @@ def finger() -> Point:
     return Point("body", "gripper0_right_finger_joint1_tip")
 
 
-def filtered(steps: int, **collection: int) -> dict[str, Any]:
+def filtered(steps: int, hand_weight: float = 0.0, **collection: int) -> dict[str, Any]:
     """For a task whose object the fingers hide while its place still matters."""
     return {
         "steps": steps,
         "architecture": {"concept_filter": True},
-        "learning": {"batch": 24, "augmented": 8, "offset_metres": 0.008},
+        "learning": {"batch": 24, "augmented": 8, "offset_metres": 0.008}
+        | {"filter_hand_weight": hand_weight},
         "collection": {"steps_per_update": 20.0, "last_noise": 0.05, "held_share": 0.04}
         | collection,
     }

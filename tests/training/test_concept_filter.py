@@ -1,6 +1,7 @@
 """The concept filter: what it is told, how it trains, and how it is exported."""
 
 import csv
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import torch
 from policy_core import RobotState, load_policy
 from policy_core.geometry.pose import Pose
 from policy_core.sensing.arm_history import ArmHistory
-from sim_training import env_for
+from sim_training import TASKS, env_for, resolve
 from sim_training.cli import main as cggt
+from sim_training.methods.cggt import Cggt
 
 NUT = "NutAssemblySquare"
 TINY = """
@@ -52,6 +54,17 @@ def test_an_episode_knows_nothing_of_the_one_before(nut):
     assert np.array_equal(answers[0], answers[2]) and not np.allclose(answers[0], answers[1])
 
 
+def test_a_filter_finds_a_hand_again_that_was_moved_without_it():
+    policy = load_policy("PickPlaceCan")
+    env = env_for(policy.spec)
+    env.begin(0, "train")
+    while not env.has_succeeded and env.steps < 300:
+        env.advance(policy.answer(env.frame()).action)
+    env.begin(1, "train")
+    *_, seen = (policy.answer(env.frame()).concepts["gripper"] for _ in range(8))
+    assert seen == pytest.approx(env.scene.grip_pose().position, abs=0.03)
+
+
 def test_the_actor_reads_a_finger_gap_that_it_is_given_and_an_export_does_alike(nut, tmp_path):
     env, policy = nut
     file = tmp_path / "nut.onnx"
@@ -77,6 +90,16 @@ def test_a_run_trains_the_filter_and_its_actor_and_resumes(tmp_path):
         assert not torch.equal(weights[0][name], weights[1][name])
     *_, last = csv.DictReader((tmp_path / "run/curves.csv").open())
     assert float(last["filter_loss"]) > 0
+
+
+@pytest.mark.parametrize(("task", "is_seen"), [("Stack", False), ("PickPlaceCan", True)])
+def test_a_filter_that_drifts_as_a_whole_is_corrected_where_the_goal_is_no_concept(task, is_seen):
+    learner = SimpleNamespace(settings=resolve(TASKS[task], "fast", {}, "fast").learning)
+    steps = SimpleNamespace(concepts=torch.zeros(4, 2, 3))
+    seen = SimpleNamespace(
+        filtered=steps.concepts + 0.05, batch=SimpleNamespace(concept_steps=steps)
+    )
+    assert (Cggt.filter_loss(learner, seen) > 0) == is_seen
 
 
 def test_a_filter_without_a_teacher_is_refused(capsys):

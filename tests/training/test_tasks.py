@@ -120,6 +120,16 @@ def test_a_task_adds_a_solid_object_and_makes_it_the_target():
     assert landed["concepts"][0, 2] == pytest.approx(0.82, abs=0.002)
 
 
+@pytest.mark.parametrize("preset", ["train", "deploy"])
+def test_the_milk_does_not_slip_from_its_teachers_grip(preset):
+    env, gaps = TaskEnv("PickPlaceMilk", preset), []
+    env.begin(1003)
+    while not env.has_succeeded and env.steps < 300:
+        env.advance(env.task.teacher(env.scene))
+        gaps.append(env.scene.finger_gap())
+    assert env.has_succeeded and min(gaps[10:]) > 0.04
+
+
 def test_a_loose_body_spins_only_under_raised_fingers():
     scene = TaskEnv("PickPlaceCereal").scene
     scene.reset(np.random.default_rng(0))
