@@ -20,6 +20,8 @@ class FilterInputs:
     def __init__(self, concepts: int) -> None:
         self._concepts, self._gap = np.zeros((concepts, 3), "f4"), UNKNOWN_GAP
         self._diverged = 0
+        self.is_idle = False
+        """Between episodes, when a person may move the objects."""
 
     def given(self, robot: RobotState | None) -> dict[str, np.ndarray]:
         gaps = np.array([finger_gap(robot), self._gap], "f4")
@@ -30,10 +32,11 @@ class FilterInputs:
     ) -> None:
         """Of a frame that chose an action.
 
-        A filter loses a hand that moves otherwise than it was told, as on the way home. It then
-        takes every frame for an outlier, and has to start again.
+        A filter loses a hand that moves otherwise than it was told, as on the way home, and an
+        object that someone moves. It then takes every frame for an outlier, and has to start again.
         """
-        is_far = bool(np.linalg.norm(concepts[0] - measured[0]) > _DIVERGED_METRES)
+        errors = np.linalg.norm(concepts - measured, axis=1)
+        is_far = bool((errors.max() if self.is_idle else errors[0]) > _DIVERGED_METRES)
         self._diverged = (self._diverged + 1) * is_far
         is_lost = self._diverged >= _DIVERGED_DECISIONS
         self._concepts = np.zeros_like(concepts) if is_lost else concepts

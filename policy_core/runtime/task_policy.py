@@ -60,6 +60,7 @@ class TaskPolicy(Policy):
 
     def end(self) -> None:
         self._progress: ProgressMonitor | None = None
+        self._filter_inputs.is_idle = True
 
     @cached_property
     def goal(self) -> Goal | None:
@@ -77,7 +78,7 @@ class TaskPolicy(Policy):
     def _begin(self, target: np.ndarray | None, place: np.ndarray | None) -> CallChecks:
         if self._plausibility is not None:
             self._plausibility.reset()
-        self._filter_inputs = FilterInputs(len(self.spec.concepts))
+        self._filter_inputs: FilterInputs = FilterInputs(len(self.spec.concepts))
         period = self.spec.architecture.action_repeat / CONTROL_HZ
         self._progress = (
             ProgressMonitor(self.goal, period, self.progress_config) if self.goal else None

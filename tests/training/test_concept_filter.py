@@ -3,6 +3,8 @@
 import csv
 from types import SimpleNamespace
 
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -113,3 +115,20 @@ def test_a_frame_waits_for_the_arm_only_while_the_arm_reports():
     assert not history.is_due(0)
     history.add(0, Pose(np.zeros(3)), np.zeros(9))
     assert [history.is_due(late * millisecond) for late in (5, 50, 500)] == [False, True, False]
+
+
+def test_between_episodes_it_finds_an_object_that_someone_has_moved():
+    policy = load_policy("NutAssemblyRound")
+    env, nut = env_for(policy.spec), policy.spec.concepts.index("nut")
+    env.begin(1000)
+    for _ in range(170):
+        env.advance(policy.answer(env.frame()).action)
+    policy.end()
+    for seed in range(7000, 7003):
+        env.begin(seed)
+        for _ in range(10):
+            env.advance(np.zeros(7))
+        for _ in range(10):
+            out = policy.answer(env.frame())
+        assert math.dist(out.concepts["nut"], env.scene.concepts()[nut]) < 0.04
+        assert out.doubt is None
