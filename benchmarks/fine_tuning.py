@@ -12,31 +12,37 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from benchmarks.simulated_cells import running
+from benchmarks.stand_in.cells import DIFFERENCES
+from benchmarks.stand_in.judge import SUCCESS, outcomes
+from cggt_robot import names
 from cggt_robot.commands.trials import run_trials
 from cggt_robot.launching.graph import NodeSpec
 from cggt_robot.recording.trial_log import TrialLog
 from cggt_robot.status.codes import Mode
+from cggt_sim import names as sim_names
 from cggt_sim.episodes import Operator
 from cggt_sim.graph import sim_graph
+from policy_core.errors import CggtError
 from policy_core.intervals import describe_rate
+from policy_core.io.checkpoint import Checkpoint
 from policy_core.io.files import write_atomically
 from sim_training.hardware import describe_hardware
 from sim_training.recordings.task_method import METHOD
 from sim_training.settings import flatten
 
-_TRIAL_SECONDS = 30
+_TRIAL_SECONDS, _SETTLING_SECONDS = 30, 0.3
 _SHARED_STAGES = ("shipped_in_original", "control_training")
 _TRIALS_SEED = 9000  # Episodes are judged from --seed, which is below it.
 
 
 class _StandIn(NodeSpec):
-    module = "benchmarks.stand_in_cell"
+    module = "benchmarks.stand_in.node"
 
 
 @contextlib.contextmanager
@@ -49,10 +55,21 @@ def stand_in(
         yield operator
 
 
-def record(operator: Operator, folder: Path, trials: int) -> str:
+def _set_scene(operator: Operator) -> None:
+    with contextlib.suppress(CggtError):  # An arm in a fault is disarmed with what it holds.
+        operator.client.move_fingers(closed=False)
+    operator.client.request(names.DISARM)
+    operator.wait_seconds(_SETTLING_SECONDS)  # Its last target is still on the way.
+    operator.client.call(sim_names.PLACE)
+    operator.wait_seconds(_SETTLING_SECONDS)
+    operator.prepare()
+    operator.wait_seconds(_SETTLING_SECONDS)
+
+
+def record(operator: Operator, folder: Path, trials: int) -> dict[str, Any]:
     def ask(question: str) -> str:
-        if "Set the scene" in question or question.startswith("Fault"):
-            operator.prepare()
+        if question.startswith(("Stand clear", "Fault")):
+            _set_scene(operator)
         if not question.startswith("Running"):
             return ""
         until = operator.cell.stamp + _TRIAL_SECONDS * 1e9
@@ -67,15 +84,25 @@ def record(operator: Operator, folder: Path, trials: int) -> str:
     operator.prepare()
     with contextlib.redirect_stdout(sys.stderr):
         run_trials(operator.client, log := TrialLog(folder), ["stand-in"], trials, ask)
-    return log.summary()
+    return {
+        "successes": sum(trial.success for trial in log.trials),
+        "corrected": sum("person" in (e.driver for e in trial.turns) for trial in log.trials),
+    }
 
 
-def _judge(checkpoint: str, difference: str, seed: int, episodes: int) -> dict[str, Any]:
-    with stand_in(checkpoint, difference, seed) as operator:
-        results = [operator.run_episode() for _ in range(episodes)]
-    failures = Counter(str(each.reason or each.code) for each in results if not each.success)
-    successes = sum(each.success for each in results)
+def _tally(results: Iterable[str]) -> dict[str, Any]:
+    failures = Counter(results)
+    episodes, successes = failures.total(), failures.pop(SUCCESS, 0)
     return {"success": describe_rate(successes, episodes), "failures": dict(failures)}
+
+
+def _through_graph(checkpoint: Path, difference: str, seeds: range) -> Iterator[str]:
+    with stand_in(str(checkpoint), difference, seeds.start) as operator:
+        for _ in seeds:
+            _set_scene(operator)
+            operator.start()
+            result = operator.finish()
+            yield SUCCESS if result.success else str(result.reason or result.code)
 
 
 def _train(task: str, out: Path, *flags: object) -> dict[str, Any]:
@@ -84,6 +111,7 @@ def _train(task: str, out: Path, *flags: object) -> dict[str, Any]:
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return {
         "minutes": round((time.monotonic() - began) / 60, 1),
+        "core_minutes": round(Checkpoint.read(out).training["core_seconds"] / 60, 1),
         "report": printed.splitlines()[:-1],
     }
 
@@ -91,6 +119,7 @@ def _train(task: str, out: Path, *flags: object) -> dict[str, Any]:
 def measure(options: argparse.Namespace) -> dict[str, Any]:
     task, difference, out = options.task, options.difference, options.out / options.difference
     trials, tuned, control = out / "trials", out / "fine-tuned", options.out / "control"
+    seeds = range(options.seed, options.seed + options.episodes)
     same = [
         word
         for k, v in flatten(METHOD.continued).items()
@@ -98,11 +127,13 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
     ]
 
     def judged(checkpoint: object, cell: str) -> Callable[[], object]:
-        return lambda: _judge(str(checkpoint), cell, options.seed, options.episodes)
+        return lambda: _tally(outcomes(str(checkpoint), DIFFERENCES[cell], seeds))
 
-    def recorded() -> list[str]:
-        with stand_in(task, difference, _TRIALS_SEED + len(TrialLog(trials).trials), True) as cell:
-            return record(cell, trials, options.trials).splitlines()
+    def recorded() -> dict[str, Any]:
+        with stand_in(
+            task, difference, _TRIALS_SEED + 10 * len(TrialLog(trials).trials), True
+        ) as cell:
+            return record(cell, trials, options.trials)
 
     stages: dict[str, Callable[[], object]] = {
         "shipped": judged(task, difference),
@@ -113,6 +144,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         "shipped_in_original": judged(task, "none"),
         "control_training": lambda: _train(task, control, *same),
         "control": judged(control, difference),
+        "fine_tuned_through_graph": lambda: _tally(_through_graph(tuned, difference, seeds[:10])),
     }
     out.mkdir(parents=True, exist_ok=True)
     report = {"hardware": describe_hardware(), "seed": options.seed}

@@ -93,7 +93,7 @@ class Builder:
         self.put(topic, "sensor_msgs/Joy", header=self.header(device), **joy)
 
 
-def corrected_lift(path, cell, task="Lift"):
+def corrected_lift(path, cell, task="Lift", half=0.02):
     """Ten steps of a policy that drifts. Then a person comes down, grips the cube and lifts it."""
     with Builder(path) as bag:
         bag.put(topics.CELL, "std_msgs/String", data=cell.model_dump_json())
@@ -103,7 +103,7 @@ def corrected_lift(path, cell, task="Lift"):
             hand, is_holding = np.add(CUBE, (0, 0, height)), bag.step >= 28
             housing = (np.add(hand, (0, 0, 0.06)), np.array([0.015, 0.015, 0.025]))
             bag.hand(hand, 0.04 if is_holding else 0.08)
-            bag.frame(*picture(cell.camera.pose, [(hand if is_holding else CUBE, 0.02), housing]))
+            bag.frame(*picture(cell.camera.pose, [(hand if is_holding else CUBE, half), housing]))
             mode = "running" if bag.step < 10 else "teleoperated"
             bag.status("cggt_arm", mode=mode, holding=is_holding, device="pad")
             bag.action(topics.ACTION, [0.5, 0, 0, 0, 0, 0, -1])

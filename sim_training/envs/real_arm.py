@@ -10,6 +10,7 @@ from policy_core.geometry.hand import FRANKA_HAND
 from policy_core.geometry.pose import Pose
 from policy_core.safety import METRES_PER_ACTION, RADIANS_PER_ACTION, SafetyFilter
 from sim_training.simulator.scene import Scene
+from sim_training.simulator.task import ARM_GAINS
 
 BASE_ABOVE_TABLE = (0.0, 0.112)
 REFLEX_NEWTONS = 30.0
@@ -43,7 +44,7 @@ class RealArm:
         self._late_actions = deque([np.zeros(7)] * int(rng.integers(3)))  # 0 to 100 ms
         self._late_grips = deque([False] * int(rng.integers(7)))  # 0 to 300 ms
         self._gripper_duty = rng.uniform(0.5, 1)
-        self._gain = rng.uniform(0.75, 1.25, 3)
+        self._gain = rng.uniform(*ARM_GAINS, 3) * scene.task.arm_speed
         self._sag = rng.uniform(-0.0015, 0.0015, 3)
 
     def command(self, action: np.ndarray, force: np.ndarray, opening: float | None) -> np.ndarray:

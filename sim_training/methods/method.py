@@ -59,6 +59,8 @@ class Method:
     """For a method that the paper does not have, how it differs whatever its settings."""
     report: Callable[[Any, Path], str] | None = None
     """From a finished run's settings and its checkpoint to what `cggt train` prints of it."""
+    identify: Callable[[Any, Task], tuple[Task, Task | None]] | None = None
+    """From a run's settings and its task to the task to train on, and any twin of it."""
     parent: str | None = None
     """Set by `variant`. A report shows it beside its ablations."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from policy_core.recordings.steps import Recording, Step
 from policy_core.runtime.filter_inputs import finger_gap
 from policy_core.runtime.policy import Policy
 from policy_core.runtime.task_policy import TaskPolicy
+from policy_core.spec import PolicySpec
 from sim_training.learning.episodes import Episode
 from sim_training.recordings import labels
+from sim_training.recordings.arm_speed import speed_ratios
+from sim_training.recordings.object_sizes import STILL_FRAMES, Size, recorded_sizes
 from sim_training.tasks import find_task
 
 _FEWEST_DECISIONS = 5
@@ -21,20 +25,56 @@ _FEWEST_DECISIONS = 5
 _UNUSED = {"reward": "f4", "ended": bool, "state": "f4", "policy_action": "f4"}
 
 
-def recorded_episodes(recording: Recording, policy: Policy) -> list[Episode]:
-    """A policy that holds each action for n steps gets n episodes of each, one for each phase."""
+class RecordedEpisode(NamedTuple):
+    phases: list[Episode]
+    """A policy that holds each action for n steps gets n episodes of it."""
+    cell: Cell
+    sizes: dict[str, Size]
+    """By the object's concept."""
+    speed_ratios: np.ndarray
+    final_height: float | None
+    """In robosuite's world, at which the goal's object was let go in a success."""
+
+
+def recorded_episodes(recording: Recording, policy: Policy) -> list[RecordedEpisode]:
     assert isinstance(policy, TaskPolicy) and recording.cell is not None
-    sizes, episodes = policy.spec.architecture, []
+    spec, cell, episodes = policy.spec, recording.cell, []
     success = recording.trial.success if recording.trial else None
     steps = recording.steps(policy.needs_filled_depth)
-    for _, own in itertools.groupby(steps, lambda step: step.episode):
-        seen, predicted = zip(*(_seen(step, policy, recording.cell) for step in own), strict=True)
-        columns = _columns(seen, np.array(predicted), policy, recording.cell, success)
-        for phase in range(sizes.action_repeat):
-            episode = {name: each[phase :: sizes.action_repeat] for name, each in columns.items()}
-            if len(episode["action"]) >= _FEWEST_DECISIONS:
-                episodes.append(_with_history(episode, sizes.action_history))
+    for number, (_, own) in enumerate(itertools.groupby(steps, lambda step: step.episode)):
+        seen, predicted = zip(*(_seen(step, policy, cell) for step in own), strict=True)
+        columns = _columns(seen, np.array(predicted), policy, cell, success)
+        if phases := _phases(columns, spec):
+            paths = dict(zip(spec.concepts, columns["concepts"].swapaxes(0, 1), strict=True))
+            sizes = {} if number else _first_sizes(recording, paths, spec, cell)
+            height = _final_height(paths, spec) if success else None
+            episodes.append(RecordedEpisode(phases, cell, sizes, speed_ratios(seen, cell), height))
     return episodes
+
+
+def _phases(columns: Episode, spec: PolicySpec) -> list[Episode]:
+    repeat, history = spec.architecture.action_repeat, spec.architecture.action_history
+    phases = [{k: each[phase::repeat] for k, each in columns.items()} for phase in range(repeat)]
+    return [_with_history(e, history) for e in phases if len(e["action"]) >= _FEWEST_DECISIONS]
+
+
+def _first_sizes(
+    recording: Recording, paths: dict[str, np.ndarray], spec: PolicySpec, cell: Cell
+) -> dict[str, Size]:
+    task, world = find_task(spec.task), cell.world_in_base(mounting_of(spec))
+    objects = labels.object_concepts(task, spec.concepts)
+    bodies = [name for name in objects if task.spatial_concepts[name].kind == "body"]
+    places = {name: paths[name][0] + world.position for name in bodies}
+    return recorded_sizes(list(itertools.islice(recording.steps(), STILL_FRAMES)), places, cell)
+
+
+def _final_height(paths: dict[str, np.ndarray], spec: PolicySpec) -> float | None:
+    """Kinematics does not give that of an object that is held by a handle."""
+    goal = find_task(spec.task).goal
+    if goal is None or goal.grasped or goal.carried not in paths:
+        return None
+    heights = paths[goal.carried][:, 2]
+    return float(known[-1]) if len(known := heights[np.isfinite(heights)]) else None
 
 
 def _seen(step: Step, policy: TaskPolicy, cell: Cell) -> tuple[Step, np.ndarray]:

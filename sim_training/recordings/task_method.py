@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,27 +16,39 @@ from policy_core.io.checkpoint import Checkpoint
 from policy_core.models.networks import PolicyNetworks
 from sim_training.learning.batches import Batch, Sampler
 from sim_training.learning.descent import Step
-from sim_training.learning.episodes import UNKNOWN_PIXEL, Episode
+from sim_training.learning.episodes import UNKNOWN_PIXEL
 from sim_training.learning.forward_pass import ForwardPass
 from sim_training.learning.replay import Replay
 from sim_training.methods import cggt
 from sim_training.methods.drqv2 import imitation
-from sim_training.recordings.episodes import recorded_episodes
+from sim_training.recordings.episodes import RecordedEpisode, recorded_episodes
+from sim_training.recordings.identification import Identified, identify
 from sim_training.recordings.loading import Split, comparison, load
 from sim_training.recordings.settings import RecordingSettings
 from sim_training.settings import Collection, Settings, Update, overrides
+from sim_training.tasks import find_task
 
 _JUDGED_BATCHES = 40
 
 
-def _split(settings: RecordingSettings) -> Split[Episode]:
+def _split(settings: RecordingSettings) -> Split[RecordedEpisode]:
     return load(settings.recordings, str(settings.start_from), recorded_episodes)
 
 
+@lru_cache(1)
+def _identified(settings: RecordingSettings) -> Identified:
+    spec = Checkpoint.read(str(settings.start_from)).spec
+    return identify(find_task(spec.task), spec, _split(settings).learned)
+
+
 def _sampler_of(
-    episodes: list[Episode], settings: RecordingSettings, device: torch.device
+    recorded: list[RecordedEpisode],
+    found: Identified,
+    settings: RecordingSettings,
+    device: torch.device,
 ) -> Sampler:
     """Its frames have no stored masks, which would grow stale as the masker learns from them."""
+    episodes = [found.trusted(phase) for each in recorded for phase in each.phases]
     frames = sum(len(episode["reward"]) for episode in episodes)
     replay = Replay(2**20, frames, settings.architecture.frames, 1, settings.learning.discount)
     for episode in episodes:
@@ -57,7 +69,9 @@ class MixedSampler(Sampler):
     def __init__(self, replay: Replay, settings: Settings, device: torch.device) -> None:
         super().__init__(replay, settings, device)
         assert isinstance(settings, RecordingSettings)
-        self._recorded = _sampler_of(_split(settings).learned, settings, device)
+        self._recorded = _sampler_of(
+            _split(settings).learned, _identified(settings), settings, device
+        )
 
     def sample(self, rng: np.random.Generator) -> MixedBatch:
         simulated, recorded = super().sample(rng), self._recorded.sample(rng)
@@ -136,14 +150,14 @@ def _errors(checkpoint: str | Path, sampler: Sampler) -> dict[str, float]:
 
 
 def report(settings: RecordingSettings, checkpoint: Path) -> str:
-    split = _split(settings)
+    split, found = _split(settings), _identified(settings)
     if not split.held_out:
-        return comparison(split.bags, {}, {})
+        return f"{found}\n{comparison(split.bags, {}, {})}"
     unshifted = settings.augmentation.model_copy(update={"shift": 0})
     plain = settings.model_copy(update={"augmentation": unshifted})
-    sampler = _sampler_of(split.held_out, plain, torch.device("cpu"))
+    sampler = _sampler_of(split.held_out, found, plain, torch.device("cpu"))
     before, after = (_errors(each, sampler) for each in (str(settings.start_from), checkpoint))
-    return comparison(split.bags, before, after)
+    return f"{found}\n{comparison(split.bags, before, after)}"
 
 
 METHOD = cggt.METHOD.variant(
@@ -153,10 +167,11 @@ METHOD = cggt.METHOD.variant(
     # A precise grasp that is already learned survives only small steps. The critic starts anew.
     continued=overrides(
         Update(optimiser="adam", rate=3e-4, masker_rate=1e-3, cooling=0.5, value_weight=0.0),
-        Update(masker_warmup_steps=0, masker_batch=4, filter_rate=3e-4),
-        Collection(random_steps=1600, noise_steps=1, steps_per_update=3.0),
-        steps=16_000,
+        Update(masker_warmup_steps=0, masker_batch=4, filter_rate=1e-3),
+        Collection(random_steps=1600, noise_steps=1, steps_per_update=10.0),
+        steps=40_000,
     ),
     ignores=cggt.METHOD.ignores,
     report=report,
+    identify=lambda settings, task: _identified(settings).tasks(task),
 )

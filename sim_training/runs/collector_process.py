@@ -17,6 +17,7 @@ import torch
 
 from policy_core.errors import CggtError
 from policy_core.spec import PolicySpec
+from sim_training.collect.alternating import Alternating
 from sim_training.learning.episodes import Episode, EpisodeSource
 from sim_training.methods import find_method
 from sim_training.plugins import load
@@ -34,8 +35,10 @@ def open_source(plan: RunPlan) -> EpisodeSource:
     """The method's own source of episodes, or the demonstrations', or the view's."""
     settings = plan.settings
     usual = _SOURCES["demos" if settings.teacher == "demos" else settings.view]
-    source = find_method(settings.method).source or usual
-    return load("source of episodes", source)(plan)
+    source = load("source of episodes", find_method(settings.method).source or usual)
+    if plan.twin is None:
+        return source(plan)
+    return Alternating(source(plan), source(replace(plan, task=plan.twin)))
 
 
 class Collectors:
@@ -114,7 +117,8 @@ def _packed(plan: RunPlan) -> bytes:
     task = plan.task
     registered = getattr(sys.modules.get("robosuite.environments.base"), "REGISTERED_ENVS", {})
     environment = registered.get(task.environment or task.name, task.environment)
-    return cloudpickle.dumps(replace(plan, task=replace(task, environment=environment)))
+    twin = plan.twin and replace(plan.twin, environment=environment)
+    return cloudpickle.dumps(replace(plan, task=replace(task, environment=environment), twin=twin))
 
 
 def _serve(plan: bytes, pipe: Connection) -> None:

@@ -53,6 +53,9 @@ def train(
     for each in plans_of(plan):
         each.check_can_run()
     with contextlib.closing(RunFolder(out, plan.describe())) as folder:
+        if identify := find_method(plan.settings.method).identify:
+            task, twin = identify(plan.settings, plan.task)
+            plan = replace(plan, task=task, twin=twin)
         if plan.settings.teacher == "learned":
             teacher = _learn_teacher(plan, folder, report_teacher, save_seconds)
             plan = replace(plan, learned_teacher=teacher)

@@ -19,6 +19,8 @@ from policy_core.spec import Axis, PolicySpec
 from sim_training.simulator.things import Things
 
 AXES: tuple[Axis, ...] = get_args(Axis)
+ARM_GAINS = (0.75, 1.25)
+"""The range of a real arm's speed that training draws, as a multiple of `Task.arm_speed`."""
 
 Teacher = Callable[[Any], np.ndarray]
 """From a `Scene` to robosuite's whole action. It labels training data, and is never evaluated in a
@@ -98,6 +100,8 @@ class Task:
     """With one, its policies say when they are done, and doubt when they get no nearer to it."""
     scripted: dict[str, Any] = field(default_factory=dict)
     """Further changes, over `taught`, when the script itself teaches the usual networks."""
+    arm_speed: float = 1.0
+    """A real arm's over robosuite's, for the same action."""
 
     @property
     def landmarks(self) -> list[Point]:

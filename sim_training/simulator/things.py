@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from policy_core.records import Vector
+
 
 class Things:
     """Each hook does nothing until it is overridden. `model` and `data` are MuJoCo's.
@@ -51,3 +53,28 @@ class ResizedBoxes(Things):
         for name, (smallest, largest) in self.sizes.items():
             geoms = model.geom_bodyid == model.body(name).id
             model.geom_size[geoms] = rng.uniform(smallest, largest, 3)
+
+
+@dataclass(frozen=True)
+class ScaledBodies(Things):
+    """Bodies of boxes and cylinders, each stretched along its own axes."""
+
+    scales: dict[str, Vector]
+
+    def add_to(self, root: Element) -> None:
+        for body in (each for each in root.iter("body") if each.get("name") in self.scales):
+            scale = self.scales[body.attrib["name"]]
+            for part in (*body.iter("geom"), *body.iter("site")):
+                for key in {"size", "pos"} & set(part.keys()):
+                    values = np.array(part.attrib[key].split(), float)
+                    is_round = len(values) < 3  # A cylinder has a radius and a half-height.
+                    values *= scale[:: 1 + is_round][: len(values)]
+                    part.set(key, " ".join(map(str, values)))
+
+    def place(self, model: Any, data: Any, rng: np.random.Generator) -> None:
+        """robosuite has placed a taller object as low as its own."""
+        for body in range(model.nbody):
+            height = self.scales.get(model.body(body).name, (1, 1, 1))[2]
+            if height > 1 and model.body_jntnum[body]:
+                half = model.geom_aabb[model.geom_bodyid == body, 5].max()
+                data.qpos[model.jnt_qposadr[model.body_jntadr[body]] + 2] += half * (1 - 1 / height)

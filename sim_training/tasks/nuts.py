@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from sim_training.simulator.scene import Scene
 
 _PEG_HEIGHT = 0.13  # Over the table.
-_HANDLE_WIDTH = 0.032
 _MOST_TURN = 2.7  # A nut that faces up to this may be held by a hand turned as far.
 
 
@@ -40,7 +39,8 @@ def assemble_nut(scene: Scene) -> np.ndarray:
     robosuite = scene.env
     nut, table = robosuite.nuts[robosuite.nut_id], robosuite.table_offset[2]
     pose = body_pose(scene, nut.root_body)
-    is_held = is_grasping(scene, nut) and scene.finger_gap() < _HANDLE_WIDTH + 0.012
+    width = round(2 * scene.model.geom(nut.contact_geoms[-1]).size[1], 3)  # The handle's.
+    is_held = is_grasping(scene, nut) and scene.finger_gap() < width + 0.012
     top = np.append(
         body_pose(scene, f"peg{robosuite.nut_id + 1}").position[:2], table + _PEG_HEIGHT
     )
@@ -54,7 +54,7 @@ def assemble_nut(scene: Scene) -> np.ndarray:
     yaw = yaw_to_pinch(scene, pose.rotation[:, 1], bias=float(handle[1] > 0))
     # Fingers that rub on the table or the ring close slowly.
     point = handle + pose.rotation @ (0.009, 0, 0.006)
-    return pick(scene, point, _HANDLE_WIDTH, yaw=yaw, travel=OVER_CLUTTER - 0.02)
+    return pick(scene, point, width, yaw=yaw, travel=OVER_CLUTTER - 0.02)
 
 
 def _turn_to_fit(facing: float, shape: str) -> float:

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 
 def stack(scene: Scene) -> np.ndarray:
     small, large = (body_pose(scene, f"cube{name}_main").position for name in "AB")
-    offset, is_held = large + 0.045 * UP - small, is_grasping(scene, scene.env.cubeA)
+    upper, lower = (scene.model.geom(f"cube{name}_g0").size for name in "AB")
+    offset = large + (upper[2] + lower[2]) * UP - small
+    is_held = is_grasping(scene, scene.env.cubeA)
     if np.hypot(*offset[:2]) < (0.018 if is_held else 0.03) and -0.012 < offset[2] < 0.02:
         return let_go(scene, large[2] + 0.11)
     if is_held:
@@ -39,7 +41,7 @@ def stack(scene: Scene) -> np.ndarray:
     in_line = yaw_to_pinch(scene, offset)
     needed = 0.9 * np.clip((0.11 - np.hypot(*offset[:2])) / 0.02, 0, 1)
     yaw = -np.copysign(max(needed - abs(in_line), 0), in_line)
-    return pick(scene, small, 0.04, yaw=yaw, travel=OVER_CLUTTER - 0.02)
+    return pick(scene, small, 2 * upper[0], yaw=yaw, travel=OVER_CLUTTER - 0.02)
 
 
 STACK = Task(

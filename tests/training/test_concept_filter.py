@@ -1,9 +1,8 @@
 """The concept filter: what it is told, how it trains, and how it is exported."""
 
 import csv
-from types import SimpleNamespace
-
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest

@@ -33,7 +33,7 @@ def trials(tmp_path_factory, cell):
 
 
 def test_kinematics_labels_the_hand_and_the_cube_and_nothing_else(trials, spec, cell):
-    episode = load((str(trials),), "Lift", recorded_episodes).learned[0]
+    episode = load((str(trials),), "Lift", recorded_episodes).learned[0].phases[0]
     concepts = cell.world_in_base(spec.mounting).apply(episode["concepts"])
     gripper, cube = (concepts[:, spec.concepts.index(name)] for name in ("gripper", "cube"))
     assert gripper[0] == pytest.approx(np.add(CUBE, (0, 0, 0.16)), abs=1e-4)
