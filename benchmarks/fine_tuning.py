@@ -8,6 +8,7 @@ that are the same for them.
 import argparse
 import contextlib
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -30,10 +31,10 @@ from cggt_sim.episodes import Operator
 from cggt_sim.graph import sim_graph
 from policy_core.errors import CggtError
 from policy_core.intervals import describe_rate
-from policy_core.io.checkpoint import Checkpoint
+from policy_core.io.checkpoint import FILE_IN_RUN, Checkpoint
 from policy_core.io.files import write_atomically
+from sim_training import TASKS, resolve
 from sim_training.hardware import describe_hardware
-from sim_training.recordings.task_method import METHOD
 from sim_training.settings import flatten
 
 _TRIAL_SECONDS, _SETTLING_SECONDS = 30, 0.3
@@ -105,26 +106,39 @@ def _through_graph(checkpoint: Path, difference: str, seeds: range) -> Iterator[
             yield SUCCESS if result.success else str(result.reason or result.code)
 
 
+def _children_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def _train(task: str, out: Path, *flags: object) -> dict[str, Any]:
-    began, command = time.monotonic(), [str(Path(sys.executable).with_name("cggt")), "train", task]
+    """A run that resumes is also charged for its earlier part."""
+    earlier = Checkpoint.read(out).training if (out / FILE_IN_RUN).exists() else {}
+    began = time.monotonic() - earlier.get("seconds", 0)
+    used = _children_seconds() - earlier.get("core_seconds", 0)
+    command = [str(Path(sys.executable).with_name("cggt")), "train", task]
     command += ["--start-from", task, "--out", str(out), *map(str, flags)]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return {
         "minutes": round((time.monotonic() - began) / 60, 1),
-        "core_minutes": round(Checkpoint.read(out).training["core_seconds"] / 60, 1),
+        "core_minutes": round((_children_seconds() - used) / 60, 1),
         "report": printed.splitlines()[:-1],
     }
+
+
+def _flags_of_fine_tuning(task: str) -> list[str]:
+    """Those that give a run without recordings the same settings."""
+    plain, tuned = (
+        flatten(resolve(TASKS[task], "fast", {"start_from": task} | changes, "").model_dump())
+        for changes in ({}, {"recordings": ["trials"]})
+    )
+    changed = {k: tuned[k] for k, value in plain.items() if k != "method" and tuned[k] != value}
+    return [f"--{name.replace('_', '-')}={value}" for name, value in changed.items()]
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
     task, difference, out = options.task, options.difference, options.out / options.difference
     trials, tuned, control = out / "trials", out / "fine-tuned", options.out / "control"
     seeds = range(options.seed, options.seed + options.episodes)
-    same = [
-        word
-        for k, v in flatten(METHOD.continued).items()
-        for word in (f"--{k}".replace("_", "-"), v)
-    ]
 
     def judged(checkpoint: object, cell: str) -> Callable[[], object]:
         return lambda: _tally(outcomes(str(checkpoint), DIFFERENCES[cell], seeds))
@@ -142,7 +156,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         "fine_tuned": judged(tuned, difference),
         "fine_tuned_in_original": judged(tuned, "none"),
         "shipped_in_original": judged(task, "none"),
-        "control_training": lambda: _train(task, control, *same),
+        "control_training": lambda: _train(task, control, *_flags_of_fine_tuning(task)),
         "control": judged(control, difference),
         "fine_tuned_through_graph": lambda: _tally(_through_graph(tuned, difference, seeds[:10])),
     }

@@ -13,6 +13,7 @@ from policy_core.spec import PolicySpec
 from sim_training.learning.episodes import Episode
 from sim_training.recordings.arm_speed import ScaledTeacher
 from sim_training.recordings.episodes import RecordedEpisode
+from sim_training.recordings.labels import with_handle_scaled
 from sim_training.recordings.object_sizes import Size, simulated_sizes
 from sim_training.simulator.task import ARM_GAINS, Task
 from sim_training.simulator.things import ScaledBodies
@@ -29,32 +30,32 @@ class Identified:
 
     scales: dict[str, Vector]
     """By the object's concept."""
-    arm_speed: float
+    arm_speed: Vector | None
     goal: Goal | None
 
     def tasks(self, task: Task) -> tuple[Task, Task | None]:
         """The task and its twin. An actor cannot tell the two arms apart, so one teacher, which
         suits the recorded arm, labels both."""
         task = replace(task, goal=self.goal)
-        if self.arm_speed != 1 and task.teacher is not None:
-            scale = float(np.clip(self.arm_speed, *ARM_GAINS)) / self.arm_speed
-            task = replace(task, teacher=ScaledTeacher(task.teacher, scale))
-        if self.arm_speed == 1 and not self.scales:
+        if self.arm_speed and task.teacher:
+            task = replace(task, teacher=ScaledTeacher(task.teacher, self.arm_speed))
+        if not (self.arm_speed or self.scales):
             return task, None
         bodies = {task.spatial_concepts[name].name: each for name, each in self.scales.items()}
         return task, replace(
             task,
             things=(*task.things, ScaledBodies(bodies)),
             box_sizes={name: each for name, each in task.box_sizes.items() if name not in bodies},
-            arm_speed=self.arm_speed,
+            arm_speed=self.arm_speed or task.arm_speed,
         )
 
-    def trusted(self, episode: Episode) -> Episode:
-        """The labels of an object with a handle rest on the policy's predictions, which fail for
-        another size. The hand's label goes too, or a sensor's bias would be undone for it alone."""
-        if self.goal and self.goal.grasped and self.goal.carried in self.scales:
-            return episode | {"concepts": np.full_like(episode["concepts"], np.nan)}
-        return episode
+    def relabelled(self, episode: Episode, names: Sequence[str]) -> Episode:
+        """A recording's labels put an object as far from its handle as the simulator's is."""
+        goal = self.goal
+        if not (goal and goal.grasped in names and goal.carried in self.scales):
+            return episode
+        scale = self.scales[goal.carried][0]
+        return episode | {"concepts": with_handle_scaled(episode["concepts"], names, goal, scale)}
 
     def __str__(self) -> str:
         lines = [
@@ -62,20 +63,28 @@ class Identified:
             + (f", and {height:.2f} times as high." if height != 1 else ".")
             for name, (width, _, height) in self.scales.items()
         ]
-        if self.arm_speed != 1:
-            lines.append(f"The arm moves {self.arm_speed:.2f} times as fast as the simulator's.")
+        if self.arm_speed:
+            speeds = "{:.2f}, {:.2f} and {:.2f}".format(*self.arm_speed)
+            lines.append(f"Along x, y and z, the arm is {speeds} times as fast as the simulator's.")
         return (
             "\n".join(lines) or "The recordings show no other sizes or speed than simulated ones."
         )
 
 
 def identify(task: Task, spec: PolicySpec, episodes: Sequence[RecordedEpisode]) -> Identified:
-    ratios = np.concatenate([each.speed_ratios for each in episodes])
-    speed = round(float(np.median(ratios)), 2) if len(ratios) >= _FEWEST_SPEEDS else 1.0
-    is_other = _is_credible(speed) and not ARM_GAINS[0] <= speed <= ARM_GAINS[1]
-    return Identified(
-        _scales(task, spec, episodes), speed if is_other else 1.0, _goal(task.goal, episodes)
-    )
+    scales, goal = _scales(task, spec, episodes), _goal(task.goal, episodes)
+    return Identified(scales, _arm_speed(episodes), goal)
+
+
+def _arm_speed(episodes: Sequence[RecordedEpisode]) -> Vector | None:
+    """Upper quartiles, since a contact or a wait for the fingers only ever lowers a ratio."""
+    speeds = []
+    for ratios in np.concatenate([each.speed_ratios for each in episodes]).T:
+        known = ratios[np.isfinite(ratios)]
+        speed = round(float(np.quantile(known, 0.75)), 2) if len(known) >= _FEWEST_SPEEDS else 1.0
+        speeds.append(speed if _is_credible(speed) else 1.0)
+    is_usual = all(ARM_GAINS[0] <= speed <= ARM_GAINS[1] for speed in speeds)
+    return None if is_usual else (speeds[0], speeds[1], speeds[2])
 
 
 def _is_credible(ratio: float) -> bool:

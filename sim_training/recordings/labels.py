@@ -10,9 +10,11 @@ from scipy import ndimage
 
 from policy_core.geometry.hand import Hand
 from policy_core.geometry.pose import Pose
+from policy_core.goal import Goal
 from policy_core.runtime.observation import RobotState
 from policy_core.spec import CONTROL_HZ
 from sim_training.learning.episodes import UNKNOWN_PIXEL
+from sim_training.recordings.holds import taught_hold
 from sim_training.simulator.task import Task
 from sim_training.tasks import common
 
@@ -66,15 +68,28 @@ def _in_hand(
 ) -> dict[str, np.ndarray]:
     """Where a carried object's concepts are, in the grip site's frame.
 
-    It is the first concept that is not the arm's, and is between the fingers. But kinematics
-    cannot tell which way an object with a handle points, so the policy's usual answer is taken.
+    It is the first concept that is not the arm's, and is between the fingers. An object with a
+    handle is held as the teacher holds it, on the side where the policy usually saw it.
     """
     goal = task.goal
     if not (goal and goal.grasped and goal.concepts <= set(names)):
         return dict.fromkeys(object_concepts(task, names)[:1], np.zeros(3))
-    offsets = predicted - predicted[:, [names.index(goal.hand)]]
-    usual = np.median(offsets @ np.array([grip.rotation for grip in grips]), axis=0)
-    return {name: usual[names.index(name)] for name in (goal.grasped, goal.carried)}
+    offsets = predicted[:, names.index(goal.carried)] - predicted[:, names.index(goal.hand)]
+    side = np.sign(np.median((offsets * [grip.rotation[:, 1] for grip in grips]).sum(1)))
+    return {name: at * (1, side, 1) for name, at in taught_hold(task.name).items()}
+
+
+def with_handle_scaled(
+    concepts: np.ndarray, names: Sequence[str], goal: Goal, scale: float
+) -> np.ndarray:
+    """The labels for an object that lies this many times as far from its handle."""
+    concepts = concepts.copy()
+    grasped, carried = (concepts[:, names.index(str(n))] for n in (goal.grasped, goal.carried))
+    further = (scale - 1) * (carried - grasped) * (1, 1, 0)
+    carried += further
+    if goal.support and len(known := further[np.isfinite(further[:, 0])]):
+        concepts[:, names.index(goal.support)] += known[-1]
+    return concepts
 
 
 def _carries(hand: np.ndarray, is_holding: np.ndarray) -> list[_Carry]:

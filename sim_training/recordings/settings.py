@@ -13,7 +13,10 @@ from policy_core.io.trials import trial_of
 from policy_core.recordings.folders import find_bags
 from sim_training.pick.settings import PickSettings
 from sim_training.runs.views import VIEWS
-from sim_training.settings import Settings, overrides
+from sim_training.settings import Collection, Settings, Update, overrides
+
+# Such an actor reads only the concepts, so the encoder can take larger steps without upsetting it.
+_BEHIND_FILTER = overrides(Update(optimiser="muon", rate=4e-4), Collection(spin_steps=48))
 
 
 class RecordingSettings(Settings):
@@ -21,7 +24,7 @@ class RecordingSettings(Settings):
 
     recordings: tuple[str, ...] = ()
     """Folders that `cggt-robot trials` wrote, or single bags."""
-    recorded_batch: int = Field(16, ge=2, le=4096)
+    recorded_batch: int = Field(8, ge=2, le=4096)
     """Recorded samples in each update, beside the simulated batch."""
 
     @model_validator(mode="after")
@@ -43,7 +46,8 @@ class RecordingSettings(Settings):
         if spec.networks != "cggt":
             return {}
         sizes = {"architecture": spec.architecture.model_dump()}
-        return overrides(VIEWS[spec.view].changes, sizes, view=spec.view)
+        faster = _BEHIND_FILTER if spec.architecture.has_filter else {}
+        return overrides(VIEWS[spec.view].changes, sizes, faster, view=spec.view)
 
     def fingerprints(self) -> dict[str, str]:
         """By the bags' names and their trials' outcomes. The bags themselves are gigabytes."""
@@ -61,3 +65,6 @@ class RecordingSettings(Settings):
 
 class PickRecordingSettings(RecordingSettings, PickSettings):
     paths: ClassVar[tuple[str, ...]] = (*PickSettings.paths, "recordings")
+
+    recorded_batch: int = Field(16, ge=2, le=4096)
+    """Recorded samples in each update, beside the simulated batch."""

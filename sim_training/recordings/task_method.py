@@ -48,7 +48,8 @@ def _sampler_of(
     device: torch.device,
 ) -> Sampler:
     """Its frames have no stored masks, which would grow stale as the masker learns from them."""
-    episodes = [found.trusted(phase) for each in recorded for phase in each.phases]
+    names = Checkpoint.read(str(settings.start_from)).spec.concepts
+    episodes = [found.relabelled(phase, names) for each in recorded for phase in each.phases]
     frames = sum(len(episode["reward"]) for episode in episodes)
     replay = Replay(2**20, frames, settings.architecture.frames, 1, settings.learning.discount)
     for episode in episodes:

@@ -17,7 +17,7 @@ import torch
 
 from policy_core.errors import CggtError
 from policy_core.spec import PolicySpec
-from sim_training.collect.alternating import Alternating
+from sim_training.collect.twin_source import TwinSource
 from sim_training.learning.episodes import Episode, EpisodeSource
 from sim_training.methods import find_method
 from sim_training.plugins import load
@@ -38,7 +38,7 @@ def open_source(plan: RunPlan) -> EpisodeSource:
     source = load("source of episodes", find_method(settings.method).source or usual)
     if plan.twin is None:
         return source(plan)
-    return Alternating(source(plan), source(replace(plan, task=plan.twin)))
+    return TwinSource(source(plan), source(replace(plan, task=plan.twin)))
 
 
 class Collectors:

@@ -39,7 +39,7 @@ class RunPlan:
     learned_teacher: Path | None = None
     """Its checkpoint, once it has learned."""
     twin: Task | None = None
-    """The task as a real cell was measured to be, in which every other episode is played."""
+    """The task as a real cell was measured to be, in which most episodes are played."""
 
     def for_cell(self, cell: Cell) -> RunPlan:
         """The same run, for a real cell's camera, table, workspace and limits."""

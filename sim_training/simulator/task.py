@@ -100,8 +100,8 @@ class Task:
     """With one, its policies say when they are done, and doubt when they get no nearer to it."""
     scripted: dict[str, Any] = field(default_factory=dict)
     """Further changes, over `taught`, when the script itself teaches the usual networks."""
-    arm_speed: float = 1.0
-    """A real arm's over robosuite's, for the same action."""
+    arm_speed: Vector = (1, 1, 1)
+    """A real arm's over robosuite's for the same action, along each axis."""
 
     @property
     def landmarks(self) -> list[Point]:

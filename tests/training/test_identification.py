@@ -1,6 +1,5 @@
 """What recordings say of a cell's sizes and speed, and the twin that is simulated from it."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -57,14 +56,14 @@ def driven(difference):
 
 def test_an_arms_speed_is_measured_against_the_simulators():
     usual, way = driven(Difference())
-    assert usual == 1
+    assert usual is None
     for stiffness in (0.5, 2):
-        speed, own_way = driven(Difference(stiffness=stiffness))
+        (_, speed, _), own_way = driven(Difference(stiffness=stiffness))
         assert speed == pytest.approx(own_way / way, rel=0.15) and abs(speed - 1) > 0.25
 
 
 def test_a_fast_arms_teacher_lands_it_no_faster_than_a_usual_arm_may():
-    task, twin = Identified({}, 2.5, STACK.goal).tasks(STACK)
+    task, twin = Identified({}, (2.5, 2.5, 2.5), STACK.goal).tasks(STACK)
     assert twin.teacher is task.teacher
     env, landing = TaskEnv(twin, "deploy"), []
     env.begin(1000)
@@ -74,37 +73,41 @@ def test_a_fast_arms_teacher_lands_it_no_faster_than_a_usual_arm_may():
             landing.append(-action[2] * METRES_PER_ACTION * SPEED_PER_OFFSET * 2.5)
         assert not env.advance(action).reflex
     assert env.has_succeeded
-    assert max(landing) == pytest.approx(1.25 * STACK.limits.landing_speed)
+    assert max(landing) == pytest.approx(STACK.limits.landing_speed)
 
 
 @pytest.mark.parametrize(
     ("task", "scales"), [(STACK, FLAT_SUPPORT), (NUT, dict.fromkeys(("nut", "peg"), (1.3, 1.3, 1)))]
 )
 def test_a_teacher_does_its_task_with_other_sizes(task, scales):
-    env = TaskEnv(Identified(scales, 1, task.goal).tasks(task)[1])
+    env = TaskEnv(Identified(scales, None, task.goal).tasks(task)[1])
     env.begin(1000)
     while not env.has_succeeded and env.steps < 300:
         env.advance(task.teacher(env.scene))
     assert env.has_succeeded
 
 
-def test_every_other_episode_is_played_in_the_twin():
-    task, twin = Identified(FLAT_SUPPORT, 1, STACK.goal).tasks(STACK)
+def test_three_of_four_episodes_are_played_in_the_twin():
+    task, twin = Identified(FLAT_SUPPORT, None, STACK.goal).tasks(STACK)
     changes = {"look": "train", "collection": {"episode_steps": 8, "clutter_share": 0}}
     source = open_source(RunPlan(task, "fast", resolve(task, "fast", changes, ""), twin=twin))
     episodes = source.collect(0, weights_of(load_policy("Stack").networks))
     heights = np.array([episode["concepts"][-1, 1:3, 2] - 0.8 for episode in episodes])
-    assert heights == pytest.approx(np.array([[0.02, 0.025], [0.036, 0.015]] * 2), abs=0.002)
+    assert heights == pytest.approx(np.array([[0.02, 0.025]] + [[0.036, 0.015]] * 3), abs=0.002)
 
 
 @pytest.mark.parametrize(("height", "box"), [(0.87, (0.85, 0.89)), (0.845, (0.83, 0.89))])
 def test_the_goal_takes_in_the_height_at_which_trials_left_the_object(height, box, spec, cell):
-    goal = identify(STACK, spec, [RecordedEpisode([], cell, {}, np.zeros(0), height)] * 3).goal
+    goal = identify(STACK, spec, [RecordedEpisode([], cell, {}, np.zeros((0, 3)), height)] * 3).goal
     assert (goal.low[2], goal.high[2]) == pytest.approx(box)
     assert (goal.low[:2], goal.high[:2]) == (STACK.goal.low[:2], STACK.goal.high[:2])
 
 
-def test_a_nut_of_another_size_is_not_labelled_by_the_policys_predictions():
-    episode, found = {"concepts": np.ones((2, 6, 3))}, Identified({}, 1, NUT.goal)
-    assert found.trusted(episode) is episode
-    assert np.isnan(replace(found, scales={"nut": (2, 2, 1)}).trusted(episode)["concepts"]).all()
+def test_a_larger_nut_and_its_peg_are_labelled_further_from_its_handle():
+    names, peg = ("handle", "nut", "peg"), (0.1, 0.06, np.nan)
+    concepts = np.array([[(0, 0, 0), (0.06, 0, 0), peg], [(0.1, 0, 0), (0.1, 0.06, 0), peg]])
+    found = Identified({"nut": (1.5, 1.5, 1)}, None, NUT.goal)
+    peg = (0.1, 0.09, np.nan)
+    expected = np.array([[(0, 0, 0), (0.09, 0, 0), peg], [(0.1, 0, 0), (0.1, 0.09, 0), peg]])
+    relabelled = found.relabelled({"concepts": concepts}, names)["concepts"]
+    assert relabelled == pytest.approx(expected, nan_ok=True)

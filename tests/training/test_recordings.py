@@ -70,16 +70,17 @@ def test_a_nut_turns_with_the_hand_and_its_peg_stood_under_its_ring():
     quarter_turn = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
     grips = [Pose(np.array([0.5, 0, z])) for z in (0.2, 0.02, 0.1, 0.2)]
     grips.append(Pose(np.array([0.6, 0.1, 0.1]), quarter_turn))
-    in_hand = np.array([[0, 0, 0], [0, 0.01, 0], [0, 0.06, 0], [9, 9, 9]])
+    in_hand = np.array([[0, 0, 0], [0, 0, 0], [0.02, -0.04, 0], [9, 9, 9]])
     predicted = np.array([grip.apply(in_hand) for grip in grips]) + 0.02  # A misplaced camera's.
     predicted[2, 2] += 0.3  # One frame's mistake.
     names, is_holding = ("gripper", "handle", "nut", "peg"), np.array([0, 1, 1, 1, 1], bool)
     found = labels.concept_labels(
         TASKS["NutAssemblyRound"], names, grips, is_holding, predicted, True
     )
-    expected = [[0.5, 0.01, 0.02], [0.5, 0.06, 0.02], [0.54, 0.1, np.nan]]
-    assert found[0, 1:] == pytest.approx(np.array(expected), nan_ok=True)
-    assert found[4, 2] == pytest.approx([0.54, 0.1, 0.1])
+    # The teacher grips 9 mm beyond the handle's middle, which is 60 mm from the ring's.
+    expected = [[0.5, -0.009], [0.5, -0.069], [0.669, 0.1]]
+    assert found[0, 1:, :2] == pytest.approx(np.array(expected), abs=0.003)
+    assert found[4, 2, :2] == pytest.approx([0.669, 0.1], abs=0.003)
 
 
 @pytest.mark.parametrize(

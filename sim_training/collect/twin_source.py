@@ -1,4 +1,4 @@
-"""A source of episodes that alternates between a task and its twin."""
+"""A source of episodes that plays three of every four in a task's twin, and one in the task."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # The learner's process needs no simulator.
     from sim_training.collect.collector import Collector
 
 
-class Alternating:
+class TwinSource:
     def __init__(self, usual: Collector, twin: Collector) -> None:
         self._sources, self.spec = (usual, twin), usual.spec
         self._episodes = usual.settings.collection.episodes_per_round
@@ -27,10 +27,8 @@ class Alternating:
     def collect_some(
         self, number: int, weights: dict[str, np.ndarray], indices: Iterable[int]
     ) -> list[Episode]:
-        return [
-            episode
-            for index in indices
-            for episode in self._sources[(number + index) % 2].collect_some(
-                number, weights, [index]
-            )
-        ]
+        episodes = []
+        for index in indices:
+            is_twin = (number * self._episodes + index) % 4 > 0
+            episodes += self._sources[is_twin].collect_some(number, weights, [index])
+        return episodes
