@@ -17,6 +17,7 @@ RADIANS_PER_ACTION = 0.5
 STIFFNESS_PER_KG = 150.0
 # A critically damped spring whose target stays ahead by d settles at this speed times d.
 SPEED_PER_OFFSET = STIFFNESS_PER_KG**0.5 / 2
+TOUCHDOWN_SPEED = 0.012  # Metres a second. At 0.02, the blow of a rigid object can pass 25 N.
 ARM_ACTIONS = 7
 MAX_TURN = 1.6
 

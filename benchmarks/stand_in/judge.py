@@ -42,7 +42,8 @@ def _episode(controller: Controller, world: StandInWorld, camera: SimulatedCamer
     filtered = DepthFilter(camera.intrinsics)
     grip = controller.cell.fingers.hand.grip_in_end_effector
     advance(_SETTLING_STEPS)
-    for _ in range(_EPISODE_SECONDS * CONTROL_HZ):
+    steps = 0
+    while steps < _EPISODE_SECONDS * CONTROL_HZ:
         frame, state = camera.capture(world), world.arm_state()
         assert frame is not None
         command = controller.step(
@@ -61,4 +62,6 @@ def _episode(controller: Controller, world: StandInWorld, camera: SimulatedCamer
             return SUCCESS
         if command.is_done:
             return "done, but not solved"
+        # As in the graph, the time for which the arm sets an object down is not the policy's.
+        steps += not (command.close_fingers and command.output.action[6] < 0)
     return "out of time"

@@ -19,14 +19,20 @@ from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.observation import RobotState, as_pose, numbers
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.parts import check_fits, load_policy
-from policy_core.safety import SafetyFilter, Target, UnsafeError
+from policy_core.safety import (
+    METRES_PER_ACTION,
+    SPEED_PER_OFFSET,
+    TOUCHDOWN_SPEED,
+    SafetyFilter,
+    Target,
+    UnsafeError,
+)
 from policy_core.spec import CONTROL_HZ
 
 _MOST_MISMATCH = (0.03, 10.0)  # Metres and degrees between O_T_EE and joints read a moment apart.
 _EMPTY_GAP = 0.002  # Metres from shut, or from open, within which the fingers hold nothing.
 _ON_SUPPORT = 0.005  # Metres from where an object was taken or felt, or from the filter's floor.
 _SUPPORT_FORCE = 3.0  # Newtons upwards, beyond the object's weight.
-_LOWERING = np.array([0, 0, -0.1, 0, 0, 0, 1.0])  # About 3 cm/s, with the fingers shut.
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,7 @@ class Controller:
         self._last: Target | None = None
         self._held: Pose | None = None
         self._closing: LateFingers | None = None
-        self._seconds = 0.0
+        self._seconds, self._lowered_to = 0.0, np.inf
         self._support: np.ndarray | None = None
         self._stop: Doubt | None = None
         """It stands until the next `reset`."""
@@ -119,10 +125,18 @@ class Controller:
             self._last = Target(self._held, last.gripper_closed)
         else:
             would_drop = is_loaded and output.action[6] < 0 and not self._is_supported(robot)
-            action = _LOWERING if would_drop else output.action
+            self._lowered_to = self._lowered_to if would_drop else np.inf
+            action = self._lowering(robot.grip_pose.position[2]) if would_drop else output.action
             self._held, self._last = None, self._target(action, robot, last)
         target = self._last.pose @ self._hand.grip_in_end_effector.inverse()
         return Command(target.matrix, self._last.gripper_closed, self._force.payload, output)
+
+    def _lowering(self, height: float) -> np.ndarray:
+        """The target sinks at a set speed, so that a stiffer arm lands no harder."""
+        most_lead = self.cell.limits.landing_speed / SPEED_PER_OFFSET
+        sunk = min(self._lowered_to, height) - TOUCHDOWN_SPEED / CONTROL_HZ
+        self._lowered_to = max(sunk, height - most_lead)
+        return np.array([0, 0, (self._lowered_to - height) / METRES_PER_ACTION, 0, 0, 0, 1])
 
     def _target(self, action: np.ndarray, robot: RobotState, last: Target) -> Target:
         grip, gap = robot.grip_pose, robot.finger_gap

@@ -97,6 +97,9 @@ def test_a_policy_that_opens_in_the_air_has_its_object_set_down(monkeypatch):
     assert lifted.is_done
     opening = replace(lifted.output, action=np.array([0, 0, 0, 0, 0, 0, -1.0]), is_done=False)
     monkeypatch.setattr(driver.controller.policy, "step", lambda *_: opening)
+    start = driver.arm.state().O_T_EE
+    driver.run(40, until=lambda _: False)
+    assert np.abs(np.subtract(driver.arm.state().O_T_EE, start)).max() < 0.03  # In two seconds.
     assert not driver.run(until=lambda command: not command.close_fingers).close_fingers
     driver.run(20)
     score = driver.arm.world.score()

@@ -1,6 +1,5 @@
 """What recordings say of a cell's sizes and speed, and the twin that is simulated from it."""
 
-
 import numpy as np
 import pytest
 from bag_builder import corrected_lift

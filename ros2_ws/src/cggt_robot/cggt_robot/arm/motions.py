@@ -24,7 +24,7 @@ from cggt_robot.status.codes import (
 from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
-from policy_core.safety import SPEED_PER_OFFSET, Target
+from policy_core.safety import SPEED_PER_OFFSET, TOUCHDOWN_SPEED, Target
 
 Motion = Generator[Target, None, tuple[Mode, Cause]]
 """It returns the mode in which it ends, and the cause."""
@@ -48,7 +48,6 @@ _STALL_SECONDS, _LONGEST_STALL = 0.25, 2.0
 _LONGEST_WAIT = 20.0
 _LONGEST_TICK = 0.1
 _SECONDS_PER_TRAIL_POINT = 0.1
-_TOUCHDOWN_SPEED = 0.012  # Metres a second. At 0.02, the blow of a rigid object can pass 25 N.
 # Newtons.
 _SUPPORT_FORCE = 2.0
 _FREE_FORCE = 3.0
@@ -292,7 +291,7 @@ class Motions:
             state = self._state()
             height, seconds = state.grip.position[2], min(state.time - before.time, _LONGEST_TICK)
             is_pressing, before = self._force.external[2] > limits.yield_force, state
-            goal = max(goal - _TOUCHDOWN_SPEED * seconds * (not is_pressing), height - most_lead)
+            goal = max(goal - TOUCHDOWN_SPEED * seconds * (not is_pressing), height - most_lead)
             is_pulled = is_pressing or height - goal > most_lead - _STALL_TRAVEL
             if not is_pulled or abs(height - last_free.grip.position[2]) > _STALL_TRAVEL:
                 last_free = state
