@@ -17,11 +17,11 @@ import torch
 
 from policy_core.errors import CggtError
 from policy_core.spec import PolicySpec
-from sim_training.collect.twin_source import TwinSource
 from sim_training.learning.episodes import Episode, EpisodeSource
 from sim_training.methods import find_method
 from sim_training.plugins import load
 from sim_training.runs.plan import RunPlan
+from sim_training.runs.twin_source import TwinSource
 
 _STEPS_A_PROCESS = 5000
 _SOURCES = {
@@ -38,7 +38,8 @@ def open_source(plan: RunPlan) -> EpisodeSource:
     source = load("source of episodes", find_method(settings.method).source or usual)
     if plan.twin is None:
         return source(plan)
-    return TwinSource(source(plan), source(replace(plan, task=plan.twin)))
+    twin = source(replace(plan, task=plan.twin))
+    return TwinSource(source(plan), twin, settings.collection.episodes_per_round)
 
 
 class Collectors:

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-from sim_training.learning.episodes import Episode
+from sim_training.learning.episodes import Episode, EpisodeSource
 
-if TYPE_CHECKING:  # The learner's process needs no simulator.
-    from sim_training.collect.collector import Collector
+
+class SharedSource(EpisodeSource, Protocol):
+    def collect_some(
+        self, number: int, weights: dict[str, np.ndarray], indices: Iterable[int]
+    ) -> list[Episode]:
+        """These episodes of a round."""
 
 
 class TwinSource:
-    def __init__(self, usual: Collector, twin: Collector) -> None:
-        self._sources, self.spec = (usual, twin), usual.spec
-        self._episodes = usual.settings.collection.episodes_per_round
+    def __init__(self, usual: SharedSource, twin: SharedSource, episodes_per_round: int) -> None:
+        self._sources, self.spec, self._episodes = (usual, twin), usual.spec, episodes_per_round
 
     def state_size(self) -> int:
         return self._sources[0].state_size()
