@@ -1,5 +1,7 @@
 """What recordings say of a cell's sizes and speed, and the twin that is simulated from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from bag_builder import corrected_lift
@@ -33,7 +35,8 @@ def test_a_cube_is_measured_in_the_depth(half, scale, tmp_path, spec, cell):
     assert not identify(TASKS["Lift"], spec, episodes).scales  # One scene is too little.
     found = identify(TASKS["Lift"], spec, episodes * 3)
     assert found.scales.get("cube") == (scale and pytest.approx(scale, rel=0.1))
-    assert (found.tasks(TASKS["Lift"])[1] is None) == (scale is None)
+    assert found.arm_speed[2] > 2  # The bag's hand comes down at 0.2 m/s.
+    assert (replace(found, arm_speed=None).tasks(TASKS["Lift"])[1] is None) == (scale is None)
 
 
 def driven(difference):
