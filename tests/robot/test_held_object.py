@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from toy_arm import CLOSED, OPEN, STEP, Toy, doubting
 
+from cggt_robot.arm.grasp import GraspTracker
 from cggt_robot.arm.liveness import Timing
 from cggt_robot.arm.supervisor import Supervisor
 from cggt_robot.status.codes import HOME_WITH_OBJECT, NO_CAUSE, Cause, Code, Mode, RefusedError
@@ -48,6 +49,37 @@ def test_the_hand_waits_for_late_fingers_round_an_object_that_nearly_fills_it(sp
     toy.arm.put_back()
     toy.finish()
     assert (toy.arm.mode, toy.is_held, toy.fall) == (Mode.READY, False, 0)
+
+
+def test_home_never_grips_again_what_has_just_been_released(spec, cell):
+    """Fingers that nearly stood open hardly move as they let go."""
+    toy = Toy(spec, cell)
+    toy.width = 0.0785
+    toy.pick_up(by=(0, 0, 0))
+    toy.run(2, CLOSED)
+    toy.arm.stop()
+    toy.arm.move_fingers(closed=False)
+    origin = toy.object.copy()
+    toy.go_home()
+    assert (toy.arm.mode, toy.is_held) == (Mode.READY, False)
+    assert toy.object == pytest.approx(origin, abs=0.002)
+
+
+def test_fingers_that_close_very_late_have_let_go_once_they_open_again(toy):
+    grasp = GraspTracker(0.08)
+
+    def read(*gaps):
+        for gap in gaps:
+            toy.set(time=toy.state.time + 0.1, finger_gap=gap)
+            grasp.update(toy.state)
+
+    read(0.08)
+    grasp.command(True)
+    read(*[0.08] * 20, 0.06, 0.05)
+    assert grasp.is_loaded
+    grasp.command(False)
+    read(0.06, 0.07)
+    assert not grasp.is_loaded
 
 
 def test_put_back_keeps_its_grip_if_the_spot_has_been_taken(toy):

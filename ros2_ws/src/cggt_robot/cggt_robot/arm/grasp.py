@@ -54,8 +54,9 @@ class GraspTracker:
     def is_settled(self) -> bool:
         if self._state is None:
             return True
-        awaits_hand = self._closed and self._gap >= self._open_gap
-        seconds = _RESPONSE_SECONDS if awaits_hand else _STEADY_SECONDS
+        is_to_close = self._closed and self._gap >= self._open_gap
+        is_to_let_go = self._closed is False and self._held_gap is not None
+        seconds = _RESPONSE_SECONDS if is_to_close or is_to_let_go else _STEADY_SECONDS
         is_steady = self._state.time - self._steady_since >= seconds
         return is_steady and not self._state.fingers_are_moving
 
@@ -108,6 +109,8 @@ class GraspTracker:
             self._held_gap = None
         elif self.is_closed and self.is_settled:
             self._held_gap = gap
+        elif self._held_gap is not None:  # Fingers that close further let go from there.
+            self._held_gap = min(self._held_gap, gap)
         self._is_inherited &= self.is_loaded
 
     @property
