@@ -91,6 +91,16 @@ def test_a_region_without_room_is_refused(env, policy, region):
     assert look(env, policy, (*SPOTS[0], 0.83), region).reason is Reason.PLACE_FULL
 
 
+@pytest.mark.parametrize(("half_width", "reason"), [(0.036, Reason.PLACE_NO_ROOM), (0.07, None)])
+def test_no_wall_may_stand_between_the_fingers_as_they_open(half_width, reason):
+    """The open fingers would straddle the narrow tray, but the closed ones land on its walls."""
+    bar = RigidObject.of_solids("bar", [shapes.box((0.11, 0.036, 0.03))])
+    place = Pose(np.array([-0.02, -0.15, 0.8]), yawed(0.4))
+    env = env_of([bar], (household.bin_of((0.1, half_width), 0.02, wall=0.004), place))
+    env.begin(3000)
+    assert look(env, load_policy("Pick"), (*SPOTS[0], 0.83), place.position).reason is reason
+
+
 def test_a_lifted_object_is_placed_by_a_later_request(env, policy):
     out = look(env, policy, HELD, (0.08, 0.2, 0.8))
     assert (out.reason, out.is_planning) == (Reason.NOT_HELD, False)
