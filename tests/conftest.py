@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import subprocess
@@ -50,14 +51,22 @@ def cell(spec):
 
 
 @pytest.fixture(scope="session")
-def workspace(tmp_path_factory):
-    """The install folder of a copy of ros2_ws, built as `make workspace` builds it."""
-    root, copy = Path(__file__).parents[1], tmp_path_factory.mktemp("workspace")
-    for folder in ("ros2_ws/src", "launch", "urdf", "calibration"):
-        shutil.copytree(root / folder, copy / folder, symlinks=True)
-    build = [root / "tools/workspace", copy / "ros2_ws"]
-    done = subprocess.run(build, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def workspace(tmp_path_factory, worker_id):
+    """The install folder of a copy of ros2_ws, built as `make workspace` builds it.
+
+    That takes minutes, so the workers share it.
+    """
+    own = tmp_path_factory.getbasetemp()
+    root, copy = Path(__file__).parents[1], own if worker_id == "master" else own.parent
+    with (copy / "workspace.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (built := copy / "workspace.built").exists():
+            for folder in ("ros2_ws/src", "launch", "urdf", "calibration"):
+                shutil.copytree(root / folder, copy / folder, symlinks=True)
+            build = [root / "tools/workspace", copy / "ros2_ws"]
+            done = subprocess.run(build, capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout + done.stderr
+            built.touch()
     return copy / "ros2_ws/install"
 
 

@@ -60,10 +60,14 @@ def test_the_tower_example_stacks_three_blocks(tmp_path, monkeypatch):
         assert centres(operator) == pytest.approx(np.array(stack), abs=0.012)
 
 
-def test_the_kitting_example_fills_the_tray(operator, capsys):
+def test_the_objects_are_listed_where_they_stand(operator, capsys):
     assert cggt_robot(["objects", "--json"]) == 0
     listed = sorted(each["position"] for each in json.loads(capsys.readouterr().out))
     assert listed == pytest.approx(np.array(sorted(centres(operator).tolist())), abs=0.015)
+
+
+@pytest.mark.slow
+def test_the_kitting_example_fills_the_tray(operator):
     done = subprocess.run(example("kitting.py"), capture_output=True, text=True, timeout=600)
     assert (done.returncode, done.stdout) == (0, "3 moved, 0 left\n"), done.stdout + done.stderr
     assert (TRAY.outside(centres(operator)) < 0).all()

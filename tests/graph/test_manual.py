@@ -78,7 +78,11 @@ def follow(tmp_path):
     [
         ("README.md", "demo/demo.mp4 runs/Lift-fast-seed0/policy.safetensors"),
         ("docs/tutorials/simulation.md", "preview.png pick.mp4 demo/demo.mp4 inspect.html"),
-        ("docs/tutorials/own-task.md", "preview.png runs/side/policy.safetensors inspect.html"),
+        pytest.param(
+            "docs/tutorials/own-task.md",
+            "preview.png runs/side/policy.safetensors inspect.html",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_page_can_be_followed(follow, tmp_path, page, made):

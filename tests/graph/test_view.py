@@ -96,6 +96,7 @@ def test_what_cannot_be_done_says_why_and_words_stay_text(viewed):
     expect(laptop.page.locator("#note")).to_have_text("<b>mug</b>")
 
 
+@pytest.mark.slow
 def test_three_picks_in_a_row_drop_nothing(viewed):
     before = true_centres(viewed.operator)
     for view, number in ((viewed.phone, 0), (viewed.laptop, 1), (viewed.phone, 1)):

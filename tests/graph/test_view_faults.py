@@ -29,6 +29,8 @@ CAUSES = {
 }
 OVER_AT_ONCE = ("reflex", "hand_refuses", "unhomed_hand")
 """Nothing shows that these last until the arm or the fingers are moved again."""
+IN_CI = ("frozen_camera", "shifted_camera", "push", *OVER_AT_ONCE)
+"""The page treats the others like one of these, and the graphs' own tests cause each."""
 expect.set_options(PATIENCE_MS)
 
 
@@ -52,7 +54,11 @@ def cell_with(browser, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("fault", "device"), [*zip(FAULT_LABELS, itertools.cycle(("laptop", "phone")))]
+    ("fault", "device"),
+    [
+        pytest.param(fault, device, marks=() if fault in IN_CI else pytest.mark.slow)
+        for fault, device in zip(FAULT_LABELS, itertools.cycle(("laptop", "phone")))
+    ],
 )
 def test_a_fault_shows_its_cause_until_it_is_over(cell_with, browser, fault, device):
     viewed = cell_with("franky" if fault in FRANKY_FAULTS else "sim")
