@@ -17,7 +17,7 @@ RADIANS_PER_ACTION = 0.5
 STIFFNESS_PER_KG = 150.0
 # A critically damped spring whose target stays ahead by d settles at this speed times d.
 SPEED_PER_OFFSET = STIFFNESS_PER_KG**0.5 / 2
-TOUCHDOWN_SPEED = 0.012  # Metres a second. At 0.02, the blow of a rigid object can pass 25 N.
+_TOUCHDOWN_SPEED = 0.012  # Metres a second. At 0.02, the blow of a rigid object can pass 25 N.
 ARM_ACTIONS = 7
 MAX_TURN = 1.6
 
@@ -68,6 +68,12 @@ def checked_action(action: np.ndarray) -> np.ndarray:
             f"an action must lie in [-1, 1], and one value has the size {np.abs(action).max():.3g}"
         )
     return action
+
+
+def lowered(target: float, hand: float, seconds: float, limits: Limits) -> float:
+    """The height of a target that sets an object down, this much later. It sinks at a set speed,
+    so that a stiffer arm lands no harder, and leads the hand by no more than a landing may."""
+    return max(target - _TOUCHDOWN_SPEED * seconds, hand - limits.landing_speed / SPEED_PER_OFFSET)
 
 
 class SafetyFilter:

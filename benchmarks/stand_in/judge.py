@@ -1,4 +1,4 @@
-"""Episodes in a stand-in cell, through `Controller`. They cost a fifth of the ROS graph's."""
+"""Episodes in a stand-in cell, through `Controller`, which costs less than the ROS graph."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -19,14 +19,7 @@ from policy_core.reasons import Doubt, Reason
 from policy_core.runtime.observation import RobotState, as_pose, numbers
 from policy_core.runtime.output import PolicyOutput
 from policy_core.runtime.parts import check_fits, load_policy
-from policy_core.safety import (
-    METRES_PER_ACTION,
-    SPEED_PER_OFFSET,
-    TOUCHDOWN_SPEED,
-    SafetyFilter,
-    Target,
-    UnsafeError,
-)
+from policy_core.safety import METRES_PER_ACTION, SafetyFilter, Target, UnsafeError, lowered
 from policy_core.spec import CONTROL_HZ
 
 _MOST_MISMATCH = (0.03, 10.0)  # Metres and degrees between O_T_EE and joints read a moment apart.
@@ -132,10 +125,8 @@ class Controller:
         return Command(target.matrix, self._last.gripper_closed, self._force.payload, output)
 
     def _lowering(self, height: float) -> np.ndarray:
-        """The target sinks at a set speed, so that a stiffer arm lands no harder."""
-        most_lead = self.cell.limits.landing_speed / SPEED_PER_OFFSET
-        sunk = min(self._lowered_to, height) - TOUCHDOWN_SPEED / CONTROL_HZ
-        self._lowered_to = max(sunk, height - most_lead)
+        before = min(self._lowered_to, height)
+        self._lowered_to = lowered(before, height, 1 / CONTROL_HZ, self.cell.limits)
         return np.array([0, 0, (self._lowered_to - height) / METRES_PER_ACTION, 0, 0, 0, 1])
 
     def _target(self, action: np.ndarray, robot: RobotState, last: Target) -> Target:

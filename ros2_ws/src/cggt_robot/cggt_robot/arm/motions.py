@@ -24,7 +24,7 @@ from cggt_robot.status.codes import (
 from policy_core.errors import InputError
 from policy_core.geometry.pose import Pose
 from policy_core.io.cell import Cell
-from policy_core.safety import SPEED_PER_OFFSET, TOUCHDOWN_SPEED, Target
+from policy_core.safety import SPEED_PER_OFFSET, Target, lowered
 
 Motion = Generator[Target, None, tuple[Mode, Cause]]
 """It returns the mode in which it ends, and the cause."""
@@ -291,7 +291,7 @@ class Motions:
             state = self._state()
             height, seconds = state.grip.position[2], min(state.time - before.time, _LONGEST_TICK)
             is_pressing, before = self._force.external[2] > limits.yield_force, state
-            goal = max(goal - TOUCHDOWN_SPEED * seconds * (not is_pressing), height - most_lead)
+            goal = lowered(goal, height, seconds * (not is_pressing), limits)
             is_pulled = is_pressing or height - goal > most_lead - _STALL_TRAVEL
             if not is_pulled or abs(height - last_free.grip.position[2]) > _STALL_TRAVEL:
                 last_free = state
