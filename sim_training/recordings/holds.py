@@ -17,8 +17,7 @@ def taught_hold(task_name: str) -> dict[str, np.ndarray]:
     from sim_training.envs.env import TaskEnv  # Listing the methods needs no simulator.
 
     task, holds = find_task(task_name), []
-    if task.teacher is None or task.goal is None or task.goal.grasped is None:
-        raise InputError(f"{task.name} has no scripted teacher to show how its handle is held")
+    assert task.teacher and task.goal and task.goal.grasped
     env, names = TaskEnv(task), (task.goal.grasped, task.goal.carried)
     rows = [list(task.spatial_concepts).index(name) for name in names]
     for seed in range(_SCENES):

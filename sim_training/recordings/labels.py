@@ -69,11 +69,14 @@ def _in_hand(
     """Where a carried object's concepts are, in the grip site's frame.
 
     It is the first concept that is not the arm's, and is between the fingers. An object with a
-    handle is held as the teacher holds it, on the side where the policy usually saw it.
+    handle is held as the scripted teacher holds it, on the side where the policy usually saw it.
+    Without such a teacher, only the handle's place is known.
     """
     goal = task.goal
     if not (goal and goal.grasped and goal.concepts <= set(names)):
         return dict.fromkeys(object_concepts(task, names)[:1], np.zeros(3))
+    if task.teacher is None:
+        return {goal.grasped: np.zeros(3)}
     offsets = predicted[:, names.index(goal.carried)] - predicted[:, names.index(goal.hand)]
     side = np.sign(np.median((offsets * [grip.rotation[:, 1] for grip in grips]).sum(1)))
     return {name: at * (1, side, 1) for name, at in taught_hold(task.name).items()}

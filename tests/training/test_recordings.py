@@ -2,6 +2,7 @@
 
 import shutil
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -81,6 +82,9 @@ def test_a_nut_turns_with_the_hand_and_its_peg_stood_under_its_ring():
     expected = [[0.5, -0.009], [0.5, -0.069], [0.669, 0.1]]
     assert found[0, 1:, :2] == pytest.approx(np.array(expected), abs=0.003)
     assert found[4, 2, :2] == pytest.approx([0.669, 0.1], abs=0.003)
+    unscripted = replace(TASKS["NutAssemblyRound"], teacher=None)
+    found = labels.concept_labels(unscripted, names, grips, is_holding, predicted, True)
+    assert found[0, 1] == pytest.approx(grips[1].position) and np.isnan(found[:, 2:]).all()
 
 
 @pytest.mark.parametrize(
