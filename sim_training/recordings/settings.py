@@ -17,6 +17,8 @@ from sim_training.settings import Collection, Settings, Update, overrides
 
 # Such an actor reads only the concepts, so the encoder can take larger steps without upsetting it.
 _BEHIND_FILTER = overrides(Update(optimiser="muon", rate=4e-4), Collection(spin_steps=48))
+# A grasp that needs close-ups needs more episodes too. A second core plays them meanwhile.
+_PRECISE = overrides(Collection(steps_per_update=18.0), steps=90_000)
 
 
 class RecordingSettings(Settings):
@@ -47,7 +49,8 @@ class RecordingSettings(Settings):
             return {}
         sizes = {"architecture": spec.architecture.model_dump()}
         faster = _BEHIND_FILTER if spec.architecture.has_filter else {}
-        return overrides(VIEWS[spec.view].changes, sizes, faster, view=spec.view)
+        longer = _PRECISE if faster and spec.architecture.close_ups else {}
+        return overrides(VIEWS[spec.view].changes, sizes, faster, longer, view=spec.view)
 
     def fingerprints(self) -> dict[str, str]:
         """By the bags' names and their trials' outcomes. The bags themselves are gigabytes."""

@@ -101,6 +101,10 @@ class FineTuning(cggt.Cggt):
                     f"{settings.start_from} has another {name.replace('_', ' ')} than this run. "
                     "Give the task, the --cell and the settings that it was trained with"
                 )
+        assert isinstance(settings, RecordingSettings)
+        # A recorded sample weighs as much as a simulated one. More, and the few trials are
+        # learned by heart, at the cost of precision elsewhere.
+        self._recorded_weight = settings.recorded_batch / settings.learning.batch
 
     def steps(self) -> list[Step]:
         spec, losses = self.networks.spec, [self.recorded_actor_loss]
@@ -113,6 +117,9 @@ class FineTuning(cggt.Cggt):
         return MixedPass(self.networks, batch)
 
     def recorded_actor_loss(self, seen: MixedPass) -> Tensor:
+        return self._recorded_weight * self._imitation(seen)
+
+    def _imitation(self, seen: MixedPass) -> Tensor:
         """Behind a filter, the actor is told the labels, which are as steady as its own input."""
         recorded, batch = seen.recorded, seen.batch.recorded
         if self.networks.filter is None:
@@ -123,10 +130,10 @@ class FineTuning(cggt.Cggt):
         return imitation(raw.tanh(), batch.teacher_action)
 
     def recorded_spatial_loss(self, seen: MixedPass) -> Tensor:
-        return self.spatial_loss(seen.recorded)
+        return self._recorded_weight * self.spatial_loss(seen.recorded)
 
     def recorded_mask_loss(self, seen: MixedPass) -> Tensor:
-        return self.mask_loss(seen.recorded)
+        return self._recorded_weight * self.mask_loss(seen.recorded)
 
 
 @torch.no_grad()

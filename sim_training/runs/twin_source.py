@@ -1,4 +1,4 @@
-"""A source of episodes that plays three of every four in a task's twin, and one in the task."""
+"""A source of episodes that plays two of every three in a task's twin, and one in the task."""
 
 from __future__ import annotations
 
@@ -32,6 +32,6 @@ class TwinSource:
     ) -> list[Episode]:
         episodes = []
         for index in indices:
-            is_twin = (number * self._episodes + index) % 4 > 0
+            is_twin = (number * self._episodes + index) % 3 > 0
             episodes += self._sources[is_twin].collect_some(number, weights, [index])
         return episodes

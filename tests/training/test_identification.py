@@ -89,13 +89,14 @@ def test_a_teacher_does_its_task_with_other_sizes(task, scales):
     assert env.has_succeeded
 
 
-def test_three_of_four_episodes_are_played_in_the_twin():
+def test_two_of_three_episodes_are_played_in_the_twin():
     task, twin = Identified(FLAT_SUPPORT, None, STACK.goal).tasks(STACK)
     changes = {"look": "train", "collection": {"episode_steps": 8, "clutter_share": 0}}
     source = open_source(RunPlan(task, "fast", resolve(task, "fast", changes, ""), twin=twin))
     episodes = source.collect(0, weights_of(load_policy("Stack").networks))
     heights = np.array([episode["concepts"][-1, 1:3, 2] - 0.8 for episode in episodes])
-    assert heights == pytest.approx(np.array([[0.02, 0.025]] + [[0.036, 0.015]] * 3), abs=0.002)
+    usual, flat = (0.02, 0.025), (0.036, 0.015)
+    assert heights == pytest.approx(np.array([usual, flat, flat, usual]), abs=0.002)
 
 
 @pytest.mark.parametrize(("height", "box"), [(0.87, (0.85, 0.89)), (0.845, (0.83, 0.89))])
