@@ -32,7 +32,7 @@ def tables() -> dict[str, str]:
     costs = [
         [
             name,
-            each["fine_tuning"]["minutes"],
+            *(each["fine_tuning"][key] for key in ("minutes", "core_minutes")),
             " ".join(line for line in each["fine_tuning"]["report"] if " times as " in line),
         ]
         for name, each in reports.items()
@@ -40,7 +40,7 @@ def tables() -> dict[str, str]:
     return {
         "success": _successes(reports, _IN_CELL),
         "checks": _successes(reports, _CHECKS),
-        "training": table(["Task and cell", "Minutes", "Measured"], costs),
+        "training": table(["Task and cell", "Minutes", "Core-minutes", "Measured"], costs),
     }
 
 
