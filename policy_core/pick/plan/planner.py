@@ -183,15 +183,14 @@ class Planner:
         low, high = reach.floor - config.place.most_fall, reach.ceiling - config.plan.above_place
         if not low <= there.positions[0, 2] <= high:
             return Reason.PLACE_BEYOND_LIMITS
-        is_hit = self._in_hands_way(item, grasp, placement, shift) >= config.place.fewest_points
+        is_hit = self._in_hands_way(item, there, placement, shift) >= config.place.fewest_points
         return Reason.PLACE_NO_ROOM if is_hit else None
 
     def _in_hands_way(
-        self, item: SceneObject, grasp: Grasps, placement: Placement, shift: np.ndarray
+        self, item: SceneObject, there: Grasps, placement: Placement, shift: np.ndarray
     ) -> int:
         """Seen points. The fingers come down shut, and sweep all the space between as they open."""
-        config, there = self._config, replace(grasp, positions=grasp.positions + shift)
-        points = self._neighbours(item, placement.view).seen
+        config, points = self._config, self._neighbours(item, placement.view).seen
         points = points[points[:, 2] > item.foot[2] + shift[2] + config.place.level]
         hits = there.collisions(points, config.hand)[0] + there.pinched(points, config.hand).sum()
         return int(hits)
@@ -205,7 +204,7 @@ class Planner:
         points = self._neighbours(item, placement.view).supposed
         points = points[points[:, 2] > there.positions[0, 2]]
         taller = int(there.collisions(points, config.hand, config.place.spare_room)[0])
-        wider = replace(grasp, openings=grasp.openings + 2 * config.plan.margin)
+        wider = replace(there, openings=there.openings + 2 * config.plan.margin)
         return taller + self._in_hands_way(item, wider, placement, shift)
 
     def _creep(self, grasp: Grasps, item: SceneObject, chance: float) -> float:
