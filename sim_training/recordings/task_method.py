@@ -102,8 +102,7 @@ class FineTuning(cggt.Cggt):
                     "Give the task, the --cell and the settings that it was trained with"
                 )
         assert isinstance(settings, RecordingSettings)
-        # A recorded sample weighs as much as a simulated one. More, and the few trials are
-        # learned by heart, at the cost of precision elsewhere.
+        # The recordings are few, so their losses count only in proportion to their batch.
         self._recorded_weight = settings.recorded_batch / settings.learning.batch
 
     def steps(self) -> list[Step]:
